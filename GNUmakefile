@@ -1,0 +1,21 @@
+# make          build the programs into build/bin
+# make demo     profile a loaded redis through a private pmcd
+# make check    install what is missing, lint, and run every test
+# make bench    measure the figures in docs/figures.md
+# make install  install under $(DESTDIR), where PCP keeps such things
+
+VERSION := $(file <VERSION)
+BUILD ?= build
+JOBS ?= $(shell nproc)
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+include mk/build.mk
+include $(filter-out mk/build.mk,$(sort $(wildcard mk/*.mk)))
+
+.PHONY: clean
+clean:
+	rm -rf $(BUILD)

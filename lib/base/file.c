@@ -1,0 +1,56 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+struct error *file_read(int dir, const char *path, size_t limit, struct buffer *into)
+{
+    AUTO(close) int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return error_errno("cannot open %s", path);
+    for (size_t total = 0; total <= limit;) {
+        enum {
+            STEP = 16384
+        };
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(into, STEP), STEP));
+        if (got < 0)
+            return error_errno("cannot read %s", path);
+        if (got == 0)
+            return NULL;
+        into->size += got;
+        total += got;
+    }
+    return error_new(ERROR_LIMIT, "%s is larger than the limit of %zu bytes", path, limit);
+}
+
+bool file_read_text(int dir, const char *path, char *out, size_t size)
+{
+    out[0] = '\0';
+    AUTO(close) int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    ssize_t got = fd < 0 ? -1 : TEMP_FAILURE_RETRY(read(fd, out, size - 1));
+    if (got < 0)
+        return false;
+    out[got - (got > 0 && out[got - 1] == '\n')] = '\0';
+    return true;
+}
+
+long file_read_number(const char *path, long fallback)
+{
+    char text[32], *end;
+    if (!file_read_text(AT_FDCWD, path, text, sizeof(text)))
+        return fallback;
+    long number = strtol(text, &end, 10);
+    return end == text ? fallback : number;
+}
+
+bool file_write_all(int fd, const void *bytes, size_t size)
+{
+    for (const char *next = bytes; size;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, next, size));
+        if (written < 0)
+            return false;
+        next += written;
+        size -= written;
+    }
+    return true;
+}

@@ -1,0 +1,21 @@
+/* Reading and writing whole files. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* Appends the file at `path`, relative to `dir` (or AT_FDCWD). More than `limit` bytes is an
+ * ERROR_LIMIT. */
+struct error *file_read(int dir, const char *path, size_t limit, struct buffer *into);
+
+/* For small files of /proc and /sys: the first `size` - 1 bytes as a string, less a final line
+ * break. On failure returns false with errno set, and `out` is "". */
+bool file_read_text(int dir, const char *path, char *out, size_t size);
+
+/* The number that a file of /proc or /sys holds, or `fallback`. */
+long file_read_number(const char *path, long fallback);
+
+/* Writes everything, through short writes and signals. On failure returns false with errno set. */
+bool file_write_all(int fd, const void *bytes, size_t size);

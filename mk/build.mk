@@ -1,0 +1,64 @@
+# The programs. Every .c file below a component's folder is built; none is listed here.
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla
+# PMAPI_VERSION 2 is the one interface that PCP 6 and 7 share.
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DPMAPI_VERSION=2 -DFLAMEGRAPH_VERSION='"$(VERSION)"' \
+	-Ilib -I$(BUILD)/generated
+HARDENING := -fstack-protector-strong -fPIE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+LINKING := -pie -pthread -Wl,--as-needed,-z,relro,-z,now
+
+# `make SANITIZE=address,undefined BUILD=build/sanitized` builds a checked copy beside the plain one.
+ifdef SANITIZE
+HARDENING := -fPIE -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+LINKING += -fsanitize=$(SANITIZE)
+endif
+
+COMPONENTS := pmda helper publisher cli
+
+pmda_PROGRAM := pmdaflamegraph
+pmda_LIBS := -lpcp_pmda -lpcp -ljansson -linih
+
+helper_PROGRAM := flamegraph-helper
+helper_LIBS := -ldw -lelf -liberty -llzma -lz -lseccomp
+
+publisher_PROGRAM := flamegraph-publisher
+publisher_LIBS := -ljansson -lz -lseccomp
+
+cli_PROGRAM := pmflamegraph
+cli_LIBS := -lpcp -ljansson -linih -lz
+
+sources_of = $(sort $(if $(wildcard $1),$(shell find $1 -name '*.c')))
+objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $1/main.c,$(call sources_of,$1)))
+
+# A component sees its own headers and lib's, never another's.
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(CC) $(LANGUAGE) -I$(firstword $(subst /, ,$<)) $(INCLUDES) $(WARNINGS) $(HARDENING) \
+		$(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/%.a:
+	@mkdir -p $(@D)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/obj/lib.a: $(call objects_of,lib)
+
+define program
+$(BUILD)/obj/$1.a: $(call objects_of,$1)
+
+$(BUILD)/bin/$($1_PROGRAM): $(BUILD)/obj/$1/main.o $(BUILD)/obj/$1.a $(BUILD)/obj/lib.a
+	@mkdir -p $$(@D)
+	@echo "  LD  $$@"
+	@$$(CC) $$(LINKING) $$(LDFLAGS) $$^ $$($1_LIBS) -lm -o $$@
+
+PROGRAMS += $(if $(wildcard $1/main.c),$(BUILD)/bin/$($1_PROGRAM))
+endef
+$(foreach component,$(COMPONENTS),$(eval $(call program,$(component))))
+
+.PHONY: all
+all: $(PROGRAMS)
+
+-include $(if $(wildcard $(BUILD)/obj),$(shell find $(BUILD)/obj -name '*.d'))

@@ -1,0 +1,32 @@
+# Formatting and static checks, on tests as well as source.
+
+SOURCE_DIRS := $(wildcard lib $(COMPONENTS) qa)
+C_FILES := $(shell find $(SOURCE_DIRS) -name '*.[ch]' -o -name '*.cc')
+SHELL_FILES = $(shell grep -rlIE '^\#!.*(/| )(ba)?sh$$|^\# shellcheck shell=' \
+	--exclude-dir=.git --exclude-dir=build --exclude-dir=node_modules .)
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
+
+.PHONY: lint lint-format lint-tidy lint-shell format
+lint: lint-format lint-tidy lint-shell
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+format:
+	@clang-format -i $(C_FILES)
+
+lint-tidy: $(TIDY_STAMPS)
+
+TIDY = clang-tidy --quiet $< -- $1 >$@.log 2>&1 || { cat $@.log; exit 1; }; mv $@.log $@
+
+$(filter $(BUILD)/tidy/qa/workloads/%,$(TIDY_STAMPS)): $(BUILD)/tidy/%.ok: % .clang-tidy
+	@mkdir -p $(@D)
+	@$(call TIDY,-D_GNU_SOURCE)
+
+# The object stands for the headers that the file includes, generated ones too.
+$(BUILD)/tidy/%.c.ok: %.c $(BUILD)/obj/%.o .clang-tidy
+	@mkdir -p $(@D)
+	@$(call TIDY,$(LANGUAGE) -I$(firstword $(subst /, ,$<)) $(TEST_INCLUDES))
+
+lint-shell:
+	@shellcheck --external-sources $(SHELL_FILES)

@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+# What every system test and benchmark can use. qa/run sources this and the test's file, then calls
+# one test_* function under `set -euo pipefail`, in an empty directory that all users can enter.
+#
+#   $ROOT    the project        $BUILT   the build directory
+#   $PATH    starts with the freshly built programs and qa/tools
+
+SKIPPED_STATUS=77
+
+fail() {
+    echo "FAILED: $*" >&2
+    exit 1
+}
+
+# A skip is printed with its reason and counted. It fails under CI, which must run everything.
+skip() {
+    echo "$*" >&2
+    exit "$SKIPPED_STATUS"
+}
+
+need_root() {
+    ((EUID == 0)) || skip "needs root: $*"
+}
+
+# expect_equal ACTUAL EXPECTED [WHAT]
+expect_equal() {
+    [[ $1 == "$2" ]] || fail "${3:-value} is '$1', not '$2'"
+}
+
+# expect_contains TEXT PART
+expect_contains() {
+    [[ $1 == *"$2"* ]] || fail "no '$2' in: $1"
+}
+
+# expect_lacks TEXT PART
+expect_lacks() {
+    [[ $1 != *"$2"* ]] || fail "'$2' should not be in: $1"
+}
+
+# expect_between NUMBER LOW HIGH [WHAT]
+expect_between() {
+    awk -v n="$1" -v low="$2" -v high="$3" 'BEGIN { exit !(n != "" && n >= low && n <= high) }' ||
+        fail "${4:-value} is '$1', not between $2 and $3"
+}
+
+# expect_failure STATUS WORDS COMMAND...: it exits with STATUS and prints WORDS.
+expect_failure() {
+    local wanted=$1 words=$2 status=0 output
+    shift 2
+    output=$("$@" 2>&1) || status=$?
+    ((status == wanted)) || fail "'$*' exited with $status, not $wanted: $output"
+    expect_contains "$output" "$words"
+}
+
+# wait_until COMMAND...: polls until it succeeds. The limit only ends a test that has failed.
+wait_until() {
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        ((SECONDS < deadline)) || fail "gave up waiting for: $*"
+        sleep 0.02
+    done
+}
+
+# spawn COMMAND...: runs it in the background until the test ends, and sets $SPAWNED to its pid.
+spawn() {
+    "$@" </dev/null &
+    export SPAWNED=$!
+}
+
+free_port() {
+    local port
+    while :; do
+        # Below the range that the kernel hands out to clients.
+        port=$((10000 + SRANDOM % 20000))
+        grep -qsi ":$(printf %04x "$port") " /proc/net/tcp /proc/net/tcp6 || break
+    done
+    echo "$port"
+}
+
+# folded_count FILE [REGEX]: the sum of the counts of the stacks that match.
+folded_count() {
+    PATTERN=${2:-.} awk '{ n = $NF; sub(/ [^ ]*$/, "") } $0 ~ ENVIRON["PATTERN"] { sum += n }
+        END { printf "%.0f\n", sum }' "$1"
+}
+
+# folded_share FILE REGEX [OF_REGEX]: those stacks as a percentage of all, or of OF_REGEX's.
+folded_share() {
+    awk -v part="$(folded_count "$1" "$2")" -v all="$(folded_count "$1" "${3:-.}")" \
+        'BEGIN { if (all) printf "%.2f\n", 100 * part / all }'
+}
+
+# expect_share FILE REGEX LOW HIGH [OF_REGEX]
+expect_share() {
+    (expect_between "$(folded_share "$1" "$2" "${5:-.}")" "$3" "$4" "the share of /$2/") || {
+        awk '{ print $NF, substr($0, 1, 600) }' "$1" | sort -rn | head -n 15 >&2
+        exit 1
+    }
+}

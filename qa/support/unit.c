@@ -1,0 +1,38 @@
+#include "support/unit.h"
+
+#include "base/memory.h"
+
+static ARRAY(struct CMUnitTest) tests;
+
+void unit_register(const char *name, CMUnitTestFunction test)
+{
+    *ARRAY_PUSH(&tests) = (struct CMUnitTest){ .name = name, .test_func = test };
+}
+
+void unit_fail(const char *file, int line, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vprint_error(format, args);
+    va_end(args);
+    print_error("\n");
+    _fail(file, line);
+    abort();
+}
+
+void unit_expect_error(const char *file, int line, struct error *err, enum error_kind kind,
+                       const char *words)
+{
+    if (!err)
+        unit_fail(file, line, "succeeded, but should fail with \"%s\"", words);
+    if (err->kind != kind || !strstr(err->message, words))
+        unit_fail(file, line, "wanted kind %d with \"%s\", got kind %d with \"%s\"", kind, words,
+                  err->kind, err->message);
+    error_free(err);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    return _cmocka_run_group_tests(argv[0], tests.items, tests.count, NULL, NULL) != 0;
+}

@@ -1,0 +1,111 @@
+/* A request: the `key=value` words that say what to profile and how. One grammar serves pmstore,
+ * HTTP, the command line and the configuration. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "profile/kind.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum {
+    REQUEST_MAX_BYTES = 16384,
+    REQUEST_MAX_PIDS = 1024,
+    REQUEST_MAX_HZ = 10000,
+    REQUEST_MAX_SECONDS = 7 * 24 * 3600,
+    REQUEST_DEFAULT_HZ = 99,
+    REQUEST_DEFAULT_SECONDS = 15,
+};
+
+enum request_key {
+    KEY_PID,
+    KEY_TID,
+    KEY_COMM,
+    KEY_CGROUP,
+    KEY_UNIT,
+    KEY_CONTAINER,
+    KEY_SCOPE,
+    KEY_KIND,
+    KEY_SECONDS,
+    KEY_HZ,
+    KEY_STACKS,
+    KEY_FRAMES,
+    KEY_THREADS,
+    KEY_INLINES,
+    KEY_LINES,
+    KEY_ATTACH,
+    KEY_DRYRUN,
+    KEY_NAME,
+    KEY_TITLE,
+    KEY_COLORS,
+    KEY_TOKEN,
+    KEY_COUNT
+};
+
+enum request_stacks {
+    STACKS_BOTH,
+    STACKS_USER,
+    STACKS_KERNEL
+};
+
+enum request_frames {
+    FRAMES_MIXED,
+    FRAMES_NATIVE,
+    FRAMES_SCRIPT
+};
+
+enum request_attach {
+    ATTACH_AUTO,
+    ATTACH_TASK, /* events for each thread and CPU */
+    ATTACH_CPU   /* events for each CPU, limited to the target's cgroup */
+};
+
+/* Strings are owned, and NULL unless given. */
+struct request {
+    uint64_t given; /* a bit for each enum request_key */
+
+    ARRAY(pid_t) pids;
+    pid_t tid;
+    char *comm, *cgroup, *unit, *container; /* scope=host is KEY_SCOPE's bit alone */
+
+    const struct profile_kind *kind;
+    double seconds; /* 0 runs until stopped */
+    unsigned hz;
+    enum request_stacks stacks;
+    enum request_frames frames;
+    enum request_attach attach;
+    bool threads, inlines, lines, dry_run;
+
+    char *name, *title, *colors, *token;
+};
+
+/* With the built-in defaults, and no key given. */
+struct request *request_new(void);
+void request_free(struct request *request);
+DEFINE_AUTO(request_free, struct request *)
+
+static inline bool request_has(const struct request *request, enum request_key key)
+{
+    return request->given >> key & 1;
+}
+
+/* Adds the words of `text`. A value that holds blanks is put in single or double quotes; within
+ * double quotes a backslash keeps the next character. Errors never quote a token. */
+struct error *request_parse(struct request *request, const char *text);
+
+/* Adds one `key=value` that a shell has already split and unquoted. */
+struct error *request_add_word(struct request *request, const char *word);
+
+/* Refuses a request that has no target, or targets that contradict each other. */
+struct error *request_check_target(const struct request *request);
+
+/* Whether the target is more than processes or a thread named by number. */
+bool request_is_wide(const struct request *request);
+
+/* Appends the keys that were given, and always kind, seconds and hz if `with_defaults`, as text
+ * that request_parse() reads back. The token is never written. */
+void request_format(const struct request *request, bool with_defaults, struct buffer *out);
+
+const char *request_key_name(enum request_key key);

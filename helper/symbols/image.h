@@ -1,0 +1,87 @@
+/* One ELF file of a target, with whatever debug files belong to it. Its bytes are hostile.
+ *
+ * Addresses here are the file's own, as linked. Nothing is read until it is needed, and nothing is
+ * opened by path: this runs without access to the file system. Not thread-safe. */
+#pragma once
+
+#include "base/cleanup.h"
+
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum debug_place {
+    DEBUG_IN_TARGET, /* `where` is an absolute path in the target's root */
+    DEBUG_ON_HOST,   /* `where` is an absolute path in ours; only a matching build id will do */
+    DEBUG_BY_SERVER, /* `where` is a build id in hex, for debuginfod */
+};
+
+/* How an image finds separate debug files. */
+struct debug_source {
+    /* Returns a descriptor of a regular file that the caller closes, or -1. */
+    int (*open)(void *context, enum debug_place place, const char *where);
+    void *context;
+    const char *dirs; /* with ':' between them */
+};
+
+struct image;
+
+/* Takes `fd`. `path` is where the target mapped it from. `source` is copied, and may be NULL.
+ * Returns NULL if it is no ELF file. */
+struct image *image_open(int fd, const char *path, const struct debug_source *source);
+
+/* For the vDSO. The bytes are copied. */
+struct image *image_from_memory(const void *bytes, size_t size, const char *path,
+                                const struct debug_source *source);
+
+void image_free(struct image *image);
+DEFINE_AUTO(image_free, struct image *)
+
+Elf *image_elf(struct image *image);
+
+/* The file's own DWARF or its debug file's, or NULL. This may inflate large sections. */
+Dwarf *image_dwarf(struct image *image);
+
+/* Whether image_dwarf() would have a .debug_frame section; cheap to ask. */
+bool image_has_debug_frame(struct image *image);
+
+/* Lower-case hex, or "". */
+const char *image_build_id(struct image *image);
+
+/* The address at which the byte at `offset` of the file was linked. `offset` may also lie in the
+ * rest of a page that an executable segment begins or ends in, as a mapping's offset does. */
+bool image_address_of_offset(struct image *image, uint64_t offset, uint64_t *address);
+
+/* Finds a function or variable that the file itself defines, by name, without opening debug files.
+ * It is cheap enough to ask of every mapped file. `size` may be NULL. */
+bool image_find_symbol(struct image *image, const char *name, uint64_t *address, uint64_t *size);
+
+/* The bounds of the function around `address`, by its unwind entry in .eh_frame. */
+bool image_function_bounds(struct image *image, uint64_t address, uint64_t *start, uint64_t *end);
+
+/* What Go's pclntab says of the code at `address`. */
+struct go_function {
+    const char *name;
+    uint32_t frame_bytes; /* from the stack pointer up to the return address */
+    bool top_frame;       /* nothing calls it: a stack ends here */
+    bool switches_stack;  /* writes the stack pointer, so `frame_bytes` may not hold */
+};
+
+/* False if that is not Go code. */
+bool image_go_function(struct image *image, uint64_t address, struct go_function *out);
+
+struct source_frame {
+    const char *name; /* demangled, without its argument list */
+    const char *file; /* NULL if unknown, or not asked for */
+    unsigned line;
+};
+
+struct name_options {
+    bool inlines, lines;
+};
+
+/* Names the code at `address`: the function itself first, then each one inlined into the one
+ * before. Returns how many, or 0 if no symbol covers the address: a neighbour is never given.
+ * The strings last until the next call. */
+size_t image_name(struct image *image, uint64_t address, struct name_options options,
+                  struct source_frame *frames, size_t capacity);

@@ -1,0 +1,80 @@
+#include "collector/arguments.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+static const struct {
+    const char *prefix;
+    size_t field;
+} text_arguments[] = {
+    { "request=", offsetof(struct collector_arguments, request) },
+    { "user=", offsetof(struct collector_arguments, user) },
+    { "debug-dirs=", offsetof(struct collector_arguments, debug_dirs) },
+    { "debuginfod-urls=", offsetof(struct collector_arguments, debuginfod_urls) },
+    { "debuginfod-cache=", offsetof(struct collector_arguments, debuginfod_cache) },
+};
+
+static const char **text_field(const struct collector_arguments *arguments, size_t index)
+{
+    return (const char **)((const char *)arguments + text_arguments[index].field);
+}
+
+char **collector_argv(const char *program, const struct collector_arguments *arguments)
+{
+    ARRAY(char *) argv = { 0 };
+    *ARRAY_PUSH(&argv) = xstrdup(program);
+    *ARRAY_PUSH(&argv) = xstrdup("collect");
+    for (size_t i = 0; i < COUNT_OF(text_arguments); i++) {
+        const char *value = *text_field(arguments, i);
+        if (value)
+            *ARRAY_PUSH(&argv) = xasprintf("%s%s", text_arguments[i].prefix, value);
+    }
+    if (arguments->restricted)
+        *ARRAY_PUSH(&argv) = xasprintf("owner=%u:%u", arguments->owner.uid, arguments->owner.gid);
+    ARRAY_EACH (process, &arguments->expected)
+        *ARRAY_PUSH(&argv) = xasprintf("expect=%d:%" PRIu64, process->pid, process->start_ticks);
+    if (arguments->from_exec)
+        *ARRAY_PUSH(&argv) = xstrdup("from-exec=yes");
+    if (arguments->debuginfod_wait_ms)
+        *ARRAY_PUSH(&argv) = xasprintf("debuginfod-wait-ms=%u", arguments->debuginfod_wait_ms);
+    *ARRAY_PUSH(&argv) = NULL;
+    return argv.items;
+}
+
+void collector_argv_free(char **argv)
+{
+    for (char **word = argv; word && *word; word++)
+        free(*word);
+    free(argv);
+}
+
+static bool parse_word(const char *word, struct collector_arguments *arguments)
+{
+    for (size_t i = 0; i < COUNT_OF(text_arguments); i++) {
+        if (text_starts_with(word, text_arguments[i].prefix)) {
+            *text_field(arguments, i) = word + strlen(text_arguments[i].prefix);
+            return true;
+        }
+    }
+    struct expected_process process;
+    if (sscanf(word, "expect=%d:%" SCNu64, &process.pid, &process.start_ticks) == 2)
+        *ARRAY_PUSH(&arguments->expected) = process;
+    else if (sscanf(word, "owner=%u:%u", &arguments->owner.uid, &arguments->owner.gid) == 2)
+        arguments->restricted = true;
+    else if (text_equal(word, "from-exec=yes"))
+        arguments->from_exec = true;
+    else
+        return sscanf(word, "debuginfod-wait-ms=%u", &arguments->debuginfod_wait_ms) == 1;
+    return true;
+}
+
+struct error *collector_arguments_parse(char *const *words, struct collector_arguments *arguments)
+{
+    for (; *words; words++)
+        if (!parse_word(*words, arguments))
+            return error_new(ERROR_USAGE, "the collector does not know the argument '%s'", *words);
+    if (!arguments->request)
+        return error_new(ERROR_USAGE, "the collector was started without request=");
+    return NULL;
+}

@@ -1,0 +1,44 @@
+/* The command line of a collector, `flamegraph-helper collect KEY=VALUE...`, written by the agent
+ * or by `record --local`.
+ *
+ * The collector writes messages (message.h) to its standard output. SIGTERM or SIGINT makes it
+ * finish early with what it has. It exits when its standard output has no reader left. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "process/identity.h"
+
+#include <stdint.h>
+
+/* Pins a pid to the process that had it when the request was accepted. */
+struct expected_process {
+    pid_t pid;
+    uint64_t start_ticks;
+};
+
+/* Strings are borrowed, and NULL for the default. */
+struct collector_arguments {
+    const char *request; /* as request_format() writes it */
+    /* If `restricted`, only processes that `owner` may read are profiled, checked at the start and
+     * after each exec, and kernel frames are shown only if the kernel would show them to `owner`.
+     */
+    bool restricted;
+    struct identity owner;
+    ARRAY(struct expected_process) expected;
+    /* The target is a command about to be run: sample from its next exec, once STARTED is out. */
+    bool from_exec;
+    const char *user;             /* who unwinds and names, if started by root; "nobody" */
+    const char *debug_dirs;       /* with ':' between them; "/usr/lib/debug" */
+    const char *debuginfod_urls;  /* with blanks between them; none */
+    const char *debuginfod_cache; /* a directory */
+    unsigned debuginfod_wait_ms;  /* how long a job waits for downloads in all */
+};
+
+/* A NULL-terminated argv for `program`. Free it with collector_argv_free(). */
+char **collector_argv(const char *program, const struct collector_arguments *arguments);
+void collector_argv_free(char **argv);
+DEFINE_AUTO(collector_argv_free, char **)
+
+/* Reads the words after "collect". The caller frees `expected.items`. */
+struct error *collector_arguments_parse(char *const *words, struct collector_arguments *arguments);

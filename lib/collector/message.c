@@ -1,0 +1,115 @@
+#include "collector/message.h"
+
+static void encode_stack(const struct stack_message *stack, struct buffer *out)
+{
+    buffer_add_u32(out, stack->pid);
+    buffer_add_u32(out, stack->tid);
+    buffer_add_string(out, stack->thread);
+    buffer_add_string(out, stack->cgroup);
+    buffer_add_string(out, stack->stack);
+    buffer_add_u64(out, stack->count);
+    buffer_add_u64(out, stack->weight);
+    buffer_add(out, stack->ticks, sizeof(stack->ticks));
+}
+
+static void decode_stack(struct cursor *body, struct stack_message *stack)
+{
+    stack->pid = cursor_u32(body);
+    stack->tid = cursor_u32(body);
+    stack->thread = cursor_string(body);
+    stack->cgroup = cursor_string(body);
+    stack->stack = cursor_string(body);
+    stack->count = cursor_u64(body);
+    stack->weight = cursor_u64(body);
+    cursor_copy(body, stack->ticks, sizeof(stack->ticks));
+}
+
+void message_encode(const struct message *message, struct buffer *out)
+{
+    size_t size_at = out->size;
+    buffer_add_u32(out, 0);
+    buffer_add_u32(out, message->type);
+    buffer_add_u64(out, message->time_ns);
+    switch (message->type) {
+    case MESSAGE_STARTED:
+        buffer_add_string(out, message->started.target);
+        buffer_add_u64(out, message->started.weight_per_count);
+        break;
+    case MESSAGE_STACK:
+        encode_stack(&message->stack, out);
+        break;
+    case MESSAGE_PROGRESS:
+    case MESSAGE_FINISHED:
+        buffer_add(out, &message->quality, sizeof(message->quality));
+        break;
+    case MESSAGE_NOTE:
+    case MESSAGE_PLAN:
+        buffer_add_string(out, message->text);
+        break;
+    case MESSAGE_ORIGIN:
+        buffer_add_string(out, message->origin.frame);
+        buffer_add_string(out, message->origin.path);
+        buffer_add_string(out, message->origin.build_id);
+        buffer_add_u64(out, message->origin.address);
+        break;
+    case MESSAGE_FAILED:
+        buffer_add_u32(out, message->failure.kind);
+        buffer_add_string(out, message->failure.text);
+        break;
+    }
+    uint32_t size = out->size - size_at - sizeof(size);
+    memcpy(out->data + size_at, &size, sizeof(size));
+}
+
+/* Returns false for values that no collector writes. */
+static bool decode_body(struct cursor *body, struct message *message)
+{
+    message->type = cursor_u32(body);
+    message->time_ns = cursor_u64(body);
+    switch (message->type) {
+    case MESSAGE_STARTED:
+        message->started.target = cursor_string(body);
+        message->started.weight_per_count = cursor_u64(body);
+        return message->started.weight_per_count > 0;
+    case MESSAGE_STACK:
+        decode_stack(body, &message->stack);
+        return *message->stack.stack && !strpbrk(message->stack.stack, "\r\n");
+    case MESSAGE_PROGRESS:
+    case MESSAGE_FINISHED:
+        cursor_copy(body, &message->quality, sizeof(message->quality));
+        return true;
+    case MESSAGE_NOTE:
+    case MESSAGE_PLAN:
+        message->text = cursor_string(body);
+        return true;
+    case MESSAGE_ORIGIN:
+        message->origin.frame = cursor_string(body);
+        message->origin.path = cursor_string(body);
+        message->origin.build_id = cursor_string(body);
+        message->origin.address = cursor_u64(body);
+        return true;
+    case MESSAGE_FAILED:
+        message->failure.kind = cursor_u32(body);
+        message->failure.text = cursor_string(body);
+        return message->failure.kind < ERROR_KIND_COUNT;
+    }
+    return false;
+}
+
+struct error *message_decode(struct cursor *stream, struct message *message, bool *found)
+{
+    struct cursor rest = *stream;
+    uint32_t size = cursor_u32(&rest);
+    struct cursor body = cursor_slice(&rest, size, 1);
+    *found = false;
+    if (size > MESSAGE_MAX_BYTES)
+        return error_new(ERROR_MALFORMED, "the collector sent a message of %u bytes", size);
+    if (rest.overrun)
+        return NULL;
+    if (!decode_body(&body, message) || body.overrun || cursor_left(&body))
+        return error_new(ERROR_MALFORMED, "the collector sent a malformed message of type %u",
+                         message->type);
+    *stream = rest;
+    *found = true;
+    return NULL;
+}

@@ -1,0 +1,73 @@
+/* What a collector writes to its standard output.
+ *
+ * STARTED comes once sampling runs. Then, about once a second, come that second's STACKs and a
+ * PROGRESS; NOTEs and ORIGINs come at any time. The last message is FINISHED or FAILED, which may
+ * also be the only one; a stream that ends without either means that the collector died. A dry run
+ * gives PLAN lines and FINISHED.
+ *
+ * The writer parses hostile files, so readers trust nothing here. Both ends are of one build and
+ * the stream is never stored, so it has no version. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/error.h"
+#include "profile/quality.h"
+
+enum {
+    MESSAGE_MAX_STACK_BYTES = 512 * 1024,
+    MESSAGE_MAX_BYTES = MESSAGE_MAX_STACK_BYTES + 16384,
+    MESSAGE_TICK_MS = 20,
+    MESSAGE_TICKS = 1000 / MESSAGE_TICK_MS,
+};
+
+enum message_type {
+    MESSAGE_STARTED = 1,
+    MESSAGE_STACK,
+    MESSAGE_PROGRESS,
+    MESSAGE_NOTE,
+    MESSAGE_ORIGIN,
+    MESSAGE_PLAN,
+    MESSAGE_FINISHED,
+    MESSAGE_FAILED,
+};
+
+/* The samples of one thread that had one stack within one second of the wall clock. */
+struct stack_message {
+    uint32_t pid, tid;
+    const char *thread; /* its name */
+    const char *cgroup;
+    const char *stack; /* folded, from the process name on */
+    uint64_t count, weight;
+    /* How many of them fell in each 20 ms of the second that holds the message's time. */
+    uint16_t ticks[MESSAGE_TICKS];
+};
+
+struct message {
+    enum message_type type;
+    /* Wall clock. STARTED, FINISHED: when sampling began, ended. STACK: its first sample. */
+    uint64_t time_ns;
+    union {
+        struct {
+            const char *target; /* in words: "redis-server (pid 1234)" */
+            uint64_t weight_per_count;
+        } started;
+        struct stack_message stack;
+        struct quality quality; /* PROGRESS, FINISHED: totals so far */
+        const char *text;       /* NOTE, PLAN */
+        struct {
+            const char *frame, *path, *build_id;
+            uint64_t address;
+        } origin;
+        struct {
+            enum error_kind kind;
+            const char *text;
+        } failure;
+    };
+};
+
+void message_encode(const struct message *message, struct buffer *out);
+
+/* Takes the next message from `stream` and sets *found, or leaves `stream` alone if the message
+ * has not all arrived. Strings point into the stream's bytes. */
+struct error *message_decode(struct cursor *stream, struct message *message, bool *found);

@@ -22,7 +22,7 @@ struct names {
     size_t slot_count;
     ARRAY(char *) chunks;
     char *spare;
-    size_t spare_bytes;
+    size_t spare_bytes, text_bytes;
 };
 
 struct names *names_new(void)
@@ -73,19 +73,34 @@ static const char *keep_copy(struct names *names, const char *text, size_t lengt
     return copy;
 }
 
-name_id names_intern(struct names *names, const char *text, size_t length)
+/* The slot that holds the text, or the free one where it belongs. */
+static name_id *slot_of(const struct names *names, const char *text, size_t length, uint32_t hash)
 {
-    if (!length)
-        return 0;
-    uint32_t hash = XXH3_64bits(text, length);
     size_t mask = names->slot_count - 1, at = hash & mask;
     for (; names->slots[at]; at = (at + 1) & mask) {
         const struct name *known = &names->all.items[names->slots[at]];
         if (known->hash == hash && known->length == length &&
             memcmp(known->text, text, length) == 0)
-            return names->slots[at];
+            break;
     }
-    name_id id = names->slots[at] = names->all.count;
+    return &names->slots[at];
+}
+
+name_id names_find(const struct names *names, const char *text, size_t length)
+{
+    return *slot_of(names, text, length, XXH3_64bits(text, length));
+}
+
+name_id names_intern(struct names *names, const char *text, size_t length)
+{
+    if (!length)
+        return 0;
+    uint32_t hash = XXH3_64bits(text, length);
+    name_id *slot = slot_of(names, text, length, hash);
+    if (*slot)
+        return *slot;
+    name_id id = *slot = names->all.count;
+    names->text_bytes += length + 1;
     const char *copy = keep_copy(names, text, length);
     *ARRAY_PUSH(&names->all) = (struct name){ copy, length, hash };
     if (names->all.count * 2 > names->slot_count)
@@ -111,4 +126,10 @@ size_t names_length(const struct names *names, name_id id)
 size_t names_count(const struct names *names)
 {
     return names->all.count;
+}
+
+size_t names_bytes(const struct names *names)
+{
+    return names->text_bytes + names->all.capacity * sizeof(struct name) +
+           names->slot_count * sizeof(name_id);
 }

@@ -18,6 +18,9 @@
 /* Follows the process name when a stack did not reach its root. */
 #define FRAME_TRUNCATED "[truncated]"
 
+/* Stands for the rest of a stack that a profile had no memory left for. */
+#define FRAME_OVERFLOW "[overflow]"
+
 /* Code in no known file or map. */
 #define FRAME_UNKNOWN "[unknown]"
 

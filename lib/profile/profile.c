@@ -69,6 +69,19 @@ node_id profile_child(struct profile *profile, node_id parent, name_id name)
     return id;
 }
 
+node_id profile_find_child(const struct profile *profile, node_id parent, name_id name)
+{
+    return *child_slot(profile, parent, name);
+}
+
+size_t profile_bytes(const struct profile *profile)
+{
+    return names_bytes(profile->names) + profile->nodes.capacity * sizeof(struct node) +
+           profile->child_slot_count * sizeof(node_id) +
+           profile->origins.capacity * sizeof(struct origin) +
+           profile->origin_of_frame.capacity * sizeof(struct map_entry);
+}
+
 node_id profile_add_stack(struct profile *profile, node_id parent, const char *stack, size_t length,
                           double weight)
 {

@@ -60,6 +60,12 @@ DEFINE_AUTO(profile_free, struct profile *)
 /* Finds or makes the node for `name` under `parent`. Addresses of nodes may move. */
 node_id profile_child(struct profile *profile, node_id parent, name_id name);
 
+/* PROFILE_ROOT if there is no such node. */
+node_id profile_find_child(const struct profile *profile, node_id parent, name_id name);
+
+/* About how much memory its stacks and origins take. */
+size_t profile_bytes(const struct profile *profile);
+
 /* Adds weight to a stack given as text, root first with `;` between frames, below `parent`. */
 node_id profile_add_stack(struct profile *profile, node_id parent, const char *stack, size_t length,
                           double weight);

@@ -1,0 +1,38 @@
+/* The records of the event metrics. Parameters are the METRIC_PARAM_* of metrics.h. A string that
+ * would be empty is left out, and readers skip parameters and events that they do not know.
+ *
+ * event.samples: the samples of one thread that had one stack within one second. The record's time
+ * is that of the first of them.
+ *   job, sequence       sequence counts a job's records from 1; the pair identifies the record
+ *   name, kind          of the job
+ *   pid, tid, thread, cgroup, stack
+ *   count               samples; those with FRAME_TRUNCATED in `stack` are the truncated ones
+ *   weight, scale       the number in folded text is the sum of weights divided by scale, which is
+ *                       constant within a job (profile_info.weight_per_count)
+ *   ticks               when in that second the samples fell; see record_ticks_format()
+ *
+ * event.jobs: `event` tells three records apart. (job, event, frame) identifies one.
+ *   RECORD_START   at the time sampling began; there is none if it never did
+ *                  job, name, kind, request, target, host, title, owner, scale
+ *   RECORD_ORIGIN  where an unnamed frame lies (struct origin)
+ *                  job, frame, path, build_id, address
+ *   RECORD_END     at the time sampling ended; the last record of every job but a dry run
+ *                  all of RECORD_START's, and started (ns since the epoch, 0 if it never did),
+ *                  state, error, notes (a line each), url, records (the job's last `sequence`),
+ *                  samples, lost, truncated, unnamed, late
+ *
+ * The first fetch on a connection starts at the oldest record retained. A fetch returns about
+ * METRIC_CHUNK_BYTES at most, so a reader has caught up when one returns no record. A reader that
+ * fell behind gets a PM_EVENT_FLAG_MISSED record with the number that it missed. */
+#pragma once
+
+#include "base/buffer.h"
+#include "collector/message.h"
+
+#define RECORD_START "start"
+#define RECORD_ORIGIN "origin"
+#define RECORD_END "end"
+
+/* Appends the numbers of the 20 ms ticks that have samples, with "xN" for more than one: "3,4x2".
+ */
+void record_ticks_format(const uint16_t ticks[MESSAGE_TICKS], struct buffer *out);

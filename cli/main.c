@@ -6,6 +6,7 @@
 /* In the order of --help. Each line names a `const struct command NAME_command`. */
 /* clang-format off */
 #define COMMANDS(ROW) \
+    ROW(fold) \
     ROW(version)
 /* clang-format on */
 

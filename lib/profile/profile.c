@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <stdarg.h>
+
 struct profile *profile_new(void)
 {
     struct profile *profile = xcalloc(1, sizeof(*profile));
@@ -29,6 +31,7 @@ void profile_free(struct profile *profile)
     free(profile->origins.items);
     map_release(&profile->origin_of_frame);
     free(profile->nodes.items);
+    free(profile->steps.items);
     free(profile->child_slots);
     names_free(profile->names);
     free(profile);
@@ -97,6 +100,15 @@ node_id profile_add_stack(struct profile *profile, node_id parent, const char *s
     return parent;
 }
 
+struct node *profile_take_nodes(struct profile *profile)
+{
+    struct node *nodes = take(&profile->nodes.items);
+    profile->nodes.count = profile->nodes.capacity = 0;
+    *ARRAY_PUSH(&profile->nodes) = nodes[PROFILE_ROOT];
+    memset(profile->child_slots, 0, profile->child_slot_count * sizeof(*profile->child_slots));
+    return nodes;
+}
+
 void profile_stack_text(const struct profile *profile, node_id leaf, struct buffer *out)
 {
     const struct node *nodes = profile->nodes.items;
@@ -128,6 +140,17 @@ void profile_note(struct profile *profile, const char *note)
         if (text_equal(*known, note))
             return;
     *ARRAY_PUSH(&profile->notes) = xstrdup(note);
+}
+
+void profile_notef(struct profile *profile, const char *format, ...)
+{
+    AUTO(free) char *note = NULL;
+    va_list args;
+    va_start(args, format);
+    if (vasprintf(&note, format, args) < 0)
+        out_of_memory();
+    va_end(args);
+    profile_note(profile, note);
 }
 
 void profile_set_origin(struct profile *profile, const char *frame, const char *path,

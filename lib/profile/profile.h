@@ -23,6 +23,12 @@ struct node {
     double weight;
 };
 
+/* One stack of an input whose order matters. */
+struct step {
+    node_id leaf;
+    double weight;
+};
+
 /* Where an unnamed frame lies, so that it can be named later from a debug file. */
 struct origin {
     name_id frame;
@@ -39,6 +45,9 @@ struct profile_info {
     unsigned hz;
     /* The weight that is shown as 1 in folded text and graphs: the sampling period for `cpu`. */
     double weight_per_count;
+    /* What one sample weighs, as sum(weight^2) / sum(weight) over the samples, or 0 if unknown.
+     * The total weight divided by it is the number of equal samples that would be as noisy. */
+    double sample_weight;
     struct quality quality;
 };
 
@@ -46,6 +55,8 @@ struct profile {
     struct profile_info info;
     struct names *names;
     ARRAY(struct node) nodes;
+    /* For a flame chart: the same weights as in `nodes`, in the order of the input. Else empty. */
+    ARRAY(struct step) steps;
     ARRAY(char *) notes; /* sentences for the reader: why it is empty, what was left out */
     ARRAY(struct origin) origins;
     struct map origin_of_frame; /* name_id to index + 1 */
@@ -70,6 +81,9 @@ size_t profile_bytes(const struct profile *profile);
 node_id profile_add_stack(struct profile *profile, node_id parent, const char *stack, size_t length,
                           double weight);
 
+/* Leaves only the root, and gives the caller the array of nodes as it was, to free. */
+struct node *profile_take_nodes(struct profile *profile);
+
 /* Appends the stack that ends at `leaf` in that same form. */
 void profile_stack_text(const struct profile *profile, node_id leaf, struct buffer *out);
 
@@ -77,6 +91,8 @@ double profile_total_weight(const struct profile *profile);
 
 /* Adds a note, unless the profile has it already. */
 void profile_note(struct profile *profile, const char *note);
+__attribute__((format(printf, 2, 3))) void profile_notef(struct profile *profile,
+                                                         const char *format, ...);
 
 void profile_set_origin(struct profile *profile, const char *frame, const char *path,
                         const char *build_id, uint64_t address);

@@ -1,0 +1,62 @@
+/* The bytes of a file or pipe, gunzipped, and its lines however they were saved: in UTF-16, with
+ * byte order marks, with CRLF or CR, or without a last line break. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#include <stdbool.h>
+
+struct source {
+    struct buffer window; /* bytes read; those before `at` are used up */
+    size_t at;
+    char line_break;
+    uint64_t line_number; /* of the line last returned */
+    struct decoder *decoder;
+    struct error *failure; /* why the input ended early, or NULL */
+};
+
+/* NUL-terminated, without blanks at its end. It may be changed, and lasts until the next one. */
+struct line {
+    char *text;
+    size_t length;
+};
+
+/* Reads the start of `fd`, which stays the caller's, into the window. */
+void source_open(struct source *source, int fd);
+void source_release(struct source *source);
+DEFINE_AUTO_VALUE(source_release, struct source)
+
+bool source_is_compressed(const struct source *source);
+
+/* Drops the used bytes and adds more to the window. False at the end, or after a failure. */
+bool source_fill(struct source *source);
+
+/* For source_line(): the end of a line that is not yet whole in the window, or NULL. */
+char *source_complete_line(struct source *source);
+
+#define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Makes a line of the bytes from `text` up to `end`, which is overwritten. */
+static inline struct line line_between(char *text, char *end)
+{
+    while (end > text && (end[-1] == ' ' || end[-1] == '\r' || end[-1] == '\t'))
+        end--;
+    *end = '\0';
+    /* On any line, since files get joined. */
+    if (*text == UTF8_BYTE_ORDER_MARK[0] && strncmp(text, UTF8_BYTE_ORDER_MARK, 3) == 0)
+        text += 3;
+    return (struct line){ text, end - text };
+}
+
+static inline bool source_line(struct source *source, struct line *line)
+{
+    char *end = memchr(source->window.data + source->at, source->line_break,
+                       source->window.size - source->at);
+    if (!end && !(end = source_complete_line(source)))
+        return false;
+    *line = line_between(source->window.data + source->at, end);
+    source->at = end + 1 - source->window.data;
+    source->line_number++;
+    return true;
+}

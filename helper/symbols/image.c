@@ -1,49 +1,57 @@
 #include "symbols/image.h"
 
+#include "symbols/debug_info.h"
 #include "symbols/demangle.h"
-#include "symbols/function_table.h"
+#include "symbols/go_functions.h"
+#include "symbols/plt.h"
 
 struct image {
     struct elf_file *file;
     struct elf_symbols dynamic;
+    struct debug_info *debug;
+    struct plt *plt;
     struct eh_frame *frames;
-    struct function_table *functions;
-    Dwarf *dwarf;
-    struct buffer text;
+    struct go_module go;
+    bool go_sought, has_go;
+    /* The latest answer of image_name(). */
+    call_chain chain;
+    struct buffer names;
 };
 
-static struct image *image_new(struct elf_file *file)
+static struct image *image_new(struct elf_file *file, const char *path,
+                               const struct debug_source *source)
 {
     if (!file)
         return NULL;
     struct image *image = xcalloc(1, sizeof(*image));
     image->file = file;
     image->dynamic = elf_symbols_dynamic(file);
+    image->debug = debug_info_new(file, path, source);
+    image->plt = plt_new(image->dynamic);
     return image;
 }
 
 struct image *image_open(int fd, const char *path, const struct debug_source *source)
 {
-    (void)path, (void)source;
-    return image_new(elf_file_open(fd));
+    return image_new(elf_file_open(fd), path, source);
 }
 
 struct image *image_from_memory(const void *bytes, size_t size, const char *path,
                                 const struct debug_source *source)
 {
-    (void)path, (void)source;
-    return image_new(elf_file_from_memory(memcpy(xmalloc(size), bytes, size), size));
+    return image_new(elf_file_from_memory(memcpy(xmalloc(size), bytes, size), size), path, source);
 }
 
 void image_free(struct image *image)
 {
     if (!image)
         return;
-    dwarf_end(image->dwarf);
-    function_table_free(image->functions);
+    debug_info_free(image->debug);
+    plt_free(image->plt);
     eh_frame_free(image->frames);
     elf_file_free(image->file);
-    buffer_release(&image->text);
+    free(image->chain.items);
+    buffer_release(&image->names);
     free(image);
 }
 
@@ -54,14 +62,12 @@ Elf *image_elf(struct image *image)
 
 Dwarf *image_dwarf(struct image *image)
 {
-    if (!image->dwarf)
-        image->dwarf = dwarf_begin_elf(image->file->elf, DWARF_C_READ, NULL);
-    return image->dwarf;
+    return debug_info_frames(image->debug);
 }
 
 bool image_has_debug_frame(struct image *image)
 {
-    return elf_file_section(image->file, ".debug_frame") != NULL;
+    return debug_info_has_frames(image->debug);
 }
 
 const char *image_build_id(struct image *image)
@@ -123,25 +129,68 @@ bool image_function_bounds(struct image *image, uint64_t address, uint64_t *star
     return true;
 }
 
+static bool has_go(struct image *image)
+{
+    if (!image->go_sought)
+        image->has_go = go_module_find(image->file, &image->go);
+    image->go_sought = true;
+    return image->has_go;
+}
+
 bool image_go_function(struct image *image, uint64_t address, struct go_function *out)
 {
-    (void)image, (void)address, (void)out;
-    return false;
+    return has_go(image) && go_functions_describe(&image->go, address, out);
+}
+
+static bool name_stub(struct image *image, uint64_t address)
+{
+    struct plt_target target;
+    if (!plt_find(image->plt, address, &target))
+        return false;
+    if (target.chooser)
+        target.symbol = debug_info_symbol(image->debug, frames_of(image), target.chooser);
+    if (target.symbol) {
+        demangle_add(&image->names, target.symbol);
+        buffer_add_char(&image->names, '@');
+    }
+    buffer_add_text(&image->names, target.symbol ? "plt" : ".plt");
+    return true;
+}
+
+/* The function's own name is its symbol's, so that it is the same with DWARF and without. */
+static void find_native_calls(struct image *image, uint64_t address, struct name_options options)
+{
+    const char *symbol = debug_info_symbol(image->debug, frames_of(image), address);
+    if (options.inlines || options.lines || !symbol)
+        debug_info_calls(image->debug, address, options.lines, &image->chain);
+    if (!image->chain.count)
+        *ARRAY_PUSH(&image->chain) = (struct source_frame){ 0 };
+    if (symbol)
+        image->chain.items[image->chain.count - 1].name = symbol;
 }
 
 size_t image_name(struct image *image, uint64_t address, struct name_options options,
                   struct source_frame *frames, size_t capacity)
 {
-    (void)options;
-    if (!image->functions) {
-        struct elf_symbols all = elf_symbols_static(image->file);
-        image->functions = function_table_new(all.count ? all : image->dynamic);
+    image->chain.count = image->names.size = 0;
+    if (capacity && name_stub(image, address)) {
+        frames[0] = (struct source_frame){ .name = buffer_text(&image->names) };
+        return 1;
     }
-    const char *symbol = function_table_find(image->functions, frames_of(image), address);
-    if (!symbol || !capacity)
-        return 0;
-    image->text.size = 0;
-    demangle_add(&image->text, symbol);
-    frames[0] = (struct source_frame){ .name = buffer_text(&image->text) };
-    return 1;
+    if (!has_go(image) || !go_functions_find(&image->go, address, options.lines, &image->chain))
+        find_native_calls(image, address, options);
+
+    size_t count = 0;
+    for (size_t at = image->chain.count; at-- && count < capacity && (options.inlines || !count);) {
+        const struct source_frame *call = &image->chain.items[at];
+        if (!call->name || !*call->name)
+            break;
+        demangle_add(&image->names, call->name);
+        buffer_add_char(&image->names, '\0');
+        frames[count++] = *call;
+    }
+    struct cursor names = cursor_over(image->names.data, image->names.size);
+    for (size_t i = 0; i < count; i++)
+        frames[i].name = cursor_string(&names);
+    return count;
 }

@@ -21,7 +21,7 @@ struct debug_source {
     /* Returns a descriptor of a regular file that the caller closes, or -1. */
     int (*open)(void *context, enum debug_place place, const char *where);
     void *context;
-    const char *dirs; /* with ':' between them */
+    const char *dirs; /* with ':' between them; borrowed for the life of the image */
 };
 
 struct image;
@@ -39,7 +39,7 @@ DEFINE_AUTO(image_free, struct image *)
 
 Elf *image_elf(struct image *image);
 
-/* The file's own DWARF or its debug file's, or NULL. This may inflate large sections. */
+/* For dwarf_getcfi(): the .debug_frame of the file or its debug file, or NULL. */
 Dwarf *image_dwarf(struct image *image);
 
 /* Whether image_dwarf() would have a .debug_frame section; cheap to ask. */

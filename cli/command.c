@@ -49,13 +49,21 @@ int command_next_option(int argc, char **argv, const char *letters, const struct
 
 void command_say(const char *format, ...)
 {
-    AUTO(free) char *text = NULL;
     va_list args;
     va_start(args, format);
-    if (vasprintf(&text, format, args) < 0)
-        out_of_memory();
+    AUTO(free) char *text = xvasprintf(format, args);
     va_end(args);
     AUTO(buffer_release) struct buffer line = { 0 };
     text_add_printable(&line, text);
     fprintf(stderr, "pmflamegraph: %s\n", buffer_text(&line));
+}
+
+void command_print_lines(FILE *out, const char *text)
+{
+    AUTO(free) char *copy = xstrdup(text);
+    for (char *rest = copy; rest && *rest;) {
+        AUTO(buffer_release) struct buffer line = { 0 };
+        text_add_printable(&line, strsep(&rest, "\n"));
+        fprintf(out, "%s\n", buffer_text(&line));
+    }
 }

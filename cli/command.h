@@ -10,6 +10,11 @@ enum {
     EXIT_REGRESSION = 3,
 };
 
+/* What command_next_option() gives for a word that is no option, if `letters` starts with "-". */
+enum {
+    COMMAND_OPERAND = 1
+};
+
 struct command {
     const char *name;
     const char *summary; /* one line, for the list of commands */
@@ -29,3 +34,6 @@ int command_next_option(int argc, char **argv, const char *letters, const struct
 
 /* Prints "pmflamegraph: " and a line on standard error, made safe for a terminal. */
 __attribute__((format(printf, 1, 2))) void command_say(const char *format, ...);
+
+/* Prints each line of users' text, made safe likewise. */
+void command_print_lines(FILE *out, const char *text);

@@ -6,6 +6,11 @@
 /* In the order of --help. Each line names a `const struct command NAME_command`. */
 /* clang-format off */
 #define COMMANDS(ROW) \
+    ROW(record) \
+    ROW(jobs) \
+    ROW(get) \
+    ROW(stop) \
+    ROW(replay) \
     ROW(fold) \
     ROW(version)
 /* clang-format on */

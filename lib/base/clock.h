@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define NS_PER_US 1000ULL
@@ -27,4 +28,15 @@ static inline uint64_t clock_wall_ns(void)
 static inline struct timespec clock_timespec(uint64_t ns)
 {
     return (struct timespec){ .tv_sec = ns / NS_PER_SECOND, .tv_nsec = ns % NS_PER_SECOND };
+}
+
+static inline struct timeval clock_timeval(uint64_t ns)
+{
+    return (struct timeval){ .tv_sec = ns / NS_PER_SECOND,
+                             .tv_usec = ns % NS_PER_SECOND / NS_PER_US };
+}
+
+static inline uint64_t clock_timeval_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
 }

@@ -6,20 +6,12 @@
 #include <stdarg.h>
 #include <string.h>
 
-__attribute__((format(printf, 1, 0))) static char *format_message(const char *format, va_list args)
-{
-    char *message;
-    if (vasprintf(&message, format, args) < 0)
-        out_of_memory();
-    return message;
-}
-
 struct error *error_new(enum error_kind kind, const char *format, ...)
 {
     struct error *err = xmalloc(sizeof(*err));
     va_list args;
     va_start(args, format);
-    *err = (struct error){ kind, format_message(format, args) };
+    *err = (struct error){ kind, xvasprintf(format, args) };
     va_end(args);
     return err;
 }
@@ -43,7 +35,7 @@ struct error *error_errno(const char *format, ...)
     int number = errno;
     va_list args;
     va_start(args, format);
-    AUTO(free) char *what = format_message(format, args);
+    AUTO(free) char *what = xvasprintf(format, args);
     va_end(args);
     return error_new(kind_of_errno(number), "%s: %s", what, strerror(number));
 }
@@ -52,7 +44,7 @@ struct error *error_prefix(struct error *err, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    AUTO(free) char *context = format_message(format, args);
+    AUTO(free) char *context = xvasprintf(format, args);
     va_end(args);
     AUTO(free) char *cause = err->message;
     err->message = xasprintf("%s: %s", context, cause);

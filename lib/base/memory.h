@@ -5,6 +5,7 @@
  * held against a limit before they reach these functions. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 enum {
@@ -20,6 +21,7 @@ ALLOCATES void *xreallocarray(void *old, size_t count, size_t size);
 ALLOCATES char *xstrdup(const char *text);
 ALLOCATES char *xstrndup(const char *text, size_t length);
 ALLOCATES __attribute__((format(printf, 1, 2))) char *xasprintf(const char *format, ...);
+ALLOCATES __attribute__((format(printf, 1, 0))) char *xvasprintf(const char *format, va_list args);
 
 /* Frees *slot and puts a copy of `text` there, or NULL for NULL. */
 void string_replace(char **slot, const char *text);

@@ -12,3 +12,20 @@ void record_ticks_format(const uint16_t ticks[MESSAGE_TICKS], struct buffer *out
         separator = ",";
     }
 }
+
+bool record_ticks_parse(const char *text, uint16_t ticks[MESSAGE_TICKS])
+{
+    memset(ticks, 0, MESSAGE_TICKS * sizeof(*ticks));
+    for (char *end;; text = end + 1) {
+        unsigned long tick = strtoul(text, &end, 10), count = 1;
+        if (end == text || tick >= MESSAGE_TICKS)
+            return false;
+        if (*end == 'x')
+            count = strtoul(end + 1, &end, 10);
+        if (count < 1 || count > UINT16_MAX)
+            return false;
+        ticks[tick] = count;
+        if (*end != ',')
+            return *end == '\0';
+    }
+}

@@ -36,3 +36,6 @@
 /* Appends the numbers of the 20 ms ticks that have samples, with "xN" for more than one: "3,4x2".
  */
 void record_ticks_format(const uint16_t ticks[MESSAGE_TICKS], struct buffer *out);
+
+/* Reads that text back. Returns false if it is not of that form. */
+bool record_ticks_parse(const char *text, uint16_t ticks[MESSAGE_TICKS]);

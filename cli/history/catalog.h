@@ -1,0 +1,66 @@
+/* A list of jobs, as the agent reports them or as their event records tell. */
+#pragma once
+
+#include "history/sequences.h"
+#include "pmapi/event.h"
+
+#include "base/map.h"
+#include "base/names.h"
+#include "profile/quality.h"
+
+/* The state of a job whose end is not among the records. */
+#define JOB_UNFINISHED "unfinished"
+
+/* Strings belong to the catalog, and are "" when unknown; times and numbers are 0 then. */
+struct job {
+    const char *id, *name, *kind, *state, *request, *target, *host, *title, *owner;
+    const char *error, *url, *notes, *plan;
+    uint64_t started_ns, ended_ns, progress;
+    struct quality quality;
+
+    /* From event records only. Until `has_end`, times and samples are those seen so far. */
+    bool has_end;
+    uint64_t scale, records, samples_seen;
+    struct sequences seen;
+};
+
+/* All zeros is empty. Jobs never move. */
+struct catalog {
+    ARRAY(struct job *) jobs;
+    struct names *strings;
+    struct map job_of_id;
+};
+
+void catalog_release(struct catalog *catalog);
+DEFINE_AUTO_VALUE(catalog_release, struct catalog)
+
+/* A copy that lasts as long as the catalog. */
+const char *catalog_keep(struct catalog *catalog, const char *text);
+
+/* Finds or adds the job. */
+struct job *catalog_job(struct catalog *catalog, const char *id);
+
+/* NULL if it has none of that id. */
+struct job *catalog_lookup(const struct catalog *catalog, const char *id);
+
+/* Takes in what the record says of its job, and returns that job; or NULL if the record is a
+ * repeat of a sample, or of no job. */
+struct job *catalog_add_event(struct catalog *catalog, const struct event *event);
+
+/* Oldest first. */
+void catalog_sort(struct catalog *catalog);
+
+bool job_has_failed(const struct job *job);
+
+/* Whether it is done or has failed. */
+bool job_is_over(const struct job *job);
+
+/* Says why there is nothing to show of a job that never began sampling. */
+__attribute__((returns_nonnull)) struct error *job_no_profile(const struct job *job);
+
+/* Whether `word` is the job's id or name, or "latest". Of several that answer, the last is meant,
+ * but an id comes before a name. */
+bool job_answers_to(const struct job *job, const char *word);
+
+/* The job that `word` means in a sorted catalog. */
+struct error *catalog_find(const struct catalog *catalog, const char *word, struct job **job);

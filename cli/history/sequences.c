@@ -1,0 +1,50 @@
+#include "history/sequences.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void sequences_release(struct sequences *sequences)
+{
+    free(sequences->runs.items);
+}
+
+/* The number of runs that end before `number`. */
+static size_t count_before(const struct sequences *sequences, uint64_t number)
+{
+    size_t low = 0, high = sequences->runs.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (sequences->runs.items[middle].last < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool sequences_add(struct sequences *sequences, uint64_t number, uint64_t time_ns)
+{
+    size_t at = count_before(sequences, number), after = sequences->runs.count - at;
+    struct sequence_run *runs = sequences->runs.items;
+    if (after && runs[at].first <= number)
+        return false;
+    bool ends_previous = at && runs[at - 1].last + 1 == number;
+    bool starts_next = after && runs[at].first - 1 == number;
+    if (ends_previous && starts_next) {
+        runs[at - 1].last = runs[at].last;
+        runs[at - 1].last_ns = runs[at].last_ns;
+        memmove(&runs[at], &runs[at + 1], (after - 1) * sizeof(*runs));
+        sequences->runs.count--;
+    } else if (ends_previous) {
+        runs[at - 1].last = number;
+        runs[at - 1].last_ns = time_ns;
+    } else if (starts_next) {
+        runs[at].first = number;
+        runs[at].first_ns = time_ns;
+    } else {
+        runs = ARRAY_PUSH(&sequences->runs) - after - at;
+        memmove(&runs[at + 1], &runs[at], after * sizeof(*runs));
+        runs[at] = (struct sequence_run){ number, number, time_ns, time_ns };
+    }
+    return true;
+}

@@ -1,0 +1,156 @@
+#include "history/survey.h"
+
+#include "history/playback.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+struct survey {
+    const struct selection *selection; /* NULL if only the jobs are wanted */
+    struct catalog *catalog;
+    struct map has_selected_samples; /* by the job's address */
+    uint64_t missed;
+    ARRAY(const struct job *) chosen;
+};
+
+static void survey_release(struct survey *survey)
+{
+    map_release(&survey->has_selected_samples);
+    free(survey->chosen.items);
+}
+DEFINE_AUTO_VALUE(survey_release, struct survey)
+
+static struct error *visit(void *context, const struct event *event)
+{
+    struct survey *survey = context;
+    const struct job *job = catalog_add_event(survey->catalog, event);
+    if (!survey->selection)
+        return NULL;
+    struct stack_message stack;
+    if (job && event->metric == METRIC_EVENT_SAMPLES &&
+        selection_take(survey->selection, event, &stack))
+        map_set_number(&survey->has_selected_samples, (uintptr_t)job, true);
+    /* What was missed is older than the record that says so. */
+    if (event->time_ns >= survey->selection->window.start_ns)
+        survey->missed += event->missed;
+    return NULL;
+}
+
+static struct error *read_all(struct archives *archives, struct survey *survey)
+{
+    TRY(archives_read(archives, (struct event_visitor){ visit, survey }));
+    catalog_sort(survey->catalog);
+    return NULL;
+}
+
+struct error *survey_jobs(struct archives *archives, struct catalog *catalog)
+{
+    return read_all(archives, &(struct survey){ .catalog = catalog });
+}
+
+static bool has_samples(const struct survey *survey, const struct job *job)
+{
+    return map_number(&survey->has_selected_samples, (uintptr_t)job);
+}
+
+/* A job without samples counts too, for what it has to say about that. */
+static void choose(struct survey *survey)
+{
+    const struct selection *selection = survey->selection;
+    const struct job *by_id =
+        selection->job ? catalog_lookup(survey->catalog, selection->job) : NULL;
+    ARRAY_EACH (each, &survey->catalog->jobs) {
+        const struct job *job = *each;
+        if (!selection_wants_job(selection, job) || (by_id && job != by_id) ||
+            (selection_names_processes(selection) && !has_samples(survey, job)) ||
+            (!selection->job && !job->started_ns))
+            continue;
+        if (selection->job)
+            survey->chosen.count = 0;
+        *ARRAY_PUSH(&survey->chosen) = job;
+    }
+}
+
+static struct error *nothing_chosen(const struct survey *survey)
+{
+    const struct catalog *catalog = survey->catalog;
+    if (!catalog->jobs.count)
+        return error_new(ERROR_NOT_FOUND, "no job ran while the archive was written");
+    struct job *named;
+    if (survey->selection->job)
+        TRY(catalog_find(catalog, survey->selection->job, &named));
+    uint64_t first_ns = UINT64_MAX, last_ns = 0;
+    ARRAY_EACH (job, &catalog->jobs) {
+        first_ns = MIN(first_ns, (*job)->started_ns ? (*job)->started_ns : (*job)->ended_ns);
+        last_ns = MAX(last_ns, (*job)->ended_ns);
+    }
+    return error_new(
+        ERROR_NOT_FOUND,
+        "no samples match: 'pmflamegraph jobs -a' lists the jobs that ran from %s to %s",
+        pcp_time(first_ns).text, pcp_time(last_ns).text);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct job *a = *(const struct job *const *)left, *b = *(const struct job *const *)right;
+    return a->started_ns != b->started_ns ? (a->started_ns < b->started_ns ? -1 : 1)
+                                          : strcmp(a->id, b->id);
+}
+
+/* Jobs that overlap may have sampled the same moments, which a sum would count twice. With them in
+ * order of their starts, and none overlapping so far, only the one before can overlap the next. */
+static struct error *check_addable(const struct survey *survey)
+{
+    const struct job *before = NULL;
+    ARRAY_EACH (each, &survey->chosen) {
+        const struct job *job = *each;
+        if (!has_samples(survey, job))
+            continue;
+        if (before && !text_equal(before->kind, job->kind))
+            return error_new(ERROR_USAGE,
+                             "jobs %s (kind=%s) and %s (kind=%s) measure different things and "
+                             "cannot be added up: choose with kind= or --job",
+                             before->id, before->kind, job->id, job->kind);
+        if (before && job->started_ns < before->ended_ns)
+            return error_new(ERROR_USAGE,
+                             "jobs %s, of %s, and %s, of %s, overlap in time and cannot be added "
+                             "up: choose with --job, name=, pid=, -S or -T",
+                             before->id, before->target, job->id, job->target);
+        before = job;
+    }
+    return NULL;
+}
+
+struct error *survey_replay(struct archives *archives, struct selection selection,
+                            const struct filter *filter, struct profile **profile)
+{
+    AUTO(catalog_release) struct catalog catalog = { 0 };
+    AUTO(survey_release) struct survey survey = { .selection = &selection, .catalog = &catalog };
+    TRY(read_all(archives, &survey));
+    choose(&survey);
+    if (!survey.chosen.count)
+        return nothing_chosen(&survey);
+    if (!survey.chosen.items[0]->started_ns)
+        return job_no_profile(survey.chosen.items[0]);
+    qsort(survey.chosen.items, survey.chosen.count, sizeof(struct job *), by_start);
+    TRY(check_addable(&survey));
+
+    window_narrow(&selection.window, filter, survey.chosen.items[0]->started_ns);
+    AUTO(playback_free) struct playback *playback = playback_new(&selection);
+    ARRAY_EACH (job, &survey.chosen)
+        playback_want(playback, *job);
+    TRY(archives_read(archives, playback_visitor(playback)));
+    *profile = playback_take(playback);
+    ARRAY_EACH (problem, &archives->problems)
+        profile_note(*profile, *problem);
+    if (survey.missed && !selection.job) {
+        AUTO(free)
+        char *note = xasprintf("pmlogger fell behind and missed %" PRIu64
+                               " records: whole jobs may be missing.",
+                               survey.missed);
+        profile_note(*profile, note);
+    }
+    return NULL;
+}

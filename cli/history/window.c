@@ -1,0 +1,129 @@
+#include "history/window.h"
+
+#include "base/clock.h"
+
+#include <pcp/pmapi.h>
+#include <sys/param.h>
+
+#define NS_PER_WEEK (NS_PER_SECOND * 3600 * 24 * 7)
+
+static struct error *parse_from(const char *start, const char *end, struct window archive,
+                                struct window *window)
+{
+    struct timeval first = clock_timeval(archive.start_ns), last = clock_timeval(archive.end_ns);
+    struct timeval from, to, unused;
+    AUTO(free) char *complaint = NULL;
+    if (pmParseTimeWindow(start, end, NULL, NULL, &first, &last, &from, &to, &unused, &complaint) <
+        0)
+        return error_new(ERROR_USAGE,
+                         "cannot read the time window%s%.60s%s%.60s: give a time such as "
+                         "'@2026-03-14 03:12:00' or @03:12, or an offset such as 90s or -5min",
+                         start ? " -S " : "", start ? start : "", end ? " -T " : "",
+                         end ? end : "");
+    *window = (struct window){
+        .start_ns = start && from.tv_sec > 0 ? clock_timeval_ns(from) : 0,
+        .end_ns = to.tv_sec > 0 ? clock_timeval_ns(to) : 0,
+    };
+    /* libpcp trims the end to the last fetch, whose own moment would then be left out. */
+    if (!end || window->end_ns == archive.end_ns)
+        window->end_ns = UINT64_MAX;
+    return NULL;
+}
+
+static bool is_offset_from_start(const char *text)
+{
+    struct timeval interval;
+    AUTO(free) char *complaint = NULL;
+    return *text != '-' && pmParseInterval(text + (*text == '+'), &interval, &complaint) >= 0;
+}
+
+static uint64_t midnight_before(uint64_t time_ns)
+{
+    struct tm day;
+    localtime_r(&(time_t){ time_ns / NS_PER_SECOND }, &day);
+    day.tm_hour = day.tm_min = day.tm_sec = 0;
+    day.tm_isdst = -1;
+    return mktime(&day) * NS_PER_SECOND;
+}
+
+/* An archive can hold records from before its own start, but libpcp moves such a time up to that
+ * start, or takes it to mean the next day. Then it is asked again, as if the archive were older. */
+static struct error *parse_reaching_back(const char *start, const char *end, struct window archive,
+                                         struct window *window)
+{
+    TRY(parse_from(start, end, archive, window));
+    if (!start || is_offset_from_start(start) ||
+        (window->start_ns > archive.start_ns && window->start_ns <= archive.end_ns))
+        return NULL;
+    archive.start_ns = midnight_before(archive.start_ns);
+    TRY(parse_from(start, end, archive, window));
+    if (window->start_ns > archive.start_ns)
+        return NULL;
+    archive.start_ns -= MIN(archive.start_ns, NS_PER_WEEK);
+    struct window older;
+    TRY(parse_from(start, end, archive, &older));
+    /* Else it is a bare "@00:00", which moves with the archive's start, or older still. */
+    if (older.start_ns > archive.start_ns)
+        *window = older;
+    return NULL;
+}
+
+struct error *window_parse(const char *start, const char *end, struct window archive,
+                           struct window *window)
+{
+    TRY(parse_reaching_back(start, end, archive, window));
+    if (window->end_ns <= window->start_ns)
+        return error_new(ERROR_USAGE, "the time window is empty: -T must come after -S");
+    return NULL;
+}
+
+void window_narrow(struct window *window, const struct filter *filter, uint64_t origin_ns)
+{
+    origin_ns = MAX(origin_ns, window->start_ns);
+    if (filter->until_ns)
+        window->end_ns = MIN(window->end_ns, origin_ns + filter->until_ns);
+    if (filter->from_ns)
+        window->start_ns = MIN(window->end_ns, origin_ns + filter->from_ns);
+}
+
+struct share {
+    uint64_t part, whole;
+};
+
+/* The share of a stack's samples that came before `edge_ns`. */
+static struct share share_before(const struct stack_message *stack, uint64_t time_ns,
+                                 uint64_t edge_ns)
+{
+    uint64_t second_ns = time_ns - time_ns % NS_PER_SECOND;
+    if (edge_ns <= time_ns)
+        return (struct share){ 0, 1 };
+    struct share share = { 0 };
+    for (unsigned tick = 0; edge_ns - second_ns < NS_PER_SECOND && tick < MESSAGE_TICKS; tick++) {
+        share.whole += stack->ticks[tick];
+        if (second_ns + tick * MESSAGE_TICK_MS * NS_PER_MS < edge_ns)
+            share.part += stack->ticks[tick];
+    }
+    return share.whole ? share : (struct share){ 1, 1 };
+}
+
+/* As a difference of running totals, so that rounding loses nothing between windows. */
+static uint64_t amount_between(uint64_t amount, struct share from, struct share to)
+{
+    return (unsigned __int128)amount * to.part / to.whole -
+           (unsigned __int128)amount * from.part / from.whole;
+}
+
+bool window_cut(struct window window, uint64_t time_ns, struct stack_message *stack)
+{
+    struct share from = share_before(stack, time_ns, window.start_ns),
+                 to = share_before(stack, time_ns, window.end_ns);
+    stack->count = amount_between(stack->count, from, to);
+    stack->weight = amount_between(stack->weight, from, to);
+    return stack->count || stack->weight;
+}
+
+void window_describe(struct window window, struct profile_info *info)
+{
+    info->start_ns = MAX(info->start_ns, window.start_ns);
+    info->end_ns = MAX(info->start_ns, MIN(info->end_ns, window.end_ns));
+}

@@ -1,0 +1,27 @@
+/* A stretch of time that samples are chosen from, by when they were taken. */
+#pragma once
+
+#include "collector/message.h"
+#include "profile/filter.h"
+
+/* On the wall clock. The end is outside, so windows that touch add up to the whole. */
+struct window {
+    uint64_t start_ns, end_ns;
+};
+
+#define WINDOW_OPEN ((struct window){ 0, UINT64_MAX })
+
+/* Reads -S and -T as PCPIntro(1) describes them, for archives whose fetches span `archive`. Either
+ * may be NULL, which leaves that side open. */
+struct error *window_parse(const char *start, const char *end, struct window archive,
+                           struct window *window);
+
+/* Applies the filter's range, counted from `origin_ns` or the window's start if that is later. */
+void window_narrow(struct window *window, const struct filter *filter, uint64_t origin_ns);
+
+/* Reduces the count and weight of a stack first seen at `time_ns` to its samples in the window, as
+ * its ticks tell. Returns false if there are none. */
+bool window_cut(struct window window, uint64_t time_ns, struct stack_message *stack);
+
+/* Reduces a profile's times likewise. */
+void window_describe(struct window window, struct profile_info *info);

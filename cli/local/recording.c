@@ -1,0 +1,196 @@
+#include "local/recording.h"
+
+#include "command.h"
+#include "history/window.h"
+#include "progress.h"
+#include "signals.h"
+
+#include "collector/arguments.h"
+#include "collector/assembly.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <pcp/pmapi.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#define COLLECTOR_PROGRAM "flamegraph-helper"
+
+enum {
+    READ_BYTES = 64 * 1024
+};
+
+struct session {
+    const struct request *request;
+    const struct filter *filter;
+    struct window window;
+    struct launch *launch;
+    struct assembly *assembly;
+    pid_t collector;
+    int messages;
+    struct buffer unread;
+    struct progress progress;
+    bool stopping, interrupted;
+};
+
+static void session_release(struct session *session)
+{
+    progress_clear(&session->progress);
+    assembly_free(session->assembly);
+    buffer_release(&session->unread);
+    if (session->messages >= 0)
+        close(session->messages);
+}
+DEFINE_AUTO_VALUE(session_release, struct session)
+
+/* Beside this program, as in the build directory, or else where the agent is installed. */
+static char *collector_path(void)
+{
+    AUTO(free) char *self = realpath("/proc/self/exe", NULL);
+    AUTO(free) char *beside = xasprintf("%s/" COLLECTOR_PROGRAM, self ? dirname(self) : "");
+    if (access(beside, X_OK) == 0)
+        return take(&beside);
+    const char *agents = pmGetOptionalConfig("PCP_PMDAS_DIR");
+    return xasprintf("%s/flamegraph/" COLLECTOR_PROGRAM, agents ? agents : "/var/lib/pcp/pmdas");
+}
+
+/* In a process group of its own, so that Ctrl-C reaches it through us, once and in order. */
+static int spawn_collector(char **argv, int output, pid_t *pid)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    /* A SIGTERM that comes before the collector is ready for it stays pending. */
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGTERM);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    int result = posix_spawn(pid, argv[0], &files, &attributes, argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return result;
+}
+
+static struct error *start_collector(struct session *session)
+{
+    AUTO(buffer_release) struct buffer words = { 0 };
+    request_format(session->request, true, &words);
+    struct collector_arguments arguments = {
+        .request = buffer_text(&words),
+        .from_exec = session->launch != NULL,
+    };
+    AUTO(free) char *path = collector_path();
+    AUTO(collector_argv_free) char **argv = collector_argv(path, &arguments);
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno("cannot start the collector");
+    session->messages = ends[0];
+    AUTO(close) int output = ends[1];
+    errno = spawn_collector(argv, output, &session->collector);
+    return errno ? error_errno("cannot run the collector %s", path) : NULL;
+}
+
+static void stop_collector(struct session *session)
+{
+    if (!session->stopping)
+        kill(session->collector, SIGTERM);
+    session->stopping = true;
+}
+
+static struct error *begin(struct session *session, uint64_t start_ns)
+{
+    window_narrow(&session->window, session->filter, start_ns);
+    /* A command has the terminal to itself. */
+    if (!session->launch)
+        session->progress = progress_begin(session->request->seconds);
+    return session->launch && !session->stopping ? launch_release(session->launch) : NULL;
+}
+
+static struct error *take_message(struct session *session, struct message *message)
+{
+    if (message->type == MESSAGE_PLAN)
+        command_print_lines(stdout, message->text);
+    if (message->type == MESSAGE_STARTED && !session->assembly->started)
+        TRY(begin(session, message->time_ns));
+    if (message->type == MESSAGE_STACK &&
+        !window_cut(session->window, message->time_ns, &message->stack))
+        return NULL;
+    return assembly_add(session->assembly, message);
+}
+
+static struct error *read_messages(struct session *session)
+{
+    struct buffer *unread = &session->unread;
+    ssize_t size = read(session->messages, buffer_reserve(unread, READ_BYTES), READ_BYTES);
+    if (size < 0)
+        return error_errno("cannot read from the collector");
+    if (size == 0)
+        return error_new(ERROR_FAILED, "the collector died before it had finished");
+    unread->size += size;
+    struct cursor stream = cursor_over(unread->data, unread->size);
+    for (bool found = true; found && !session->assembly->finished;) {
+        struct message message;
+        TRY(message_decode(&stream, &message, &found));
+        if (found)
+            TRY(take_message(session, &message));
+    }
+    buffer_consume(unread, stream.offset);
+    return NULL;
+}
+
+static struct error *take_signals(struct session *session, int signals)
+{
+    for (struct signalfd_siginfo signal; signals_next_stop(signals, &signal);) {
+        if (session->launch)
+            launch_forward(session->launch, &signal);
+        if (session->interrupted && signals_from_terminal(&signal))
+            return error_new(ERROR_FAILED, "interrupted again before the collector had finished");
+        session->interrupted = true;
+        stop_collector(session);
+    }
+    if (session->launch && launch_has_ended(session->launch))
+        stop_collector(session);
+    return NULL;
+}
+
+static struct error *follow_collector(struct session *session, int signals)
+{
+    while (!session->assembly->finished) {
+        struct pollfd ready[] = { { .fd = session->messages, .events = POLLIN },
+                                  { .fd = signals, .events = POLLIN } };
+        poll(ready, COUNT_OF(ready), session->progress.enabled ? PROGRESS_INTERVAL_MS : -1);
+        if (ready[1].revents)
+            TRY(take_signals(session, signals));
+        if (ready[0].revents)
+            TRY(read_messages(session));
+        progress_draw(&session->progress, session->assembly->profile->info.quality.samples);
+    }
+    return NULL;
+}
+
+struct error *recording_run(const struct request *request, const struct filter *filter,
+                            struct launch *launch, int signals, struct profile **profile)
+{
+    AUTO(session_release)
+    struct session session = { request,       filter, WINDOW_OPEN, launch, assembly_new(request),
+                               .messages = -1 };
+    TRY(start_collector(&session));
+    struct error *err = follow_collector(&session, signals);
+    if (err)
+        kill(-session.collector, SIGKILL);
+    waitpid(session.collector, NULL, 0);
+    if (session.assembly->started) {
+        char host[HOST_NAME_MAX + 1] = "";
+        gethostname(host, sizeof(host) - 1);
+        *profile = assembly_take(session.assembly);
+        string_replace(&(*profile)->info.host, host);
+        window_describe(session.window, &(*profile)->info);
+    }
+    return err;
+}

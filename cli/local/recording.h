@@ -1,0 +1,16 @@
+/* `record --local`: runs the collector as our own child, with no pmcd. */
+#pragma once
+
+#include "local/launch.h"
+
+#include "profile/filter.h"
+#include "request/request.h"
+
+/* Profiles the request's target, or `launch` if that is not NULL, which is released once sampling
+ * runs. A signal that arrives on `signals` ends the profile early. A dry run prints its plan. Of
+ * `filter`, only the range is applied.
+ *
+ * *profile is set if sampling began, even when an error is returned: it holds what was collected.
+ */
+struct error *recording_run(const struct request *request, const struct filter *filter,
+                            struct launch *launch, int signals, struct profile **profile);

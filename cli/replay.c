@@ -1,0 +1,114 @@
+/* pmflamegraph replay: a profile from the event records in PCP archives. */
+#include "command.h"
+#include "delivery.h"
+#include "history/survey.h"
+
+#include <sys/param.h>
+
+enum {
+    OPTION_JOB = 256
+};
+
+struct order {
+    struct pcp_options source;
+    struct delivery delivery;
+    struct request *keys;
+    const char *job, *start, *end;
+};
+
+static void order_release(struct order *order)
+{
+    pcp_options_release(&order->source);
+    delivery_release(&order->delivery);
+    request_free(order->keys);
+}
+DEFINE_AUTO_VALUE(order_release, struct order)
+
+/* A wildcard after -a puts archives among the words. A path may hold "=", but a key no slash. */
+static struct error *take_operand(struct order *order, const char *word)
+{
+    if (word[strcspn(word, "=/")] == '=')
+        return request_add_word(order->keys, word);
+    pcp_option(&order->source, 'a', word);
+    return NULL;
+}
+
+static struct error *take_option(struct order *order, int option)
+{
+    if (option == OPTION_JOB && order->job)
+        return error_new(ERROR_USAGE, "--job is given twice: keep one, or select by name= or time");
+    if (option == OPTION_JOB)
+        order->job = optarg;
+    else if (option == 'S')
+        order->start = optarg;
+    else if (option == 'T')
+        order->end = optarg;
+    else if (!pcp_option(&order->source, option, optarg))
+        return delivery_option(&order->delivery, option, optarg);
+    return NULL;
+}
+
+static struct error *parse(int argc, char **argv, struct order *order)
+{
+    static const struct option options[] = {
+        { "job", required_argument, NULL, OPTION_JOB },
+        { "start", required_argument, NULL, 'S' },
+        { "finish", required_argument, NULL, 'T' },
+        PCP_ARCHIVE_OPTIONS,
+        PCP_ZONE_OPTIONS,
+        DELIVERY_OPTIONS,
+        { 0 },
+    };
+    order->start = getenv("PCP_START_TIME");
+    order->end = getenv("PCP_FINISH_TIME");
+    struct error *err = NULL;
+    const char *letters = "a:S:T:" PCP_LETTERS DELIVERY_LETTERS;
+    for (int option; (option = command_next_option(argc, argv, letters, options, &err)) != -1;)
+        TRY(take_option(order, option));
+    TRY(err);
+    pcp_add_environment(&order->source);
+    if (!order->source.archives.count)
+        return error_new(ERROR_USAGE, "replay needs an archive or a directory of them: give -a");
+    while (optind < argc)
+        TRY(take_operand(order, argv[optind++]));
+    TRY(selection_check_keys(order->keys));
+    return delivery_check(&order->delivery);
+}
+
+static struct window span_of(const struct archives *archives)
+{
+    struct window span = { archives->all.items[0].start_ns, 0 };
+    ARRAY_EACH (archive, &archives->all)
+        span.end_ns = MAX(span.end_ns, archive->end_ns);
+    return span;
+}
+
+static struct error *run(int argc, char **argv)
+{
+    AUTO(order_release) struct order order = { .keys = request_new() };
+    AUTO(archives_release) struct archives archives = { 0 };
+    AUTO(profile_free) struct profile *profile = NULL;
+    TRY(parse(argc, argv, &order));
+    TRY(archives_open(&order.source, &archives));
+    struct selection selection = selection_of(order.keys);
+    selection.job = order.job;
+    TRY(window_parse(order.start, order.end, span_of(&archives), &selection.window));
+    TRY(survey_replay(&archives, selection, &order.delivery.filter, &profile));
+    return delivery_save_or_print(&order.delivery, profile);
+}
+
+const struct command replay_command = {
+    .name = "replay",
+    .summary = "make a profile from what pmlogger recorded",
+    .help =
+        "Usage: pmflamegraph replay -a ARCHIVE... [-S START] [-T END] [--job JOB] [KEY=VALUE...]\n"
+        "                           [-o FILE]\n"
+        "\n"
+        "Selects by pid=N[,N...], tid=N, comm=NAME, cgroup=PATH, kind=KIND and name=LABEL.\n"
+        "Without -o, folded stacks go to standard output.\n"
+        "\n" PCP_ARCHIVE_HELP "  --job JOB            only this job: an id, a name or 'latest'\n"
+        "  -S, --start TIME     only samples taken from then on: @03:12, 90s, -5min\n"
+        "  -T, --finish TIME    only samples taken before then; an offset counts from "
+        "-S\n" PCP_ZONE_HELP DELIVERY_HELP,
+    .run = run,
+};

@@ -1,0 +1,46 @@
+/* pmflamegraph stop: ends one of the agent's jobs early. */
+#include "command.h"
+#include "remote.h"
+
+static struct error *stop(const struct pcp_options *source, const char *word)
+{
+    AUTO(agent_free) struct agent *agent = NULL;
+    AUTO(catalog_release) struct catalog catalog = { 0 };
+    struct job *job;
+    TRY(agent_connect(source, &agent));
+    TRY(agent_find(agent, word, &catalog, &job));
+    AUTO(free) char *id = xstrdup(job->id);
+    if (job_is_over(job))
+        command_say("job %s had ended already", id);
+    else
+        TRY(remote_stop(agent, id));
+    TRY(remote_wait(agent, id, -1, &catalog, &job));
+    if (job_has_failed(job) && job->started_ns)
+        return error_new(ERROR_FAILED, "job %s failed: %s", id, job->error);
+    command_print_lines(stdout, job->url);
+    return NULL;
+}
+
+static struct error *run(int argc, char **argv)
+{
+    static const struct option options[] = { PCP_HOST_OPTIONS, { 0 } };
+    AUTO(pcp_options_release) struct pcp_options source = { 0 };
+    struct error *err = NULL;
+    for (int option; (option = command_next_option(argc, argv, "h:", options, &err)) != -1;)
+        pcp_option(&source, option, optarg);
+    TRY(err);
+    if (argc - optind != 1)
+        return error_new(ERROR_USAGE, "stop takes one job: its id, its name or 'latest'");
+    pcp_add_environment(&source);
+    return stop(&source, argv[optind]);
+}
+
+const struct command stop_command = {
+    .name = "stop",
+    .summary = "end a job early, keeping what it has",
+    .help = "Usage: pmflamegraph stop [-h HOST] JOB\n"
+            "\n"
+            "JOB is an id, a name or 'latest'. Waits for its graph, and prints where that is.\n"
+            "\n" PCP_HOST_HELP,
+    .run = run,
+};

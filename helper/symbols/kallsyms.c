@@ -121,7 +121,7 @@ static bool is_within_core_so_far(const struct kallsyms *kallsyms, uint64_t addr
            kallsyms->functions.items[rank - 1].max_bytes;
 }
 
-void kallsyms_read_past(struct kallsyms *kallsyms, uint64_t address)
+void kallsyms_read_for(struct kallsyms *kallsyms, uint64_t address)
 {
     while (kallsyms->fd >= 0 && !is_within_core_so_far(kallsyms, address))
         if (!read_part(kallsyms)) {

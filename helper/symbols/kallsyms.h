@@ -32,5 +32,6 @@ struct kallsyms kallsyms_open(int fd, int modules);
 void kallsyms_release(struct kallsyms *kallsyms);
 DEFINE_AUTO_VALUE(kallsyms_release, struct kallsyms)
 
-/* Reads until the table is final for everything up to `address`. */
-void kallsyms_read_past(struct kallsyms *kallsyms, uint64_t address);
+/* Reads until the table can answer for `address`. For one outside the core kernel, such as 0, that
+ * is to the end. */
+void kallsyms_read_for(struct kallsyms *kallsyms, uint64_t address);

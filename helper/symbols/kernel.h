@@ -8,7 +8,8 @@
 struct kernel_symbols;
 
 /* Takes descriptors of /proc/kallsyms and /proc/modules; either may be -1. Reading kallsyms is
- * costly, so no more of it is read than lookups need. */
+ * costly, so no more of it is read than lookups need; better still, give what kernel_cache_open()
+ * returns in its place. */
 struct kernel_symbols *kernel_symbols_new(int kallsyms, int modules);
 void kernel_symbols_free(struct kernel_symbols *symbols);
 DEFINE_AUTO(kernel_symbols_free, struct kernel_symbols *)

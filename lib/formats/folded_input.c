@@ -1,23 +1,13 @@
 /* Folded text: "root;caller;leaf COUNT", or with two counts as difffolded.pl writes it. */
 #include "formats/reader.h"
 
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
 /* Removes the last word of the line, if that is a count and something is left. */
-static bool take_count(struct line *line, double *count)
+static bool take_count(struct field *line, double *count)
 {
-    size_t start = line->length;
-    while (start && !is_blank(line->text[start - 1]))
-        start--;
-    size_t end = start;
-    while (end && is_blank(line->text[end - 1]))
-        end--;
-    if (!end || !reader_parse_count(line->text + start, line->length - start, count))
+    struct field word = field_last_word(*line), rest = field_between(line->text, word.text);
+    if (!rest.length || !reader_parse_count(word, count))
         return false;
-    line->length = end;
+    *line = rest;
     return true;
 }
 
@@ -26,7 +16,7 @@ static size_t lines_with_counts(const struct head *head, int counts)
 {
     size_t found = 0;
     ARRAY_EACH (whole, &head->lines) {
-        struct line line = line_unindented(*whole);
+        struct field line = field_after(*whole, 0);
         double count;
         found += take_count(&line, &count) && (counts == 1 || take_count(&line, &count));
     }
@@ -35,10 +25,17 @@ static size_t lines_with_counts(const struct head *head, int counts)
 
 static bool recognize(const struct head *head)
 {
-    return lines_with_counts(head, 1) > 0;
+    ARRAY_EACH (whole, &head->lines) {
+        struct field line = *whole;
+        double count;
+        const char *separator = strchr(line.text, ';');
+        if (separator && !is_blank(separator[1]) && take_count(&line, &count))
+            return true;
+    }
+    return head->lines.count && 2 * lines_with_counts(head, 1) >= head->lines.count;
 }
 
-static bool is_too_deep(struct line stack)
+static bool is_too_deep(struct field stack)
 {
     if (stack.length < INPUT_MAX_DEPTH)
         return false;
@@ -57,7 +54,7 @@ struct previous {
     }) frames;
 };
 
-static node_id find_stack(struct profile *profile, struct previous *previous, struct line stack)
+static node_id find_stack(struct profile *profile, struct previous *previous, struct field stack)
 {
     size_t same = 0,
            limit = previous->text.size < stack.length ? previous->text.size : stack.length;
@@ -96,8 +93,8 @@ static struct error *read_folded(struct reader *reader)
         reader->input->before = profile_new();
 
     struct previous previous = { 0 };
-    for (struct line line; reader_line(reader, &line);) {
-        line = line_unindented(line);
+    for (struct field line; reader_line(reader, &line);) {
+        line = field_after(line, 0);
         if (!line.length || line_is_comment(line))
             continue;
         double count, before = 0;

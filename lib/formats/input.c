@@ -9,8 +9,8 @@
 
 /* The first that recognises a file reads it, so those that are easily mistaken come last. */
 static const struct input_format *const formats[] = {
-    &perf_input,
-    &folded_input,
+    &perf_data_input, &perf_input, &xperf_input, &bpftrace_input, &folded_input, &hprof_input,
+    &jstack_input,    &gdb_input,  &bcc_input,   &ktap_input,     &stap_input,   &dtrace_input,
 };
 
 enum {
@@ -51,7 +51,7 @@ static void find_head(const struct source *source, struct buffer *copy, struct h
     buffer_add_char(copy, source->line_break);
     for (char *text = copy->data, *stop = text + copy->size; text < stop;) {
         char *line_end = memchr(text, source->line_break, stop - text);
-        struct line line = line_between(text, line_end);
+        struct field line = line_between(text, line_end);
         if (line.length && !line_is_comment(line))
             *ARRAY_PUSH(&head->lines) = line;
         text = line_end + 1;
@@ -145,6 +145,7 @@ static struct error *read_source(struct reader *reader, const struct input_forma
     if (!err)
         err = check_result(reader, format, looks);
     source_release(&reader->source);
+    buffer_release(&reader->scratch);
     free(reader->stack.items);
     return err;
 }

@@ -1,8 +1,8 @@
 #include "formats/reader.h"
 
+#include "formats/symbol.h"
 #include "profile/frame.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 void reader_reject_lines(struct reader *reader, uint64_t first, uint64_t count)
@@ -27,17 +27,49 @@ void reader_refuse_depth(struct reader *reader)
     source->at = source->window.size;
 }
 
-name_id reader_frame(struct reader *reader, const char *text, size_t length)
+/* Interns the scratch buffer, and empties it. */
+static name_id take_scratch(struct reader *reader)
 {
-    struct names *names = reader->profile->names;
-    if (!length)
-        return names_intern_text(names, FRAME_UNKNOWN);
-    if (!memchr(text, ';', length) && !memchr(text, '\r', length) && !memchr(text, '\0', length))
-        return names_intern(names, text, length);
-    AUTO(free) char *name = xstrndup(text, length);
-    AUTO(buffer_release) struct buffer spelled = { 0 };
-    frame_add_name(&spelled, name);
-    return names_intern_text(names, spelled.size ? buffer_text(&spelled) : FRAME_UNKNOWN);
+    struct buffer *name = &reader->scratch;
+    for (char *c = buffer_text(name); c < name->data + name->size; c++)
+        *c = *c == ';' ? ':' : *c == '\r' || *c == '\n' || !*c ? ' ' : *c;
+    name_id frame = names_intern(reader->profile->names, name->data, name->size);
+    name->size = 0;
+    return frame;
+}
+
+name_id reader_marked_frame(struct reader *reader, struct field text, const char *mark)
+{
+    if (!text.length)
+        text = field_of(FRAME_UNKNOWN);
+    buffer_add(&reader->scratch, text.text, text.length);
+    buffer_add_text(&reader->scratch, mark);
+    return take_scratch(reader);
+}
+
+name_id reader_frame(struct reader *reader, struct field text)
+{
+    return reader_marked_frame(reader, text, "");
+}
+
+name_id reader_process_frame(struct reader *reader, struct field name, struct field pid,
+                             struct field tid)
+{
+    struct buffer *out = &reader->scratch;
+    for (size_t i = 0; i < name.length; i++)
+        buffer_add_char(out, name.text[i] == ' ' ? '_' : name.text[i]);
+    /* The idle task, 0, is no process. */
+    if (!pid.length || field_is(pid, "0"))
+        pid = field_of("?");
+    if (reader->options->pid || reader->options->tid) {
+        buffer_add_char(out, '-');
+        buffer_add(out, pid.text, pid.length);
+    }
+    if (reader->options->tid && tid.length) {
+        buffer_add_char(out, '/');
+        buffer_add(out, tid.text, tid.length);
+    }
+    return take_scratch(reader);
 }
 
 void reader_count(struct reader *reader, node_id leaf, double weight)
@@ -56,7 +88,7 @@ void reader_count(struct reader *reader, node_id leaf, double weight)
 void reader_add(struct reader *reader, double weight)
 {
     if (!reader->stack.count)
-        reader_push_text(reader, "", 0);
+        reader_push_text(reader, field_of(FRAME_UNKNOWN));
     node_id node = PROFILE_ROOT;
     while (reader->stack.count)
         node = profile_child(reader->profile, node, reader->stack.items[--reader->stack.count]);
@@ -82,26 +114,6 @@ void reader_add_sample(struct reader *reader, double weight, uint64_t time_ns)
     reader_add(reader, weight);
 }
 
-bool reader_parse_count(const char *text, size_t length, double *count)
-{
-    uint64_t whole = 0;
-    size_t digits = 0;
-    for (; digits < length && isdigit((unsigned char)text[digits]); digits++)
-        whole = whole * 10 + (text[digits] - '0');
-    if (digits && digits == length && digits < 20) {
-        *count = whole;
-        return true;
-    }
-    char copy[64], *end;
-    if (length >= sizeof(copy) || (!digits && (!length || *text != '.')))
-        return false;
-    memcpy(copy, text, length);
-    copy[length] = '\0';
-    *count = strtod(copy, &end);
-    /* The bound keeps every sum, and every sum of squares, finite. */
-    return end == copy + length && !strpbrk(copy, "xX") && *count < 1e30;
-}
-
 void reader_reverse_from(struct reader *reader, size_t first)
 {
     name_id *frames = reader->stack.items;
@@ -110,4 +122,34 @@ void reader_reverse_from(struct reader *reader, size_t first)
         frames[first] = frames[end - 1];
         frames[end - 1] = swapped;
     }
+}
+
+void reader_push_inlined(struct reader *reader, struct field symbol, const char *mark,
+                         struct field (*tidy)(struct field name))
+{
+    size_t first = reader->stack.count;
+    for (;; mark = FRAME_INLINED_MARK) {
+        struct field name = symbol_before_inlined(symbol);
+        reader_push(reader, reader_marked_frame(reader, tidy(name), mark));
+        if (name.length == symbol.length || reader->source.failure)
+            break;
+        symbol = field_after(symbol, name.length + strlen("->"));
+    }
+    reader_reverse_from(reader, first);
+}
+
+bool reader_parse_count(struct field text, double *count)
+{
+    uint64_t whole;
+    if (text.length < 20 && field_to_number(text, &whole)) {
+        *count = whole;
+        return true;
+    }
+    if (!text.length || (!is_digit(*text.text) && *text.text != '.') ||
+        strspn(text.text, "0123456789.eE+-") < text.length)
+        return false;
+    char *end;
+    *count = strtod(text.text, &end);
+    /* The bound keeps every sum, and every sum of squares, finite. */
+    return end == field_end(text) && *count < 1e30;
 }

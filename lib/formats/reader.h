@@ -8,7 +8,7 @@
 struct head {
     const char *bytes; /* as they came, for binary formats */
     size_t size;
-    ARRAY(struct line) lines;
+    ARRAY(struct field) lines;
 };
 
 struct reader {
@@ -25,6 +25,7 @@ struct reader {
     bool timed;                    /* whether reader_add_sample() was told any time */
     uint64_t first_ns;
     double out_of_range; /* weight */
+    struct buffer scratch;
     uint64_t bad_lines, first_bad_line;
 };
 
@@ -42,7 +43,7 @@ extern const struct input_format bcc_input, bpftrace_input, dtrace_input, folded
     hprof_input, jstack_input, ktap_input, perf_data_input, perf_input, pprof_input, stap_input,
     xperf_input;
 
-static inline bool reader_line(struct reader *reader, struct line *line)
+static inline bool reader_line(struct reader *reader, struct field *line)
 {
     return source_line(&reader->source, line);
 }
@@ -63,13 +64,25 @@ static inline void reader_push(struct reader *reader, name_id frame)
         reader_refuse_depth(reader);
 }
 
-/* The frame for some text, spelled as frame_add_name() does. */
-name_id reader_frame(struct reader *reader, const char *text, size_t length);
+/* The frame for some text, spelled as frame_add_name() does. No text is [unknown]. */
+name_id reader_frame(struct reader *reader, struct field text);
 
-static inline void reader_push_text(struct reader *reader, const char *text, size_t length)
+/* The same with a mark, which may be "". */
+name_id reader_marked_frame(struct reader *reader, struct field text, const char *mark);
+
+/* The root frame for a process, with its ids if those are wanted. 0 if nothing is known. */
+name_id reader_process_frame(struct reader *reader, struct field name, struct field pid,
+                             struct field tid);
+
+static inline void reader_push_text(struct reader *reader, struct field text)
 {
-    reader_push(reader, reader_frame(reader, text, length));
+    reader_push(reader, reader_frame(reader, text));
 }
+
+/* Pushes a function, and those that follow it as function->inlined->inlined, each as `tidy` leaves
+ * it. The first gets `mark`. */
+void reader_push_inlined(struct reader *reader, struct field symbol, const char *mark,
+                         struct field (*tidy)(struct field name));
 
 /* Turns round the frames pushed since the stack had `first`, if they came outermost first. */
 void reader_reverse_from(struct reader *reader, size_t first);
@@ -85,24 +98,10 @@ void reader_add(struct reader *reader, double weight);
 void reader_add_sample(struct reader *reader, double weight, uint64_t time_ns);
 
 /* Parses all of `text` as a count: digits, perhaps with a fraction and an exponent. */
-bool reader_parse_count(const char *text, size_t length, double *count);
-
-static inline char *skip_blanks(const char *text)
-{
-    while (*text == ' ' || *text == '\t')
-        text++;
-    return (char *)text;
-}
-
-/* The line without the blanks at its start. */
-static inline struct line line_unindented(struct line line)
-{
-    char *text = skip_blanks(line.text);
-    return (struct line){ text, line.length - (text - line.text) };
-}
+bool reader_parse_count(struct field text, double *count);
 
 /* gdb's frames start with `#` too, and so may a stack: neither has a blank next. */
-static inline bool line_is_comment(struct line line)
+static inline bool line_is_comment(struct field line)
 {
     return line.text[0] == '#' && strchr(" \t#", line.text[1]);
 }

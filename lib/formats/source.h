@@ -4,8 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-
-#include <stdbool.h>
+#include "formats/field.h"
 
 struct source {
     struct buffer window; /* bytes read; those before `at` are used up */
@@ -14,12 +13,6 @@ struct source {
     uint64_t line_number; /* of the line last returned */
     struct decoder *decoder;
     struct error *failure; /* why the input ended early, or NULL */
-};
-
-/* NUL-terminated, without blanks at its end. It may be changed, and lasts until the next one. */
-struct line {
-    char *text;
-    size_t length;
 };
 
 /* Reads the start of `fd`, which stays the caller's, into the window. */
@@ -38,7 +31,7 @@ char *source_complete_line(struct source *source);
 #define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Makes a line of the bytes from `text` up to `end`, which is overwritten. */
-static inline struct line line_between(char *text, char *end)
+static inline struct field line_between(char *text, char *end)
 {
     while (end > text && (end[-1] == ' ' || end[-1] == '\r' || end[-1] == '\t'))
         end--;
@@ -46,10 +39,11 @@ static inline struct line line_between(char *text, char *end)
     /* On any line, since files get joined. */
     if (*text == UTF8_BYTE_ORDER_MARK[0] && strncmp(text, UTF8_BYTE_ORDER_MARK, 3) == 0)
         text += 3;
-    return (struct line){ text, end - text };
+    return (struct field){ text, end - text };
 }
 
-static inline bool source_line(struct source *source, struct line *line)
+/* The line is NUL-terminated, has no blanks at its end, and lasts until the next one. */
+static inline bool source_line(struct source *source, struct field *line)
 {
     char *end = memchr(source->window.data + source->at, source->line_break,
                        source->window.size - source->at);

@@ -1,49 +1,49 @@
 #include "formats/symbol.h"
 
+#include "base/memory.h"
+
 #include <ctype.h>
-#include <stdbool.h>
-#include <string.h>
 
-static bool has_at(const char *name, size_t length, size_t at, const char *text)
+static bool has_at(struct field name, size_t at, const char *text)
 {
-    return length - at >= strlen(text) && memcmp(name + at, text, strlen(text)) == 0;
+    return field_starts_with((struct field){ name.text + at, name.length - at }, text);
 }
 
-/* The length without a final `mark`, "0x" and digits. */
-static size_t without_hex(const char *name, size_t length, char mark)
+/* Without a final `prefix` and hexadecimal digits. */
+static struct field without_hex(struct field name, const char *prefix)
 {
-    size_t at = length;
-    while (at && isxdigit((unsigned char)name[at - 1]))
-        at--;
-    bool found =
-        at < length && at > 3 && name[at - 3] == mark && has_at(name, length, at - 2, "0x");
-    return found ? at - 3 : length;
+    struct field start = name;
+    while (start.length && isxdigit((unsigned char)field_end(start)[-1]))
+        start.length--;
+    if (start.length == name.length || start.length <= strlen(prefix) ||
+        !field_ends_with(start, prefix))
+        return name;
+    return (struct field){ name.text, start.length - strlen(prefix) };
 }
 
-size_t symbol_without_offset(const char *name, size_t length)
+struct field symbol_without_offset(struct field name)
 {
-    size_t sizeless = without_hex(name, length, '/'), bare = without_hex(name, sizeless, '+');
-    return bare < sizeless ? bare : length;
+    struct field sizeless = without_hex(name, "/0x"), bare = without_hex(sizeless, "+0x");
+    return bare.length < sizeless.length ? bare : name;
 }
 
-static bool follows_operator(const char *name, size_t at)
+static bool follows_operator(struct field name, size_t at)
 {
-    size_t word = strlen("operator");
-    return at >= word && memcmp(name + at - word, "operator", word) == 0 &&
-           (at == word ||
-            !(isalnum((unsigned char)name[at - word - 1]) || name[at - word - 1] == '_'));
+    if (!field_ends_with((struct field){ name.text, at }, "operator"))
+        return false;
+    at -= strlen("operator");
+    return !at || !(isalnum((unsigned char)name.text[at - 1]) || name.text[at - 1] == '_');
 }
 
-/* Steps over one character, or over an operator's name or an arrow, whose signs are no brackets. */
-static size_t step(const char *name, size_t length, size_t at, int *depth)
+size_t symbol_step(struct field name, size_t at, int *depth)
 {
     static const char *const operators[] = { "()", "<=>", "->", "<<", ">>", "<", ">" };
-    char c = name[at];
+    char c = name.text[at];
     if ((c == '(' || c == '<' || c == '>' || c == '-') && follows_operator(name, at))
-        for (size_t i = 0; i < sizeof(operators) / sizeof(*operators); i++)
-            if (has_at(name, length, at, operators[i]))
+        for (size_t i = 0; i < COUNT_OF(operators); i++)
+            if (has_at(name, at, operators[i]))
                 return at + strlen(operators[i]);
-    if (c == '-' && has_at(name, length, at, "->"))
+    if (c == '-' && has_at(name, at, "->"))
         return at + 2;
     if (c == '(' || c == '<' || c == '{' || c == '[')
         ++*depth;
@@ -52,33 +52,34 @@ static size_t step(const char *name, size_t length, size_t at, int *depth)
     return at + 1;
 }
 
-size_t symbol_without_arguments(const char *name, size_t length)
+struct field symbol_without_arguments(struct field name)
 {
-    /* V8 names compiled regular expressions by their source. */
-    if (!memchr(name, '(', length) || has_at(name, length, 0, "RegExp"))
-        return length;
-    size_t list = length;
+    if (!memchr(name.text, '(', name.length))
+        return name;
+    size_t list = name.length;
     int depth = 0;
-    for (size_t at = 0; at < length;) {
+    for (size_t at = 0; at < name.length;) {
         bool outside = depth == 0;
-        size_t next = step(name, length, at, &depth);
-        if (outside && depth && name[at] == '(' && at && !strchr(" .:", name[at - 1]))
+        size_t next = symbol_step(name, at, &depth);
+        if (outside && depth && name.text[at] == '(' && at && !strchr(" .:", name.text[at - 1]))
             list = at;
-        else if (outside && has_at(name, length, at, "::"))
-            list = length;
+        else if (outside && has_at(name, at, "::"))
+            list = name.length;
         at = next;
     }
-    return list;
+    return (struct field){ name.text, list };
 }
 
-size_t symbol_before_inlined(const char *name, size_t length)
+struct field symbol_before_inlined(struct field name)
 {
-    if (!memmem(name, length, "->", 2) || has_at(name, length, 0, "RegExp"))
-        return length;
+    /* V8 names a compiled regular expression by its source. */
+    if (!memchr(name.text, '>', name.length) || !field_find(name, "->") ||
+        field_starts_with(name, "RegExp"))
+        return name;
     int depth = 0;
-    for (size_t at = 0; at + 2 < length; at = step(name, length, at, &depth))
-        if (at && !depth && has_at(name, length, at, "->") && name[at - 1] != ' ' &&
+    for (size_t at = 0; at + 2 < name.length; at = symbol_step(name, at, &depth))
+        if (at && !depth && has_at(name, at, "->") && name.text[at - 1] != ' ' &&
             !follows_operator(name, at))
-            return at;
-    return length;
+            return (struct field){ name.text, at };
+    return name;
 }

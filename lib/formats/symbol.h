@@ -1,14 +1,18 @@
-/* Tidies function names as profilers print them. These take the `length` bytes at `name`. */
+/* Tidies function names as profilers print them. Each returns the start of `name`. */
 #pragma once
 
-#include <stddef.h>
+#include "formats/field.h"
 
-/* The length without a final +0x1f, or +0x1f/0x80. */
-size_t symbol_without_offset(const char *name, size_t length);
+/* Without a final +0x1f, or +0x1f/0x80. */
+struct field symbol_without_offset(struct field name);
 
-/* The length without the final argument list and what follows it. Parentheses stay in template
+/* Without the final argument list and what follows it. Parentheses stay in template
  * arguments, operator(), (anonymous namespace), Go's (*T).Method and f(int)::local. */
-size_t symbol_without_arguments(const char *name, size_t length);
+struct field symbol_without_arguments(struct field name);
 
-/* The length of the first of the functions that JIT maps join as caller->inlined->inlined. */
-size_t symbol_before_inlined(const char *name, size_t length);
+/* The first of the functions that JIT maps join as caller->inlined->inlined. */
+struct field symbol_before_inlined(struct field name);
+
+/* Steps from `at` over one character, or over an operator's name or an arrow, whose signs are no
+ * brackets. Keeps in *depth how many brackets of any kind are open. */
+size_t symbol_step(struct field name, size_t at, int *depth);

@@ -96,7 +96,8 @@ static void list_remaining_units(struct dwarf_scopes *scopes)
 }
 
 struct walk {
-    uint32_t scope; /* index + 1 of the innermost one around */
+    const uint8_t *end; /* the unit's last byte */
+    uint32_t scope;     /* index + 1 of the innermost one around */
     unsigned depth;
     bool types_hold_code;
 };
@@ -123,25 +124,38 @@ static bool visit(struct unit *unit, Dwarf_Die *die, struct walk *walk)
     return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block;
 }
 
-static void visit_children(struct unit *unit, Dwarf_Die *parent, struct walk around)
+/* Visits `die` and its later siblings, and returns what follows the zero that ends them, or NULL.
+ * Going on from there spares dwarf_siblingof() a second pass through each level's children. */
+static uint8_t *visit_siblings(struct unit *unit, Dwarf_Die die, struct walk around)
 {
-    Dwarf_Die die;
-    if (++around.depth > MAX_DEPTH || dwarf_child(parent, &die) != 0)
-        return;
-    do {
+    for (around.depth++;;) {
         struct walk walk = around;
-        if (visit(unit, &die, &walk))
-            visit_children(unit, &die, walk);
-    } while (dwarf_siblingof(&die, &die) == 0);
+        Dwarf_Die child, next = { .cu = die.cu };
+        if (visit(unit, &die, &walk) && walk.depth < MAX_DEPTH && dwarf_child(&die, &child) == 0)
+            next.addr = visit_siblings(unit, child, walk);
+        else if (dwarf_siblingof(&die, &next) < 0)
+            return NULL;
+        uint8_t *at = next.addr;
+        if (!at || at >= walk.end)
+            return NULL;
+        if (*at == 0)
+            return at + 1;
+        die = (Dwarf_Die){ .addr = at, .cu = die.cu };
+    }
 }
 
-static void index_unit(struct unit *unit, Dwarf_Die *root)
+static void index_unit(Dwarf *dwarf, struct unit *unit, Dwarf_Die *root)
 {
-    /* Most of a C++ unit is types, whose methods are defined outside them. */
-    struct walk walk = { .types_hold_code = dwarf_srclang(root) == DW_LANG_Rust };
-    visit_children(unit, root, walk);
-    range_index_sort(&unit->ranges);
     unit->indexed = true;
+    Dwarf_Off next;
+    Dwarf_Die first, last;
+    if (dwarf_nextcu(dwarf, unit->die - dwarf_cuoffset(root), &next, NULL, NULL, NULL, NULL) != 0 ||
+        !dwarf_offdie(dwarf, next - 1, &last) || dwarf_child(root, &first) != 0)
+        return;
+    /* Most of a C++ unit is types, whose methods are defined outside them. */
+    struct walk walk = { .end = last.addr, .types_hold_code = dwarf_srclang(root) == DW_LANG_Rust };
+    visit_siblings(unit, first, walk);
+    range_index_sort(&unit->ranges);
 }
 
 static const char *inherited_text(Dwarf_Die *die, unsigned name)
@@ -197,7 +211,7 @@ void dwarf_scopes_find(struct dwarf_scopes *scopes, uint64_t address, bool lines
     if (!unit || !dwarf_offdie(scopes->dwarf, unit->die, &root))
         return;
     if (!unit->indexed)
-        index_unit(unit, &root);
+        index_unit(scopes->dwarf, unit, &root);
     struct source_frame frame =
         lines ? place_of_address(&root, address) : (struct source_frame){ 0 };
     const struct indexed_range *range = range_index_find(&unit->ranges, address);

@@ -25,16 +25,22 @@ static uint32_t u32_at(struct cursor numbers, uint64_t index, uint32_t absent)
     return numbers.overrun ? absent : number;
 }
 
+/* Before Go 1.18 these offsets were addresses. */
+static size_t offset_bytes(const struct go_module *module)
+{
+    return module->format == GO_1_16 && module->file->wide ? 8 : 4;
+}
+
 static uint64_t read_offset(const struct go_module *module, struct cursor *in)
 {
-    return module->format == GO_1_16 ? elf_file_word(module->file, in) : cursor_u32(in);
+    return offset_bytes(module) == 8 ? cursor_u64(in) : cursor_u32(in);
 }
 
 /* The index is of pairs: where a function starts, and where its record is. */
 static uint64_t index_field(const struct go_module *module, uint64_t row, unsigned field)
 {
     struct cursor in = module->functions;
-    cursor_seek(&in, (2 * row + field) * (module->format == GO_1_16 && module->file->wide ? 8 : 4));
+    cursor_seek(&in, (2 * row + field) * offset_bytes(module));
     return read_offset(module, &in);
 }
 
@@ -74,7 +80,8 @@ static bool read_function(const struct go_module *module, uint64_t offset, struc
     cursor_u8(&in);
     uint8_t data_count = cursor_u8(&in);
     out->more_tables = cursor_slice(&in, table_count, sizeof(uint32_t));
-    out->data = cursor_slice(&in, data_count, sizeof(uint32_t));
+    cursor_bytes(&in, data_count ? -in.offset & (offset_bytes(module) - 1) : 0);
+    out->data = cursor_slice(&in, data_count, offset_bytes(module));
     return !in.overrun && *out->name;
 }
 
@@ -119,6 +126,18 @@ static struct source_frame place_of(const struct function *function, uint64_t ad
     return (struct source_frame){ .file = name, .line = line };
 }
 
+static struct cursor function_data(const struct function *function, unsigned index)
+{
+    const struct go_module *module = function->module;
+    struct cursor offsets = function->data, data = module->function_data;
+    cursor_seek(&offsets, index * offset_bytes(module));
+    uint64_t offset = read_offset(module, &offsets);
+    if (module->format == GO_1_16 && offset)
+        return elf_file_bytes_at(module->file, offset);
+    cursor_seek(&data, offsets.overrun ? UINT64_MAX : offset);
+    return data;
+}
+
 /* If *address is in inlined code, returns its name and moves to an instruction of the caller. */
 static const char *leave_inlined_call(const struct function *function, uint64_t *address)
 {
@@ -130,8 +149,7 @@ static const char *leave_inlined_call(const struct function *function, uint64_t 
     /* The runtime's `inlinedCall`, in words: its size, and where the name and caller's place are.
      */
     uint64_t words = module->format == GO_1_20 ? 4 : 5, name = module->format == GO_1_20 ? 1 : 3;
-    struct cursor calls = module->function_data;
-    cursor_seek(&calls, u32_at(function->data, DATA_INLINED_CALLS, ~0U));
+    struct cursor calls = function_data(function, DATA_INLINED_CALLS);
     cursor_slice(&calls, index * words + name, sizeof(uint32_t));
     uint32_t name_offset = cursor_u32(&calls), caller = cursor_u32(&calls);
     if (calls.overrun)

@@ -1,6 +1,7 @@
 /* pmflamegraph: finds the subcommand, and turns its error into a message and an exit status. */
 #include "command.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 /* In the order of --help. Each line names a `const struct command NAME_command`. */
@@ -18,7 +19,7 @@
 #define DECLARE(name) extern const struct command name##_command;
 #define ADDRESS(name) &name##_command,
 COMMANDS(DECLARE)
-static const struct command *const commands[] = { COMMANDS(ADDRESS) NULL };
+static const struct command *const commands[] = { COMMANDS(ADDRESS) };
 
 static struct error *print_version(int argc, char **argv)
 {
@@ -37,7 +38,8 @@ const struct command version_command = {
 static void print_overview(FILE *out)
 {
     fputs("Usage: pmflamegraph COMMAND [ARGUMENT...]\n\n", out);
-    for (const struct command *const *command = commands; *command; command++)
+    for (const struct command *const *command = commands; command < commands + COUNT_OF(commands);
+         command++)
         fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
     fputs("\n'pmflamegraph COMMAND --help' lists a command's options; see also pmflamegraph(1).\n",
           out);
@@ -46,7 +48,8 @@ static void print_overview(FILE *out)
 static struct error *find_command(const char *name, const struct command **found)
 {
     *found = commands[0];
-    for (const struct command *const *command = commands; *command; command++) {
+    for (const struct command *const *command = commands; command < commands + COUNT_OF(commands);
+         command++) {
         if (text_equal(name, (*command)->name)) {
             *found = *command;
             return NULL;

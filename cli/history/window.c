@@ -60,7 +60,7 @@ static struct error *parse_reaching_back(const char *start, const char *end, str
     if (window->start_ns > archive.start_ns)
         return NULL;
     archive.start_ns -= MIN(archive.start_ns, NS_PER_WEEK);
-    struct window older;
+    struct window older = { 0 };
     TRY(parse_from(start, end, archive, &older));
     /* Else it is a bare "@00:00", which moves with the archive's start, or older still. */
     if (older.start_ns > archive.start_ns)
@@ -71,6 +71,7 @@ static struct error *parse_reaching_back(const char *start, const char *end, str
 struct error *window_parse(const char *start, const char *end, struct window archive,
                            struct window *window)
 {
+    *window = WINDOW_OPEN;
     TRY(parse_reaching_back(start, end, archive, window));
     if (window->end_ns <= window->start_ns)
         return error_new(ERROR_USAGE, "the time window is empty: -T must come after -S");

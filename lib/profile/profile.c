@@ -56,25 +56,40 @@ static void grow_child_slots(struct profile *profile)
     profile->child_slots = xcalloc(profile->child_slot_count, sizeof(node_id));
     for (node_id id = 1; id < profile->nodes.count; id++) {
         const struct node *node = &profile->nodes.items[id];
-        *child_slot(profile, node->parent, node->name) = id;
+        if (node->parent != id - 1)
+            *child_slot(profile, node->parent, node->name) = id;
     }
+}
+
+/* A new stack's frames are added one after another, so most nodes directly follow their parent.
+ * Those are found there and take no slot, which saves most of the table and its cache misses. */
+static bool is_followed_by(const struct profile *profile, node_id parent, name_id name)
+{
+    const struct node *next = &profile->nodes.items[parent + 1];
+    return parent + 1 < profile->nodes.count && next->parent == parent && next->name == name;
 }
 
 node_id profile_child(struct profile *profile, node_id parent, name_id name)
 {
-    node_id *slot = child_slot(profile, parent, name);
-    if (*slot != PROFILE_ROOT)
-        return *slot;
-    node_id id = *slot = profile->nodes.count;
+    if (is_followed_by(profile, parent, name))
+        return parent + 1;
+    node_id id = profile->nodes.count;
+    if (id != parent + 1) {
+        node_id *slot = child_slot(profile, parent, name);
+        if (*slot != PROFILE_ROOT)
+            return *slot;
+        *slot = id;
+        profile->used_child_slots++;
+    }
     *ARRAY_PUSH(&profile->nodes) = (struct node){ .parent = parent, .name = name };
-    if (profile->nodes.count * 2 > profile->child_slot_count)
+    if (profile->used_child_slots * 2 > profile->child_slot_count)
         grow_child_slots(profile);
     return id;
 }
 
 node_id profile_find_child(const struct profile *profile, node_id parent, name_id name)
 {
-    return *child_slot(profile, parent, name);
+    return is_followed_by(profile, parent, name) ? parent + 1 : *child_slot(profile, parent, name);
 }
 
 size_t profile_bytes(const struct profile *profile)
@@ -106,6 +121,7 @@ struct node *profile_take_nodes(struct profile *profile)
     profile->nodes.count = profile->nodes.capacity = 0;
     *ARRAY_PUSH(&profile->nodes) = nodes[PROFILE_ROOT];
     memset(profile->child_slots, 0, profile->child_slot_count * sizeof(*profile->child_slots));
+    profile->used_child_slots = 0;
     return nodes;
 }
 

@@ -61,7 +61,7 @@ struct profile {
     ARRAY(struct origin) origins;
     struct map origin_of_frame; /* name_id to index + 1 */
     node_id *child_slots;       /* finds a node by parent and name */
-    size_t child_slot_count;
+    size_t child_slot_count, used_child_slots;
 };
 
 struct profile *profile_new(void);

@@ -13,6 +13,7 @@
     ROW(stop) \
     ROW(replay) \
     ROW(fold) \
+    ROW(render) \
     ROW(version)
 /* clang-format on */
 

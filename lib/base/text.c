@@ -64,6 +64,20 @@ size_t text_decode_utf8(const char *text, size_t size, uint32_t *code_point)
     return length;
 }
 
+size_t text_fit(const char *text, size_t size, size_t columns)
+{
+    size_t at = 0;
+    while (at < size) {
+        uint32_t c = 0;
+        size_t length = text_decode_utf8(text + at, size - at, &c), width = c >= 0x2e80 ? 2 : 1;
+        if (width > columns)
+            break;
+        columns -= width;
+        at += length ? length : 1;
+    }
+    return at;
+}
+
 void text_add_printable(struct buffer *out, const char *text)
 {
     for (size_t left = strlen(text), length; left; text += length, left -= length) {

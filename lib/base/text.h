@@ -37,5 +37,9 @@ unsigned text_distance(const char *a, const char *b);
 /* The length of the valid UTF-8 character that starts the `size` bytes at `text`, or 0. */
 size_t text_decode_utf8(const char *text, size_t size, uint32_t *code_point);
 
+/* How many of the `size` bytes at `text` fit in that many columns. Characters stay whole, and the
+ * wide ones of East Asian scripts take two. */
+size_t text_fit(const char *text, size_t size, size_t columns);
+
 /* Adds users' text for a terminal or a log: control characters and invalid UTF-8 become \xNN. */
 void text_add_printable(struct buffer *out, const char *text);

@@ -9,8 +9,9 @@
 
 /* The first that recognises a file reads it, so those that are easily mistaken come last. */
 static const struct input_format *const formats[] = {
-    &perf_data_input, &perf_input, &xperf_input, &bpftrace_input, &folded_input, &hprof_input,
-    &jstack_input,    &gdb_input,  &bcc_input,   &ktap_input,     &stap_input,   &dtrace_input,
+    &pprof_input,  &perf_data_input, &perf_input,   &xperf_input, &bpftrace_input,
+    &folded_input, &hprof_input,     &jstack_input, &gdb_input,   &bcc_input,
+    &ktap_input,   &stap_input,      &dtrace_input,
 };
 
 enum {

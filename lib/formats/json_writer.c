@@ -78,11 +78,11 @@ struct stacks {
     struct buffer list;
 };
 
-static struct stacks stacks_of(const struct profile *profile, const struct render_options *options)
+static struct stacks stacks_of(const struct profile *profile)
 {
     return (struct stacks){
         .profile = profile,
-        .tree = tree_of(profile, options->chart ? TREE_AS_ADDED : TREE_BY_NAME),
+        .tree = tree_of(profile, TREE_BY_NAME),
         .list_ends = xcalloc(profile->nodes.count, sizeof(size_t)),
     };
 }
@@ -124,7 +124,7 @@ static struct error *write_json(const struct profile *profile, const struct rend
                     "{\n  \"format\": \"pmflamegraph-profile\",\n  \"version\": " JSON_VERSION);
     add_info(&out, profile, options);
     buffer_add_text(&out, ",\n  \"stacks\": [");
-    AUTO(stacks_release) struct stacks stacks = stacks_of(profile, options);
+    AUTO(stacks_release) struct stacks stacks = stacks_of(profile);
     const char *separator = "";
     for (const struct node *node; (node = stacks_next(&stacks)); separator = ",") {
         buffer_printf(&out, "%s\n    {\"frames\": [%s], \"count\": ", separator,
@@ -189,7 +189,7 @@ static struct error *write_speedscope(const struct profile *profile,
     spell_number(&out, profile_total_weight(profile));
 
     buffer_add_text(&out, ",\n\"samples\":[");
-    AUTO(stacks_release) struct stacks stacks = stacks_of(profile, options);
+    AUTO(stacks_release) struct stacks stacks = stacks_of(profile);
     stacks.frame_numbers = frame_numbers;
     const char *separator = "";
     for (const struct node *node; (node = stacks_next(&stacks)); separator = ",") {

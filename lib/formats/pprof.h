@@ -11,14 +11,24 @@
 enum {
     /* Raised only for a change that an older reader would get wrong. */
     PPROF_VERSION = 1,
-    PPROF_MAX_BYTES = 1 << 30
+    PPROF_MAX_BYTES = 256 << 20, /* once uncompressed */
+    PPROF_MAX_DECIMALS = 100,
 };
+
+/* Whether these bytes, already uncompressed, start as a profile does. */
+bool pprof_recognize(const void *bytes, size_t size);
+
+/* Adds a whole uncompressed file, ours or another program's, to `profile`. `type` names the sample
+ * type to count, or is NULL for the file's default. `ordered` fills the profile's steps too. A
+ * profile that already holds something of another kind is an ERROR_MALFORMED. */
+struct error *pprof_read(const void *bytes, size_t size, const char *type, bool ordered,
+                         struct profile *profile);
 
 /* The numbers of the fields that are used here, by message. */
 /* clang-format off */
 enum {
     PPROF_SAMPLE_TYPE = 1, PPROF_SAMPLE, PPROF_MAPPING, PPROF_LOCATION, PPROF_FUNCTION, PPROF_STRING,
-    PPROF_TIME = 9, PPROF_DURATION, PPROF_PERIOD_TYPE, PPROF_PERIOD, PPROF_COMMENT,
+    PPROF_DROP_FRAMES, PPROF_KEEP_FRAMES, PPROF_TIME, PPROF_DURATION, PPROF_PERIOD_TYPE, PPROF_PERIOD, PPROF_COMMENT,
     PPROF_DEFAULT_TYPE, PPROF_DOC_URL,
 
     PPROF_TYPE_NAME = 1, PPROF_TYPE_UNIT,
@@ -43,7 +53,7 @@ struct pprof_setting {
     size_t offset; /* in struct profile_info */
     enum {
         PPROF_TEXT,
-        PPROF_U64
+        PPROF_COUNT
     } type;
 };
 

@@ -1,31 +1,13 @@
 #include "base/text.h"
 #include "formats/output.h"
 #include "formats/pprof.h"
+#include "formats/protobuf.h"
 #include "profile/describe.h"
 #include "profile/spelling.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <zlib.h>
-
-#define INFO_AT(member) offsetof(struct profile_info, member)
-
-const struct pprof_setting pprof_settings[] = {
-    { "job", INFO_AT(job), PPROF_TEXT },
-    { "name", INFO_AT(name), PPROF_TEXT },
-    { "title", INFO_AT(title), PPROF_TEXT },
-    { "colors", INFO_AT(colors), PPROF_TEXT },
-    { "host", INFO_AT(host), PPROF_TEXT },
-    { "target", INFO_AT(target), PPROF_TEXT },
-    { "start_ns", INFO_AT(start_ns), PPROF_U64 },
-    { "end_ns", INFO_AT(end_ns), PPROF_U64 },
-    { "samples", INFO_AT(quality.samples), PPROF_U64 },
-    { "lost", INFO_AT(quality.lost), PPROF_U64 },
-    { "truncated", INFO_AT(quality.truncated), PPROF_U64 },
-    { "unnamed", INFO_AT(quality.unnamed), PPROF_U64 },
-    { "late", INFO_AT(quality.late), PPROF_U64 },
-    { 0 },
-};
 
 struct writer {
     const struct profile *profile;
@@ -39,36 +21,9 @@ struct writer {
     int decimals;    /* weights are multiplied by this power of ten, as values are integers */
 };
 
-static void add_varint(struct buffer *out, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        buffer_add_char(out, value | 0x80);
-    buffer_add_char(out, value);
-}
-
-static void add_number(struct buffer *out, unsigned field, uint64_t value)
-{
-    add_varint(out, field << 3);
-    add_varint(out, value);
-}
-
-static void add_bytes(struct buffer *out, unsigned field, const char *bytes, size_t size)
-{
-    add_varint(out, field << 3 | 2);
-    add_varint(out, size);
-    buffer_add(out, bytes, size);
-}
-
-/* Empties `message`. */
-static void add_message(struct buffer *out, unsigned field, struct buffer *message)
-{
-    add_bytes(out, field, message->data, message->size);
-    message->size = 0;
-}
-
 static void add_string(struct writer *writer, struct buffer *out, unsigned field, const char *text)
 {
-    add_number(out, field, names_intern_text(writer->strings, text));
+    protobuf_add_number(out, field, names_intern_text(writer->strings, text));
 }
 
 static void compress_out(struct writer *writer, int flush)
@@ -92,29 +47,37 @@ static void add_type(struct writer *writer, unsigned field, const char *name, co
 {
     add_string(writer, &writer->message, PPROF_TYPE_NAME, name);
     add_string(writer, &writer->message, PPROF_TYPE_UNIT, unit);
-    add_message(&writer->out, field, &writer->message);
+    protobuf_add_message(&writer->out, field, &writer->message);
+}
+
+static int decimals_for(double weight, double total, int decimals)
+{
+    for (; decimals < PPROF_MAX_DECIMALS; decimals++) {
+        double scale = decimals ? pow(10, decimals) : 1, scaled = weight * scale;
+        if (fabs(scaled - round(scaled)) <= scaled * 1e-15 || total * scale * 10 >= 0x1p63)
+            break;
+    }
+    return decimals;
 }
 
 /* The fewest decimals that keep every weight to 15 digits, as far as 63 bits hold their sum. */
 static int choose_decimals(const struct profile *profile)
 {
-    double total = profile_total_weight(profile), scale = 1;
+    double total = profile_total_weight(profile);
     int decimals = 0;
-    for (; total * scale >= 0x1p63 && decimals > -300; decimals--)
-        scale /= 10;
-    ARRAY_EACH (node, &profile->nodes) {
-        while (fabs(node->weight * scale - round(node->weight * scale)) >
-                   node->weight * scale * 1e-15 &&
-               total * scale * 10 < 0x1p63 && decimals < 300)
-            scale = pow(10, ++decimals);
-    }
+    while (total * pow(10, decimals) >= 0x1p63 && decimals > -PPROF_MAX_DECIMALS)
+        decimals--;
+    ARRAY_EACH (node, &profile->nodes)
+        decimals = decimals_for(node->weight, total, decimals);
+    ARRAY_EACH (step, &profile->steps)
+        decimals = decimals_for(step->weight, total, decimals);
     return decimals;
 }
 
 static void add_types(struct writer *writer)
 {
     const struct profile_info *info = &writer->profile->info;
-    const char *name = info->kind ? info->kind->name : "samples";
+    const char *name = info->kind ? info->kind->name : describe_count(writer->profile);
     AUTO(buffer_release) struct buffer unit = { 0 };
     buffer_add_text(&unit, describe_unit(writer->profile));
     if (writer->decimals)
@@ -124,10 +87,10 @@ static void add_types(struct writer *writer)
         add_type(writer, PPROF_SAMPLE_TYPE, "samples", "count");
     add_type(writer, PPROF_SAMPLE_TYPE, name, buffer_text(&unit));
     add_type(writer, PPROF_PERIOD_TYPE, name, describe_unit(writer->profile));
-    add_number(&writer->out, PPROF_PERIOD, llround(info->weight_per_count));
-    add_number(&writer->out, PPROF_TIME, info->start_ns);
+    protobuf_add_number(&writer->out, PPROF_PERIOD, llround(info->weight_per_count));
+    protobuf_add_number(&writer->out, PPROF_TIME, info->start_ns);
     if (info->end_ns > info->start_ns)
-        add_number(&writer->out, PPROF_DURATION, info->end_ns - info->start_ns);
+        protobuf_add_number(&writer->out, PPROF_DURATION, info->end_ns - info->start_ns);
 }
 
 #define ADD_SETTING(writer, ...)                                                                   \
@@ -143,11 +106,13 @@ static void add_comments(struct writer *writer)
     ADD_SETTING(writer, "decimals=%d", writer->decimals);
     ADD_SETTING(writer, "weight_per_count=%.17g", info->weight_per_count);
     ADD_SETTING(writer, "hz=%u", info->hz);
+    ADD_SETTING(writer, "sample_weight=%.17g", info->sample_weight);
+    ADD_SETTING(writer, "count_name=%s", describe_count(writer->profile));
     if (info->kind)
         ADD_SETTING(writer, "kind=%s", info->kind->name);
     for (const struct pprof_setting *setting = pprof_settings; setting->key; setting++) {
         const void *value = (const char *)info + setting->offset;
-        if (setting->type == PPROF_U64)
+        if (setting->type == PPROF_COUNT)
             ADD_SETTING(writer, "%s=%" PRIu64, setting->key, *(const uint64_t *)value);
         else if (*(char *const *)value)
             ADD_SETTING(writer, "%s=%s", setting->key, *(char *const *)value);
@@ -168,12 +133,12 @@ static uint64_t mapping_of(struct writer *writer, const struct origin *origin)
 
     const struct names *names = writer->profile->names;
     struct buffer *mapping = &writer->message;
-    add_number(mapping, PPROF_ID, id);
-    add_number(mapping, PPROF_MAPPING_LIMIT, UINT64_MAX);
+    protobuf_add_number(mapping, PPROF_ID, id);
+    protobuf_add_number(mapping, PPROF_MAPPING_LIMIT, UINT64_MAX);
     add_string(writer, mapping, PPROF_MAPPING_FILE, names_text(names, origin->path));
     add_string(writer, mapping, PPROF_MAPPING_BUILD_ID, names_text(names, origin->build_id));
-    add_number(mapping, PPROF_MAPPING_HAS_FUNCTIONS, true);
-    add_message(&writer->out, PPROF_MAPPING, mapping);
+    protobuf_add_number(mapping, PPROF_MAPPING_HAS_FUNCTIONS, true);
+    protobuf_add_message(&writer->out, PPROF_MAPPING, mapping);
     return id;
 }
 
@@ -188,38 +153,39 @@ static void add_frame(struct writer *writer, name_id name)
     struct spelling parts = spelling_of(frame, length);
     struct buffer *message = &writer->message;
 
-    add_number(message, PPROF_ID, id);
-    add_number(message, PPROF_FUNCTION_NAME,
-               names_intern(writer->strings, frame, parts.function_length));
-    add_number(message, PPROF_FUNCTION_SYSTEM_NAME, names_intern(writer->strings, frame, length));
-    add_number(message, PPROF_FUNCTION_FILE,
-               names_intern(writer->strings, parts.file, parts.file_length));
-    add_message(&writer->out, PPROF_FUNCTION, message);
+    protobuf_add_number(message, PPROF_ID, id);
+    protobuf_add_number(message, PPROF_FUNCTION_NAME,
+                        names_intern(writer->strings, frame, parts.function_length));
+    protobuf_add_number(message, PPROF_FUNCTION_SYSTEM_NAME,
+                        names_intern(writer->strings, frame, length));
+    protobuf_add_number(message, PPROF_FUNCTION_FILE,
+                        names_intern(writer->strings, parts.file, parts.file_length));
+    protobuf_add_message(&writer->out, PPROF_FUNCTION, message);
 
     const struct origin *origin = profile_origin(writer->profile, name);
     if (origin) {
-        add_number(message, PPROF_LOCATION_MAPPING, mapping_of(writer, origin));
-        add_number(message, PPROF_LOCATION_ADDRESS, origin->address);
+        protobuf_add_number(message, PPROF_LOCATION_MAPPING, mapping_of(writer, origin));
+        protobuf_add_number(message, PPROF_LOCATION_ADDRESS, origin->address);
     }
-    add_number(message, PPROF_ID, id);
-    add_number(&writer->inner, PPROF_LINE_FUNCTION, id);
-    add_number(&writer->inner, PPROF_LINE_NUMBER, parts.line);
-    add_message(message, PPROF_LOCATION_LINE, &writer->inner);
-    add_message(&writer->out, PPROF_LOCATION, message);
+    protobuf_add_number(message, PPROF_ID, id);
+    protobuf_add_number(&writer->inner, PPROF_LINE_FUNCTION, id);
+    protobuf_add_number(&writer->inner, PPROF_LINE_NUMBER, parts.line);
+    protobuf_add_message(message, PPROF_LOCATION_LINE, &writer->inner);
+    protobuf_add_message(&writer->out, PPROF_LOCATION, message);
 }
 
-static void add_sample(struct writer *writer, node_id leaf)
+static void add_sample(struct writer *writer, node_id leaf, double weight)
 {
     const struct node *nodes = writer->profile->nodes.items;
     for (node_id id = leaf; id != PROFILE_ROOT; id = nodes[id].parent)
-        add_varint(&writer->inner, writer->location_of_name[nodes[id].name]);
-    add_message(&writer->message, PPROF_SAMPLE_LOCATION, &writer->inner);
-    double weight = nodes[leaf].weight;
+        protobuf_add_varint(&writer->inner, writer->location_of_name[nodes[id].name]);
+    protobuf_add_message(&writer->message, PPROF_SAMPLE_LOCATION, &writer->inner);
     if (writer->has_counts)
-        add_varint(&writer->inner, llround(weight / writer->profile->info.weight_per_count));
-    add_varint(&writer->inner, llround(weight * pow(10, writer->decimals)));
-    add_message(&writer->message, PPROF_SAMPLE_VALUE, &writer->inner);
-    add_message(&writer->out, PPROF_SAMPLE, &writer->message);
+        protobuf_add_varint(&writer->inner,
+                            llround(weight / writer->profile->info.weight_per_count));
+    protobuf_add_varint(&writer->inner, llround(weight * pow(10, writer->decimals)));
+    protobuf_add_message(&writer->message, PPROF_SAMPLE_VALUE, &writer->inner);
+    protobuf_add_message(&writer->out, PPROF_SAMPLE, &writer->message);
 }
 
 static void add_profile(struct writer *writer)
@@ -230,13 +196,17 @@ static void add_profile(struct writer *writer)
     for (node_id id = 0; id < profile->nodes.count; id++) {
         if (id != PROFILE_ROOT)
             add_frame(writer, profile->nodes.items[id].name);
-        if (profile->nodes.items[id].weight != 0)
-            add_sample(writer, id);
+        if (profile->nodes.items[id].weight != 0 && !profile->steps.count)
+            add_sample(writer, id, profile->nodes.items[id].weight);
+        compress_out(writer, Z_NO_FLUSH);
+    }
+    ARRAY_EACH (step, &profile->steps) {
+        add_sample(writer, step->leaf, step->weight);
         compress_out(writer, Z_NO_FLUSH);
     }
     for (name_id id = 0; id < names_count(writer->strings); id++) {
-        add_bytes(&writer->out, PPROF_STRING, names_text(writer->strings, id),
-                  names_length(writer->strings, id));
+        protobuf_add_bytes(&writer->out, PPROF_STRING, names_text(writer->strings, id),
+                           names_length(writer->strings, id));
         compress_out(writer, Z_NO_FLUSH);
     }
     compress_out(writer, Z_FINISH);

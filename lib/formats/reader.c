@@ -75,6 +75,7 @@ name_id reader_process_frame(struct reader *reader, struct field name, struct fi
 void reader_count(struct reader *reader, node_id leaf, double weight)
 {
     struct profile *profile = reader->profile;
+    weight *= profile->info.weight_per_count; /* not 1 if a pprof file came before */
     profile->nodes.items[leaf].weight += weight;
     reader->stack_count++;
     if (!reader->options->ordered)

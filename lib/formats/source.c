@@ -3,6 +3,7 @@
 #include "formats/input.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <zlib.h>
 
@@ -230,4 +231,20 @@ char *source_complete_line(struct source *source)
         if (end)
             return end;
     }
+}
+
+struct error *source_each_line(const char *path, struct error *(*visit)(void *, struct line),
+                               void *context)
+{
+    AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return error_errno("cannot open %s", path);
+    AUTO(source_release) struct source source = { 0 };
+    source_open(&source, fd);
+    for (struct line line; source_line(&source, &line);) {
+        struct error *err = line.length ? visit(context, line) : NULL;
+        if (err)
+            return error_prefix(err, "%s, line %" PRIu64, path, source.line_number);
+    }
+    return source.failure ? error_prefix(take(&source.failure), "%s", path) : NULL;
 }

@@ -54,3 +54,7 @@ static inline bool source_line(struct source *source, struct field *line)
     source->line_number++;
     return true;
 }
+
+/* Offers each line of the file that is not blank. An error gets the path and the line's number. */
+struct error *source_each_line(const char *path, struct error *(*visit)(void *, struct line),
+                               void *context);

@@ -7,7 +7,8 @@
 
 const char *describe_count(const struct profile *profile)
 {
-    return profile->info.kind ? profile->info.kind->count_name : "samples";
+    const struct profile_info *info = &profile->info;
+    return info->kind ? info->kind->count_name : info->count_name ? info->count_name : "samples";
 }
 
 const char *describe_unit(const struct profile *profile)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 const struct profile_kind profile_kinds[] = {
-    { "cpu", "CPU Flame Graph", "hot", "samples", UNIT_NANOSECONDS },
+    { "cpu", "CPU Flame Graph", "mixed", "samples", UNIT_NANOSECONDS },
 };
 const size_t profile_kind_count = COUNT_OF(profile_kinds);
 

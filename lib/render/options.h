@@ -12,6 +12,8 @@ struct render_difference {
     const double *before;
     /* Colours by the change in a frame's own weight, and not by that with its callees. */
     bool by_self;
+    /* Leaves out the frames that vanished, which are otherwise drawn at their earlier width. */
+    bool hide_vanished;
     /* True where sampling noise explains the change in a frame's weight with its callees, and in
      * its own: these are left grey. Either may be NULL. The viewer switches between the two. */
     const bool *total_is_noise, *self_is_noise;
@@ -40,7 +42,7 @@ struct render_options {
 
     bool inverted; /* an icicle graph */
     bool reverse;  /* stacks are merged from their leaves */
-    bool chart;    /* children stay in the order of their nodes, and are not sorted by name */
+    bool chart;    /* draws the profile's `steps`, in their order */
 
     const struct render_difference *difference;
     bool negate; /* blue for more and red for less */

@@ -1,6 +1,7 @@
 #include "request/request.h"
 
 #include "base/text.h"
+#include "render/palette.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -186,6 +187,9 @@ static struct error *parse_text(const struct key *key, const char *value, struct
     if (strlen(value) > limit)
         return error_new(ERROR_LIMIT, "%s= is longer than the limit of %zu bytes", key->name,
                          limit);
+    const struct palette *palette;
+    if (key->field == offsetof(struct request, colors))
+        TRY(palette_find(value, &palette));
     string_replace(field_of(key, request), value);
     return NULL;
 }

@@ -1,0 +1,276 @@
+#include "render/payload.h"
+
+#include "base/spell.h"
+#include "base/spill.h"
+
+/* A node is one number, in depth-first order: a code for its name, and then these bits. */
+enum {
+    HAS_SIBLING = 1,
+    HAS_CHILD = 2,
+    HAS_WEIGHT = 4,
+    FLAG_BITS = 3,
+
+    NAME_IS_NEW = 0,      /* the next in the list of names */
+    NAME_IS_AS_LAST = 1,  /* the one that last came below the parent's name */
+    NAME_FIRST_INDEX = 2, /* else its index, plus this */
+};
+
+struct payload {
+    struct graph *graph;
+    const struct shape *shape;
+    const char *seam;
+    struct buffer *out;
+    FILE *file;
+    ARRAY(name_id) names; /* in order of first use */
+    struct buffer weights, before, noise;
+};
+
+static void pass_on(struct payload *payload)
+{
+    spill_if_full(payload->out, payload->file);
+    if (!payload->out->size)
+        buffer_add_text(payload->out, payload->seam);
+}
+
+static void add_key(struct payload *payload, const char *key)
+{
+    buffer_printf(payload->out, ",\n\"%s\":", key);
+}
+
+static void add_decoded(struct payload *payload, const char *text, size_t length)
+{
+    text = charset_decode(&payload->graph->charset, text, &length);
+    spell_json(payload->out, text, length);
+}
+
+static void add_text(struct payload *payload, const char *key, const char *text)
+{
+    add_key(payload, key);
+    add_decoded(payload, text ? text : "", text ? strlen(text) : 0);
+}
+
+static void add_flag(struct payload *payload, const char *key, bool value)
+{
+    add_key(payload, key);
+    buffer_add_text(payload->out, value ? "true" : "false");
+}
+
+static void add_number(struct payload *payload, const char *key, double value)
+{
+    add_key(payload, key);
+    buffer_printf(payload->out, "%.17g", value);
+}
+
+/* Adds what was gathered on the side between `ends`, and releases it. */
+static void add_gathered(struct payload *payload, const char *key, const char ends[2],
+                         struct buffer *gathered)
+{
+    add_key(payload, key);
+    buffer_add_char(payload->out, ends[0]);
+    for (size_t at = 0, step = 4096; at < gathered->size; at += step) {
+        size_t left = gathered->size - at;
+        buffer_add(payload->out, gathered->data + at, left < step ? left : step);
+        pass_on(payload);
+    }
+    buffer_add_char(payload->out, ends[1]);
+    buffer_release(gathered);
+}
+
+/* Five bits to a letter, lowest first. Letters of the second half say that more follow. */
+static void add_packed(struct buffer *out, uint64_t number)
+{
+    static const char letters[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char *next = buffer_reserve(out, 13);
+    for (; number >= 32; number >>= 5)
+        *next++ = letters[32 + number % 32];
+    *next++ = letters[number];
+    out->size = next - out->data;
+}
+
+static void append_number(struct buffer *list, double number)
+{
+    if (list->size)
+        buffer_add_char(list, ',');
+    spell_number(list, number);
+}
+
+/* Returns the node's flags. */
+static unsigned gather_weights(struct payload *payload, node_id id)
+{
+    const struct shape *shape = payload->shape;
+    const struct render_difference *difference = &shape->difference;
+    double weight = shape->tree.nodes[id].weight;
+    bool has_weight = weight != 0 || (difference->before && difference->before[id] != 0);
+    if (has_weight)
+        append_number(&payload->weights, weight);
+    if (has_weight && difference->before)
+        append_number(&payload->before, difference->before[id]);
+    if (difference->total_is_noise || difference->self_is_noise)
+        buffer_add_char(&payload->noise,
+                        '0' + (difference->total_is_noise && difference->total_is_noise[id]) +
+                            2 * (difference->self_is_noise && difference->self_is_noise[id]));
+    return (has_weight ? HAS_WEIGHT : 0) | (shape->tree.links[id].first_child ? HAS_CHILD : 0) |
+           (shape->tree.links[id].next_sibling ? HAS_SIBLING : 0);
+}
+
+static void add_nodes(struct payload *payload)
+{
+    const struct tree *tree = &payload->shape->tree;
+    AUTO(free) struct known {
+        uint32_t number; /* its index, plus 1 */
+        name_id last_callee;
+    } *known = xcalloc(names_count(payload->shape->profile->names), sizeof(*known));
+
+    add_key(payload, "nodes");
+    buffer_add_char(payload->out, '"');
+    node_id id = PROFILE_ROOT;
+    unsigned depth = 0, count = 0;
+    do {
+        name_id name = tree->nodes[id].name;
+        name_id *last = &known[tree->nodes[tree->nodes[id].parent].name].last_callee;
+        uint64_t code = !known[name].number ? NAME_IS_NEW
+                        : *last == name     ? NAME_IS_AS_LAST
+                                            : NAME_FIRST_INDEX + known[name].number - 1;
+        if (code == NAME_IS_NEW) {
+            *ARRAY_PUSH(&payload->names) = name;
+            known[name].number = payload->names.count;
+        }
+        *last = name;
+        add_packed(payload->out, code << FLAG_BITS | gather_weights(payload, id));
+        pass_on(payload);
+        count++;
+    } while ((id = tree_next(tree, id, &depth)));
+    buffer_add_char(payload->out, '"');
+    add_number(payload, "nodeCount", count);
+    add_gathered(payload, "weights", "[]", &payload->weights);
+}
+
+static void add_link(struct payload *payload, size_t index, struct buffer *links)
+{
+    size_t length;
+    const char *label = graph_label(payload->graph, payload->names.items[index], &length);
+    const struct frame_attributes *extra =
+        attributes_find(&payload->graph->attributes, label, length);
+    if (!extra)
+        return;
+    const char *title = extra->title ? extra->title : "", *href = extra->href ? extra->href : "";
+    buffer_printf(links, "%s\"%zu\":{\"title\":", links->size ? "," : "", index);
+    spell_json(links, title, strlen(title));
+    buffer_add_text(links, ",\"href\":");
+    spell_json(links, href, strlen(href));
+    buffer_add_char(links, '}');
+}
+
+static void add_names(struct payload *payload)
+{
+    const struct names *names = payload->shape->profile->names;
+    struct buffer colors = { 0 }, links = { 0 };
+    add_key(payload, "names");
+    for (size_t i = 0; i < payload->names.count; i++) {
+        name_id name = payload->names.items[i];
+        buffer_add_char(payload->out, i ? ',' : '[');
+        add_decoded(payload, names_text(names, name), names_length(names, name));
+        pass_on(payload);
+        bool is_gap = name == payload->shape->gap;
+        for (int shift = 20; shift >= 0; shift -= 4)
+            buffer_add_char(
+                &colors,
+                "0123456789abcdef"[is_gap ? 0 : payload->graph->colors[name] >> shift & 15]);
+        if (payload->graph->options.attributes_path && !is_gap)
+            add_link(payload, i, &links);
+    }
+    buffer_add_char(payload->out, ']');
+    add_gathered(payload, "colors", "\"\"", &colors);
+    add_gathered(payload, "links", "{}", &links);
+}
+
+static void add_family(struct buffer *out, const struct family *family)
+{
+    buffer_printf(out, "{\"from\":\"#%06x\",\"to\":\"#%06x\",\"meaning\":\"%s\"}", family->from,
+                  family->to, family->meaning);
+}
+
+static void add_difference(struct payload *payload)
+{
+    const struct render_difference *difference = &payload->shape->difference;
+    add_key(payload, "difference");
+    if (!difference->before) {
+        buffer_add_text(payload->out, "null");
+        return;
+    }
+    buffer_printf(payload->out, "{\"bySelf\":%s", difference->by_self ? "true" : "false");
+    add_flag(payload, "negate", payload->graph->options.negate);
+    add_flag(payload, "hideVanished", difference->hide_vanished);
+    const struct family *families[] = { &graph_more, &graph_less, &graph_same, &graph_noise };
+    const char *keys[] = { "more", "less", "same", "noisy" };
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        add_key(payload, keys[i]);
+        add_family(payload->out, families[i]);
+    }
+    add_gathered(payload, "before", "[]", &payload->before);
+    add_gathered(payload, "noise", "\"\"", &payload->noise);
+    buffer_add_char(payload->out, '}');
+}
+
+static void add_words(struct payload *payload)
+{
+    const struct graph *graph = payload->graph;
+    add_text(payload, "title", graph->options.title);
+    add_text(payload, "subtitle", graph->options.subtitle);
+    add_text(payload, "source", graph->source);
+    add_text(payload, "quality", graph->quality);
+    add_text(payload, "emptiness", graph->emptiness);
+    add_text(payload, "countName", graph->options.count_name);
+    add_text(payload, "nameType", graph->options.name_type);
+    add_key(payload, "notes");
+    buffer_add_char(payload->out, '[');
+    ARRAY_EACH (note, &graph->profile->notes) {
+        buffer_add_text(payload->out, note == graph->profile->notes.items ? "" : ",");
+        add_decoded(payload, *note, strlen(*note));
+    }
+    buffer_add_text(payload->out, "],\n\"legend\":[");
+    ARRAY_EACH (family, &graph->legend) {
+        buffer_add_text(payload->out, family == graph->legend.items ? "" : ",");
+        add_family(payload->out, family);
+    }
+    buffer_add_char(payload->out, ']');
+}
+
+static void add_looks(struct payload *payload)
+{
+    const struct graph *graph = payload->graph;
+    const struct render_options *options = &graph->options;
+    add_flag(payload, "inverted", options->inverted);
+    add_flag(payload, "reverse", options->reverse);
+    add_flag(payload, "chart", options->chart);
+    add_text(payload, "font", options->font);
+    add_number(payload, "fontSize", options->font_size);
+    add_number(payload, "rowHeight", options->frame_height);
+    add_number(payload, "maxWidth", options->width);
+    add_text(payload, "theme", !options->background ? "" : graph_is_dark(graph) ? "dark" : "light");
+    add_key(payload, "background");
+    if (graph->has_background)
+        buffer_printf(payload->out, "\"linear-gradient(#%06x,#%06x)\"", graph->background.top,
+                      graph->background.bottom);
+    else
+        buffer_add_text(payload->out, "\"\"");
+}
+
+void payload_write(struct graph *graph, const struct shape *shape, const char *seam,
+                   struct buffer *out, FILE *file)
+{
+    struct payload payload = {
+        .graph = graph, .shape = shape, .seam = seam, .out = out, .file = file
+    };
+    buffer_add_text(out, "{\"version\":1");
+    add_words(&payload);
+    add_looks(&payload);
+    add_number(&payload, "countPerWeight", graph->count_per_weight);
+    add_number(&payload, "leastWhole", graph->least_whole);
+    add_nodes(&payload);
+    add_names(&payload);
+    add_difference(&payload);
+    buffer_add_char(out, '}');
+    free(payload.names.items);
+}

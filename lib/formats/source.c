@@ -233,7 +233,7 @@ char *source_complete_line(struct source *source)
     }
 }
 
-struct error *source_each_line(const char *path, struct error *(*visit)(void *, struct line),
+struct error *source_each_line(const char *path, struct error *(*visit)(void *, struct field),
                                void *context)
 {
     AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -241,7 +241,7 @@ struct error *source_each_line(const char *path, struct error *(*visit)(void *, 
         return error_errno("cannot open %s", path);
     AUTO(source_release) struct source source = { 0 };
     source_open(&source, fd);
-    for (struct line line; source_line(&source, &line);) {
+    for (struct field line; source_line(&source, &line);) {
         struct error *err = line.length ? visit(context, line) : NULL;
         if (err)
             return error_prefix(err, "%s, line %" PRIu64, path, source.line_number);

@@ -56,5 +56,5 @@ static inline bool source_line(struct source *source, struct field *line)
 }
 
 /* Offers each line of the file that is not blank. An error gets the path and the line's number. */
-struct error *source_each_line(const char *path, struct error *(*visit)(void *, struct line),
+struct error *source_each_line(const char *path, struct error *(*visit)(void *, struct field),
                                void *context);

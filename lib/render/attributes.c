@@ -94,9 +94,10 @@ static void frame_release(struct frame_attributes *frame)
     buffer_release(&frame->xml);
 }
 
-static struct error *add_line(void *attributes, struct line line)
+static struct error *add_line(void *attributes, struct field line)
 {
-    char *rest = line.text, *function = strsep(&rest, "\t");
+    AUTO(free) char *copy = xstrdup(line.text);
+    char *rest = copy, *function = strsep(&rest, "\t");
     if (!rest)
         return error_new(ERROR_MALFORMED, "expected a function, a tab and key=value");
     struct frame_attributes *frame = entry_for(attributes, function, strlen(function));

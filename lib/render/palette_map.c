@@ -34,7 +34,7 @@ static color settle(struct palette_map *map, const char *frame, size_t length, c
     return map->entries.items[id].color;
 }
 
-static struct error *add_line(void *map, struct line line)
+static struct error *add_line(void *map, struct field line)
 {
     /* The last arrow, since `operator->` is a name. */
     const char *arrow = memrchr(line.text, '>', line.length);

@@ -19,6 +19,8 @@ struct error *delivery_option(struct delivery *delivery, int option, const char 
 {
     if (option == 'o')
         *ARRAY_PUSH(&delivery->paths) = value;
+    if (drawing_owns(option))
+        return drawing_set(&delivery->render, option, value);
     return filter_option(&delivery->filter, option, value);
 }
 

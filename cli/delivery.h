@@ -2,15 +2,14 @@
  * it can be trusted. */
 #pragma once
 
+#include "drawing.h"
 #include "filter_options.h"
 
-#include "render/options.h"
-
 #define DELIVERY_LETTERS "o:"
-#define DELIVERY_OPTIONS { "output", required_argument, NULL, 'o' }, FILTER_OPTIONS
+#define DELIVERY_OPTIONS { "output", required_argument, NULL, 'o' }, FILTER_OPTIONS, DRAWING_OPTIONS
 #define DELIVERY_HELP                                                                              \
     "  -o, --output FILE    write FILE.svg, .folded, .json, .pb.gz, .speedscope.json or .txt;\n"   \
-    "                       may be repeated\n\n" FILTER_HELP
+    "                       may be repeated\n\n" FILTER_HELP "\n" DRAWING_HELP
 
 struct delivery {
     ARRAY(const char *) paths;

@@ -169,10 +169,8 @@ static struct error *record_here(struct order *order, struct launch *launch, int
         recording_run(order->request, &order->delivery.filter, launch, signals, &profile);
     if (!profile)
         return failure;
-    if (failure) {
-        AUTO(free) char *note = xasprintf("The recording is incomplete: %s", failure->message);
-        profile_note(profile, note);
-    }
+    if (failure)
+        profile_notef(profile, "The recording is incomplete: %s", failure->message);
     return deliver_despite(failure, order, profile, "");
 }
 

@@ -5,9 +5,12 @@
 #include "progress.h"
 #include "signals.h"
 
+#include "base/file.h"
 #include "base/text.h"
+#include "formats/input.h"
 
 #include <poll.h>
+#include <sys/mman.h>
 
 enum {
     POLL_MS = 40
@@ -81,7 +84,30 @@ static struct error *read_events(struct agent *agent, const struct job *job,
     AUTO(playback_free) struct playback *playback = playback_new(&selection);
     playback_want(playback, job);
     TRY(agent_read_events(agent, playback_visitor(playback)));
+    if (job_is_over(job) && !playback_saw_end(playback, job->id))
+        return error_new(
+            ERROR_NOT_FOUND,
+            "the agent no longer has the event records of job %s, and %s: replay it from an "
+            "archive",
+            job->id, *job->url ? "what is stored has no times for --range" : "nothing was stored");
     *profile = playback_take(playback);
+    return NULL;
+}
+
+static struct error *read_stored(struct agent *agent, const struct job *job,
+                                 struct profile **profile)
+{
+    AUTO(buffer_release) struct buffer bytes = { 0 };
+    TRY(agent_read_pprof(agent, job->id, &bytes));
+    AUTO(close) int fd = memfd_create("profile", MFD_CLOEXEC);
+    if (fd < 0 || !file_write_all(fd, bytes.data, bytes.size))
+        return error_errno("cannot hold the profile of job %s", job->id);
+    AUTO(free) char *path = xasprintf("/proc/self/fd/%d", fd);
+    AUTO(input_release) struct input input = { 0 };
+    struct error *err = input_read(&path, 1, &(struct input_options){ .format = "pprof" }, &input);
+    if (err)
+        return error_prefix(err, "cannot read the stored profile of job %s", job->id);
+    *profile = take(&input.profile);
     return NULL;
 }
 
@@ -90,5 +116,7 @@ struct error *remote_profile(struct agent *agent, const struct job *job,
 {
     if (!job->started_ns)
         return job_no_profile(job);
+    if (*job->url && !filter_has_range(filter))
+        return read_stored(agent, job, profile);
     return read_events(agent, job, filter, profile);
 }

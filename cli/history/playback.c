@@ -85,6 +85,11 @@ struct event_visitor playback_visitor(struct playback *playback)
     return (struct event_visitor){ visit, playback };
 }
 
+bool playback_saw_end(const struct playback *playback, const char *id)
+{
+    return catalog_lookup(&playback->wanted, id)->has_end;
+}
+
 __attribute__((format(printf, 2, 3))) static void note(struct playback *playback,
                                                        const char *format, ...)
 {

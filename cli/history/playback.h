@@ -18,5 +18,8 @@ void playback_want(struct playback *playback, const struct job *job);
 
 struct event_visitor playback_visitor(struct playback *playback);
 
+/* Whether the last record of a wanted job has come. */
+bool playback_saw_end(const struct playback *playback, const char *id);
+
 /* Only playback_free() may follow. */
 struct profile *playback_take(struct playback *playback);

@@ -145,12 +145,10 @@ struct error *survey_replay(struct archives *archives, struct selection selectio
     *profile = playback_take(playback);
     ARRAY_EACH (problem, &archives->problems)
         profile_note(*profile, *problem);
-    if (survey.missed && !selection.job) {
-        AUTO(free)
-        char *note = xasprintf("pmlogger fell behind and missed %" PRIu64
-                               " records: whole jobs may be missing.",
-                               survey.missed);
-        profile_note(*profile, note);
-    }
+    if (survey.missed && !selection.job)
+        profile_notef(*profile,
+                      "pmlogger fell behind and missed %" PRIu64
+                      " records: whole jobs may be missing.",
+                      survey.missed);
     return NULL;
 }

@@ -128,18 +128,14 @@ struct error *assembly_add(struct assembly *assembly, const struct message *mess
 
 struct profile *assembly_take(struct assembly *assembly)
 {
-    if (assembly->overflowed_samples) {
-        AUTO(free)
-        char *note = xasprintf("The profile passed its limit of %zu MiB: the stacks of %" PRIu64
-                               " samples are cut short at " FRAME_OVERFLOW
-                               ". Profile less, or for less time.",
-                               assembly->max_bytes >> 20, assembly->overflowed_samples);
-        profile_note(assembly->profile, note);
-    }
-    if (assembly->dropped_notes) {
-        AUTO(free)
-        char *note = xasprintf("%" PRIu64 " more notes are left out.", assembly->dropped_notes);
-        profile_note(assembly->profile, note);
-    }
+    if (assembly->overflowed_samples)
+        profile_notef(assembly->profile,
+                      "The profile passed its limit of %zu MiB: the stacks of %" PRIu64
+                      " samples are cut short at " FRAME_OVERFLOW
+                      ". Profile less, or for less time.",
+                      assembly->max_bytes >> 20, assembly->overflowed_samples);
+    if (assembly->dropped_notes)
+        profile_notef(assembly->profile, "%" PRIu64 " more notes are left out.",
+                      assembly->dropped_notes);
     return take(&assembly->profile);
 }

@@ -1,16 +1,38 @@
 # The viewer that every SVG embeds, and the checks of web/. Only the checks need node.
 
 # An SVG cannot load modules, so these are joined into one script, in this order.
-VIEWER_SCRIPTS := $(addprefix web/,embedded.js)
+VIEWER_SCRIPTS := $(patsubst %,web/%.js,tree graph callers state scene search layout colors dom \
+	flame figures functions legend commands controls viewer embedded)
 
 # Drops imports, exports, indentation, and the lines that hold only a comment.
-SQUEEZE := sed -E -e 's/^\s+//' -e '/^(import |\/\/|\/\*.*\*\/$$|$$)/d' \
-	-e '/^\/\*/{/\*\//!{:more;N;/\*\//!bmore;d}}' -e 's/^export //'
+SQUEEZE := sed -E -e 's/^\s+//' -e '/^(import .*;$$|\/\/|$$)/d' -e 's/^export //' \
+	-e '/^\/\*\*/{:more;/\*\//!{N;bmore};/\*\/$$/d}'
 
 $(BUILD)/generated/viewer.inc: web/viewer.css $(VIEWER_SCRIPTS) mk/web.mk
 	@mkdir -p $(@D)
-	@{ echo '<style><![CDATA['; $(SQUEEZE) web/viewer.css; echo ']]></style>'; \
+	@{ echo '<style><![CDATA['; $(SQUEEZE) web/viewer.css | tr '\n' ' '; echo ']]></style>'; \
 	   echo '<script><![CDATA['; echo '(() => {"use strict";'; $(SQUEEZE) $(VIEWER_SCRIPTS); \
 	   echo '})();'; echo ']]></script>'; } | sed -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' >$@
 
 $(BUILD)/obj/lib/render/svg.o: $(BUILD)/generated/viewer.inc
+
+NODE_TOOLS := node_modules/.package-lock.json
+NODE_BIN := node_modules/.bin
+SCRIPT_FILES = $(wildcard web/*.js qa/browser/*.js *.js)
+
+$(NODE_TOOLS): package-lock.json
+	@command -v npm >/dev/null || qa/install-packages node
+	npm ci --loglevel=error
+	@touch $@
+
+.PHONY: lint-web format-web
+lint: lint-web
+test bench: | $(NODE_TOOLS)
+
+lint-web: $(NODE_TOOLS)
+	@$(NODE_BIN)/prettier --check --log-level=warn $(SCRIPT_FILES) web/*.css
+	@$(NODE_BIN)/eslint --max-warnings=0 $(SCRIPT_FILES)
+	@$(NODE_BIN)/tsc
+
+format-web: $(NODE_TOOLS)
+	@$(NODE_BIN)/prettier --write --log-level=warn $(SCRIPT_FILES) web/*.css

@@ -1,0 +1,180 @@
+// Draws the frames that are in view: those that can hold a label as elements, the rest as pixels.
+import { cssColor } from "./colors.js";
+import { element } from "./dom.js";
+import { shortLabel } from "./graph.js";
+import { layOut } from "./layout.js";
+
+const LABELLED_WIDTH = 22;
+const LETTER_WIDTH = 0.55; // of the font size, on average
+const SPARE_ROWS = 4;
+
+/**
+ * @typedef {object} Sight What to draw.
+ * @property {import("./scene.js").Scene} scene
+ * @property {number} zoom
+ * @property {boolean} icicle
+ * @property {(node: number, isAboveZoom: boolean) => "plain" | "faint" | "match"} look
+ * @property {(node: number, look: "plain" | "faint" | "match") => number} color
+ */
+
+export class Flame {
+  /** @type {Sight | undefined} */
+  #sight;
+  /** @type {import("./layout.js").Row[]} In device pixels. */
+  #rows = [];
+  #zoomDepth = 0;
+  #rowHeight;
+  #height = 0;
+  // How far the view is scrolled away from the root.
+  #offset = 0;
+  #cursor = -1;
+  #canvas = element("canvas");
+  #frames = element("div");
+  #outline = element("div", { class: "cursor", hidden: "" });
+  #sheet = element("div", { class: "sheet" }, this.#canvas, this.#frames, this.#outline);
+  element = element("div", { class: "flame", tabindex: "0", role: "application" }, this.#sheet);
+
+  /** @param {number} rowHeight */
+  constructor(rowHeight) {
+    this.#rowHeight = rowHeight;
+    this.element.setAttribute("aria-label", "Flame graph: arrow keys move, Enter zooms");
+    this.element.addEventListener("scroll", () => this.#paint());
+  }
+
+  // In CSS pixels.
+  get width() {
+    return this.#sheet.clientWidth;
+  }
+
+  /**
+   * Keeps the root where it is on the screen, unless that would hide the zoomed frame.
+   * @param {Sight} sight
+   */
+  show(sight) {
+    const view = this.element;
+    const old = this.#sight;
+    const keepsPlace = old?.icicle === sight.icicle && old.scene.tree === sight.scene.tree;
+    const offset = keepsPlace ? this.#offset : 0;
+    this.#sight = sight;
+    this.#rows = layOut(sight.scene, sight.zoom, Math.round(this.width * devicePixelRatio));
+    this.#zoomDepth = sight.scene.tree.path(sight.zoom).length - 1;
+    this.#height = Math.max(this.#rows.length * this.#rowHeight, view.clientHeight);
+    this.#sheet.style.height = `${this.#height}px`;
+    this.#sheet.style.setProperty("--row", `${this.#rowHeight - Number(this.#rowHeight > 2)}px`);
+
+    const ahead = this.#zoomDepth * this.#rowHeight - offset;
+    const moved = !keepsPlace || old.zoom !== sight.zoom;
+    const cramped = moved && (ahead < 0 || ahead > view.clientHeight / 2);
+    this.#scrollTo(cramped ? (this.#zoomDepth - SPARE_ROWS) * this.#rowHeight : offset);
+    this.#paint();
+  }
+
+  /** @param {number} offset */
+  #scrollTo(offset) {
+    const room = this.#height - this.element.clientHeight;
+    this.element.scrollTop = this.#sight?.icicle ? offset : room - offset;
+  }
+
+  /** @param {number} depth */
+  #top(depth) {
+    const distance = depth * this.#rowHeight;
+    return this.#sight?.icicle ? distance : this.#height - distance - this.#rowHeight;
+  }
+
+  #paint() {
+    const sight = this.#sight;
+    if (!sight) return;
+    const { scrollTop, clientHeight } = this.element;
+    this.#offset = sight.icicle ? scrollTop : this.#height - clientHeight - scrollTop;
+    const first = Math.max(0, Math.floor(this.#offset / this.#rowHeight) - SPARE_ROWS);
+    const end = Math.ceil((this.#offset + clientHeight) / this.#rowHeight) + SPARE_ROWS;
+    const rows = this.#rows.slice(first, end);
+    if (!rows.length) return;
+
+    const strips = new ImageData(Math.max(1, this.#rows[0].rights[0]), rows.length);
+    const boxes = rows.flatMap((row, i) => {
+      const line = sight.icicle ? i : rows.length - 1 - i;
+      const pixels = new DataView(strips.data.buffer, 4 * line * strips.width, 4 * strips.width);
+      return this.#paintRow(sight, row, first + i, pixels);
+    });
+    this.#frames.replaceChildren(...boxes);
+
+    // The canvas has one line of pixels for each row, and the style sheet stretches it.
+    Object.assign(this.#canvas, { width: strips.width, height: strips.height });
+    this.#canvas.style.top = `${this.#top(sight.icicle ? first : first + rows.length - 1)}px`;
+    this.#canvas.style.height = `${rows.length * this.#rowHeight}px`;
+    this.#canvas.getContext("2d")?.putImageData(strips, 0, 0);
+    this.#drawCursor();
+  }
+
+  /**
+   * Returns the elements of the wide frames.
+   * @param {Sight} sight
+   * @param {import("./layout.js").Row} row
+   * @param {number} depth
+   * @param {DataView} pixels
+   */
+  #paintRow(sight, { nodes, lefts, rights }, depth, pixels) {
+    const { scene } = sight;
+    const ratio = devicePixelRatio;
+    const boxes = [];
+    for (let i = 0; i < nodes.length; i++) {
+      const node = nodes[i];
+      const look = sight.look(node, depth < this.#zoomDepth);
+      const color = sight.color(node, look);
+      const left = Math.round(lefts[i]);
+      const room = Math.min(Math.round(rights[i]), pixels.byteLength / 4) - left;
+      const width = room > 3 * ratio ? room - 1 : room;
+      if (width < LABELLED_WIDTH * ratio) {
+        for (let x = left; x < left + width; x++) pixels.setUint32(4 * x, (color << 8) | 255);
+        continue;
+      }
+      const vanished = scene.tree.totals[node] === 0 ? " vanished" : "";
+      const letters = width / ratio / (scene.graph.fontSize * LETTER_WIDTH);
+      const label = shortLabel(scene.label(node), letters);
+      const box = element("div", { class: `frame ${look}${vanished}` }, label);
+      box.style.cssText =
+        `left:${left / ratio}px;top:${this.#top(depth)}px;width:${width / ratio}px;` +
+        `background-color:${cssColor(color)}`;
+      boxes.push(box);
+    }
+    return boxes;
+  }
+
+  /**
+   * The node under the pointer, or -1.
+   * @param {MouseEvent} event
+   */
+  nodeAt({ clientX, clientY }) {
+    const sheet = this.#sheet.getBoundingClientRect();
+    const distance = this.#sight?.icicle ? clientY - sheet.top : sheet.bottom - clientY - 0.01;
+    const row = this.#rows[Math.floor(distance / this.#rowHeight)];
+    const x = Math.floor((clientX - sheet.left) * devicePixelRatio);
+    const i = row?.rights.findIndex((right) => Math.round(right) > x) ?? -1;
+    return i >= 0 && Math.round(row.lefts[i]) <= x ? row.nodes[i] : -1;
+  }
+
+  /**
+   * Outlines a node, or none for -1.
+   * @param {number} node
+   * @param {boolean} reveal Whether to scroll to it.
+   */
+  point(node, reveal) {
+    this.#cursor = node;
+    this.#drawCursor();
+    if (reveal) this.#outline.scrollIntoView({ block: "nearest" });
+  }
+
+  #drawCursor() {
+    const node = this.#cursor;
+    const depth = node < 0 ? -1 : (this.#sight?.scene.tree.path(node).length ?? 0) - 1;
+    const row = this.#rows[depth];
+    const i = row?.nodes.indexOf(node) ?? -1;
+    this.#outline.hidden = i < 0;
+    if (i < 0) return;
+    const [left, right] = [row.lefts[i], row.rights[i]].map(
+      (x) => Math.round(x) / devicePixelRatio,
+    );
+    this.#outline.style.cssText = `left:${left}px;top:${this.#top(depth)}px;width:${Math.max(1, right - left - 1)}px`;
+  }
+}

@@ -1,0 +1,130 @@
+// A tree of frames in typed arrays. A node is an index, and comes after its parent.
+
+export const ROOT = 0;
+
+// In a flame chart, a child of this name is time that its parent spent in itself between calls.
+const GAP = ";";
+
+/**
+ * @typedef {object} Nodes
+ * @property {Int32Array} parents
+ * @property {Int32Array} names
+ * @property {Float64Array} own The weight of the stacks that end at the node.
+ * @property {Float64Array | null} before The same in the earlier of two runs.
+ */
+
+export class Tree {
+  /**
+   * @param {string[]} frames The texts of the names.
+   * @param {Nodes} nodes
+   * @param {boolean} isSorted Whether siblings come in the order to draw them in.
+   */
+  constructor(frames, { parents, names, own, before }, isSorted) {
+    this.frames = frames;
+    this.gap = frames.indexOf(GAP);
+    this.parents = parents;
+    this.names = names;
+    this.own = own;
+    this.before = before;
+    this.isSorted = isSorted;
+    this.totals = this.sum(own);
+    this.beforeTotals = before && this.sum(before);
+    // In these two, the root stands for "none".
+    this.firstChild = new Int32Array(parents.length);
+    this.nextSibling = new Int32Array(parents.length);
+    for (let node = parents.length - 1; node > ROOT; node--) {
+      this.nextSibling[node] = this.firstChild[parents[node]];
+      this.firstChild[parents[node]] = node;
+    }
+  }
+
+  /**
+   * Each node's weight with its descendants'.
+   * @param {Float64Array} weights
+   */
+  sum(weights) {
+    const { parents } = this;
+    const totals = weights.slice();
+    for (let node = totals.length - 1; node > ROOT; node--) totals[parents[node]] += totals[node];
+    return totals;
+  }
+
+  /** @param {number} node */
+  frame(node) {
+    return this.frames[this.names[node]];
+  }
+
+  /** @param {number} node */
+  isGap(node) {
+    return this.names[node] === this.gap;
+  }
+
+  /** @param {number} node */
+  children(node) {
+    const children = [];
+    for (let child = this.firstChild[node]; child; child = this.nextSibling[child]) {
+      children.push(child);
+    }
+    return children;
+  }
+
+  /**
+   * The weight that a frame spends in itself.
+   * @param {number} node
+   */
+  self(node) {
+    const gaps = this.gap < 0 ? [] : this.children(node).filter((child) => this.isGap(child));
+    return gaps.reduce((sum, gap) => sum + this.own[gap], this.own[node]);
+  }
+
+  /**
+   * From the root to the node, both included.
+   * @param {number} node
+   */
+  path(node) {
+    const path = [node];
+    while (node !== ROOT) path.push((node = this.parents[node]));
+    return path.reverse();
+  }
+
+  /**
+   * Visits `top` and its descendants, depth first.
+   * @param {number} top
+   * @param {(node: number) => boolean} enter Says whether to visit the node's descendants.
+   * @param {(node: number) => void} [leave]
+   */
+  walk(top, enter, leave) {
+    const { parents, firstChild, nextSibling } = this;
+    for (let node = top; ;) {
+      if (enter(node) && firstChild[node]) {
+        node = firstChild[node];
+        continue;
+      }
+      for (; ; node = parents[node]) {
+        leave?.(node);
+        if (node === top) return;
+        if (nextSibling[node]) break;
+      }
+      node = nextSibling[node];
+    }
+  }
+
+  /**
+   * For each name, the weight below `top` of the stacks that end in it and of those that hold it.
+   * @param {number} top
+   */
+  functions(top) {
+    const { names } = this;
+    const self = new Float64Array(this.frames.length);
+    const total = new Float64Array(this.frames.length);
+    const open = new Int32Array(this.frames.length);
+    const enter = (/** @type {number} */ node) => {
+      if (node === ROOT) return true;
+      self[names[this.isGap(node) ? this.parents[node] : node]] += this.own[node];
+      if (open[names[node]]++ === 0 && !this.isGap(node)) total[names[node]] += this.totals[node];
+      return true;
+    };
+    this.walk(top, enter, (node) => void open[names[node]]--);
+    return { self, total };
+  }
+}

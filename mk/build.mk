@@ -18,7 +18,7 @@ endif
 COMPONENTS := pmda helper publisher cli
 
 pmda_PROGRAM := pmdaflamegraph
-pmda_LIBS := -lpcp_pmda -lpcp -ljansson -linih
+pmda_LIBS := -lpcp_pmda -lpcp -ljansson -linih -lz
 
 helper_PROGRAM := flamegraph-helper
 helper_LIBS := -ldw -lelf -liberty -ldeflate -lzstd -llzma -lz -lseccomp

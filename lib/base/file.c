@@ -1,7 +1,11 @@
 #include "base/file.h"
 
+#include "base/memory.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
 
 struct error *file_read(int dir, const char *path, size_t limit, struct buffer *into)
 {
@@ -53,4 +57,15 @@ bool file_write_all(int fd, const void *bytes, size_t size)
         size -= written;
     }
     return true;
+}
+
+struct error *file_make_directory(const char *path, mode_t mode)
+{
+    AUTO(free) char *copy = xstrdup(path);
+    const char *parent = dirname(copy);
+    if (strcmp(parent, path) != 0 && access(parent, F_OK) < 0)
+        TRY(file_make_directory(parent, 0755));
+    if (mkdir(path, mode) == 0 ? chmod(path, mode) < 0 : errno != EEXIST)
+        return error_errno("cannot make the directory %s", path);
+    return NULL;
 }

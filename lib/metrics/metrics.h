@@ -21,6 +21,8 @@ enum {
     METRIC_CHUNK_BYTES = 1024 * 1024,
 };
 
+#define METRIC_JOB_INDOM_SUMMARY "The jobs that the caller may see, named by their ids"
+
 enum metric_cluster {
     CLUSTER_CONTROL,
     CLUSTER_JOB, /* the only one with instances */

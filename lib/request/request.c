@@ -317,9 +317,10 @@ struct error *request_add_word(struct request *request, const char *word)
     return unknown_key(name);
 }
 
-/* Moves the word at *text, less its quotes, into `word`. */
-static struct error *next_word(const char **text, struct buffer *word)
+struct error *request_next_word(const char **text, struct buffer *word)
 {
+    while (isspace((unsigned char)**text))
+        (*text)++;
     const char *at = *text;
     char quote = '\0';
     for (; *at && (quote || !isspace((unsigned char)*at)); at++) {
@@ -344,12 +345,10 @@ struct error *request_parse(struct request *request, const char *text)
         return error_new(ERROR_LIMIT, "the request is longer than the limit of %d bytes",
                          REQUEST_MAX_BYTES);
     for (;;) {
-        while (isspace((unsigned char)*text))
-            text++;
-        if (!*text)
+        if (!text[strspn(text, " \t\n\v\f\r")])
             return NULL;
         AUTO(buffer_release) struct buffer word = { 0 };
-        TRY(next_word(&text, &word));
+        TRY(request_next_word(&text, &word));
         TRY(request_add_word(request, buffer_text(&word)));
     }
 }

@@ -95,6 +95,9 @@ static inline bool request_has(const struct request *request, enum request_key k
  * double quotes a backslash keeps the next character. Errors never quote a token. */
 struct error *request_parse(struct request *request, const char *text);
 
+/* Moves the next such word of *text, less its quotes, into `word`. At the end there is none. */
+struct error *request_next_word(const char **text, struct buffer *word);
+
 /* Adds one `key=value` that a shell has already split and unquoted. */
 struct error *request_add_word(struct request *request, const char *word);
 

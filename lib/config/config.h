@@ -1,0 +1,53 @@
+/* flamegraph.conf, as pmdaflamegraph(1) describes it. */
+#pragma once
+
+#include "config/grant.h"
+#include "request/request.h"
+#include "store/store.h"
+
+/* Where PCP keeps things: from pcp.conf, which only the callers link the library to read. */
+struct config_places {
+    const char *var_dir;  /* PCP_VAR_DIR */
+    const char *pcp_user; /* PCP_USER */
+};
+
+struct config {
+    struct request *defaults; /* its kind, seconds and hz */
+    struct {
+        uint64_t running, queued;
+        uint64_t timeout_ns; /* for a process that has fallen silent or is overdue */
+    } jobs;
+    struct store store;
+    struct {
+        uint64_t age_ns, bytes, jobs;
+    } keep;
+    struct {
+        uint64_t age_ns, bytes;
+    } events;
+    struct {
+        const char *program, *debug_dirs; /* NULL for the default */
+        const char *user;
+    } collector;
+    struct {
+        const char *urls; /* NULL for none */
+        const char *cache;
+        uint64_t wait_ns;
+    } debuginfod;
+    struct {
+        grant_list profile, read;
+        bool pmlogger;
+        uid_t pcp_uid; /* -1 if there is no such user */
+    } access;
+    const char *state_dir;
+    struct names *strings; /* owns all of the above */
+};
+
+/* A file that does not exist gives the defaults, unless it is `required`. An error names the file
+ * and line. */
+struct error *config_load(const char *path, bool required, struct config_places places,
+                          struct config **out);
+void config_free(struct config *config);
+DEFINE_AUTO(config_free, struct config *)
+
+/* Sets the default kind, seconds or hz from text, with a request's checks. */
+struct error *config_set_default(struct config *config, enum request_key key, const char *value);

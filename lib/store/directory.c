@@ -1,0 +1,144 @@
+/* The store that is one local directory. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "store/store.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+
+/* Before the name of a file that is being written. */
+#define PARTIAL_PREFIX ".partial-"
+
+static struct error *open_directory(const struct store *store, int *dir)
+{
+    *dir = open(store->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return *dir < 0 ? error_errno("cannot open the store %s", store->directory) : NULL;
+}
+
+static struct error *directory_prepare(const struct store *store)
+{
+    /* Owners reach their files by name, and nobody can list the jobs of others. */
+    TRY(file_make_directory(store->directory, 0711));
+    AUTO(close) int dir = -1;
+    TRY(open_directory(store, &dir));
+    const struct timespec pause = clock_timespec(10 * NS_PER_MS);
+    for (int tries = 100; tries && flock(dir, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+         tries--)
+        nanosleep(&pause, NULL);
+    return NULL;
+}
+
+static void directory_hold(const struct store *store)
+{
+    int dir = -1;
+    AUTO(error_free) struct error *err = open_directory(store, &dir);
+    if (!err)
+        flock(dir, LOCK_SH);
+}
+
+/* An access list lets `reader` read a file without being able to change what root will open. */
+static bool let_read(int fd, uid_t reader)
+{
+    const struct {
+        struct posix_acl_xattr_header header;
+        struct posix_acl_xattr_entry entries[5];
+    } list = {
+        { htole32(POSIX_ACL_XATTR_VERSION) },
+        {
+            { htole16(ACL_USER_OBJ), htole16(ACL_READ | ACL_WRITE), ACL_UNDEFINED_ID },
+            { htole16(ACL_USER), htole16(ACL_READ), htole32(reader) },
+            { htole16(ACL_GROUP_OBJ), 0, ACL_UNDEFINED_ID },
+            { htole16(ACL_MASK), htole16(ACL_READ), ACL_UNDEFINED_ID },
+            { htole16(ACL_OTHER), 0, ACL_UNDEFINED_ID },
+        },
+    };
+    return reader == (uid_t)-1 || reader == geteuid() || reader == 0 ||
+           fsetxattr(fd, "system.posix_acl_access", &list, sizeof(list), 0) == 0 ||
+           errno == EOPNOTSUPP;
+}
+
+static bool copy_all(int source, int target)
+{
+    off_t offset = 0;
+    ssize_t sent;
+    while ((sent = TEMP_FAILURE_RETRY(sendfile(target, source, &offset, 1 << 30))) > 0)
+        continue;
+    return sent == 0;
+}
+
+/* There is no fsync: it would make each job wait for the disk, and after a power failure
+ * store_list() tells a short file by its size. */
+static struct error *directory_put(const struct store *store, const char *name, int source,
+                                   uid_t reader)
+{
+    AUTO(close) int dir = -1;
+    TRY(open_directory(store, &dir));
+    AUTO(free) char *partial = xasprintf(PARTIAL_PREFIX "%s", name);
+    AUTO(close) int fd = openat(dir, partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0 && let_read(fd, reader) && copy_all(source, fd) && close(take_fd(&fd)) == 0 &&
+        renameat(dir, partial, dir, name) == 0)
+        return NULL;
+    struct error *err = error_errno("cannot write to the store %s", store->directory);
+    unlinkat(dir, partial, 0);
+    return err;
+}
+
+static struct error *directory_open(const struct store *store, const char *name, int *fd)
+{
+    AUTO(free) char *path = xasprintf("%s/%s", store->directory, name);
+    AUTO(close) int opened = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct stat file;
+    if (opened < 0 || fstat(opened, &file) < 0)
+        return error_errno("cannot open %s", path);
+    if (!S_ISREG(file.st_mode))
+        return error_new(ERROR_MALFORMED, "%s is not a regular file", path);
+    *fd = take_fd(&opened);
+    return NULL;
+}
+
+static struct error *directory_remove(const struct store *store, const char *name)
+{
+    static const char *const prefixes[] = { "", PARTIAL_PREFIX };
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        AUTO(free) char *path = xasprintf("%s/%s%s", store->directory, prefixes[i], name);
+        if (unlink(path) < 0 && errno != ENOENT)
+            return error_errno("cannot remove %s", path);
+    }
+    return NULL;
+}
+
+static struct error *directory_list(const struct store *store, store_visitor *visit, void *context)
+{
+    AUTO(closedir) DIR *dir = opendir(store->directory);
+    if (!dir)
+        return error_errno("cannot list the store %s", store->directory);
+    for (const struct dirent *entry; (entry = readdir(dir));) {
+        const char *name = entry->d_name;
+        struct stat file;
+        if (fstatat(dirfd(dir), name, &file, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(file.st_mode))
+            continue;
+        if (text_starts_with(name, PARTIAL_PREFIX))
+            name += strlen(PARTIAL_PREFIX);
+        visit(context, name, file.st_size);
+    }
+    return NULL;
+}
+
+const struct store_type directory_store = {
+    .name = "directory",
+    .prepare = directory_prepare,
+    .hold = directory_hold,
+    .put = directory_put,
+    .open = directory_open,
+    .remove = directory_remove,
+    .list = directory_list,
+};

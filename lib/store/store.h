@@ -1,0 +1,62 @@
+/* Where finished jobs are kept: up to four files each, named by the job's id and a suffix. */
+#pragma once
+
+#include "base/memory.h"
+#include "store/summary.h"
+
+/* In the order of writing: the metadata vouches for the others. */
+enum store_file {
+    STORE_FOLDED,
+    STORE_PPROF,
+    STORE_SVG,
+    STORE_METADATA,
+    STORE_FILE_COUNT
+};
+
+/* The strings are borrowed. */
+struct store {
+    const struct store_type *type;
+    const char *directory; /* absolute */
+    const char *base_url;  /* under which a web server shows the files; may be NULL */
+};
+
+typedef void store_visitor(void *context, const char *name, uint64_t bytes);
+
+struct store_type {
+    const char *name;
+    /* Makes the store if it is missing, and gives writers left by an earlier agent a moment. */
+    struct error *(*prepare)(const struct store *store);
+    /* Announces a writer for as long as this process lives. */
+    void (*hold)(const struct store *store);
+    /* Stores all of `source`, or nothing. Only this user and `reader` (or -1) may read it. */
+    struct error *(*put)(const struct store *store, const char *name, int source, uid_t reader);
+    struct error *(*open)(const struct store *store, const char *name, int *fd);
+    /* Removes a file and whatever a put() that was killed left of it. It need not exist. */
+    struct error *(*remove)(const struct store *store, const char *name);
+    /* Visits each file, and each such remnant under the name that it was meant to get. */
+    struct error *(*list)(const struct store *store, store_visitor *visit, void *context);
+};
+
+extern const struct store_type directory_store;
+
+/* The default for a NULL name. */
+struct error *store_type_find(const char *name, const struct store_type **type);
+
+/* Stores files[STORE_FOLDED] to files[STORE_SVG], unless `files` is NULL, and then the summary.
+ * On failure none of the former remains, and the summary says that the job failed, and why. */
+void store_publish(const struct store *store, const int *files, struct summary *summary);
+
+struct error *store_open(const struct store *store, const char *id, enum store_file file, int *fd);
+struct error *store_remove(const struct store *store, const char *id);
+
+/* Sets `stored_bytes` to what the job's files take now. */
+void store_measure(const struct store *store, struct summary *summary);
+
+/* Where the job's SVG is. The caller frees it. */
+char *store_url(const struct store *store, const char *id);
+
+typedef ARRAY(struct summary) summary_list;
+
+/* Appends every job that has a file, oldest first. One whose files are damaged is listed as failed,
+ * so that it is seen, and pruned in its turn. Files that are not ours are ignored. */
+struct error *store_list(const struct store *store, summary_list *jobs);

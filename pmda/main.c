@@ -1,0 +1,158 @@
+/* pmdaflamegraph: the agent. One loop serves pmcd and all jobs, and never waits for any of them. */
+#include "base/clock.h"
+#include "callbacks.h"
+#include "child.h"
+#include "store/publication.h"
+
+#include <sys/signalfd.h>
+#include <syslog.h>
+
+#define PROGRAM "pmdaflamegraph"
+
+/* pmcd waits longer than this for an agent to exit. */
+#define SHUTDOWN_NS (2 * NS_PER_SECOND)
+
+struct options {
+    const char *config;
+    bool check;
+};
+
+static void parse_options(int argc, char **argv, pmdaInterface *dispatch, struct options *options)
+{
+    static pmLongOptions long_options[] = {
+        PMDA_OPTIONS_HEADER("Options"),
+        { "config", 1, 'c', "FILE", "read this in place of flamegraph.conf" },
+        { "check", 0, 'C', NULL, "check the configuration, say where the store is, and exit" },
+        PMOPT_DEBUG,
+        PMDAOPT_DOMAIN,
+        PMDAOPT_LOGFILE,
+        { "version", 0, 'V', NULL, "print the version and exit" },
+        PMOPT_HELP,
+        PMDA_OPTIONS_END,
+    };
+    pmdaOptions parser = { .short_options = "c:CD:d:l:V?", .long_options = long_options };
+    for (int option; (option = pmdaGetOptions(argc, argv, &parser, dispatch)) != EOF;) {
+        if (option == 'c') {
+            options->config = parser.optarg;
+        } else if (option == 'C') {
+            options->check = true;
+        } else if (option == 'V') {
+            puts(PROGRAM " " FLAMEGRAPH_VERSION);
+            exit(EXIT_SUCCESS);
+        }
+    }
+    if (parser.errors || parser.optind != argc) {
+        pmdaUsageMessage(&parser);
+        exit(2);
+    }
+}
+
+static struct error *load_config(const struct options *options, struct config **config)
+{
+    struct config_places places = { pmGetConfig("PCP_VAR_DIR"), pmGetConfig("PCP_USER") };
+    AUTO(free)
+    char *usual = xasprintf("%s/flamegraph/flamegraph.conf", pmGetConfig("PCP_SYSCONF_DIR"));
+    return config_load(options->config ?: usual, options->config != NULL, places, config);
+}
+
+static struct error *check_config(const struct options *options)
+{
+    AUTO(config_free) struct config *config = NULL;
+    TRY(load_config(options, &config));
+    printf("store: %s\n", config->store.directory);
+    printf("pmlogger: %s\n", config->access.pmlogger ? "yes" : "no");
+    return NULL;
+}
+
+static int open_signals(void)
+{
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGCHLD);
+    sigaddset(&wanted, SIGTERM);
+    sigaddset(&wanted, SIGINT);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &wanted, NULL);
+    return signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+/* Returns false if one of them says to stop. */
+static bool take_signals(int signals)
+{
+    bool go_on = true;
+    for (struct signalfd_siginfo info; read(signals, &info, sizeof(info)) == sizeof(info);)
+        go_on &= info.ssi_signo == SIGCHLD;
+    children_notice_endings();
+    return go_on;
+}
+
+static void await(const struct wakeup *wakeup)
+{
+    uint64_t now_ns = clock_monotonic_ns();
+    struct timespec timeout = clock_timespec(wakeup->at_ns > now_ns ? wakeup->at_ns - now_ns : 0);
+    ppoll(wakeup->fds.items, wakeup->fds.count, wakeup->at_ns == NEVER ? NULL : &timeout, NULL);
+}
+
+/* When pmcd has gone, or on a signal, running jobs get a moment to hand over what they have. */
+static void serve(pmdaInterface *dispatch, struct agent *agent, int signals)
+{
+    struct wakeup wakeup = { 0 };
+    for (uint64_t exit_at_ns = NEVER; clock_monotonic_ns() < exit_at_ns;) {
+        bool serving = exit_at_ns == NEVER;
+        wakeup.fds.count = 0;
+        wakeup.at_ns = exit_at_ns;
+        wakeup_on(&wakeup, signals, POLLIN);
+        wakeup_on(&wakeup, serving ? __pmdaInFd(dispatch) : -1, POLLIN);
+        agent_tend(agent, &wakeup);
+        if (!serving && !agent->roster.live.count)
+            break;
+        await(&wakeup);
+
+        bool go_on = !wakeup.fds.items[0].revents || take_signals(signals);
+        if (go_on && wakeup.fds.items[1].revents)
+            go_on = __pmdaMainPDU(dispatch) >= 0;
+        if (serving && !go_on) {
+            exit_at_ns = clock_monotonic_ns() + SHUTDOWN_NS;
+            roster_stop_all(&agent->roster, AGENT_STOPPED_REASON);
+        }
+    }
+    free(wakeup.fds.items);
+}
+
+static struct error *run(pmdaInterface *dispatch, const struct options *options)
+{
+    static struct agent agent;
+    AUTO(close) int signals = open_signals();
+    if (signals < 0)
+        return error_errno("cannot wait for signals");
+    struct config *config = NULL;
+    TRY(load_config(options, &config));
+    callbacks_install(dispatch, &agent);
+    /* First, since pmcd gives an agent only so long to answer, and a store takes time to list. */
+    pmdaConnect(dispatch);
+    struct error *err = agent_open(&agent, config, dispatch->domain);
+    if (!err && geteuid() != 0)
+        site_log(LOG_NOTICE, "running as uid %u: only its processes can be profiled", geteuid());
+    if (!err)
+        serve(dispatch, &agent, signals);
+    agent_release(&agent);
+    return err;
+}
+
+int main(int argc, char **argv)
+{
+    static pmdaInterface dispatch;
+    struct options options = { 0 };
+    pmSetProgname(argv[0]);
+    pmdaDaemon(&dispatch, PMDA_INTERFACE_7, PROGRAM, METRIC_DOMAIN, "flamegraph.log", NULL);
+    parse_options(argc, argv, &dispatch, &options);
+    if (!options.check)
+        pmdaOpenLog(&dispatch);
+    AUTO(error_free)
+    struct error *err = options.check ? check_config(&options) : run(&dispatch, &options);
+    if (!err)
+        return EXIT_SUCCESS;
+    fprintf(stderr, PROGRAM ": %s\n", err->message);
+    return err->kind == ERROR_FAILED ? EXIT_FAILURE : 2;
+}

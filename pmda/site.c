@@ -1,0 +1,70 @@
+#include "site.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "store/publication.h"
+
+#include <stdarg.h>
+#include <sys/param.h>
+#include <syslog.h>
+
+void site_log(int priority, const char *format, ...)
+{
+    char text[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    AUTO(buffer_release) struct buffer line = { 0 };
+    text_add_printable(&line, text);
+    pmNotifyErr(priority, "%s", buffer_text(&line));
+}
+
+static struct error *prepare_debuginfod_cache(const struct config *config)
+{
+    const char *cache = config->debuginfod.cache;
+    if (!config->debuginfod.urls || access(cache, F_OK) == 0)
+        return NULL;
+    TRY(file_make_directory(cache, 0700));
+    if (geteuid() != 0)
+        return NULL;
+    struct identity user;
+    TRY(identity_of_user(config->collector.user, &user));
+    return lchown(cache, user.uid, user.gid) < 0 ? error_errno("cannot hand over %s", cache) : NULL;
+}
+
+static void warn_of(struct error *err)
+{
+    if (err)
+        site_log(LOG_WARNING, "%s", err->message);
+    error_free(err);
+}
+
+struct error *site_open(struct site *site, struct config *config, unsigned domain)
+{
+    /* Two logs: a flood of stacks must not push out the records that say what they belong to. */
+    struct event_log log = { domain, config->events.bytes, .max_age_ns = config->events.age_ns };
+    *site = (struct site){ .config = config, .samples = log, .jobs = log };
+    site->jobs.max_bytes = MAX(log.max_bytes / 4, 2 * METRIC_CHUNK_BYTES);
+
+    AUTO(free) char *self = realpath("/proc/self/exe", NULL);
+    if (!self)
+        return error_errno("cannot find the agent's own program through /proc");
+    int length = text_basename(self) - self;
+    site->publisher = xasprintf("%.*s" PUBLISHER_PROGRAM, length, self);
+    site->collector = config->collector.program ? xstrdup(config->collector.program)
+                                                : xasprintf("%.*sflamegraph-helper", length, self);
+
+    warn_of(config->store.type->prepare(&config->store));
+    warn_of(prepare_debuginfod_cache(config));
+    return NULL;
+}
+
+void site_release(struct site *site)
+{
+    event_log_release(&site->samples);
+    event_log_release(&site->jobs);
+    free(site->collector);
+    free(site->publisher);
+    config_free(site->config);
+}

@@ -1,0 +1,19 @@
+/* What all jobs share. */
+#pragma once
+
+#include "config/config.h"
+#include "event_log.h"
+
+struct site {
+    struct config *config;
+    char *collector, *publisher; /* the programs */
+    struct event_log samples, jobs;
+};
+
+/* Writes a line to the agent's log. Users' text in it is made printable. */
+__attribute__((format(printf, 2, 3))) void site_log(int priority, const char *format, ...);
+
+/* Takes the configuration over. Makes the directories that it names; a store that cannot be made is
+ * only logged, since each job will say so. */
+struct error *site_open(struct site *site, struct config *config, unsigned domain);
+void site_release(struct site *site);

@@ -1,0 +1,23 @@
+/* Turns a collector's messages into a job's files, in a child process that has no privilege and no
+ * descriptor of the store: what the collector sends may be an attacker's. */
+#pragma once
+
+#include "store/store.h"
+
+struct drawing {
+    pid_t child;
+    int files[STORE_METADATA]; /* in memory */
+    /* On success the notes that drawing added, a line each; on failure the reason. */
+    int report;
+};
+
+/* Starts to read standard input. Release the drawing after a failure too. */
+struct error *drawing_start(struct drawing *drawing, const struct summary *job, const char *user);
+
+/* Waits for the files. A job that never started leaves them empty. */
+struct error *drawing_await(const struct drawing *drawing);
+
+void drawing_add_notes(const struct drawing *drawing, struct summary *job);
+
+void drawing_release(struct drawing *drawing);
+DEFINE_AUTO_VALUE(drawing_release, struct drawing)

@@ -1,0 +1,82 @@
+/* flamegraph-publisher: does the agent's slow work on the store. See store/publication.h. */
+#include "base/text.h"
+#include "drawing.h"
+#include "store/publication.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+/* The renderer stops reading at a failure; the summary is final only once the stream has ended. */
+static void skip_rest_of_stream(void)
+{
+    char ignored[16384];
+    while (read(STDIN_FILENO, ignored, sizeof(ignored)) > 0)
+        continue;
+}
+
+static bool has_graph(const struct drawing *drawing)
+{
+    struct stat svg;
+    return fstat(drawing->files[STORE_SVG], &svg) == 0 && svg.st_size > 0;
+}
+
+static struct error *publish(const struct store *store, const char *user)
+{
+    AUTO(summary_release) struct summary job = { 0 };
+    TRY(summary_read(PUBLISHER_JOB_FD, &job));
+    close(PUBLISHER_JOB_FD);
+    AUTO(drawing_release) struct drawing drawing = { 0 };
+    AUTO(error_free) struct error *undrawn = drawing_start(&drawing, &job, user);
+    store->type->hold(store);
+    if (!undrawn)
+        undrawn = drawing_await(&drawing);
+    skip_rest_of_stream();
+
+    TRY(summary_read(STDOUT_FILENO, &job));
+    if (job.state < JOB_DONE)
+        summary_fail(&job, AGENT_STOPPED_REASON);
+    if (undrawn)
+        summary_fail(&job, undrawn->message);
+    else
+        drawing_add_notes(&drawing, &job);
+    store_publish(store, !undrawn && has_graph(&drawing) ? drawing.files : NULL, &job);
+    return summary_write(&job, STDOUT_FILENO);
+}
+
+static struct error *remove_jobs(const struct store *store, char **ids)
+{
+    struct error *first = NULL;
+    for (; *ids; ids++) {
+        struct error *err = job_id_time_ns(*ids) && strlen(*ids) == JOB_ID_BYTES - 1
+                                ? store_remove(store, *ids)
+                                : error_new(ERROR_USAGE, "'%.40s' is not a job's id", *ids);
+        if (first)
+            error_free(err);
+        else
+            first = err;
+    }
+    return first;
+}
+
+static struct error *run(int argc, char **argv)
+{
+    bool publishing = argc == 5 && text_equal(argv[1], PUBLISHER_PUBLISH);
+    if (!publishing && (argc < 5 || !text_equal(argv[1], PUBLISHER_REMOVE)))
+        return error_new(ERROR_USAGE, "this program is run by pmdaflamegraph(1), not by hand");
+    struct store store = { .directory = argv[3] };
+    TRY(store_type_find(argv[2], &store.type));
+    return publishing ? publish(&store, argv[4]) : remove_jobs(&store, argv + 4);
+}
+
+int main(int argc, char **argv)
+{
+    /* A service manager signals all of pmcd's processes at once; what was collected is still to be
+     * stored. This process ends with its input. */
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    AUTO(error_free) struct error *err = run(argc, argv);
+    if (!err)
+        return EXIT_SUCCESS;
+    fprintf(stderr, PUBLISHER_PROGRAM ": %s\n", err->message);
+    return err->kind == ERROR_USAGE ? 2 : EXIT_FAILURE;
+}

@@ -1,0 +1,168 @@
+/* Stands in for flamegraph-helper, for tests of the agent that must not depend on sampling. The
+ * request's title is its script, as in title=start,stacks:3,crash; the steps are in `steps` below.
+ * Without a title it is "start,run,finish". */
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "collector/arguments.h"
+#include "collector/message.h"
+#include "request/request.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+static struct request *request;
+static char **words;
+static struct quality quality;
+static sigset_t stop_signal;
+
+static void send(struct message message)
+{
+    AUTO(buffer_release) struct buffer bytes = { 0 };
+    message.time_ns = clock_wall_ns();
+    message_encode(&message, &bytes);
+    if (!file_write_all(STDOUT_FILENO, bytes.data, bytes.size))
+        _exit(1);
+}
+
+static void send_stack(const char *stack, unsigned count)
+{
+    pid_t pid = request->pids.count ? request->pids.items[0] : 1;
+    uint64_t weight = count * (NS_PER_SECOND / request->hz);
+    struct message message = {
+        MESSAGE_STACK,
+        .stack = { pid, pid, "worker", "/fake.slice", stack, count, weight },
+    };
+    message.stack.ticks[clock_wall_ns() / NS_PER_MS % 1000 / MESSAGE_TICK_MS] = count;
+    quality.samples += count;
+    send(message);
+}
+
+static void start(unsigned unused)
+{
+    send((struct message){ MESSAGE_STARTED,
+                           .started = { "fake target", NS_PER_SECOND / request->hz } });
+}
+
+/* That many distinct stacks, of one sample each. */
+static void stacks(unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        AUTO(free)
+        char *stack = xasprintf("fake;main;group_%u;work_%" PRIu64, i % 50, quality.samples);
+        send_stack(stack, 1);
+    }
+}
+
+/* One of each thing that a profile can hold beside plain stacks. */
+static void oddities(unsigned unused)
+{
+    send_stack("fake;[truncated];caf\xc3\xa9 \xff<&>", 2);
+    send_stack("fake;main;[libx.so+0x1f00]", 3);
+    quality =
+        (struct quality){ quality.samples, .lost = 7, .truncated = 2, .unnamed = 3, .late = 1 };
+    send((struct message){ MESSAGE_ORIGIN,
+                           .origin = { "[libx.so+0x1f00]", "/lib/libx.so", "c0ffee", 0x1f00 } });
+    send((struct message){ MESSAGE_NOTE, .text = "A note with \x1b[31m in it." });
+}
+
+/* Sends PROGRESS, and a stack if `sampling`, ten times a second until the time is up or SIGTERM. */
+static void pass_time(bool sampling)
+{
+    uint64_t end_ns = clock_monotonic_ns() + request->seconds * NS_PER_SECOND;
+    struct timespec step = clock_timespec(100 * NS_PER_MS);
+    do {
+        if (sampling)
+            send_stack("fake;main;spin", 1);
+        send((struct message){ MESSAGE_PROGRESS, .quality = quality });
+    } while (sigtimedwait(&stop_signal, NULL, &step) < 0 &&
+             (request->seconds == 0 || clock_monotonic_ns() < end_ns));
+}
+
+static void run(unsigned unused)
+{
+    pass_time(true);
+}
+
+static void idle(unsigned unused)
+{
+    pass_time(false);
+}
+
+static void chatter(unsigned unused)
+{
+    for (;;)
+        pass_time(false);
+}
+
+static void hang(unsigned unused)
+{
+    for (;;)
+        pause();
+}
+
+/* The arguments that the agent gave. */
+static void plan(unsigned unused)
+{
+    for (char **word = words; *word; word++)
+        send((struct message){ MESSAGE_PLAN, .text = *word });
+}
+
+static void finish(unsigned unused)
+{
+    send((struct message){ MESSAGE_FINISHED, .quality = quality });
+}
+
+static void fail(unsigned unused)
+{
+    send(
+        (struct message){ MESSAGE_FAILED, .failure = { ERROR_FAILED, "the script says to fail" } });
+}
+
+static void crash(unsigned unused)
+{
+    raise(SIGKILL);
+}
+
+static void garbage(unsigned unused)
+{
+    dprintf(STDOUT_FILENO, "this is not a message");
+}
+
+static const struct {
+    const char *name;
+    void (*perform)(unsigned number);
+} steps[] = {
+    { "start", start }, { "stacks", stacks },   { "oddities", oddities }, { "run", run },
+    { "idle", idle },   { "chatter", chatter }, { "hang", hang },         { "plan", plan },
+    { "fail", fail },   { "finish", finish },   { "crash", crash },       { "garbage", garbage },
+};
+
+/* Any other word is sent as a note. */
+static void take_step(char *step)
+{
+    const char *name = strsep(&step, ":");
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if (text_equal(name, steps[i].name))
+            return steps[i].perform(step ? strtoul(step, NULL, 10) : 0);
+    send((struct message){ MESSAGE_NOTE, .text = name });
+}
+
+int main(int argc, char **argv)
+{
+    sigemptyset(&stop_signal);
+    sigaddset(&stop_signal, SIGTERM);
+    sigprocmask(SIG_BLOCK, &stop_signal, NULL);
+
+    static struct collector_arguments arguments;
+    request = request_new();
+    words = argv + 2;
+    if (argc < 3 || collector_arguments_parse(words, &arguments) ||
+        request_parse(request, arguments.request))
+        return 2;
+    const char *usual = request->dry_run ? "plan,finish" : "start,run,finish";
+    AUTO(free) char *script = xstrdup(request->title ? request->title : usual);
+    for (char *rest = script, *step; (step = strsep(&rest, ","));)
+        take_step(step);
+    return 0;
+}

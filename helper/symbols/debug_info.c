@@ -80,7 +80,7 @@ static struct elf_symbols symbols_of(struct debug_info *info, enum table table)
     if (table == TABLE_SEPARATE)
         file = separate_file(info);
     if (table == TABLE_EMBEDDED)
-        file = info->embedded = debug_search_embedded(info->file);
+        file = info->embedded = info->embedded ? info->embedded : debug_search_embedded(file);
     return file ? elf_symbols_static(file) : (struct elf_symbols){ 0 };
 }
 
@@ -114,6 +114,23 @@ static const struct elf_file *shared_file(struct debug_info *info, const struct 
                                            separate ? info->separate.where : info->path);
     info->shared_sought = true;
     return info->shared.file;
+}
+
+bool debug_info_awaits(struct debug_info *info)
+{
+    bool awaited = info->separate.pending || info->shared.pending;
+    info->separate_sought &= !info->separate.pending;
+    info->shared_sought &= !info->shared.pending;
+    separate_file(info);
+    const struct elf_file *holder = holder_of(info, "info");
+    if (holder && debug_needs_shared(holder))
+        shared_file(info, holder);
+    if (awaited) { /* forget what was found to be missing */
+        function_table_free(take(&info->tables[TABLE_SEPARATE]));
+        info->names_purpose = DWARF_FOR_UNWINDING;
+        info->frames_opened = info->frames.dwarf != NULL;
+    }
+    return info->separate.pending || info->shared.pending;
 }
 
 /* Without its shared part DWARF is left unused: it would lack names, and libdw would go looking. */
@@ -158,4 +175,18 @@ Dwarf *debug_info_frames(struct debug_info *info)
         info->frames = dwarf_view_open(holder_of(info, "frame"), DWARF_FOR_UNWINDING);
     info->frames_opened = true;
     return info->frames.dwarf;
+}
+
+void debug_info_survey(struct debug_info *info, struct module_survey *survey)
+{
+    survey->symbols = symbols_of(info, TABLE_STATIC).count     ? SYMBOLS_ALL
+                      : symbols_of(info, TABLE_SEPARATE).count ? SYMBOLS_SEPARATE
+                      : symbols_of(info, TABLE_EMBEDDED).count ? SYMBOLS_EMBEDDED
+                      : symbols_of(info, TABLE_DYNAMIC).count  ? SYMBOLS_EXPORTED
+                                                               : SYMBOLS_NONE;
+    const struct elf_file *holder = holder_of(info, "info");
+    survey->dwarf = !holder                                                    ? DWARF_NONE
+                    : debug_needs_shared(holder) && !shared_file(info, holder) ? DWARF_INCOMPLETE
+                    : holder == info->file                                     ? DWARF_OWN
+                                                                               : DWARF_SEPARATE;
 }

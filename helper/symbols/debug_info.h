@@ -12,6 +12,9 @@ struct debug_info *debug_info_new(const struct elf_file *file, const char *path,
                                   const struct debug_source *source);
 void debug_info_free(struct debug_info *info);
 
+/* Seeks the debug files now, and tells whether a server has yet to answer. */
+bool debug_info_awaits(struct debug_info *info);
+
 /* The symbol that covers `address`, as the file spells it, or NULL. */
 const char *debug_info_symbol(struct debug_info *info, const struct eh_frame *frames,
                               uint64_t address);
@@ -23,3 +26,6 @@ bool debug_info_has_frames(struct debug_info *info);
 
 /* DWARF that has .debug_frame and maybe nothing else, or NULL. */
 Dwarf *debug_info_frames(struct debug_info *info);
+
+/* Fills in `symbols` and `dwarf`. */
+void debug_info_survey(struct debug_info *info, struct module_survey *survey);

@@ -46,9 +46,10 @@ static void try_file(struct search *search, enum debug_place place, char *where)
     if (search->found.file || !search->source->open)
         return;
     int fd = search->source->open(search->source->context, place, where);
+    search->found.pending = fd == DEBUG_PENDING;
     AUTO(elf_file_free) struct elf_file *file = fd >= 0 ? elf_file_open(fd) : NULL;
     if (file && has_symbols_or_dwarf(file) && belongs(search, file))
-        search->found = (struct debug_file){ take(&file), place, take(&owned) };
+        search->found = (struct debug_file){ take(&file), place, take(&owned), false };
 }
 
 static void try_below_dirs(struct search *search, enum debug_place place, const char *tail)
@@ -105,6 +106,14 @@ struct debug_file debug_search_separate(const struct debug_source *source,
     const struct elf_section *link = elf_file_section(file, ".gnu_debuglink");
     if (link)
         try_debuglink(&search, link->bytes, path);
+    try_server(&search);
+    return search.found;
+}
+
+struct debug_file debug_search_build_id(const struct debug_source *source, const char *build_id)
+{
+    struct search search = { .source = source, .build_id = build_id };
+    try_by_build_id(&search);
     try_server(&search);
     return search.found;
 }

@@ -94,6 +94,10 @@ static struct elf_file *elf_file_new(Elf *elf, void *memory)
     read_segments(file);
     read_sections(file);
     read_build_id(file);
+    /* A debug file may keep the program headers of the file that it was split from. */
+    ARRAY_EACH (section, &file->sections)
+        if (section->header.sh_type == SHT_NOBITS && text_equal(section->name, ".text"))
+            file->segments.count = 0;
     return take(&file);
 }
 

@@ -1,6 +1,7 @@
 #include "symbols/image.h"
 
 #include "symbols/debug_info.h"
+#include "symbols/debug_search.h"
 #include "symbols/demangle.h"
 #include "symbols/go_functions.h"
 #include "symbols/plt.h"
@@ -42,6 +43,17 @@ struct image *image_from_memory(const void *bytes, size_t size, const char *path
     return image_new(elf_file_from_memory(memcpy(xmalloc(size), bytes, size), size), path, source);
 }
 
+struct image *image_of_build_id(const char *build_id, const struct debug_source *source,
+                                bool *pending)
+{
+    struct debug_file found = debug_search_build_id(source, build_id);
+    *pending = found.pending;
+    struct image *image =
+        image_new(take(&found.file), found.where && *found.where == '/' ? found.where : "", source);
+    debug_file_release(&found);
+    return image;
+}
+
 void image_free(struct image *image)
 {
     if (!image)
@@ -68,6 +80,11 @@ Dwarf *image_dwarf(struct image *image)
 bool image_has_debug_frame(struct image *image)
 {
     return debug_info_has_frames(image->debug);
+}
+
+bool image_awaits_debug_file(struct image *image)
+{
+    return debug_info_awaits(image->debug);
 }
 
 const char *image_build_id(struct image *image)
@@ -193,4 +210,35 @@ size_t image_name(struct image *image, uint64_t address, struct name_options opt
     for (size_t i = 0; i < count; i++)
         frames[i].name = cursor_string(&names);
     return count;
+}
+
+/* The C library's start-up code brings a few unwind entries to every program, so it takes a poll of
+ * the code to tell whether the rest was built with them. */
+static bool covers_most_code(struct image *image)
+{
+    enum {
+        POLLED = 256,
+        STARTUP_BYTES = 320 /* of that code have none */
+    };
+    const struct elf_section *text = elf_file_section(image->file, ".text");
+    if (!text)
+        return eh_frame_count(frames_of(image)) > 0;
+    uint64_t missing = 0;
+    for (uint64_t i = 0, start, end; i < POLLED; i++)
+        missing += !image_function_bounds(
+            image, text->header.sh_addr + text->bytes.size * i / POLLED, &start, &end);
+    return missing < POLLED / 2 || text->bytes.size * missing / POLLED < STARTUP_BYTES;
+}
+
+struct module_survey image_survey(struct image *image)
+{
+    if (has_go(image))
+        return (struct module_survey){ UNWINDING_GO, SYMBOLS_GO, DWARF_GO };
+    struct module_survey survey = {
+        .unwinding = covers_most_code(image)        ? UNWINDING_EH_FRAME
+                     : image_has_debug_frame(image) ? UNWINDING_DEBUG_FRAME
+                                                    : UNWINDING_NONE,
+    };
+    debug_info_survey(image->debug, &survey);
+    return survey;
 }

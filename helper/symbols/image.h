@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "symbols/survey.h"
 
 #include <elfutils/libdw.h>
 #include <stdbool.h>
@@ -16,9 +17,13 @@ enum debug_place {
     DEBUG_BY_SERVER, /* `where` is a build id in hex, for debuginfod */
 };
 
+enum {
+    DEBUG_PENDING = -2 /* the server has not answered yet */
+};
+
 /* How an image finds separate debug files. */
 struct debug_source {
-    /* Returns a descriptor of a regular file that the caller closes, or -1. */
+    /* Returns a descriptor of a regular file that the caller closes, -1, or DEBUG_PENDING. */
     int (*open)(void *context, enum debug_place place, const char *where);
     void *context;
     const char *dirs; /* with ':' between them; borrowed for the life of the image */
@@ -34,6 +39,11 @@ struct image *image_open(int fd, const char *path, const struct debug_source *so
 struct image *image_from_memory(const void *bytes, size_t size, const char *path,
                                 const struct debug_source *source);
 
+/* A debug file as an image of its own, for names alone. Returns NULL, and sets *pending if that is
+ * why, when there is none. */
+struct image *image_of_build_id(const char *build_id, const struct debug_source *source,
+                                bool *pending);
+
 void image_free(struct image *image);
 DEFINE_AUTO(image_free, struct image *)
 
@@ -44,6 +54,10 @@ Dwarf *image_dwarf(struct image *image);
 
 /* Whether image_dwarf() would have a .debug_frame section; cheap to ask. */
 bool image_has_debug_frame(struct image *image);
+
+/* Seeks the debug files now, and tells whether one is still DEBUG_PENDING. Names that are asked for
+ * meanwhile do without it. */
+bool image_awaits_debug_file(struct image *image);
 
 /* Lower-case hex, or "". */
 const char *image_build_id(struct image *image);
@@ -85,3 +99,6 @@ struct name_options {
  * The strings last until the next call. */
 size_t image_name(struct image *image, uint64_t address, struct name_options options,
                   struct source_frame *frames, size_t capacity);
+
+/* What there is to unwind and name the file's code with. */
+struct module_survey image_survey(struct image *image);

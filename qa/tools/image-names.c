@@ -1,0 +1,37 @@
+/* image-names FILE: names the hex addresses on standard input as the collector would, a line each,
+ * with inlined frames and lines. "-" stands for no name. Debug files are sought beside FILE. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "symbols/elf_file.h"
+#include "symbols/image.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+static int open_in_target(void *context, enum debug_place place, const char *where)
+{
+    (void)context;
+    return place == DEBUG_IN_TARGET ? open(where, O_RDONLY) : -1;
+}
+
+int main(int argc, char **argv)
+{
+    AUTO(free) char *path = argc == 2 ? realpath(argv[1], NULL) : NULL;
+    if (!path)
+        return 2;
+    elf_file_survive_truncation();
+    struct debug_source source = { .open = open_in_target };
+    AUTO(image_free) struct image *image = image_open(open(path, O_RDONLY), path, &source);
+    for (uint64_t address; scanf("%" SCNx64, &address) == 1; fflush(stdout)) {
+        struct source_frame frames[64];
+        struct name_options all = { .inlines = true, .lines = true };
+        size_t count = image ? image_name(image, address, all, frames, COUNT_OF(frames)) : 0;
+        for (size_t i = 0; i < count; i++) {
+            printf("%s%s", i ? ";" : "", frames[i].name);
+            if (frames[i].file)
+                printf(" (%s:%u)", text_basename(frames[i].file), frames[i].line);
+        }
+        puts(count ? "" : "-");
+    }
+    return 0;
+}

@@ -153,13 +153,7 @@ bool job_answers_to(const struct job *job, const char *word)
            (*word && text_equal(word, job->name));
 }
 
-struct error *catalog_find(const struct catalog *catalog, const char *word, struct job **job)
+struct error *job_not_found(const char *word)
 {
-    *job = catalog_lookup(catalog, word);
-    for (size_t i = catalog->jobs.count; i-- && !*job;)
-        if (job_answers_to(catalog->jobs.items[i], word))
-            *job = catalog->jobs.items[i];
-    if (*job)
-        return NULL;
     return error_new(ERROR_NOT_FOUND, "there is no job '%s': 'pmflamegraph jobs' lists them", word);
 }

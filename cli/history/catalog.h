@@ -62,5 +62,4 @@ __attribute__((returns_nonnull)) struct error *job_no_profile(const struct job *
  * but an id comes before a name. */
 bool job_answers_to(const struct job *job, const char *word);
 
-/* The job that `word` means in a sorted catalog. */
-struct error *catalog_find(const struct catalog *catalog, const char *word, struct job **job);
+__attribute__((returns_nonnull)) struct error *job_not_found(const char *word);

@@ -78,14 +78,16 @@ static struct error *nothing_chosen(const struct survey *survey)
     const struct catalog *catalog = survey->catalog;
     if (!catalog->jobs.count)
         return error_new(ERROR_NOT_FOUND, "no job ran while the archive was written");
-    struct job *named;
-    if (survey->selection->job)
-        TRY(catalog_find(catalog, survey->selection->job, &named));
+    const char *word = survey->selection->job;
+    bool known = !word;
     uint64_t first_ns = UINT64_MAX, last_ns = 0;
     ARRAY_EACH (job, &catalog->jobs) {
         first_ns = MIN(first_ns, (*job)->started_ns ? (*job)->started_ns : (*job)->ended_ns);
         last_ns = MAX(last_ns, (*job)->ended_ns);
+        known = known || job_answers_to(*job, word);
     }
+    if (!known)
+        return job_not_found(word);
     return error_new(
         ERROR_NOT_FOUND,
         "no samples match: 'pmflamegraph jobs -a' lists the jobs that ran from %s to %s",

@@ -237,11 +237,17 @@ struct error *agent_list(struct agent *agent, struct catalog *catalog)
 struct error *agent_find(struct agent *agent, const char *word, struct catalog *catalog,
                          struct job **job)
 {
-    AUTO(free) char *id = xstrdup(word);
+    /* The agent's lookup of an instance knows names and "latest" too. */
+    int instance = *word ? pmLookupInDom(job_domain(agent), word) : PM_ERR_INST;
+    AUTO(free) char *id = NULL;
+    int status = instance < 0 ? instance : pmNameInDom(job_domain(agent), instance, &id);
+    if (status < 0)
+        return status == PM_ERR_INST ? job_not_found(word)
+                                     : failure(agent, status, "read", METRIC_JOB_STATE);
     catalog_release(catalog);
-    int instance = *id ? pmLookupInDom(job_domain(agent), id) : PM_ERR_INST;
-    TRY(instance >= 0 ? fetch_jobs(agent, 1, &instance, &id, catalog) : agent_list(agent, catalog));
-    return catalog_find(catalog, id, job);
+    TRY(fetch_jobs(agent, 1, &instance, &id, catalog));
+    *job = catalog_lookup(catalog, id);
+    return *job ? NULL : job_not_found(id);
 }
 
 static bool base64_decode(const char *text, struct buffer *bytes)

@@ -14,6 +14,7 @@
     ROW(replay) \
     ROW(fold) \
     ROW(render) \
+    ROW(diff) \
     ROW(version)
 /* clang-format on */
 

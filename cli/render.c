@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "formats/output.h"
+#include "profile/diff.h"
 
 #include <strings.h>
 
@@ -114,20 +115,6 @@ static struct error *parse(int argc, char **argv, struct arguments *arguments)
     return NULL;
 }
 
-/* Gives `after` the stacks of `before`, and returns their weights by its nodes. */
-static double *align(struct profile *after, const struct profile *before)
-{
-    AUTO(free) node_id *twins = xcalloc(before->nodes.count, sizeof(*twins));
-    double *weights = xcalloc(after->nodes.count + before->nodes.count, sizeof(*weights));
-    for (node_id id = 1; id < before->nodes.count; id++) {
-        const struct node *node = &before->nodes.items[id];
-        name_id name = names_intern_text(after->names, names_text(before->names, node->name));
-        twins[id] = profile_child(after, twins[node->parent], name);
-        weights[twins[id]] += node->weight;
-    }
-    return weights;
-}
-
 static struct error *render(int argc, char **argv)
 {
     AUTO(names_free) struct names *words = names_new();
@@ -148,10 +135,10 @@ static struct error *render(int argc, char **argv)
         options.total * profile->info.weight_per_count < profile_total_weight(profile))
         command_say("--total is ignored, as it is less than the sum of the counts");
 
-    AUTO(free) double *before = input.before ? align(profile, input.before) : NULL;
+    AUTO(free) double *before = input.before ? diff_align(profile, input.before) : NULL;
     struct render_difference difference = { before, .by_self = true, .hide_vanished = true };
     options.difference = before ? &difference : NULL;
-    if (before && arguments.format != &output_svg)
+    if (before && arguments.format != &output_svg && arguments.format != &output_folded)
         command_say("the input has two columns of counts; only the second is written");
     return arguments.path ? output_save(arguments.format, profile, &options, arguments.path)
                           : output_write(arguments.format, profile, &options, stdout);

@@ -95,7 +95,8 @@ static struct error *read_folded(struct reader *reader)
     struct previous previous = { 0 };
     for (struct field line; reader_line(reader, &line);) {
         line = field_after(line, 0);
-        if (!line.length || line_is_comment(line))
+        if (!line.length || line_is_comment(line) ||
+            (line.text[0] == '#' && !strchr(line.text, ';')))
             continue;
         double count, before = 0;
         if (!take_count(&line, &count) || (differential && !take_count(&line, &before)) ||

@@ -1,9 +1,11 @@
-/* Folded text: a line for each stack that has weight, sorted bytewise by stack. */
+/* Folded text: a line for each stack that has weight, sorted bytewise by stack. A difference has
+ * two counts, before and after. */
 #include "base/spell.h"
 #include "base/spill.h"
 #include "formats/output.h"
 #include "profile/tree.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 /* A node's own line and the lines below it are sorted apart, since `a.b` is between `a` and `a;b`.
@@ -17,6 +19,7 @@ struct pending {
 
 struct walk {
     const struct profile *profile;
+    const struct render_difference *difference;
     struct tree tree;
     ARRAY(struct pending) stack;
 };
@@ -46,7 +49,7 @@ static void push_children(struct walk *walk, node_id parent, size_t prefix_lengt
         if (links[id].first_child)
             *ARRAY_PUSH(&walk->stack) = entry;
         entry.below = false;
-        if (node->weight != 0)
+        if (node->weight != 0 || (walk->difference && walk->difference->before[id] != 0))
             *ARRAY_PUSH(&walk->stack) = entry;
     }
     if (walk->stack.count > first + 1)
@@ -57,8 +60,9 @@ static void push_children(struct walk *walk, node_id parent, size_t prefix_lengt
 static struct error *write_folded(const struct profile *profile,
                                   const struct render_options *options, FILE *file)
 {
-    (void)options;
-    struct walk walk = { .profile = profile, .tree = tree_of(profile, TREE_AS_ADDED) };
+    struct walk walk = { .profile = profile,
+                         .difference = options->difference,
+                         .tree = tree_of(profile, TREE_AS_ADDED) };
     AUTO(buffer_release) struct buffer out = { 0 }, path = { 0 };
     push_children(&walk, PROFILE_ROOT, 0);
     while (walk.stack.count) {
@@ -71,6 +75,11 @@ static struct error *write_folded(const struct profile *profile,
             continue;
         }
         buffer_add(&out, path.data, path.size);
+        if (walk.difference) {
+            double before = walk.difference->before[entry.id] / profile->info.weight_per_count;
+            spell_number(&out, walk.difference->whole_counts ? floor(before) : before);
+            buffer_add_char(&out, ' ');
+        }
         spell_number(&out, walk.tree.nodes[entry.id].weight / profile->info.weight_per_count);
         buffer_add_char(&out, '\n');
         spill_if_full(&out, file);

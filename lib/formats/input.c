@@ -184,6 +184,9 @@ struct error *input_read(char *const *paths, size_t path_count, const struct inp
     }
     if (weight > 0)
         out->profile->info.sample_weight = weight_squares / weight;
+    else if (out->profile->info.quality.samples)
+        out->profile->info.sample_weight =
+            profile_total_weight(out->profile) / out->profile->info.quality.samples;
     filter_note_range(out->profile, out_of_range);
     filter_apply(&options->filter, out->profile);
     if (out->before)

@@ -9,7 +9,8 @@
 #include <xxhash.h>
 
 enum {
-    MAX_KNOWN_LINES = 1 << 20
+    MAX_KNOWN_LINES = 1 << 20,
+    BATCH_LINES = 32,
 };
 
 /* Marks an index into `runs` among the values of `known_lines`. */
@@ -126,17 +127,17 @@ void perf_frames_push(struct perf_frames *frames, const struct perf_frame *frame
                             frames->java ? tidy_java : symbol_without_arguments);
 }
 
-/* Of the line, and of all else that bears on its frames. */
-static inline uint64_t hash_of(const struct perf_frames *frames, struct field line)
+/* From a line's hash, and all else that bears on its frames. */
+static inline uint64_t key_of(const struct perf_frames *frames, uint64_t hash)
 {
     const struct reader *reader = frames->reader;
     bool returns_here = reader->options->find_inlined && reader->stack.count;
-    return XXH3_64bits(line.text, line.length) + frames->java + 2 * returns_here;
+    return hash + frames->java + 2 * returns_here;
 }
 
-static inline bool recall(struct perf_frames *frames, uint64_t hash)
+static inline bool recall(struct perf_frames *frames, uint64_t key)
 {
-    uint64_t known = map_number(&frames->known_lines, hash);
+    uint64_t known = map_number(&frames->known_lines, key);
     if (known >= RUN)
         for (const name_id *frame = &frames->runs.items[known - RUN]; *frame; frame++)
             reader_push(frames->reader, *frame);
@@ -145,27 +146,19 @@ static inline bool recall(struct perf_frames *frames, uint64_t hash)
     return known;
 }
 
-static void remember(struct perf_frames *frames, uint64_t hash, const name_id *pushed, size_t count)
+static void remember(struct perf_frames *frames, uint64_t key, const name_id *pushed, size_t count)
 {
     if (frames->known_lines.count == MAX_KNOWN_LINES) {
         map_release(&frames->known_lines);
         frames->runs.count = 0;
     }
-    map_set_number(&frames->known_lines, hash, count == 1 ? *pushed : RUN + frames->runs.count);
+    map_set_number(&frames->known_lines, key, count == 1 ? *pushed : RUN + frames->runs.count);
     for (size_t i = 0; count != 1 && i <= count; i++)
         *ARRAY_PUSH(&frames->runs) = i < count ? pushed[i] : 0;
 }
 
-bool perf_frames_recall(struct perf_frames *frames, struct field line)
+static bool learn(struct perf_frames *frames, struct field line, uint64_t key)
 {
-    return recall(frames, hash_of(frames, line));
-}
-
-bool perf_frames_read(struct perf_frames *frames, struct field line)
-{
-    uint64_t hash = hash_of(frames, line);
-    if (recall(frames, hash))
-        return true;
     /* A word such as "add" is an address too, so a frame must be indented or name its module. */
     struct perf_frame frame;
     if (!perf_parse_frame(line, &frame) || (!frame.module.length && !is_blank(line.text[0])))
@@ -173,8 +166,35 @@ bool perf_frames_read(struct perf_frames *frames, struct field line)
     struct reader *reader = frames->reader;
     size_t depth = reader->stack.count;
     perf_frames_push(frames, &frame);
-    remember(frames, hash, reader->stack.items + depth, reader->stack.count - depth);
+    remember(frames, key, reader->stack.items + depth, reader->stack.count - depth);
     return true;
+}
+
+bool perf_frames_read(struct perf_frames *frames, struct field line)
+{
+    uint64_t key = key_of(frames, XXH3_64bits(line.text, line.length));
+    return recall(frames, key) || learn(frames, line, key);
+}
+
+/* The table outgrows the processor's cache, so all the lines' entries are fetched at once. */
+void perf_frames_read_several(struct perf_frames *frames, struct field first)
+{
+    struct reader *reader = frames->reader;
+    const struct map *known = &frames->known_lines;
+    uint64_t first_number = reader->source.line_number, hashes[BATCH_LINES];
+    struct field lines[BATCH_LINES];
+    lines[0] = first;
+    size_t count = 0;
+    do {
+        hashes[count] = XXH3_64bits(lines[count].text, lines[count].length);
+        if (known->count)
+            __builtin_prefetch(&known->entries[map_home(known, key_of(frames, hashes[count]))]);
+    } while (++count < BATCH_LINES && source_line_at_hand(&reader->source, '\t', &lines[count]));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = key_of(frames, hashes[i]);
+        if (lines[i].length && !recall(frames, key) && !learn(frames, lines[i], key))
+            reader_reject_lines(reader, first_number + i, 1);
+    }
 }
 
 /* "  file.c:12", or "  module[address]" if perf knows no line. */

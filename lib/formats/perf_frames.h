@@ -23,8 +23,9 @@ void perf_frames_push(struct perf_frames *frames, const struct perf_frame *frame
 /* Pushes the line's frames. False if it is no frame line. */
 bool perf_frames_read(struct perf_frames *frames, struct field line);
 
-/* The same, but only for a line that was read before. */
-bool perf_frames_recall(struct perf_frames *frames, struct field line);
+/* Reads `first`, which starts with a tab as perf's frames do, and some of the like lines that
+ * follow it. Those that are no frames are rejected. */
+void perf_frames_read_several(struct perf_frames *frames, struct field first);
 
 /* Takes the line that `-F +srcline` prints below a frame. False if it is not one. */
 bool perf_frames_read_place(struct perf_frames *frames, struct field line);

@@ -13,6 +13,7 @@ struct perf {
 
     /* The sample being read. */
     bool open, wanted;
+    uint64_t bare_line; /* of a header that is only a name and a number, as any text may be */
     name_id root;
     double weight;
     uint64_t time_ns;
@@ -27,7 +28,9 @@ struct perf {
 static void end_sample(struct perf *perf)
 {
     struct reader *reader = perf->reader;
-    if (perf->open && perf->wanted) {
+    if (perf->open && perf->bare_line && !reader->stack.count) {
+        reader_reject_lines(reader, perf->bare_line, 1);
+    } else if (perf->open && perf->wanted) {
         struct perf_frame frame;
         if (!reader->stack.count &&
             perf_parse_last_frame((struct field){ buffer_text(&perf->rest), perf->rest.size },
@@ -95,7 +98,9 @@ static void start_sample(struct perf *perf, const struct perf_header *header)
         field_starts_with(header->rest, "PERF_RECORD_"))
         return;
     perf->open = true;
-    perf->wanted = is_wanted(perf, header->event);
+    bool bare = !header->event.length && header->time_ns == READER_NO_TIME;
+    perf->bare_line = bare ? perf->reader->source.line_number : 0;
+    perf->wanted = !header->event.length || is_wanted(perf, header->event);
     perf->frames.java = field_starts_with(header->comm, "java");
     perf->root = reader_process_frame(perf->reader, header->comm, header->pid, header->tid);
     perf->weight = header->period ? header->period : 1;
@@ -106,15 +111,14 @@ static void start_sample(struct perf *perf, const struct perf_header *header)
 
 static void read_line(struct perf *perf, struct field line)
 {
-    /* perf indents frames with a tab. Without it, "dd 12 3.4: cycles:" would pass for one too. */
     struct perf_frames *frames = &perf->frames;
-    if (perf->open &&
-        (line.text[0] == '\t' ? perf_frames_read(frames, line) : perf_frames_recall(frames, line)))
-        return;
     struct perf_header header;
     if (line_is_comment(line))
         return;
-    if (perf_parse_header(line, &header))
+    /* Without perf's tab a header is tried first, as "dd 12 3.4: cycles:" could be a frame. */
+    if (perf->open && line.text[0] == '\t')
+        perf_frames_read_several(frames, line);
+    else if (perf_parse_header(line, &header))
         start_sample(perf, &header);
     else if (!perf->open ||
              !(perf_frames_read(frames, line) || perf_frames_read_place(frames, line)))

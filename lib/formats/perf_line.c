@@ -106,7 +106,8 @@ bool perf_parse_header(struct field line, struct perf_header *header)
         parse_event(word, line, header);
         return true;
     }
-    return false;
+    header->event = header->rest = field_of("");
+    return start == line.text && parse_untimed_task(line, header);
 }
 
 /* The "(" that matches the last character, or NULL. */

@@ -42,19 +42,42 @@ static inline struct field line_between(char *text, char *end)
     return (struct field){ text, end - text };
 }
 
-/* The line is NUL-terminated, has no blanks at its end, and lasts until the next one. */
-static inline bool source_line(struct source *source, struct field *line)
+static inline char *source_find_break(const struct source *source)
 {
-    char *end = memchr(source->window.data + source->at, source->line_break,
-                       source->window.size - source->at);
-    if (!end && !(end = source_complete_line(source)))
-        return false;
-    *line = line_between(source->window.data + source->at, end);
+    return memchr(source->window.data + source->at, source->line_break,
+                  source->window.size - source->at);
+}
+
+static inline struct field source_take_line(struct source *source, char *end)
+{
+    char *text = source->window.data + source->at;
     source->at = end + 1 - source->window.data;
     source->line_number++;
+    return line_between(text, end);
+}
+
+/* The line is NUL-terminated, has no blanks at its end, and lasts until the next call. */
+static inline bool source_line(struct source *source, struct field *line)
+{
+    char *end = source_find_break(source);
+    if (!end && !(end = source_complete_line(source)))
+        return false;
+    *line = source_take_line(source, end);
     return true;
 }
 
 /* Offers each line of the file that is not blank. An error gets the path and the line's number. */
 struct error *source_each_line(const char *path, struct error *(*visit)(void *, struct field),
                                void *context);
+
+/* Likewise, if the next line starts with `first` and is already in the window, so that earlier
+ * lines last too. */
+static inline bool source_line_at_hand(struct source *source, char first, struct field *line)
+{
+    if (source->at == source->window.size || source->window.data[source->at] != first)
+        return false;
+    char *end = source_find_break(source);
+    if (end)
+        *line = source_take_line(source, end);
+    return end;
+}

@@ -1,0 +1,142 @@
+#include "profile/filter.h"
+
+#include "support/stacks.h"
+
+static const char *const example = "app-1;main;parse;lex 4\n"
+                                   "app-1;main;parse;parse;parse;lex 2\n"
+                                   "app-2;__libc_start_main;main;[unknown] 3\n"
+                                   "idle 1\n";
+
+/* The folded text that is left, then the notes. */
+static char *filtered(struct filter *filter)
+{
+    AUTO(profile_free) struct profile *profile = stacks_from_text(example);
+    filter_apply(filter, profile);
+    filter_release(filter);
+    AUTO(free) char *stacks = stacks_text(profile);
+    struct buffer out = { 0 };
+    buffer_add_text(&out, stacks);
+    ARRAY_EACH (note, &profile->notes)
+        buffer_printf(&out, "%s\n", *note);
+    return buffer_take_text(&out);
+}
+
+#define EXPECT_FILTERED(list, pattern, expected)                                                   \
+    do {                                                                                           \
+        struct filter filter = { 0 };                                                              \
+        EXPECT_OK(filter_add_pattern(&filter.list, pattern));                                      \
+        AUTO(free) char *text = filtered(&filter);                                                 \
+        EXPECT_STR(text, expected);                                                                \
+    } while (0)
+
+TEST(what_is_dropped_is_said)
+{
+    EXPECT_FILTERED(drop, "^app-\\d$", "idle 1\nFilters removed 90% of the profile (9 of 10).\n");
+}
+
+TEST(a_pattern_with_a_semicolon_sees_the_whole_stack)
+{
+    EXPECT_FILTERED(keep, "main;parse;lex$",
+                    "app-1;main;parse;lex 4\nFilters removed 60% of the profile (6 of 10).\n");
+}
+
+TEST(a_name_in_brackets_is_not_a_set_of_letters)
+{
+    EXPECT_FILTERED(keep, "[unknown]",
+                    "app-2;__libc_start_main;main;[unknown] 3\n"
+                    "Filters removed 70% of the profile (7 of 10).\n");
+}
+
+TEST(focus_prefers_the_function_of_that_very_name)
+{
+    EXPECT_FILTERED(focus, "main",
+                    "main;[unknown] 3\nmain;parse;lex 4\nmain;parse;parse;parse;lex 2\n"
+                    "Filters removed 10% of the profile (1 of 10).\n");
+}
+
+TEST(hidden_frames_leave_their_weight_behind)
+{
+    EXPECT_FILTERED(
+        hide, "parse|idle|main",
+        "[hidden] 1\napp-1;lex 6\napp-2;[unknown] 3\n"
+        "Frames that match 'parse|idle|main' are hidden, and count in their callers.\n");
+}
+
+TEST(a_pattern_that_matches_nothing_is_pointed_out)
+{
+    EXPECT_FILTERED(focus, "mian",
+                    "Nothing matches 'mian'.\nFilters removed 100% of the profile (10 of 10).\n");
+}
+
+TEST(recursion_folds_and_numbered_threads_merge)
+{
+    AUTO(free)
+    char *text = filtered(&(struct filter){ .merge_threads = true, .fold_recursion = true });
+    EXPECT_STR(text, "app-*;__libc_start_main;main;[unknown] 3\napp-*;main;parse;lex 6\nidle 1\n");
+}
+
+TEST(wrong_patterns_and_ranges_are_refused)
+{
+    AUTO(filter_release) struct filter filter = { 0 };
+    EXPECT_ERROR(filter_add_pattern(&filter.keep, "f("), ERROR_USAGE, "not a regular expression");
+    EXPECT_ERROR(filter_add_pattern(&filter.keep, ""), ERROR_USAGE, "empty");
+    EXPECT_ERROR(filter_set_range(&filter, "10"), ERROR_USAGE, "FROM,UNTIL");
+    EXPECT_ERROR(filter_set_range(&filter, "5,0"), ERROR_USAGE, "does not end after its start");
+    EXPECT_OK(filter_set_range(&filter, "0.5,"));
+    EXPECT(!filter_admits(&filter, 499999999) && filter_admits(&filter, UINT64_MAX));
+}
+
+static bool has_frame(const struct profile *profile, node_id id, const char *frame)
+{
+    for (; id != PROFILE_ROOT; id = profile->nodes.items[id].parent)
+        if (strcmp(names_text(profile->names, profile->nodes.items[id].name), frame) == 0)
+            return true;
+    return false;
+}
+
+/* Half the time, adds a pattern for one of the random frames, and returns that frame. */
+static const char *maybe_pattern(pattern_list *list, unsigned *seed)
+{
+    if (rand_r(seed) % 2)
+        return NULL;
+    const char *frame = stacks_random_frame(seed);
+    AUTO(free) char *pattern = xasprintf("^%s$", frame);
+    EXPECT_OK(filter_add_pattern(list, pattern));
+    return frame;
+}
+
+TEST(any_filter_keeps_exactly_the_weight_of_the_stacks_that_it_selects)
+{
+    for (unsigned trial = 0; trial < 500; trial++) {
+        unsigned seed = trial;
+        AUTO(profile_free) struct profile *profile = stacks_random(&seed);
+        AUTO(filter_release)
+        struct filter filter = { .merge_threads = trial % 2, .fold_recursion = trial % 3 };
+        const char *keep = maybe_pattern(&filter.keep, &seed),
+                   *drop = maybe_pattern(&filter.drop, &seed);
+        const char *focus = maybe_pattern(&filter.focus, &seed),
+                   *hide = maybe_pattern(&filter.hide, &seed);
+        double whole = profile_total_weight(profile), selected = 0;
+        for (node_id id = 1; id < profile->nodes.count; id++) {
+            double weight = profile->nodes.items[id].weight;
+            if (weight)
+                *ARRAY_PUSH(&profile->steps) = (struct step){ id, weight };
+            if ((!keep || has_frame(profile, id, keep)) &&
+                !(drop && has_frame(profile, id, drop)) &&
+                (!focus || has_frame(profile, id, focus)))
+                selected += weight;
+        }
+
+        filter_apply(&filter, profile);
+        EXPECT(profile_total_weight(profile) == selected);
+        AUTO(free) char *counts = xasprintf("(%.0f of %.0f)", whole - selected, whole);
+        bool said = false;
+        ARRAY_EACH (note, &profile->notes)
+            said |= strstr(*note, counts) != NULL;
+        EXPECT(said == (selected < whole));
+        ARRAY_EACH (step, &profile->steps)
+            profile->nodes.items[step->leaf].weight -= step->weight;
+        for (node_id id = 0; id < profile->nodes.count; id++)
+            EXPECT(profile->nodes.items[id].weight == 0 && !(hide && has_frame(profile, id, hide)));
+    }
+}

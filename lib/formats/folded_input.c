@@ -85,10 +85,9 @@ static node_id find_stack(struct profile *profile, struct previous *previous, st
 
 static struct error *read_folded(struct reader *reader)
 {
-    /* "worker 7 12" among plain lines is a frame that ends in a number. One line may lack its
-     * counts: the head's last one can be cut short. */
+    /* "worker 7 12" among plain lines is a frame that ends in a number. */
     size_t pairs = reader->options->differential ? lines_with_counts(reader->head, 2) : 0;
-    bool differential = pairs && pairs + (pairs > 9) >= lines_with_counts(reader->head, 1);
+    bool differential = pairs && 10 * pairs >= 9 * lines_with_counts(reader->head, 1);
     if (differential && !reader->input->before)
         reader->input->before = profile_new();
 

@@ -13,7 +13,7 @@ enum {
 struct input_options {
     const char *format; /* NULL: recognise each file's */
     bool ordered;       /* fill the profile's `steps` too */
-    bool differential;  /* take folded text with two counts on every line as before and after */
+    bool differential;  /* take folded text with two counts on its lines as before and after */
 
     bool pid, tid;              /* add them to the root frame */
     bool mark_kernel, mark_jit; /* see frame.h */

@@ -167,6 +167,25 @@ static enum encoding encoding_of(const uint8_t *start, size_t size)
     return big ? ENCODING_UTF16_BIG : ENCODING_UTF16_LITTLE;
 }
 
+static bool has_break(const struct buffer *window, size_t from)
+{
+    return memchr(window->data + from, '\n', window->size - from) ||
+           memchr(window->data + from, '\r', window->size - from);
+}
+
+/* Folded text is known by how its lines end, so a long one is read to its end. */
+static void fill_head(struct source *source)
+{
+    struct buffer *window = &source->window;
+    fill_to(source, HEAD_BYTES);
+    buffer_reserve(window, 0);
+    for (size_t from = window->size / 2; !has_break(window, from);) {
+        from = window->size;
+        if (from > INPUT_MAX_LINE_BYTES + HEAD_BYTES || !source_fill(source))
+            break;
+    }
+}
+
 void source_open(struct source *source, int fd)
 {
     struct decoder *decoder = xcalloc(1, sizeof(*decoder));
@@ -184,8 +203,7 @@ void source_open(struct source *source, int fd)
         *window = (struct buffer){ 0 };
         convert_utf16(decoder, window);
     }
-    fill_to(source, HEAD_BYTES);
-    buffer_reserve(window, 0);
+    fill_head(source);
     bool only_returns =
         !memchr(window->data, '\n', window->size) && memchr(window->data, '\r', window->size);
     source->line_break = only_returns ? '\r' : '\n';

@@ -144,7 +144,7 @@ TEST(the_order_of_stacks_is_kept_on_request)
     EXPECT(steps[0].weight == 3 && steps[1].weight == 4 && steps[2].leaf == steps[0].leaf);
 }
 
-TEST(two_counts_are_a_difference_only_if_every_line_has_them)
+TEST(two_counts_are_a_difference_only_if_nearly_every_line_has_them)
 {
     static const char pairs[] = "a;b 1 2\na;c 3 0\n", threads[] = "app;worker 7 12\napp;main 3\n";
     struct input_options options = { .differential = true };

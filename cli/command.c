@@ -55,6 +55,7 @@ void command_say(const char *format, ...)
     va_end(args);
     AUTO(buffer_release) struct buffer line = { 0 };
     text_add_printable(&line, text);
+    fflush(stdout);
     fprintf(stderr, "pmflamegraph: %s\n", buffer_text(&line));
 }
 

@@ -1,9 +1,12 @@
 #include "pmapi/archives.h"
 
+#include "command.h"
+
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 
-#include <errno.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 static const enum metric_id event_metrics[] = { METRIC_EVENT_JOBS, METRIC_EVENT_SAMPLES };
@@ -174,6 +177,30 @@ void archives_release(struct archives *archives)
     free(archives->problems.items);
 }
 
+static struct buffer last_words;
+
+static void say_last_words(int signal)
+{
+    (void)signal;
+    file_write_all(STDERR_FILENO, last_words.data, last_words.size);
+    _exit(EXIT_USAGE);
+}
+
+/* libpcp trusts the lengths inside an event array, and so faults on some damaged ones. There is no
+ * going on from that, but the user can be told which archive to leave out. */
+static int fetch_guarded(const char *name, int count, pmID *pmids, pmResult **result)
+{
+    last_words.size = 0;
+    buffer_add_text(&last_words, "pmflamegraph: the archive ");
+    text_add_printable(&last_words, name);
+    buffer_add_text(&last_words, " is too damaged for libpcp to read: leave it out\n");
+    struct sigaction before;
+    sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = say_last_words }, &before);
+    int status = pmFetch(count, pmids, result);
+    sigaction(SIGSEGV, &before, NULL);
+    return status;
+}
+
 static struct error *read_archive(struct archives *archives, const char *name,
                                   struct event_visitor visitor)
 {
@@ -184,7 +211,8 @@ static struct error *read_archive(struct archives *archives, const char *name,
     /* Forwards, as logged: interpolation would repeat some records and drop others. */
     int status = pmSetMode(PM_MODE_FORW, &(struct timeval){ 0 }, 0);
     uint64_t records = 0;
-    for (pmResult *result; status >= 0 && (status = pmFetch(count, pmids, &result)) >= 0;) {
+    for (pmResult *result;
+         status >= 0 && (status = fetch_guarded(name, count, pmids, &result)) >= 0;) {
         struct error *err = event_visit_result(result, visitor, &records);
         pmFreeResult(result);
         if (err)

@@ -26,3 +26,20 @@ need_flamegraph_scripts() {
     [[ -x ${FLAMEGRAPH_SCRIPTS:-}/flamegraph.pl ]] ||
         fail "set FLAMEGRAPH_SCRIPTS to a checkout of github.com/brendangregg/FlameGraph"
 }
+
+# measure_on_one_core RUNS OUTPUT COMMAND...: sets $MS and $MB to the medians of its elapsed time
+# and peak memory.
+measure_on_one_core() {
+    local runs=$1 output=$2 times=() sizes=() began cpu
+    cpu=$(taskset -cp $$ | grep -o '[0-9]*$')
+    shift 2
+    while ((runs--)); do
+        rm -f "$output"
+        began=$EPOCHREALTIME
+        taskset -c "$cpu" /usr/bin/time -f %M -o peak "$@" >"$output"
+        times+=("$(calculate "($EPOCHREALTIME - $began) * 1000" 1)")
+        sizes+=("$(calculate "$(<peak) / 1024" 1)")
+    done
+    MS=$(median "${times[@]}") MB=$(median "${sizes[@]}")
+    export MS MB
+}

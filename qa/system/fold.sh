@@ -102,7 +102,7 @@ test_filters_combine() {
 
 test_perf_data_is_read_through_perf() {
     cc -O1 -g -fno-omit-frame-pointer -no-pie "$ROOT/qa/workloads/inlined-spin.c" -o spin
-    perf record -q -N -g -e cpu-clock:u -F 999 -o perf.data ./spin || skip "perf cannot record here"
+    perf record -q -N --no-bpf-event -g -e cpu-clock:u -F 999 -o perf.data ./spin || skip "perf cannot record here"
     pmflamegraph fold perf.data >direct
     expect_share direct '^spin;.*main;outer$' 80 100
     perf script -i perf.data | pmflamegraph fold | cmp - direct

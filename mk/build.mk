@@ -21,7 +21,7 @@ pmda_PROGRAM := pmdaflamegraph
 pmda_LIBS := -lpcp_pmda -lpcp -ljansson -linih -lz
 
 helper_PROGRAM := flamegraph-helper
-helper_LIBS := -ldw -lelf -liberty -ldeflate -lzstd -llzma -lz -lseccomp
+helper_LIBS := -lZydis -ldw -lelf -liberty -ldeflate -lzstd -llzma -lz -lseccomp
 
 publisher_PROGRAM := flamegraph-publisher
 publisher_LIBS := -ljansson -lz -lseccomp

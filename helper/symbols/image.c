@@ -72,6 +72,11 @@ Elf *image_elf(struct image *image)
     return image->file->elf;
 }
 
+struct cursor image_bytes_at(struct image *image, uint64_t address)
+{
+    return elf_file_bytes_at(image->file, address);
+}
+
 Dwarf *image_dwarf(struct image *image)
 {
     return debug_info_frames(image->debug);

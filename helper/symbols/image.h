@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "base/cursor.h"
 #include "symbols/survey.h"
 
 #include <elfutils/libdw.h>
@@ -48,6 +49,9 @@ void image_free(struct image *image);
 DEFINE_AUTO(image_free, struct image *)
 
 Elf *image_elf(struct image *image);
+
+/* The bytes from `address` to the end of its segment; empty if the file has none there. */
+struct cursor image_bytes_at(struct image *image, uint64_t address);
 
 /* For dwarf_getcfi(): the .debug_frame of the file or its debug file, or NULL. */
 Dwarf *image_dwarf(struct image *image);

@@ -1,0 +1,383 @@
+#include "arch/code.h"
+
+#include "base/map.h"
+#include "base/memory.h"
+
+#include <Zydis/Zydis.h>
+#include <gelf.h>
+
+enum {
+    MAX_FOLLOWED = 4000,          /* instructions, over all paths from one address */
+    MAX_PROLOGUE_DISTANCE = 2048, /* bytes back to a function's start */
+    MAX_ENTRY_BYTES = 128,
+    MAX_FRAME_BYTES = 1 << 28,
+};
+
+struct instruction {
+    ZydisDecodedInstruction is;
+    ZydisDecodedOperand operand[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+static bool decode(struct image *image, uint64_t address, struct instruction *out)
+{
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    struct cursor code = image_bytes_at(image, address);
+    return code.size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.size,
+                                                            &out->is, out->operand));
+}
+
+/* Whether some instruction of that sort could end just before `address`. */
+static bool preceded_by(struct image *image, uint64_t address,
+                        bool (*sort)(const struct instruction *))
+{
+    struct instruction before;
+    for (unsigned length = 1; length <= ZYDIS_MAX_INSTRUCTION_LENGTH; length++)
+        if (decode(image, address - length, &before) && before.is.length == length && sort(&before))
+            return true;
+    return false;
+}
+
+static bool is_call(const struct instruction *instruction)
+{
+    return instruction->is.mnemonic == ZYDIS_MNEMONIC_CALL;
+}
+
+static bool is_padding(const struct instruction *instruction)
+{
+    return instruction->is.mnemonic == ZYDIS_MNEMONIC_NOP ||
+           instruction->is.mnemonic == ZYDIS_MNEMONIC_INT3;
+}
+
+static bool never_continues(const struct instruction *instruction)
+{
+    ZydisMnemonic mnemonic = instruction->is.mnemonic;
+    return mnemonic == ZYDIS_MNEMONIC_RET || mnemonic == ZYDIS_MNEMONIC_JMP ||
+           mnemonic == ZYDIS_MNEMONIC_HLT || mnemonic == ZYDIS_MNEMONIC_UD2 ||
+           mnemonic == ZYDIS_MNEMONIC_INT3;
+}
+
+static bool may_end_function(const struct instruction *instruction)
+{
+    return never_continues(instruction) || is_padding(instruction) || is_call(instruction);
+}
+
+bool code_follows_call(struct image *image, uint64_t address)
+{
+    return preceded_by(image, address, is_call);
+}
+
+bool code_returns_from_signal(struct image *image, uint64_t address)
+{
+    /* mov $SYS_rt_sigreturn, %rax; syscall */
+    static const uint8_t trampoline[] = { 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 };
+    struct cursor code = image_bytes_at(image, address);
+    return code.size >= sizeof(trampoline) &&
+           memcmp(code.data, trampoline, sizeof(trampoline)) == 0;
+}
+
+/* The DWARF number of the general register that holds this one, or -1. */
+static int number_of(ZydisRegister part)
+{
+    static const int8_t by_encoding[] = { X86_RAX, X86_RCX, X86_RDX, X86_RBX,
+                                          X86_RSP, X86_RBP, X86_RSI, X86_RDI };
+    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
+    if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
+        return -1;
+    int encoding = (int)whole - ZYDIS_REGISTER_RAX;
+    return encoding < 8 ? by_encoding[encoding] : encoding;
+}
+
+static int register_of(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? number_of(operand->reg.value) : -1;
+}
+
+/* What a register holds, in terms of the registers where the path began. */
+struct value {
+    enum {
+        VALUE_UNKNOWN,
+        VALUE_SUM,   /* base + offset */
+        VALUE_LOADED /* the word at base + offset */
+    } form;
+    int base;
+    int64_t offset;
+};
+
+struct path {
+    uint64_t address;
+    struct value now[REGISTER_COUNT];
+    /* Where this path itself pushed each register, and what that held. */
+    struct value pushed_at[REGISTER_COUNT], pushed[REGISTER_COUNT];
+    struct value sp_at_call; /* at the first call that it passed */
+    bool after_call, after_syscall, branched;
+};
+
+static struct path path_from(uint64_t address)
+{
+    struct path path = { .address = address };
+    for (int number = 0; number < REGISTER_COUNT; number++)
+        path.now[number] = (struct value){ VALUE_SUM, number, 0 };
+    return path;
+}
+
+static struct value plus(struct value value, int64_t offset)
+{
+    if (value.form != VALUE_SUM || __builtin_add_overflow(value.offset, offset, &value.offset) ||
+        value.offset > MAX_FRAME_BYTES || value.offset < -MAX_FRAME_BYTES)
+        return (struct value){ VALUE_UNKNOWN, 0, 0 };
+    return value;
+}
+
+static bool same_sum(struct value a, struct value b)
+{
+    return a.form == VALUE_SUM && b.form == VALUE_SUM && a.base == b.base && a.offset == b.offset;
+}
+
+static struct value load(const struct path *path, struct value address)
+{
+    for (int number = 0; number < REGISTER_COUNT; number++)
+        if (same_sum(path->pushed_at[number], address))
+            return path->pushed[number];
+    address.form = address.form == VALUE_SUM ? VALUE_LOADED : VALUE_UNKNOWN;
+    return address;
+}
+
+static struct value address_of(const struct path *path, const ZydisDecodedOperand *memory)
+{
+    int base = number_of(memory->mem.base);
+    if (base < 0 || memory->mem.index != ZYDIS_REGISTER_NONE)
+        return (struct value){ VALUE_UNKNOWN, 0, 0 };
+    return plus(path->now[base], memory->mem.disp.value);
+}
+
+static void pop_into(struct path *path, int number)
+{
+    struct value popped = load(path, path->now[X86_RSP]);
+    path->now[X86_RSP] = plus(path->now[X86_RSP], 8);
+    if (number >= 0)
+        path->now[number] = popped;
+}
+
+/* Handles the instructions that build and take down frames; false for any other. */
+static bool execute_known(struct path *path, const struct instruction *instruction)
+{
+    const ZydisDecodedOperand *source = &instruction->operand[1];
+    int target = instruction->is.operand_count_visible ? register_of(instruction->operand) : -1;
+    bool whole = target >= 0 && instruction->operand->size == 64;
+    ZydisMnemonic mnemonic = instruction->is.mnemonic;
+    if (mnemonic == ZYDIS_MNEMONIC_PUSH) {
+        path->now[X86_RSP] = plus(path->now[X86_RSP], -8);
+        if (target >= 0 && path->pushed_at[target].form == VALUE_UNKNOWN) {
+            path->pushed_at[target] = path->now[X86_RSP];
+            path->pushed[target] = path->now[target];
+        }
+    } else if (mnemonic == ZYDIS_MNEMONIC_POP) {
+        pop_into(path, target);
+    } else if (mnemonic == ZYDIS_MNEMONIC_LEAVE) {
+        path->now[X86_RSP] = path->now[X86_RBP];
+        pop_into(path, X86_RBP);
+    } else if (whole && (mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB) &&
+               source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        int64_t amount = source->imm.value.s;
+        path->now[target] =
+            plus(path->now[target], mnemonic == ZYDIS_MNEMONIC_ADD ? amount : -amount);
+    } else if (whole && mnemonic == ZYDIS_MNEMONIC_LEA) {
+        path->now[target] = address_of(path, source);
+    } else if (whole && mnemonic == ZYDIS_MNEMONIC_MOV && register_of(source) >= 0) {
+        path->now[target] = path->now[register_of(source)];
+    } else if (whole && mnemonic == ZYDIS_MNEMONIC_MOV &&
+               source->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+        path->now[target] = load(path, address_of(path, source));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* Executes anything but a jump or a return. */
+static void execute(struct path *path, const struct instruction *instruction)
+{
+    path->address += instruction->is.length;
+    path->after_call = is_call(instruction);
+    path->after_syscall = instruction->is.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
+    if (path->after_call) {
+        if (path->sp_at_call.form == VALUE_UNKNOWN)
+            path->sp_at_call = path->now[X86_RSP];
+        for (int number = 0; number < REGISTER_COUNT; number++)
+            if (number != X86_RSP && !(REGISTERS_PRESERVED >> number & 1))
+                path->now[number].form = VALUE_UNKNOWN;
+    } else if (!execute_known(path, instruction)) {
+        for (size_t i = 0; i < instruction->is.operand_count; i++) {
+            int number = register_of(&instruction->operand[i]);
+            if (number >= 0 && instruction->operand[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+                path->now[number].form = VALUE_UNKNOWN;
+        }
+    }
+}
+
+static struct unwind_rule frame_rule(struct value return_address_at)
+{
+    struct unwind_rule rule = { .kind = RULE_OFFSETS,
+                                .frame_register = return_address_at.base,
+                                .frame_offset = (int32_t)return_address_at.offset + 8 };
+    rule_save(&rule, X86_RIP, -8);
+    return rule;
+}
+
+/* Makes a rule of a path that has reached a return. */
+static bool conclude(const struct path *path, struct unwind_rule *rule)
+{
+    struct value sp = path->now[X86_RSP], at_call = path->sp_at_call;
+    if (sp.form != VALUE_SUM || (sp.base == X86_RSP && sp.offset < 0))
+        return false;
+    /* The ABI aligns the stack for a call. A path that ran on past a call that never returns, into
+     * the next function, comes out with none of this frame taken down. */
+    if (at_call.form == VALUE_SUM && at_call.base == sp.base &&
+        (sp.offset - at_call.offset) % 16 != 8)
+        return false;
+    *rule = frame_rule(sp);
+    for (int number = 0; number < REGISTER_COUNT; number++) {
+        struct value value = path->now[number];
+        if (REGISTERS_PRESERVED >> number & 1 && value.form == VALUE_LOADED &&
+            value.base == sp.base)
+            rule_save(rule, number, (int32_t)(value.offset - rule->frame_offset));
+    }
+    return true;
+}
+
+struct search {
+    struct image *image;
+    ARRAY(struct path) paths;
+    struct map visited;
+};
+
+static bool is_tail_call(const struct instruction *instruction)
+{
+    return instruction->is.mnemonic == ZYDIS_MNEMONIC_JMP &&
+           instruction->operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+           instruction->operand->mem.base == ZYDIS_REGISTER_RIP;
+}
+
+/* Follows one path, and queues those that branch off it. */
+static bool follow(struct search *search, struct path path, struct unwind_rule *rule)
+{
+    struct instruction next;
+    while (search->visited.count < MAX_FOLLOWED && !map_number(&search->visited, path.address) &&
+           decode(search->image, path.address, &next)) {
+        map_set_number(&search->visited, path.address, 1);
+        if (next.is.mnemonic == ZYDIS_MNEMONIC_RET || is_tail_call(&next))
+            return conclude(&path, rule);
+        /* A thread's first frame ends by asking the kernel to end the thread. */
+        if (next.is.mnemonic == ZYDIS_MNEMONIC_HLT && path.after_syscall && !path.branched) {
+            rule->kind = RULE_ROOT;
+            return true;
+        }
+        bool direct =
+            next.is.operand_count_visible && next.operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+        uint64_t destination =
+            path.address + next.is.length + (direct ? next.operand->imm.value.u : 0);
+        if (next.is.mnemonic == ZYDIS_MNEMONIC_JMP && direct) {
+            path.address = destination;
+            path.after_call = false;
+            continue;
+        }
+        if (never_continues(&next) ||
+            (path.after_call && next.is.mnemonic == ZYDIS_MNEMONIC_ENDBR64))
+            return false;
+        execute(&path, &next);
+        if (next.is.meta.category == ZYDIS_CATEGORY_COND_BR && direct) {
+            path.branched = true;
+            struct path *taken = ARRAY_PUSH(&search->paths);
+            *taken = path;
+            taken->address = destination;
+        }
+    }
+    return false;
+}
+
+static bool infer_from_epilogue(struct image *image, uint64_t address, bool is_return_address,
+                                struct unwind_rule *rule)
+{
+    struct search search = { .image = image };
+    struct path *first = ARRAY_PUSH(&search.paths);
+    *first = path_from(address);
+    first->after_call = is_return_address;
+    if (is_return_address)
+        first->sp_at_call = first->now[X86_RSP];
+    bool found = false;
+    for (size_t i = 0; i < search.paths.count && !found; i++)
+        found = follow(&search, search.paths.items[i], rule);
+    free(search.paths.items);
+    map_release(&search.visited);
+    return found;
+}
+
+static bool opens_frame(const struct instruction *instruction)
+{
+    int target = instruction->is.operand_count_visible ? register_of(instruction->operand) : -1;
+    ZydisMnemonic mnemonic = instruction->is.mnemonic;
+    return (mnemonic == ZYDIS_MNEMONIC_PUSH && target >= 0) ||
+           (mnemonic == ZYDIS_MNEMONIC_SUB && target == X86_RSP) ||
+           mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+}
+
+/* Reads straight on from a function's start, as its frame keeps one size once it is built. */
+static bool infer_from_start(struct image *image, uint64_t start, uint64_t address,
+                             struct unwind_rule *rule)
+{
+    struct path path = path_from(start);
+    struct instruction next;
+    while (path.address < address && decode(image, path.address, &next) &&
+           next.is.mnemonic != ZYDIS_MNEMONIC_RET)
+        execute(&path, &next);
+    struct value sp = path.now[X86_RSP];
+    if (path.address != address || sp.form != VALUE_SUM || sp.base != X86_RSP ||
+        -sp.offset % 16 != 8)
+        return false;
+    *rule = frame_rule((struct value){ VALUE_SUM, X86_RSP, -sp.offset });
+    for (int number = 0; number < REGISTER_COUNT; number++)
+        if (REGISTERS_PRESERVED >> number & 1 && path.pushed_at[number].form == VALUE_SUM)
+            rule_save(rule, number, (int32_t)path.pushed_at[number].offset - 8);
+    return true;
+}
+
+static bool infer_from_prologue(struct image *image, uint64_t address, struct unwind_rule *rule)
+{
+    struct instruction first;
+    for (uint64_t start = address - 1; address - start < MAX_PROLOGUE_DISTANCE; start--)
+        if (decode(image, start, &first) && opens_frame(&first) &&
+            preceded_by(image, start, may_end_function) &&
+            infer_from_start(image, start, address, rule))
+            return true;
+    return false;
+}
+
+/* The code that the kernel starts: it passes on the stack pointer, where the arguments are. A
+ * library's entry address may be just its first function. */
+static bool is_entry_code(struct image *image, uint64_t address)
+{
+    GElf_Ehdr header;
+    if (!gelf_getehdr(image_elf(image), &header) || address - header.e_entry > MAX_ENTRY_BYTES)
+        return false;
+    bool passes_stack = false;
+    struct instruction next;
+    uint64_t at = header.e_entry;
+    while (at - header.e_entry < MAX_ENTRY_BYTES && decode(image, at, &next)) {
+        at += next.is.length;
+        passes_stack |=
+            next.is.mnemonic == ZYDIS_MNEMONIC_MOV && register_of(&next.operand[1]) == X86_RSP;
+        if (never_continues(&next))
+            break;
+    }
+    return passes_stack && address < at;
+}
+
+void code_infer_rule(struct image *image, uint64_t address, bool is_return_address,
+                     struct unwind_rule *rule)
+{
+    if (is_entry_code(image, address))
+        rule->kind = RULE_ROOT;
+    else if (!infer_from_epilogue(image, address, is_return_address, rule) && is_return_address)
+        infer_from_prologue(image, address, rule);
+}

@@ -1,0 +1,214 @@
+#include "broker/drainer.h"
+
+#include "base/clock.h"
+
+#include <limits.h>
+#include <sys/param.h>
+
+enum {
+    HOLDER_PATIENCE_MS = 20
+};
+
+/* Where the drainer is in one ring. */
+struct reading {
+    size_t ring;
+    uint64_t head;
+    struct ring_record next;
+};
+
+/* Returns where to put the sample's bytes, or NULL if it is lost. */
+static void *queue_sample(struct drainer *drainer, const struct sample *sample)
+{
+    bool understood = tracker_find(drainer->tracker, sample->pid) &&
+                      tracker_find(drainer->tracker, sample->pid)->told;
+    void *room = understood ? queue_add(drainer->queue, FEED_SAMPLE, sample_size(sample)) : NULL;
+    drainer->queued += room != NULL;
+    drainer->lost.in_queue += !room;
+    return room;
+}
+
+static void decide_hold(struct drainer *drainer, struct hold *hold, bool complete)
+{
+    struct sample *sample = hold->sample;
+    if (complete && hold_was_exact(hold)) {
+        sample->flags |= SAMPLE_HELD;
+    } else {
+        sample->stack_bytes = hold->sampled_stack_bytes;
+        sample->capture_bytes = 0;
+    }
+    void *room = queue_sample(drainer, sample);
+    if (room)
+        memcpy(room, sample, sample_size(sample));
+    hold_free(hold);
+}
+
+/* Decides the holds that ended before `time_ns`, and gives up on those of `changing_pid`. */
+static void decide_holds(struct drainer *drainer, uint64_t time_ns, pid_t changing_pid)
+{
+    size_t kept = 0;
+    ARRAY_EACH (hold, &drainer->undecided) {
+        bool complete = (*hold)->end_ns < time_ns;
+        if (complete || (*hold)->sample->pid == changing_pid)
+            decide_hold(drainer, *hold, complete);
+        else
+            drainer->undecided.items[kept++] = *hold;
+    }
+    drainer->undecided.count = kept;
+}
+
+static bool admit(struct drainer *drainer, struct sample *sample)
+{
+    sample->weight = drainer->events->plan.period_ns;
+    if (sample->kernel_depth && sample->kernel_depth >= drainer->events->kernel_depth_limit)
+        sample->flags |= SAMPLE_KERNEL_CUT;
+    return tracker_admit_sample(drainer->tracker, sample);
+}
+
+static void handle_sample(struct drainer *drainer, const struct reading *reading)
+{
+    const struct ring *ring = &drainer->events->rings[reading->ring];
+    const struct ring_record *record = &reading->next;
+    struct hold *hold =
+        drainer->holders ? holders_take(drainer->holders, reading->ring, record->position) : NULL;
+    bool counts = record->by.time_ns >= drainer->start_ns && record->by.time_ns < drainer->end_ns &&
+                  tracker_is_original(drainer->tracker, record, reading->ring);
+    drainer->foreign += counts && !record->by.pid;
+    if (hold && counts && admit(drainer, hold->sample)) {
+        *ARRAY_PUSH(&drainer->undecided) = hold;
+    } else if (hold || !counts) {
+        hold_free(hold);
+    } else {
+        struct ring_sample taken;
+        void *room;
+        if (!ring_read_sample(ring, record, &taken))
+            drainer->lost.in_rings++;
+        else if (admit(drainer, &taken.sample) && (room = queue_sample(drainer, &taken.sample)))
+            ring_copy_sample(ring, &taken, room);
+    }
+}
+
+static void handle_throttling(struct drainer *drainer, const struct ring_record *record,
+                              struct cursor body)
+{
+    cursor_bytes(&body, 16); /* the time and the original event */
+    uint64_t event = cursor_u64(&body), since = map_number(&drainer->throttled_since, event);
+    bool begins = record->header.type == PERF_RECORD_THROTTLE;
+    map_set_number(&drainer->throttled_since, event, begins ? record->by.time_ns : 0);
+    /* The kernel relents at its next tick, but says so only when the thread next runs. */
+    if (!begins && since)
+        drainer->lost.throttled +=
+            MIN(record->by.time_ns - since, 10 * NS_PER_MS) / drainer->events->plan.period_ns;
+}
+
+static void handle_other(struct drainer *drainer, const struct reading *reading)
+{
+    const struct ring_record *record = &reading->next;
+    uint64_t space[(PATH_MAX + 128) / 8];
+    struct cursor body =
+        ring_body(&drainer->events->rings[reading->ring], record, space, sizeof(space));
+    switch (record->header.type) {
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        ARRAY_EACH (hold, &drainer->undecided)
+            hold_note_switch(*hold, record);
+        break;
+    case PERF_RECORD_LOST:
+        cursor_u64(&body); /* the event */
+        drainer->lost.in_rings += record->by.time_ns >= drainer->start_ns ? cursor_u64(&body) : 0;
+        drainer->tracker->records_lost = true;
+        /* The switch that would prove a hold late may be among them. */
+        ARRAY_EACH (hold, &drainer->undecided)
+            (*hold)->ran_again = true;
+        break;
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_UNTHROTTLE:
+        handle_throttling(drainer, record, body);
+        break;
+    default:
+        if (record->header.type == PERF_RECORD_COMM &&
+            record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+            decide_holds(drainer, record->by.time_ns, record->by.pid);
+        if (tracker_is_original(drainer->tracker, record, reading->ring))
+            tracker_follow(drainer->tracker, record, body);
+    }
+}
+
+/* Restores a heap of readings, earliest on top, after the one at `at` has changed. */
+static void sift_down(struct reading *heap, size_t count, size_t at)
+{
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1].next.by.time_ns < heap[child].next.by.time_ns;
+        if (heap[at].next.by.time_ns <= heap[child].next.by.time_ns)
+            break;
+        struct reading parent = heap[at];
+        heap[at] = heap[child];
+        heap[child] = parent;
+    }
+}
+
+static size_t begin_readings(struct drainer *drainer, struct reading *heap)
+{
+    size_t count = 0;
+    drainer->fullest_percent = 0;
+    for (size_t i = 0; i < drainer->events->ring_count; i++) {
+        const struct ring *ring = &drainer->events->rings[i];
+        uint64_t tail = ring_tail(ring), head = ring_head(ring);
+        heap[count] = (struct reading){ .ring = i, .head = head };
+        count += ring_peek(ring, tail, head, &heap[count].next);
+        drainer->fullest_percent = MAX(drainer->fullest_percent, (head - tail) * 100 / ring->size);
+    }
+    for (size_t at = count; at--;)
+        sift_down(heap, count, at);
+    return count;
+}
+
+static bool must_wait_for_holder(const struct drainer *drainer, const struct reading *reading,
+                                 uint64_t now)
+{
+    return reading->next.header.type == PERF_RECORD_SAMPLE && drainer->holders &&
+           holders_busy_with(drainer->holders, reading->ring, reading->next.position) &&
+           now - reading->next.by.time_ns < HOLDER_PATIENCE_MS * NS_PER_MS;
+}
+
+void drainer_drain(struct drainer *drainer)
+{
+    /* Whatever led to a record from before now was written before now, on any CPU. */
+    uint64_t now = clock_monotonic_ns(), horizon = now;
+    AUTO(free) struct reading *heap = xcalloc(drainer->events->ring_count, sizeof(*heap));
+    for (size_t count = begin_readings(drainer, heap); count && heap->next.by.time_ns <= now;) {
+        if (must_wait_for_holder(drainer, heap, now)) {
+            horizon = heap->next.by.time_ns;
+            break;
+        }
+        decide_holds(drainer, heap->next.by.time_ns, -1);
+        if (heap->next.header.type == PERF_RECORD_SAMPLE)
+            handle_sample(drainer, heap);
+        else
+            handle_other(drainer, heap);
+
+        struct ring *ring = &drainer->events->rings[heap->ring];
+        uint64_t position = heap->next.position + heap->next.header.size;
+        ring_release(ring, position);
+        if (!ring_peek(ring, position, heap->head, &heap->next))
+            *heap = heap[--count];
+        sift_down(heap, count, 0);
+    }
+    decide_holds(drainer, horizon, -1);
+    ARRAY_EACH (hold, &drainer->undecided)
+        horizon = MIN(horizon, (*hold)->sample->time_ns);
+    drainer->drained_ns = horizon;
+}
+
+void drainer_finish(struct drainer *drainer)
+{
+    drainer_drain(drainer);
+    decide_holds(drainer, UINT64_MAX, -1);
+}
+
+void drainer_release(struct drainer *drainer)
+{
+    ARRAY_EACH (hold, &drainer->undecided)
+        hold_free(*hold);
+    free(drainer->undecided.items);
+    map_release(&drainer->throttled_since);
+}

@@ -1,0 +1,36 @@
+/* Empties the rings in the order of time, and queues for the worker what it may see. */
+#pragma once
+
+#include "broker/tracker.h"
+#include "sampling/holder.h"
+
+struct drainer {
+    struct events *events;
+    struct tracker *tracker;
+    struct queue *queue;
+    struct holders *holders;   /* NULL until threads are held */
+    uint64_t start_ns, end_ns; /* only samples between these count */
+
+    uint64_t drained_ns;      /* every record up to here has been handled */
+    unsigned fullest_percent; /* of any ring, at the last drain */
+    uint64_t queued;          /* samples */
+    struct {
+        uint64_t in_rings, in_queue, throttled;
+    } lost;
+    uint64_t foreign; /* samples of processes outside our PID namespace */
+
+    ARRAY(struct hold *) undecided;
+    struct map throttled_since; /* by event */
+};
+
+void drainer_drain(struct drainer *drainer);
+
+/* The last drain, once the events are disabled and the holders have stopped. */
+void drainer_finish(struct drainer *drainer);
+
+void drainer_release(struct drainer *drainer);
+
+static inline uint64_t drainer_lost(const struct drainer *drainer)
+{
+    return drainer->lost.in_rings + drainer->lost.in_queue + drainer->lost.throttled;
+}

@@ -1,0 +1,437 @@
+#include "broker/tracker.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/sysmacros.h>
+
+struct tracked_thread {
+    pid_t pid;
+    char comm[COMM_BYTES]; /* "" until it is needed */
+    bool gone;
+    uint64_t event_of_ring[]; /* with events for each thread: the one whose records count */
+};
+
+struct tracker *tracker_new(const struct scope *scope, const struct collector_arguments *arguments,
+                            struct queue *queue, size_t ring_count)
+{
+    struct tracker *tracker = xcalloc(1, sizeof(*tracker));
+    tracker->scope = scope;
+    tracker->arguments = arguments;
+    tracker->queue = queue;
+    tracker->ring_count = ring_count;
+    files_init(&tracker->files);
+    return tracker;
+}
+
+static void process_free(struct tracked_process *process)
+{
+    root_release(process->root);
+    free(process->cgroup);
+    free(process);
+}
+
+void tracker_free(struct tracker *tracker)
+{
+    if (!tracker)
+        return;
+    MAP_EACH (entry, &tracker->processes)
+        process_free(entry->value.pointer);
+    MAP_EACH (entry, &tracker->threads)
+        free(entry->value.pointer);
+    map_release(&tracker->processes);
+    map_release(&tracker->threads);
+    files_release(&tracker->files);
+    free(tracker);
+}
+
+const struct tracked_process *tracker_find(const struct tracker *tracker, pid_t pid)
+{
+    const struct tracked_process *process = map_pointer(&tracker->processes, pid);
+    return process && process->admitted ? process : NULL;
+}
+
+int tracker_open_proc(const struct tracked_process *process, pid_t tid, struct process_facts *facts)
+{
+    AUTO(close) int dir = -1;
+    AUTO(error_free) struct error *err = procfs_open(process->pid, &dir);
+    if (err || (err = procfs_facts(dir, facts)) || facts->ended || facts->tgid != process->pid ||
+        facts->start_ticks > process->seen_ticks)
+        return -1;
+    if (tid == process->pid)
+        return take_fd(&dir);
+    char name[32];
+    snprintf(name, sizeof(name), "task/%d", tid);
+    AUTO(close) int thread = openat(dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return thread < 0 || (err = procfs_facts(thread, facts)) ? -1 : take_fd(&thread);
+}
+
+int tracker_open_live_thread(const struct tracked_process *process, pid_t *tid,
+                             struct process_facts *facts)
+{
+    AUTO(close) int dir = tracker_open_proc(process, process->pid, facts);
+    *tid = process->pid;
+    if (dir < 0 || facts->kernel_thread || faccessat(dir, "root", F_OK, 0) == 0 || errno != ENOENT)
+        return take_fd(&dir);
+    pid_list tids = { 0 };
+    scope_threads(&(struct scope){ 0 }, dir, &tids);
+    *tid = tids.count ? tids.items[tids.count - 1] : *tid;
+    free(tids.items);
+    struct process_facts of_thread;
+    return tracker_open_proc(process, *tid, &of_thread);
+}
+
+static void set_admitted(struct tracker *tracker, struct tracked_process *process, bool admitted)
+{
+    tracker->admitted_count += admitted - process->admitted;
+    process->admitted = admitted;
+    pid_set_put(&tracker->admitted, process->pid, admitted);
+    if (!admitted && process->told)
+        queue_put(tracker->queue, FEED_EXIT, &process->pid, sizeof(process->pid), NULL);
+    process->told &= admitted;
+}
+
+static void forget_process(struct tracker *tracker, pid_t pid)
+{
+    struct tracked_process *process = map_remove(&tracker->processes, pid);
+    if (process) {
+        set_admitted(tracker, process, false);
+        process_free(process);
+    }
+}
+
+static struct tracked_process *new_process(struct tracker *tracker, pid_t pid, bool admitted)
+{
+    forget_process(tracker, pid);
+    struct tracked_process *process = xcalloc(1, sizeof(*process));
+    process->pid = process->inner_pid = pid;
+    process->seen_ticks = clock_ns(CLOCK_BOOTTIME) / (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    process->user = (struct identity){ UINT16_MAX - 1, UINT16_MAX - 1 };
+    map_set_pointer(&tracker->processes, pid, process);
+    set_admitted(tracker, process, admitted);
+    return process;
+}
+
+/* Events for each CPU also catch the neighbours of processes that were given by number. */
+static struct tracked_process *process_of(struct tracker *tracker, pid_t pid)
+{
+    struct tracked_process *process = map_pointer(&tracker->processes, pid);
+    bool strangers_belong = !tracker->scope->per_cpu || !tracker->scope->named.count;
+    return process ? process : new_process(tracker, pid, strangers_belong);
+}
+
+static struct tracked_thread *thread_of(struct tracker *tracker, pid_t pid, pid_t tid)
+{
+    struct tracked_thread *thread = map_pointer(&tracker->threads, tid);
+    if (!thread || thread->pid != pid) {
+        size_t rings = tracker->scope->per_cpu ? 0 : tracker->ring_count;
+        free(thread);
+        thread = xcalloc(1, sizeof(*thread) + rings * sizeof(uint64_t));
+        thread->pid = pid;
+        map_set_pointer(&tracker->threads, tid, thread);
+    }
+    return thread;
+}
+
+/* Reads what can change at an exec. What cannot be read any more stays as it was inherited. */
+static void examine(struct tracker *tracker, struct tracked_process *process, int dir,
+                    const struct process_facts *facts)
+{
+    if (dir < 0)
+        return;
+    process->inner_pid = facts->inner_pid;
+    process->user = facts->user;
+    free(process->cgroup);
+    process->cgroup = cgroup_path_of_process(dir);
+    struct root *root = root_of_process(dir);
+    if (root) {
+        root_release(process->root);
+        process->root = root;
+    }
+    if (!tracker->arguments->restricted)
+        return;
+    AUTO(error_free)
+    struct error *err = procfs_check_readable(dir, process->pid, tracker->arguments->owner);
+    /* An exiting process has a root no more, and its files in /proc pass to the superuser. */
+    if (err && err->kind == ERROR_DENIED && faccessat(dir, "root", F_OK, 0) == 0) {
+        queue_note(tracker->queue, "A process was left out, because it became one that the job's "
+                                   "owner may not read; profile it as root.");
+        set_admitted(tracker, process, false);
+    }
+}
+
+static void tell_process(struct tracker *tracker, struct tracked_process *process, pid_t parent)
+{
+    struct feed_process news = { process->pid, process->inner_pid, parent, "" };
+    const char *cgroup = process->cgroup ? process->cgroup : "";
+    const char *container = cgroup_container_id(cgroup);
+    snprintf(news.container, sizeof(news.container), "%s", container ? container : "");
+    process->told = process->admitted && queue_put(tracker->queue, FEED_PROCESS, &news,
+                                                   offsetof(struct feed_process, cgroup), cgroup);
+}
+
+struct mapping_news {
+    struct tracker *tracker;
+    struct tracked_process *process;
+    struct mapper mapper;
+};
+
+static void tell_mapping(void *context, struct mapped_range *range)
+{
+    struct mapping_news *news = context;
+    if (!news->process->told)
+        return;
+    struct files *files = &news->tracker->files;
+    struct feed_mapping mapping = { news->process->pid, files_add(files, &news->mapper, range),
+                                    range->start, range->end, range->offset };
+    news->process->told =
+        queue_put(news->tracker->queue, FEED_MAPPING, &mapping, sizeof(mapping), range->path);
+    if (!news->process->told)
+        files_forget(files, mapping.file, 1);
+}
+
+/* Tells the worker of a process as /proc shows it now. */
+static void tell_from_proc(struct tracker *tracker, struct tracked_process *process)
+{
+    struct process_facts facts;
+    pid_t tid;
+    AUTO(close) int dir = tracker_open_live_thread(process, &tid, &facts);
+    if (dir >= 0)
+        memcpy(process->comm, facts.comm, COMM_BYTES);
+    examine(tracker, process, dir, &facts);
+    if (!scope_wants_name(tracker->scope, process->comm))
+        return;
+    tell_process(tracker, process, 0);
+    struct mapping_news news = { tracker,
+                                 process,
+                                 { tid, process->root, process->user, UINT64_MAX } };
+    AUTO(error_free) struct error *err = dir < 0 ? NULL : maps_each(dir, tell_mapping, &news);
+    if (err && err->kind == ERROR_DENIED)
+        queue_note(tracker->queue, "Some processes' mappings cannot be read, so their stacks are "
+                                   "cut short; that takes their owner, or CAP_SYS_PTRACE.");
+}
+
+void tracker_adopt(struct tracker *tracker, pid_t pid)
+{
+    if (!tracker_find(tracker, pid))
+        tell_from_proc(tracker, new_process(tracker, pid, true));
+}
+
+bool tracker_is_original(struct tracker *tracker, const struct ring_record *record, size_t ring)
+{
+    /* An exit is its thread's last record, and harmless when repeated. */
+    if (tracker->scope->per_cpu || record->header.type == PERF_RECORD_EXIT)
+        return true;
+    uint64_t *event = &thread_of(tracker, record->by.pid, record->by.tid)->event_of_ring[ring];
+    if (!*event)
+        *event = record->by.event_id;
+    return *event == record->by.event_id;
+}
+
+static const char *thread_name(struct tracker *tracker, const struct tracked_process *process,
+                               pid_t tid)
+{
+    struct tracked_thread *thread = thread_of(tracker, process->pid, tid);
+    char path[64];
+    if (!thread->comm[0]) {
+        snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", process->pid, tid);
+        if (!file_read_text(AT_FDCWD, path, thread->comm, COMM_BYTES))
+            memcpy(thread->comm, process->comm, COMM_BYTES);
+    }
+    return thread->comm;
+}
+
+static void follow_fork(struct tracker *tracker, struct cursor *body)
+{
+    pid_t pid = cursor_u32(body), parent_pid = cursor_u32(body);
+    pid_t tid = cursor_u32(body), parent_tid = cursor_u32(body);
+    struct tracked_process *parent = process_of(tracker, parent_pid);
+    /* Without inheritance, a thread's events still report its children. */
+    bool belongs = parent->admitted && !tracker->scope->only_tid;
+    if (pid != parent_pid && belongs && !parent->told &&
+        (!parent->comm[0] || !tracker->scope->comm))
+        tell_from_proc(tracker, parent);
+    struct tracked_process *child = pid == parent_pid ? parent : new_process(tracker, pid, belongs);
+    free(map_remove(&tracker->threads, tid));
+    if (!belongs)
+        return;
+    const char *name = thread_name(tracker, parent, parent_tid);
+    memcpy(thread_of(tracker, pid, tid)->comm, name, COMM_BYTES);
+    if (child == parent)
+        return;
+
+    memcpy(child->comm, name, COMM_BYTES);
+    child->user = parent->user;
+    child->root = root_share(parent->root);
+    string_replace(&child->cgroup, parent->cgroup);
+    struct process_facts facts;
+    AUTO(close) int dir = tracker_open_proc(child, pid, &facts);
+    examine(tracker, child, dir, &facts);
+    if (parent->told)
+        tell_process(tracker, child, parent_pid);
+}
+
+static void follow_exit(struct tracker *tracker, const struct ring_record *record)
+{
+    free(map_remove(&tracker->threads, record->by.tid));
+    tracker->named_thread_exited |= (pid_t)record->by.tid == tracker->scope->only_tid;
+    struct tracked_process *process = map_pointer(&tracker->processes, record->by.pid);
+    if (process && (process->exit_ns || record->by.tid == record->by.pid)) {
+        process->exit_ns = record->by.time_ns;
+        tracker->exits_pending = true;
+    }
+}
+
+static void follow_rename(struct tracker *tracker, const struct ring_record *record,
+                          struct cursor *body)
+{
+    pid_t pid = cursor_u32(body), tid = cursor_u32(body);
+    const char *name = cursor_string(body);
+    struct tracked_process *process = process_of(tracker, pid);
+    if (!process->admitted)
+        return;
+    snprintf(thread_of(tracker, pid, tid)->comm, COMM_BYTES, "%s", name);
+    if (tid == pid)
+        snprintf(process->comm, COMM_BYTES, "%s", name);
+    if (!(record->header.misc & PERF_RECORD_MISC_COMM_EXEC))
+        return;
+    process->exit_ns = 0;
+    struct process_facts facts;
+    AUTO(close) int dir = tracker_open_proc(process, pid, &facts);
+    examine(tracker, process, dir, &facts);
+    if (process->told || scope_wants_name(tracker->scope, process->comm))
+        tell_process(tracker, process, 0);
+}
+
+static void follow_mapping(struct tracker *tracker, const struct ring_record *record,
+                           struct cursor *body)
+{
+    struct tracked_process *process = process_of(tracker, cursor_u32(body));
+    pid_t tid = cursor_u32(body);
+    struct mapped_range range = { .start = cursor_u64(body) };
+    range.end = range.start + cursor_u64(body);
+    range.offset = cursor_u64(body);
+    uint32_t major = cursor_u32(body), minor = cursor_u32(body);
+    range.device = makedev(major, minor);
+    range.inode = cursor_u64(body);
+    cursor_bytes(body, 16); /* the inode's generation, protection and flags */
+    AUTO(free) char *path = range.path = xstrdup(cursor_string(body));
+    maps_tidy_path(&range);
+    uint64_t wall_ns = record->by.time_ns + (clock_wall_ns() - clock_monotonic_ns());
+    struct mapping_news news = { tracker, process, { tid, process->root, process->user, wall_ns } };
+    if (!body->overrun)
+        tell_mapping(&news, &range);
+}
+
+void tracker_follow(struct tracker *tracker, const struct ring_record *record, struct cursor body)
+{
+    /* Tasks outside our PID namespace are all 0. */
+    if (!record->by.pid)
+        return;
+    if (record->header.type == PERF_RECORD_FORK || record->header.type == PERF_RECORD_COMM)
+        tracker->last_birth_ns = record->by.time_ns;
+    switch (record->header.type) {
+    case PERF_RECORD_FORK:
+        follow_fork(tracker, &body);
+        break;
+    case PERF_RECORD_EXIT:
+        follow_exit(tracker, record);
+        break;
+    case PERF_RECORD_COMM:
+        follow_rename(tracker, record, &body);
+        break;
+    case PERF_RECORD_MMAP2:
+        follow_mapping(tracker, record, &body);
+        break;
+    default:
+        break;
+    }
+}
+
+bool tracker_admit_sample(struct tracker *tracker, struct sample *sample)
+{
+    /* The last moments of an exit come after the pid is given up. */
+    const struct scope *scope = tracker->scope;
+    if (sample->pid <= 0 || sample->tid <= 0 || (scope->only_tid && sample->tid != scope->only_tid))
+        return false;
+    struct tracked_process *process = process_of(tracker, sample->pid);
+    if (process->admitted && !process->told &&
+        (!process->comm[0] || scope_wants_name(scope, process->comm)))
+        tell_from_proc(tracker, process);
+    if (!process->admitted || !scope_wants_name(scope, process->comm))
+        return false;
+    memcpy(sample->process_name, process->comm, COMM_BYTES);
+    memcpy(sample->thread_name, thread_name(tracker, process, sample->tid), COMM_BYTES);
+    return true;
+}
+
+static bool has_gone(const struct tracked_process *process)
+{
+    if (!process->exit_ns)
+        return kill(process->pid, 0) < 0 && errno == ESRCH;
+    struct process_facts facts;
+    AUTO(close) int dir = tracker_open_proc(process, process->pid, &facts);
+    return dir < 0;
+}
+
+/* Exits can be lost, and events for each CPU sample a thread even after its exit's record. */
+static void sweep_threads(struct tracker *tracker)
+{
+    pid_list gone = { 0 };
+    MAP_EACH (entry, &tracker->threads) {
+        struct tracked_thread *thread = entry->value.pointer;
+        if (thread->gone)
+            *ARRAY_PUSH(&gone) = entry->key;
+        thread->gone = tgkill(thread->pid, entry->key, 0) < 0 && errno == ESRCH;
+    }
+    ARRAY_EACH (tid, &gone)
+        free(map_remove(&tracker->threads, *tid));
+    free(gone.items);
+}
+
+/* After a ring has overflowed, any mapping may have been missed. */
+static void resync(struct tracker *tracker)
+{
+    MAP_EACH (entry, &tracker->processes) {
+        struct tracked_process *process = entry->value.pointer;
+        process->told &= process->exit_ns || has_gone(process);
+    }
+}
+
+void tracker_sweep(struct tracker *tracker, uint64_t drained_ns)
+{
+    uint64_t now = clock_monotonic_ns();
+    if (tracker->records_lost && now - tracker->resynced_ns > NS_PER_SECOND) {
+        resync(tracker);
+        tracker->records_lost = false;
+        tracker->resynced_ns = now;
+    }
+    bool thorough = now - tracker->swept_ns > NS_PER_SECOND;
+    if (thorough) {
+        sweep_threads(tracker);
+        tracker->swept_ns = now;
+    }
+    if (!thorough && !tracker->exits_pending)
+        return;
+
+    pid_list gone = { 0 };
+    tracker->exits_pending = false;
+    MAP_EACH (entry, &tracker->processes) {
+        struct tracked_process *process = entry->value.pointer;
+        bool exiting = process->exit_ns && now - process->exit_ns < NS_PER_SECOND;
+        if (!process->gone_ns && (thorough || exiting) && has_gone(process))
+            process->gone_ns = clock_monotonic_ns();
+        /* Its last records may still be in a ring. */
+        if (process->gone_ns && process->gone_ns < drained_ns)
+            *ARRAY_PUSH(&gone) = process->pid;
+        else
+            tracker->exits_pending |= exiting || process->gone_ns;
+    }
+    ARRAY_EACH (pid, &gone)
+        forget_process(tracker, *pid);
+    free(gone.items);
+}

@@ -1,0 +1,37 @@
+/* Shared memory through which the worker takes part in holding a sampled thread. The worker can
+ * write all of it, so to the broker it holds wishes, to be bounded before use. */
+#pragma once
+
+#include "channel/feed.h"
+#include "channel/pid_set.h"
+
+enum mailbox_state {
+    MAILBOX_CLOSED, /* no thread of the worker serves it */
+    MAILBOX_IDLE,
+    MAILBOX_ASKED,
+};
+
+/* One for each CPU. The broker's holder puts a sample in; the worker's thread on that CPU answers
+ * with what it read from the heap. */
+struct mailbox {
+    _Atomic uint32_t state;
+    _Atomic uint32_t capture_bytes;
+    uint64_t sample[(sizeof(struct sample) + SAMPLE_STACK_BYTES) / 8 + SAMPLE_MAX_KERNEL_DEPTH];
+    uint8_t capture[SAMPLE_MAX_CAPTURE_BYTES];
+};
+
+enum {
+    BOARD_STACK_TOPS = 8192
+};
+
+struct board {
+    /* How much of a stack to read at most; 0 while the kernel's copy has been enough. */
+    _Atomic uint32_t deep_bytes;
+    /* Where a thread's last whole stack ended, by tid modulo the size. A wrong entry costs a longer
+     * read or one truncated stack. */
+    _Atomic uint64_t stack_tops[BOARD_STACK_TOPS];
+    struct pid_set wants_capture;
+    struct mailbox mailboxes[];
+};
+
+struct error *board_new(size_t cpu_count, struct board **out);

@@ -1,0 +1,33 @@
+/* flamegraph-helper: the part of pmdaflamegraph that touches targets. It is started by the agent
+ * and by pmflamegraph, not by hand. */
+#include "base/text.h"
+#include "broker/broker.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+static const struct {
+    const char *name;
+    int (*run)(const struct collector_arguments *arguments);
+} modes[] = {
+    { "collect", broker_collect },
+};
+
+int main(int argc, char **argv)
+{
+    for (size_t i = 0; argc > 1 && i < COUNT_OF(modes); i++) {
+        if (!text_equal(argv[1], modes[i].name))
+            continue;
+        struct collector_arguments arguments = { .user = "nobody", .debug_dirs = "/usr/lib/debug" };
+        AUTO(error_free) struct error *err = collector_arguments_parse(argv + 2, &arguments);
+        int status = err ? EXIT_USAGE : modes[i].run(&arguments);
+        if (err)
+            fprintf(stderr, "flamegraph-helper: %s\n", err->message);
+        free(arguments.expected.items);
+        return status;
+    }
+    fprintf(stderr, "flamegraph-helper is started by pmdaflamegraph and pmflamegraph; to profile "
+                    "without the agent, run pmflamegraph record --local\n");
+    return EXIT_USAGE;
+}

@@ -1,0 +1,66 @@
+/* A language runtime: what finds its frames, where native unwinding cannot see or pass them.
+ * A new one is a folder here and a row in runtimes.c. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/error.h"
+#include "runtimes/remote.h"
+#include "worker/walk.h"
+
+/* One process's copy of a runtime. It lasts until detach(). */
+struct runtime_target {
+    pid_t pid, inner_pid;
+    struct image *image; /* the file that recognize() accepted */
+    const char *path;
+    uint64_t bias; /* add it to the image's addresses */
+    /* For every call but capture(). Its pages are forgotten before each sample. */
+    struct remote *memory;
+    int calls;
+};
+
+/* The address in the process of one of the image's symbols, or 0. */
+uint64_t runtime_symbol(const struct runtime_target *target, const char *name);
+
+/* A thread's id as the process itself knows it, or 0. In a PID namespace this asks the broker,
+ * which takes too long for a held thread: remember the answer. */
+pid_t runtime_inner_tid(const struct runtime_target *target, pid_t tid);
+
+struct runtime {
+    const char *name; /* as its users write it */
+    bool native;      /* its frames are native ones, so frames=native needs its capture too */
+
+    /* Whether this file is the runtime. It is asked once of every mapped file. */
+    bool (*recognize)(struct image *image, const char *path);
+
+    /* Appends the version to `version` as soon as it is known. ERROR_BUSY, for a runtime that is
+     * still starting, is tried again; any other error becomes a note that says why there are only
+     * native frames. */
+    struct error *(*attach)(const struct runtime_target *target, struct buffer *version,
+                            void **state);
+    void (*detach)(void *state);
+
+    /* Optional: appends what must be read before the sampled thread runs again. The thread waits
+     * meanwhile, so copy and leave decoding for later: aim for 50 us. It runs on one real-time
+     * thread per CPU, beside each other and the calls below: it must not use the image or wait for
+     * a lock, and shares state only through atomics. The sample has no names, and only the kernel's
+     * copy of the stack. Adding nothing, or more than SAMPLE_MAX_CAPTURE_BYTES, counts as not held.
+     */
+    void (*capture)(void *state, const struct sample *sample, struct remote *memory,
+                    struct buffer *out);
+
+    /* Optional: a walk begins. `capture` is empty unless it is known to be true of this sample, and
+     * lasts until end(). */
+    void (*begin)(void *state, struct walk *walk, struct cursor capture);
+
+    /* Sees each frame, innermost first, before the native unwinder does. It may add the language
+     * frames that lie in or just below this one. To take the frame over, it sets *step, having
+     * moved walk->registers if that is STEP_MOVED, and returns true. */
+    bool (*step)(void *state, struct walk *walk, enum step *step);
+
+    /* Optional: the walk has ended, with walk->whole set. */
+    void (*end)(void *state, struct walk *walk);
+};
+
+/* Ends with NULL. */
+extern const struct runtime *const runtimes[];

@@ -1,0 +1,322 @@
+#include "sampling/holder.h"
+
+#include "base/clock.h"
+#include "channel/futex.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/uio.h>
+
+enum {
+    THREAD_STACK_BYTES = 256 << 10,
+    COMPARED_BYTES = 512,
+    WAKE_AT_BYTES = 4 << 20,
+    MAX_WAITING_BYTES = 64 << 20,
+    CAPTURE_TIMEOUT_MS = 10,
+
+    /* From the sample to the switch. A real-time holder's wake-up keeps the thread out of user
+     * mode, so its limits only catch a target of higher priority; a system call may finish first.
+     * An ordinary holder may be made to wait, so it gets no more than the wake-up itself takes. */
+    REALTIME_USER_DELAY_US = 150,
+    REALTIME_KERNEL_DELAY_US = 2000,
+    ORDINARY_DELAY_US = 50,
+};
+
+struct holder {
+    struct holders *all;
+    const struct ring *ring;
+    struct mailbox *mailbox;
+    pthread_t thread;
+    bool running;
+    _Atomic bool realtime;
+    _Atomic uint64_t examined;     /* the position up to which it is done with the ring */
+    _Atomic(struct hold *) newest; /* a stack that the holder pushes to */
+    struct hold *oldest;           /* the drainer's, in order */
+};
+
+struct holders {
+    struct board *board;
+    const struct pid_set *admitted;
+    int wake_fd, stop_fd;
+    _Atomic size_t waiting_bytes;
+    size_t count;
+    struct holder each[];
+};
+
+void hold_note_switch(struct hold *hold, const struct ring_record *record)
+{
+    if (record->by.tid != (uint32_t)hold->sample->tid || record->by.time_ns > hold->end_ns)
+        return;
+    if (!(record->header.misc & PERF_RECORD_MISC_SWITCH_OUT)) {
+        hold->ran_again = true;
+    } else if (!hold->switched_out_ns) {
+        hold->switched_out_ns = record->by.time_ns;
+        hold->preempted = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+    }
+}
+
+bool hold_was_exact(const struct hold *hold)
+{
+    bool in_kernel = hold->sample->flags & SAMPLE_IN_KERNEL;
+    uint64_t limit_us = !hold->realtime ? ORDINARY_DELAY_US
+                        : in_kernel     ? REALTIME_KERNEL_DELAY_US
+                                        : REALTIME_USER_DELAY_US;
+    return hold->waited && !hold->ran_again && hold->switched_out_ns &&
+           hold->switched_out_ns <= hold->begin_ns &&
+           hold->switched_out_ns - hold->sample->time_ns <= limit_us * NS_PER_US &&
+           (in_kernel || (hold->preempted && hold->stack_unchanged));
+}
+
+void hold_free(struct hold *hold)
+{
+    if (hold)
+        free(hold->sample);
+    free(hold);
+}
+
+/* Unlike /proc/PID/mem, this stops at a guard page, and so at the end of a thread's stack. */
+static size_t read_target(pid_t tid, uint64_t address, void *out, size_t size)
+{
+    struct iovec here = { out, size }, there = { (void *)address, size };
+    ssize_t got = size ? process_vm_readv(tid, &here, 1, &there, 1, 0) : 0;
+    return got < 0 ? 0 : got;
+}
+
+/* How much more of the stack may be needed than the kernel copied. It also stops short at a page
+ * that was never touched. */
+static size_t missing_stack_bytes(const struct board *board, const struct sample *sample)
+{
+    uint64_t sp = sample->user.value[REGISTER_SP];
+    uint64_t top = board->stack_tops[(uint32_t)sample->tid % BOARD_STACK_TOPS];
+    uint64_t wished = board->deep_bytes, wanted = MIN(wished, SAMPLE_MAX_DEEP_BYTES);
+    if (top > sp)
+        wanted = MIN(wanted, top - sp);
+    return wanted > sample->stack_bytes ? roundup(wanted - sample->stack_bytes, 8) : 0;
+}
+
+/* Returns the size of the capture that the worker left in the mailbox. */
+static size_t ask_worker(struct holder *holder, const struct ring_sample *sample)
+{
+    struct mailbox *mailbox = holder->mailbox;
+    if (mailbox->state != MAILBOX_IDLE)
+        return 0;
+    ring_copy_sample(holder->ring, sample, mailbox->sample);
+    mailbox->state = MAILBOX_ASKED;
+    futex_wake(&mailbox->state);
+    struct timespec timeout = clock_timespec(CAPTURE_TIMEOUT_MS * NS_PER_MS);
+    futex_wait(&mailbox->state, MAILBOX_ASKED, &timeout);
+    size_t size = mailbox->state == MAILBOX_IDLE ? mailbox->capture_bytes : 0;
+    return MIN(size, sizeof(mailbox->capture));
+}
+
+static bool stack_top_unchanged(const struct sample *sample)
+{
+    uint8_t live[COMPARED_BYTES];
+    size_t size = MIN(sizeof(live), sample->stack_bytes);
+    return read_target(sample->tid, sample->user.value[REGISTER_SP], live, size) == size &&
+           memcmp(live, sample_stack(sample), size) == 0;
+}
+
+static void publish(struct holder *holder, struct hold *hold)
+{
+    size_t size = sample_size(hold->sample);
+    hold->next = holder->newest;
+    while (!atomic_compare_exchange_weak(&holder->newest, &hold->next, hold))
+        continue;
+    if (atomic_fetch_add(&holder->all->waiting_bytes, size) + size > WAKE_AT_BYTES)
+        eventfd_write(holder->all->wake_fd, 1);
+}
+
+static void hold_thread(struct holder *holder, const struct ring_record *record, struct hold facts)
+{
+    struct holders *all = holder->all;
+    struct ring_sample taken;
+    if (!pid_set_has(all->admitted, record->by.pid) || all->waiting_bytes > MAX_WAITING_BYTES ||
+        !ring_read_sample(holder->ring, record, &taken) || !taken.sample.user.known)
+        return;
+    size_t capture_bytes =
+        pid_set_has(&all->board->wants_capture, record->by.pid) ? ask_worker(holder, &taken) : 0;
+    size_t missing = missing_stack_bytes(all->board, &taken.sample);
+    if (!capture_bytes && !missing)
+        return;
+
+    size_t size = sample_size(&taken.sample);
+    struct sample *sample = xmalloc(size + missing + capture_bytes);
+    ring_copy_sample(holder->ring, &taken, sample);
+    facts.sampled_stack_bytes = sample->stack_bytes;
+    /* A system call may write to the stack on its way out. */
+    facts.stack_unchanged = !(sample->flags & SAMPLE_IN_KERNEL) && stack_top_unchanged(sample);
+    size_t more = read_target(sample->tid, sample->user.value[REGISTER_SP] + sample->stack_bytes,
+                              (uint8_t *)sample + size, missing) &
+                  ~7UL;
+    facts.end_ns = clock_monotonic_ns();
+    sample->stack_bytes += more;
+    sample->capture_bytes = capture_bytes;
+    memcpy((uint8_t *)sample + size + more, holder->mailbox->capture, capture_bytes);
+
+    struct hold *hold = xmalloc(sizeof(*hold));
+    *hold = facts;
+    hold->position = record->position;
+    hold->sample = sample;
+    publish(holder, hold);
+}
+
+static int make_realtime(pid_t tid)
+{
+    return sched_setscheduler(tid, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
+}
+
+/* Only the newest sample can still be of the thread that this wake-up displaced. */
+static void examine_ring(struct holder *holder, uint64_t waiting_since_ns)
+{
+    struct hold facts = { .begin_ns = clock_monotonic_ns(), .realtime = holder->realtime };
+    uint64_t head = ring_head(holder->ring), tail = ring_tail(holder->ring),
+             seen = holder->examined;
+    struct ring_record record, newest = { 0 };
+    for (uint64_t at = MAX(seen, tail); ring_peek(holder->ring, at, head, &record);
+         at += record.header.size)
+        if (record.header.type == PERF_RECORD_SAMPLE)
+            newest = record;
+    facts.waited = newest.by.time_ns >= waiting_since_ns;
+    if (newest.header.size && facts.waited)
+        hold_thread(holder, &newest, facts);
+    holder->examined = head;
+}
+
+static void *run_holder(void *argument)
+{
+    struct holder *holder = argument;
+    struct pollfd waits[] = { { holder->ring->fd, POLLIN, 0 },
+                              { holder->all->stop_fd, POLLIN, 0 } };
+    for (;;) {
+        uint64_t waiting_since_ns = clock_monotonic_ns();
+        if (TEMP_FAILURE_RETRY(poll(waits, COUNT_OF(waits), -1)) < 0 || waits[1].revents ||
+            waits[0].revents & ~POLLIN)
+            break;
+        examine_ring(holder, waiting_since_ns);
+    }
+    holder->examined = UINT64_MAX;
+    return NULL;
+}
+
+struct affinity {
+    cpu_set_t set[8]; /* for as many CPUs as the kernel allows */
+};
+
+static struct affinity only_cpu(int number)
+{
+    struct affinity affinity = { 0 };
+    CPU_SET_S(number, sizeof(affinity), affinity.set);
+    return affinity;
+}
+
+static void start_holder(struct holder *holder)
+{
+    struct affinity affinity = only_cpu(holder->ring->cpu.number);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    pthread_attr_setaffinity_np(&attributes, sizeof(affinity), affinity.set);
+    holder->examined = ring_head(holder->ring);
+    holder->running = pthread_create(&holder->thread, &attributes, run_holder, holder) == 0;
+    pthread_attr_destroy(&attributes);
+    holder->realtime =
+        holder->running && pthread_setschedparam(holder->thread, SCHED_FIFO,
+                                                 &(struct sched_param){ .sched_priority = 1 }) == 0;
+}
+
+struct holders *holders_start(const struct events *events, struct board *board,
+                              const struct pid_set *admitted, int wake_fd)
+{
+    struct holders *all = xcalloc(1, sizeof(*all) + events->ring_count * sizeof(struct holder));
+    all->board = board;
+    all->admitted = admitted;
+    all->wake_fd = wake_fd;
+    all->stop_fd = eventfd(0, EFD_CLOEXEC);
+    all->count = events->ring_count;
+    for (size_t i = 0; i < all->count; i++) {
+        struct holder *holder = &all->each[i];
+        *holder = (struct holder){ .all = all,
+                                   .ring = &events->rings[i],
+                                   .mailbox = &board->mailboxes[i] };
+        if (!holder->ring->cpu.isolated && all->stop_fd >= 0)
+            start_holder(holder);
+    }
+    return all;
+}
+
+void holders_stop(struct holders *holders)
+{
+    eventfd_write(holders->stop_fd, 1);
+    for (struct holder *one = holders->each; one < holders->each + holders->count; one++) {
+        if (one->running)
+            pthread_join(one->thread, NULL);
+        one->running = false;
+    }
+}
+
+void holders_free(struct holders *holders)
+{
+    if (!holders)
+        return;
+    holders_stop(holders);
+    for (size_t i = 0; i < holders->count; i++)
+        holders_take(holders, i, UINT64_MAX);
+    close(holders->stop_fd);
+    free(holders);
+}
+
+struct holder_census holders_census(const struct holders *holders)
+{
+    struct holder_census census = { 0 };
+    for (const struct holder *one = holders->each; one < holders->each + holders->count; one++) {
+        census.realtime += one->realtime;
+        census.ordinary += one->running && !one->realtime;
+        census.isolated += one->ring->cpu.isolated;
+        census.unreachable += !one->running && !one->ring->cpu.isolated;
+    }
+    return census;
+}
+
+int holders_pin_partner(const struct holders *holders, size_t ring, pid_t tid)
+{
+    if (ring >= holders->count || !holders->each[ring].running)
+        return -ENODEV;
+    struct affinity affinity = only_cpu(holders->each[ring].ring->cpu.number);
+    if (sched_setaffinity(tid, sizeof(affinity), affinity.set) < 0 ||
+        (holders->each[ring].realtime && make_realtime(tid) < 0))
+        return -errno;
+    return 0;
+}
+
+bool holders_busy_with(const struct holders *holders, size_t ring, uint64_t position)
+{
+    return holders->each[ring].running && holders->each[ring].examined <= position;
+}
+
+struct hold *holders_take(struct holders *holders, size_t ring, uint64_t position)
+{
+    struct holder *holder = &holders->each[ring];
+    for (;;) {
+        if (!holder->oldest) {
+            for (struct hold *hold = atomic_exchange(&holder->newest, NULL), *next; hold;
+                 hold = next) {
+                next = hold->next;
+                hold->next = holder->oldest;
+                holder->oldest = hold;
+            }
+        }
+        struct hold *hold = holder->oldest;
+        if (!hold || hold->position > position)
+            return NULL;
+        holder->oldest = hold->next;
+        holders->waiting_bytes -= sample_size(hold->sample);
+        if (hold->position == position)
+            return hold;
+        hold_free(hold);
+    }
+}

@@ -1,0 +1,53 @@
+/* Holding a sampled thread, to read what the sample lacks before it changes.
+ *
+ * A holder is a real-time thread pinned to a CPU and waiting on its ring. Its wake-up takes the CPU
+ * from the sampled thread, which is not signalled, stopped or traced: it merely waits its turn, so
+ * nothing is left to undo if the collector dies. The holder reads the rest of a deep stack itself,
+ * and has the worker read language runtimes' heaps. */
+#pragma once
+
+#include "channel/board.h"
+#include "sampling/events.h"
+
+/* What was read after a sample. Whether it is true of the sample is for hold_was_exact() to say,
+ * once the thread's switches up to `end_ns` are known. */
+struct hold {
+    struct hold *next;
+    uint64_t position; /* of the sample in its ring */
+    uint64_t begin_ns, end_ns;
+    bool realtime, waited, stack_unchanged; /* facts for hold_was_exact() */
+    uint64_t switched_out_ns;               /* first after the sample */
+    bool preempted, ran_again;
+    uint32_t sampled_stack_bytes;
+    struct sample *sample; /* with the longer stack and the capture */
+};
+
+void hold_note_switch(struct hold *hold, const struct ring_record *record);
+bool hold_was_exact(const struct hold *hold);
+void hold_free(struct hold *hold);
+
+struct holders;
+
+/* Only processes in `admitted` are read. `wake_fd` is an eventfd, signalled when holds pile up. */
+struct holders *holders_start(const struct events *events, struct board *board,
+                              const struct pid_set *admitted, int wake_fd);
+
+/* The holds that are waiting can still be taken. */
+void holders_stop(struct holders *holders);
+void holders_free(struct holders *holders);
+
+struct holder_census {
+    size_t realtime, ordinary, isolated, unreachable; /* numbers of CPUs */
+};
+
+struct holder_census holders_census(const struct holders *holders);
+
+/* Lets a thread of the worker run where and as the holder of that ring does. Returns minus errno.
+ */
+int holders_pin_partner(const struct holders *holders, size_t ring, pid_t tid);
+
+/* Whether that ring's holder has yet to deal with the sample at `position`. */
+bool holders_busy_with(const struct holders *holders, size_t ring, uint64_t position);
+
+/* The hold of that sample, which the caller now owns, or NULL. Earlier ones are dropped. */
+struct hold *holders_take(struct holders *holders, size_t ring, uint64_t position);

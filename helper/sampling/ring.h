@@ -1,0 +1,76 @@
+/* One CPU's ring buffer, and the records that our events write into it. */
+#pragma once
+
+#include "base/cursor.h"
+#include "channel/feed.h"
+#include "sampling/cpus.h"
+
+#include <linux/perf_event.h>
+
+/* Positions count bytes for ever, as the kernel's do. */
+struct ring {
+    struct cpu cpu;
+    int fd;
+    struct perf_event_mmap_page *control;
+    const uint8_t *data;
+    size_t size; /* a power of two */
+};
+
+/* Every event that writes to a ring has these, so that all its records begin or end alike. */
+#define RING_COMMON_SAMPLE_TYPE (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
+#define RING_FULL_SAMPLE_TYPE                                                                      \
+    (RING_COMMON_SAMPLE_TYPE | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |                     \
+     PERF_SAMPLE_STACK_USER)
+
+struct ring_record {
+    uint64_t position;
+    struct perf_event_header header;
+    /* The task that was running, when, and the event that wrote the record. */
+    struct {
+        uint32_t pid, tid;
+        uint64_t time_ns;
+        uint64_t event_id;
+    } by;
+};
+
+static inline uint64_t ring_head(const struct ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+static inline uint64_t ring_tail(const struct ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_tail, __ATOMIC_RELAXED);
+}
+
+/* Lets the kernel reuse everything before `position`. */
+static inline void ring_release(struct ring *ring, uint64_t position)
+{
+    __atomic_store_n(&ring->control->data_tail, position, __ATOMIC_RELEASE);
+}
+
+/* Copies across the ring's end if need be. `size` is at most the ring's. */
+void ring_copy(const struct ring *ring, uint64_t position, void *out, size_t size);
+
+/* False if no whole record lies between `position` and `head`. */
+bool ring_peek(const struct ring *ring, uint64_t position, uint64_t head, struct ring_record *out);
+
+/* What follows the header of a record other than a sample, copied to `space`. */
+struct cursor ring_body(const struct ring *ring, const struct ring_record *record, void *space,
+                        size_t size);
+
+/* A sample, but for its stack, which is still in the ring at `stack_position`. */
+struct ring_sample {
+    uint64_t stack_position;
+    union {
+        struct sample sample;
+        uint64_t space[sizeof(struct sample) / 8 + SAMPLE_MAX_KERNEL_DEPTH];
+    };
+};
+
+/* Leaves weight and names to the caller. False if the record is malformed. */
+bool ring_read_sample(const struct ring *ring, const struct ring_record *record,
+                      struct ring_sample *out);
+
+/* Writes sample_size() bytes: the sample with its stack. */
+void ring_copy_sample(const struct ring *ring, const struct ring_sample *from, void *out);

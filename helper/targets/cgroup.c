@@ -1,0 +1,306 @@
+#include "targets/cgroup.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "process/procfs.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum {
+    MAX_FILE_BYTES = 64 << 20,
+    MAX_CGROUPS = 200000,
+};
+
+/* In order of preference. The perf_event controller belongs to the first that is mounted, unless
+ * that is systemd's own. */
+enum hierarchy_kind {
+    HIERARCHY_PERF_V1,
+    HIERARCHY_V2,
+    HIERARCHY_SYSTEMD_V1,
+    HIERARCHY_COUNT
+};
+
+struct hierarchies {
+    char *mount_point[HIERARCHY_COUNT];
+    char *mounted_path[HIERARCHY_COUNT]; /* the cgroup that the mount point shows */
+};
+
+static void hierarchies_release(struct hierarchies *all)
+{
+    for (size_t i = 0; i < HIERARCHY_COUNT; i++) {
+        free(all->mount_point[i]);
+        free(all->mounted_path[i]);
+    }
+}
+DEFINE_AUTO_VALUE(hierarchies_release, struct hierarchies)
+
+void cgroup_release(struct cgroup *cgroup)
+{
+    free(cgroup->directory);
+    *cgroup = (struct cgroup){ 0 };
+}
+
+static enum hierarchy_kind kind_of_controllers(const char *controllers)
+{
+    return strstr(controllers, "perf_event")     ? HIERARCHY_PERF_V1
+           : strstr(controllers, "name=systemd") ? HIERARCHY_SYSTEMD_V1
+                                                 : HIERARCHY_COUNT;
+}
+
+static struct error *find_hierarchies(struct hierarchies *all)
+{
+    AUTO(buffer_release) struct buffer text = { 0 };
+    TRY(file_read(AT_FDCWD, "/proc/self/mountinfo", MAX_FILE_BYTES, &text));
+    bool any = false;
+    for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
+        const char *type = strstr(line, " - ");
+        enum hierarchy_kind kind = !type                                   ? HIERARCHY_COUNT
+                                   : text_starts_with(type, " - cgroup2 ") ? HIERARCHY_V2
+                                   : text_starts_with(type, " - cgroup ")
+                                       ? kind_of_controllers(type)
+                                       : HIERARCHY_COUNT;
+        AUTO(free) char *path = NULL, *point = NULL;
+        if (kind == HIERARCHY_COUNT || sscanf(line, "%*s %*s %*s %ms %ms", &path, &point) != 2)
+            continue;
+        /* A later mount may hide an earlier one. */
+        string_replace(&all->mounted_path[kind], path);
+        string_replace(&all->mount_point[kind], point);
+        any = true;
+    }
+    return any ? NULL
+               : error_new(ERROR_UNSUPPORTED, "no cgroup file system is mounted: in a container, "
+                                              "mount the host's /sys/fs/cgroup");
+}
+
+/* What follows `prefix` in `path`, if that ends at a whole component; else NULL. */
+static const char *below(const char *path, const char *prefix)
+{
+    size_t length = text_equal(prefix, "/") ? 0 : strlen(prefix);
+    bool inside = strncmp(path, prefix, length) == 0 && (!path[length] || path[length] == '/');
+    return inside ? path + length : NULL;
+}
+
+/* Fills *out if `relative` is a cgroup below that hierarchy's mount point. */
+static bool locate(const struct hierarchies *all, enum hierarchy_kind kind, const char *relative,
+                   struct cgroup *out)
+{
+    if (!all->mount_point[kind] || !relative)
+        return false;
+    AUTO(free) char *wanted = xasprintf("%s/%s", all->mount_point[kind], relative);
+    AUTO(free) char *directory = realpath(wanted, NULL);
+    struct stat status;
+    if (!directory || !below(directory, all->mount_point[kind]) || stat(directory, &status) < 0 ||
+        !S_ISDIR(status.st_mode))
+        return false;
+    out->is_top = text_equal(directory, all->mount_point[kind]);
+    out->limits_perf =
+        kind == HIERARCHY_PERF_V1 || (kind == HIERARCHY_V2 && !all->mount_point[HIERARCHY_PERF_V1]);
+    out->directory = take(&directory);
+    return true;
+}
+
+struct error *cgroup_by_path(const char *path, struct cgroup *out)
+{
+    AUTO(hierarchies_release) struct hierarchies all = { 0 };
+    TRY(find_hierarchies(&all));
+    AUTO(free) char *absolute = xasprintf("%s%s", *path == '/' ? "" : "/", path);
+    for (size_t kind = 0; kind < HIERARCHY_COUNT; kind++)
+        if (all.mount_point[kind] && locate(&all, kind, below(path, all.mount_point[kind]), out))
+            return NULL;
+    for (size_t kind = 0; kind < HIERARCHY_COUNT; kind++)
+        if (all.mount_point[kind] &&
+            (locate(&all, kind, below(absolute, all.mounted_path[kind]), out) ||
+             locate(&all, kind, absolute, out)))
+            return NULL;
+    return error_new(ERROR_NOT_FOUND,
+                     "no such cgroup: %s; give a path as /proc/PID/cgroup shows it", path);
+}
+
+typedef ARRAY(char *) path_list;
+
+static void path_list_release(path_list *list)
+{
+    ARRAY_EACH (path, list)
+        free(*path);
+    free(list->items);
+}
+DEFINE_AUTO_VALUE(path_list_release, path_list)
+
+/* `top` and every directory below it, the shallowest first. */
+static void list_tree(const char *top, path_list *tree)
+{
+    *ARRAY_PUSH(tree) = xstrdup(top);
+    for (size_t i = 0; i < tree->count && tree->count < MAX_CGROUPS; i++) {
+        const char *parent = tree->items[i];
+        AUTO(closedir) DIR *dir = opendir(parent);
+        for (struct dirent *entry; dir && (entry = readdir(dir));)
+            if (entry->d_type == DT_DIR && !text_equal(entry->d_name, ".") &&
+                !text_equal(entry->d_name, ".."))
+                *ARRAY_PUSH(tree) = xasprintf("%s/%s", parent, entry->d_name);
+    }
+}
+
+struct search {
+    const char *wanted;
+    bool (*matches)(const char *name, const char *wanted);
+    /* Whether a later match makes the first one ambiguous. */
+    bool (*rivals)(const char *first, const char *later);
+};
+
+/* Leaves *out empty if nothing matches. */
+static struct error *search_hierarchies(const struct search *search, struct cgroup *out)
+{
+    AUTO(hierarchies_release) struct hierarchies all = { 0 };
+    TRY(find_hierarchies(&all));
+    for (size_t kind = 0; kind < HIERARCHY_COUNT; kind++) {
+        AUTO(path_list_release) path_list tree = { 0 };
+        const char *first = NULL;
+        if (all.mount_point[kind])
+            list_tree(all.mount_point[kind], &tree);
+        ARRAY_EACH (path, &tree) {
+            if (!search->matches(text_basename(*path), search->wanted))
+                continue;
+            if (first && search->rivals(first, *path))
+                return error_new(ERROR_USAGE,
+                                 "'%s' fits both %s and %s: give more of it, or one as cgroup=",
+                                 search->wanted, first, *path);
+            first = first ? first : *path;
+        }
+        if (first && locate(&all, kind, below(first, all.mount_point[kind]), out))
+            break;
+    }
+    return NULL;
+}
+
+static size_t depth_of(const char *path)
+{
+    size_t depth = 0;
+    for (; *path; path++)
+        depth += *path == '/';
+    return depth;
+}
+
+/* The system's unit lies above those of the same name in users' sessions and containers. */
+static bool as_deep(const char *first, const char *later)
+{
+    return depth_of(first) == depth_of(later);
+}
+
+struct error *cgroup_by_unit(const char *unit, struct cgroup *out)
+{
+    static const char *const suffixes[] = { ".service", ".scope", ".slice", ".socket", ".mount" };
+    bool has_suffix = false;
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        has_suffix |= text_ends_with(unit, suffixes[i]);
+    AUTO(free) char *name = xasprintf("%s%s", unit, has_suffix ? "" : ".service");
+    TRY(search_hierarchies(&(struct search){ name, text_equal, as_deep }, out));
+    return out->directory
+               ? NULL
+               : error_new(ERROR_NOT_FOUND, "no such unit is running: %s; see systemctl list-units",
+                           name);
+}
+
+/* Runtimes wrap the id in their own ways: docker/ID, docker-ID.scope, cri-containerd-ID.scope,
+ * crio-ID.scope, libpod-ID.scope, POD.slice:cri-containerd:ID. Their monitors are in conmon-ID. */
+const char *cgroup_container_id(const char *path)
+{
+    for (const char *at = path; *at;) {
+        size_t digits = strspn(at, "0123456789abcdef");
+        bool monitor = at - path >= 7 && text_starts_with(at - 7, "conmon-");
+        if (digits == CONTAINER_ID_LENGTH && !monitor)
+            return at;
+        at += digits ? digits : 1;
+    }
+    return NULL;
+}
+
+static bool is_container(const char *name, const char *prefix)
+{
+    const char *id = cgroup_container_id(name);
+    return id && text_starts_with(id, prefix);
+}
+
+static bool another_container(const char *first, const char *later)
+{
+    return strncmp(cgroup_container_id(text_basename(first)),
+                   cgroup_container_id(text_basename(later)), CONTAINER_ID_LENGTH) != 0;
+}
+
+struct error *cgroup_by_container(const char *id, struct cgroup *out)
+{
+    /* Kubernetes shows ids as containerd://ID. */
+    const char *scheme_end = strstr(id, "://");
+    const char *prefix = scheme_end && scheme_end[3] ? scheme_end + 3 : id;
+    TRY(search_hierarchies(&(struct search){ prefix, is_container, another_container }, out));
+    return out->directory ? NULL
+                          : error_new(ERROR_NOT_FOUND,
+                                      "no such container is running: %s; give its id or the start "
+                                      "of it, as docker ps, podman ps or crictl ps shows it",
+                                      id);
+}
+
+/* Points paths[] into `text`, which is a /proc/PID/cgroup. */
+static void split_memberships(char *text, const char *paths[HIERARCHY_COUNT])
+{
+    for (char *line; (line = strsep(&text, "\n"));) {
+        strsep(&line, ":");
+        const char *controllers = strsep(&line, ":");
+        if (!controllers || !line)
+            continue;
+        enum hierarchy_kind kind = *controllers ? kind_of_controllers(controllers) : HIERARCHY_V2;
+        if (kind != HIERARCHY_COUNT)
+            paths[kind] = line;
+    }
+}
+
+char *cgroup_path_of_process(int process_dir)
+{
+    char text[16384];
+    const char *paths[HIERARCHY_COUNT] = { 0 }, *best = "";
+    file_read_text(process_dir, "cgroup", text, sizeof(text));
+    split_memberships(text, paths);
+    for (size_t kind = 0; kind < HIERARCHY_COUNT; kind++)
+        if (paths[kind] && strlen(paths[kind]) > strlen(best))
+            best = paths[kind];
+    return xstrdup(best);
+}
+
+struct error *cgroup_around(const pid_list *pids, struct cgroup *out)
+{
+    AUTO(hierarchies_release) struct hierarchies all = { 0 };
+    TRY(find_hierarchies(&all));
+    size_t kind = all.mount_point[HIERARCHY_PERF_V1] ? HIERARCHY_PERF_V1 : HIERARCHY_V2;
+    AUTO(free) char *common = NULL;
+    ARRAY_EACH (pid, pids) {
+        char name[32], text[16384];
+        const char *paths[HIERARCHY_COUNT] = { 0 };
+        snprintf(name, sizeof(name), "/proc/%d/cgroup", *pid);
+        file_read_text(AT_FDCWD, name, text, sizeof(text));
+        split_memberships(text, paths);
+        if (paths[kind] && !common)
+            common = xstrdup(paths[kind]);
+        for (char *slash;
+             paths[kind] && !below(paths[kind], common) && (slash = strrchr(common, '/'));)
+            *slash = '\0';
+    }
+    if (!common || !all.mount_point[kind] ||
+        !locate(&all, kind, below(common, all.mounted_path[kind]), out))
+        return error_new(ERROR_UNSUPPORTED, "the target's cgroup is not mounted here: in a "
+                                            "container, mount the host's /sys/fs/cgroup");
+    return NULL;
+}
+
+void cgroup_processes(const struct cgroup *cgroup, pid_list *pids)
+{
+    AUTO(path_list_release) path_list tree = { 0 };
+    list_tree(cgroup->directory, &tree);
+    ARRAY_EACH (directory, &tree) {
+        AUTO(free) char *path = xasprintf("%s/cgroup.procs", *directory);
+        AUTO(fclose) FILE *list = fopen(path, "re");
+        /* Processes outside our PID namespace are listed as 0. */
+        for (pid_t pid; list && fscanf(list, "%d", &pid) == 1;)
+            if (pid > 0)
+                *ARRAY_PUSH(pids) = pid;
+    }
+}

@@ -1,0 +1,45 @@
+/* Finding cgroups, systemd units and containers from the cgroup file systems alone. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef ARRAY(pid_t) pid_list;
+
+struct cgroup {
+    char *directory;
+    bool is_top;      /* of what is mounted here, which may be the whole machine */
+    bool limits_perf; /* perf events can be limited to it */
+};
+
+void cgroup_release(struct cgroup *cgroup);
+DEFINE_AUTO_VALUE(cgroup_release, struct cgroup)
+
+/* `path` is as in /proc/PID/cgroup, or a directory of a cgroup file system. */
+struct error *cgroup_by_path(const char *path, struct cgroup *out);
+
+/* A name without a suffix means a service. */
+struct error *cgroup_by_unit(const char *unit, struct cgroup *out);
+
+/* `id` is a container's id, or the start of only one. */
+struct error *cgroup_by_container(const char *id, struct cgroup *out);
+
+/* The deepest cgroup that holds all these processes and can limit perf events. */
+struct error *cgroup_around(const pid_list *pids, struct cgroup *out);
+
+/* Appends the processes of the cgroup and of those below it. */
+void cgroup_processes(const struct cgroup *cgroup, pid_list *pids);
+
+/* The path that best says where a process runs, from its /proc directory; "" if it has gone.
+ * The caller frees it. */
+char *cgroup_path_of_process(int process_dir);
+
+enum {
+    CONTAINER_ID_LENGTH = 64
+};
+
+/* Where a container's id lies in a cgroup's path or name, or NULL. The outermost one counts. */
+const char *cgroup_container_id(const char *path);

@@ -1,0 +1,21 @@
+/* The executable mappings of a process, from /proc/PID/maps or a ring's record. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct mapped_range {
+    uint64_t start, end, offset;
+    dev_t device;
+    uint64_t inode; /* 0 if anonymous */
+    char *path;
+};
+
+/* Takes off what the kernel adds to a path: " (deleted)", and its names for anonymous memory. */
+void maps_tidy_path(struct mapped_range *range);
+
+/* Calls `visit` for each one, with its path tidied and as the process itself would see it. */
+struct error *maps_each(int process_dir, void (*visit)(void *context, struct mapped_range *range),
+                        void *context);

@@ -1,0 +1,288 @@
+#include "targets/scope.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "process/procfs.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+
+/* Past this many events, those per CPU are cheaper even though they sample the target's neighbours
+ * in its cgroup: the kernel visits every event of a ring at each wake-up. */
+enum {
+    FEW_EVENTS = 1024
+};
+
+static void list_numbers(int parent, const char *path, pid_list *numbers)
+{
+    int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO(closedir) DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    uint64_t number;
+    for (struct dirent *entry; dir && (entry = readdir(dir));)
+        if (text_to_u64(entry->d_name, &number))
+            *ARRAY_PUSH(numbers) = number;
+}
+
+void scope_threads(const struct scope *scope, int process_dir, pid_list *tids)
+{
+    if (scope->only_tid)
+        *ARRAY_PUSH(tids) = scope->only_tid;
+    else
+        list_numbers(process_dir, "task", tids);
+}
+
+bool scope_wants_name(const struct scope *scope, const char *comm)
+{
+    /* The kernel keeps only the start of a long name. */
+    return !scope->comm || strncmp(scope->comm, comm, COMM_BYTES - 1) == 0;
+}
+
+void scope_processes(const struct scope *scope, pid_list *pids)
+{
+    pid_list candidates = { 0 };
+    if (scope->named.count)
+        ARRAY_EACH (process, &scope->named)
+            *ARRAY_PUSH(&candidates) = process->pid;
+    else if (scope->cgroup.directory)
+        cgroup_processes(&scope->cgroup, &candidates);
+    else
+        list_numbers(AT_FDCWD, "/proc", &candidates);
+
+    ARRAY_EACH (pid, &candidates) {
+        char path[32], comm[COMM_BYTES + 1] = "";
+        snprintf(path, sizeof(path), "/proc/%d/comm", *pid);
+        if (scope->comm)
+            file_read_text(AT_FDCWD, path, comm, sizeof(comm));
+        if (scope_wants_name(scope, comm))
+            *ARRAY_PUSH(pids) = *pid;
+    }
+    free(candidates.items);
+}
+
+static struct error *has_exited(pid_t pid)
+{
+    return error_new(ERROR_NOT_FOUND, "no such process: %d exited before sampling began", pid);
+}
+
+static struct error *open_with_facts(pid_t pid, int *out, struct process_facts *facts)
+{
+    AUTO(close) int dir = -1;
+    TRY(procfs_open(pid, &dir));
+    AUTO(error_free) struct error *err = procfs_facts(dir, facts);
+    if (err || facts->ended)
+        return has_exited(pid);
+    *out = take_fd(&dir);
+    return NULL;
+}
+
+struct error *scope_open_process(const struct scope *scope, pid_t pid, int *dir)
+{
+    AUTO(close) int opened = -1;
+    struct process_facts facts = { 0 };
+    TRY(open_with_facts(pid, &opened, &facts));
+    ARRAY_EACH (process, &scope->named)
+        if (process->pid == pid && process->start_ticks != facts.start_ticks)
+            return has_exited(pid);
+    *dir = take_fd(&opened);
+    return NULL;
+}
+
+static struct error *facts_of(pid_t pid, struct process_facts *facts)
+{
+    AUTO(close) int dir = -1;
+    return open_with_facts(pid, &dir, facts);
+}
+
+/* Turns an id of a container's PID namespace into ours. */
+static struct error *find_in_container(const struct scope *scope, pid_t inner, pid_t *outer)
+{
+    pid_list pids = { 0 }, tids = { 0 };
+    cgroup_processes(&scope->cgroup, &pids);
+    ARRAY_EACH (pid, &pids) {
+        char path[32];
+        snprintf(path, sizeof(path), "/proc/%d/task", *pid);
+        list_numbers(AT_FDCWD, path, &tids);
+    }
+    size_t matches = 0;
+    ARRAY_EACH (tid, &tids) {
+        struct process_facts facts = { 0 };
+        AUTO(error_free) struct error *err = facts_of(*tid, &facts);
+        if (!err && facts.inner_pid == inner) {
+            *outer = *tid;
+            matches++;
+        }
+    }
+    free(pids.items);
+    free(tids.items);
+    if (matches > 1)
+        return error_new(ERROR_USAGE,
+                         "the container has several PID namespaces with a process %d: leave out "
+                         "container= and give the host's pid",
+                         inner);
+    return matches ? NULL
+                   : error_new(ERROR_NOT_FOUND,
+                               "no such process in the container: %d; give the pid that ps shows "
+                               "inside it",
+                               inner);
+}
+
+/* `id` is a process's or any of its threads'. */
+static struct error *add_named(struct scope *scope, const struct request *request,
+                               const struct collector_arguments *arguments, pid_t id,
+                               struct buffer *words)
+{
+    struct process_facts facts = { 0 };
+    if (request->container)
+        TRY(find_in_container(scope, id, &id));
+    TRY(facts_of(id, &facts));
+    ARRAY_EACH (expected, &arguments->expected)
+        if (expected->pid == id && expected->start_ticks != facts.start_ticks)
+            return has_exited(id);
+    if (request->tid) {
+        scope->only_tid = id;
+        buffer_printf(words, "thread %s (tid %d) of ", facts.comm, id);
+    }
+    if (facts.tgid != id)
+        TRY(facts_of(facts.tgid, &facts));
+    ARRAY_EACH (known, &scope->named)
+        if (known->pid == facts.tgid)
+            return NULL;
+    *ARRAY_PUSH(&scope->named) = (struct expected_process){ facts.tgid, facts.start_ticks };
+    if (scope->named.count <= 3)
+        buffer_printf(words, "%s%s (pid %d)", scope->named.count > 1 ? ", " : "", facts.comm,
+                      facts.tgid);
+    return NULL;
+}
+
+static struct error *find_cgroup(const struct request *request, struct scope *scope, char **place)
+{
+    if (request->cgroup) {
+        *place = xasprintf("cgroup %s", request->cgroup);
+        return cgroup_by_path(request->cgroup, &scope->cgroup);
+    }
+    if (request->unit) {
+        *place = xasprintf("unit %s", request->unit);
+        return cgroup_by_unit(request->unit, &scope->cgroup);
+    }
+    if (request->container) {
+        TRY(cgroup_by_container(request->container, &scope->cgroup));
+        *place = xasprintf("container %.12s",
+                           cgroup_container_id(text_basename(scope->cgroup.directory)));
+    }
+    return NULL;
+}
+
+static struct error *find_target(const struct request *request,
+                                 const struct collector_arguments *arguments, struct scope *scope)
+{
+    AUTO(buffer_release) struct buffer words = { 0 };
+    AUTO(free) char *place = NULL;
+    TRY(find_cgroup(request, scope, &place));
+    ARRAY_EACH (pid, &request->pids)
+        TRY(add_named(scope, request, arguments, *pid, &words));
+    if (request->tid)
+        TRY(add_named(scope, request, arguments, request->tid, &words));
+    if (scope->named.count > 3)
+        buffer_printf(&words, " and %zu more", scope->named.count - 3);
+    scope->comm = request->comm;
+    if (request->comm)
+        buffer_printf(&words, "processes named %s", request->comm);
+    else if (request_has(request, KEY_SCOPE))
+        buffer_add_text(&words, "all processes");
+    if (place)
+        buffer_printf(&words, "%s%s", words.size ? " in " : "", place);
+    scope->description = buffer_take_text(&words);
+    return NULL;
+}
+
+/* The kernel's rule for events that are not tied to a task. */
+static bool may_sample_cpus(void)
+{
+    if (file_read_number("/proc/sys/kernel/perf_event_paranoid", 2) <= 0)
+        return true;
+    struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+    char ids[64];
+    unsigned long mapped = UINT32_MAX;
+    if (file_read_text(AT_FDCWD, "/proc/self/uid_map", ids, sizeof(ids)))
+        sscanf(ids, "%*u %*u %lu", &mapped);
+    /* Capabilities count only in the first user namespace, which maps every id. */
+    return mapped == UINT32_MAX && syscall(SYS_capget, &header, sets) == 0 &&
+           (sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN) ||
+            sets[CAP_TO_INDEX(CAP_PERFMON)].effective & CAP_TO_MASK(CAP_PERFMON));
+}
+
+static size_t count_threads(const struct scope *scope, const pid_list *pids)
+{
+    size_t threads = 0;
+    ARRAY_EACH (pid, pids) {
+        struct process_facts facts = { 0 };
+        AUTO(error_free) struct error *err = facts_of(*pid, &facts);
+        threads += err ? 0 : scope->only_tid ? 1 : facts.threads;
+    }
+    return threads;
+}
+
+/* For a target that is not a cgroup in itself. */
+static struct error *choose_for_processes(const struct request *request, bool allowed,
+                                          size_t cpu_count, size_t task_limit, struct scope *scope)
+{
+    pid_list pids = { 0 };
+    scope_processes(scope, &pids);
+    AUTO(free) pid_t *owned = pids.items;
+    if (!pids.count && scope->comm)
+        return error_new(ERROR_NOT_FOUND,
+                         "no such process: none is named %s; give a name as ps -e shows it",
+                         scope->comm);
+    size_t threads = count_threads(scope, &pids);
+    bool needed = request->attach == ATTACH_CPU || threads > task_limit;
+    if (!allowed || request->attach == ATTACH_TASK ||
+        (!needed && threads * cpu_count <= FEW_EVENTS))
+        return NULL;
+
+    AUTO(cgroup_release) struct cgroup around = { 0 };
+    AUTO(error_free) struct error *err = scope->comm ? NULL : cgroup_around(&pids, &around);
+    scope->per_cpu = needed || (around.directory && !around.is_top);
+    if (scope->per_cpu) {
+        cgroup_release(&scope->cgroup);
+        scope->cgroup = around;
+        around.directory = NULL;
+    }
+    return NULL;
+}
+
+struct error *scope_resolve(const struct request *request,
+                            const struct collector_arguments *arguments, size_t cpu_count,
+                            size_t task_limit, struct scope *out)
+{
+    TRY(request_check_target(request));
+    TRY(find_target(request, arguments, out));
+
+    /* An owner's job leans on the kernel, which ends a task's own events when it gains privilege.
+     */
+    bool allowed = !arguments->restricted && !arguments->from_exec && may_sample_cpus();
+    bool whole_host = request_has(request, KEY_SCOPE) && !out->cgroup.directory;
+    if (!allowed && (whole_host || request->attach == ATTACH_CPU))
+        return error_new(ERROR_DENIED,
+                         "no permission to sample whole CPUs, as %s asks: that takes root or "
+                         "CAP_PERFMON, and a target that is already running",
+                         whole_host ? "scope=host" : "attach=cpu");
+    if (out->named.count || (!out->cgroup.directory && !whole_host))
+        return choose_for_processes(request, allowed, cpu_count, task_limit, out);
+
+    out->per_cpu =
+        allowed && request->attach != ATTACH_TASK && (whole_host || out->cgroup.limits_perf);
+    if (request->attach == ATTACH_CPU && !out->per_cpu)
+        return error_new(ERROR_UNSUPPORTED,
+                         "%s is not under the perf_event controller: leave out attach=cpu",
+                         out->cgroup.directory);
+    return NULL;
+}
+
+void scope_release(struct scope *scope)
+{
+    free(scope->description);
+    free(scope->named.items);
+    cgroup_release(&scope->cgroup);
+}

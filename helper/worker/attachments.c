@@ -1,0 +1,218 @@
+#include "worker/attachments.h"
+
+#include "base/clock.h"
+#include "channel/call.h"
+#include "channel/futex.h"
+#include "worker/notes.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+enum {
+    RETRY_MS = 10,
+    THREAD_STACK_BYTES = 512 << 10,
+};
+
+struct attachments {
+    const struct worker_setup *setup;
+    struct remote *memory;
+    /* The capture threads' view: processes by pid. Only the main thread writes. */
+    pthread_rwlock_t lock;
+    struct map captured;
+    bool threads_started;
+};
+
+struct capture_thread {
+    struct attachments *all;
+    size_t mailbox;
+};
+
+struct attachments *attachments_new(const struct worker_setup *setup)
+{
+    struct attachments *all = xcalloc(1, sizeof(*all));
+    all->setup = setup;
+    all->memory = xcalloc(1, sizeof(*all->memory));
+    pthread_rwlock_init(&all->lock, NULL);
+    return all;
+}
+
+/* A capture is a run of parts: the runtime's index, a size, and that many bytes. */
+static void capture_process(const struct process *process, const struct sample *sample,
+                            struct remote *memory, struct buffer *out)
+{
+    ARRAY_EACH (each, &process->attachments) {
+        const struct attachment *attachment = *each;
+        if (!attachment->runtime->capture)
+            continue;
+        size_t start = out->size;
+        buffer_add_u32(out, attachment->index);
+        buffer_add_u32(out, 0);
+        remote_forget(memory, attachment->memory_fd);
+        attachment->runtime->capture(attachment->state, sample, memory, out);
+        uint32_t size = out->size - start - 2 * sizeof(size);
+        memcpy(out->data + start + sizeof(size), &size, sizeof(size));
+        if (!size || out->size > SAMPLE_MAX_CAPTURE_BYTES)
+            out->size = start;
+    }
+}
+
+struct cursor attachment_capture(const struct attachment *attachment, const struct sample *sample)
+{
+    struct cursor parts = cursor_over(sample_capture(sample), sample->capture_bytes);
+    while (cursor_left(&parts)) {
+        uint32_t index = cursor_u32(&parts), size = cursor_u32(&parts);
+        struct cursor part = cursor_slice(&parts, size, 1);
+        if (index == attachment->index)
+            return part;
+    }
+    return cursor_over(NULL, 0);
+}
+
+static void *serve_mailbox(void *argument)
+{
+    AUTO(free) struct capture_thread *self = argument;
+    struct attachments *all = self->all;
+    struct mailbox *mailbox = &all->setup->board->mailboxes[self->mailbox];
+    if (call_make(all->setup->calls, CALL_PIN, self->mailbox, gettid(), NULL).number < 0)
+        return NULL;
+    struct remote *memory = xcalloc(1, sizeof(*memory));
+    struct buffer capture = { 0 };
+    for (;;) {
+        mailbox->state = MAILBOX_IDLE;
+        futex_wake(&mailbox->state);
+        while (mailbox->state != MAILBOX_ASKED)
+            futex_wait(&mailbox->state, MAILBOX_IDLE, NULL);
+        const struct sample *sample = (const void *)mailbox->sample;
+        capture.size = 0;
+        if (pthread_rwlock_tryrdlock(&all->lock) == 0) {
+            const struct process *process = map_pointer(&all->captured, sample->pid);
+            if (process)
+                capture_process(process, sample, memory, &capture);
+            pthread_rwlock_unlock(&all->lock);
+        }
+        memcpy(mailbox->capture, buffer_text(&capture), capture.size);
+        mailbox->capture_bytes = capture.size;
+    }
+}
+
+static void start_capture_threads(struct attachments *all)
+{
+    all->threads_started = true;
+    call_make(all->setup->calls, CALL_HOLD, 0, 0, NULL);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    for (size_t i = 0; i < all->setup->mailbox_count; i++) {
+        struct capture_thread *thread = xmalloc(sizeof(*thread));
+        *thread = (struct capture_thread){ all, i };
+        pthread_t ignored;
+        if (pthread_create(&ignored, &attributes, serve_mailbox, thread) == 0)
+            continue;
+        free(thread);
+        notes_add("The collector could not start a thread for each CPU, so language frames may be "
+                  "missed; raise the limit on processes (ulimit -u).");
+    }
+    pthread_attr_destroy(&attributes);
+}
+
+static void publish(struct attachments *all, struct process *process, struct attachment *attachment)
+{
+    bool captures = attachment->runtime->capture &&
+                    (all->setup->request->frames != FRAMES_NATIVE || attachment->runtime->native);
+    pthread_rwlock_wrlock(&all->lock);
+    *ARRAY_PUSH(&process->attachments) = attachment;
+    if (captures)
+        map_set_pointer(&all->captured, process->pid, process);
+    pthread_rwlock_unlock(&all->lock);
+    if (captures)
+        pid_set_put(&all->setup->board->wants_capture, process->pid, true);
+    if (captures && !all->threads_started)
+        start_capture_threads(all);
+}
+
+/* Returns false if it should be tried again. */
+static bool attach(struct attachments *all, struct process *process, uint32_t index,
+                   const struct mapping *mapping)
+{
+    const struct runtime *runtime = runtimes[index];
+    struct reply opened = call_make(all->setup->calls, CALL_OPEN_MEMORY, process->pid, 0, NULL);
+    AUTO(close) int memory_fd = opened.fd;
+    if (memory_fd < 0) {
+        notes_add(
+            opened.number == -ESRCH
+                ? "%s frames are missing from processes that exited before they could be read."
+                : "%s frames are missing, because the target's memory cannot be read; run as "
+                  "root or with CAP_SYS_PTRACE.",
+            runtime->name);
+        return true;
+    }
+    AUTO(free) struct attachment *attachment = xmalloc(sizeof(*attachment));
+    *attachment = (struct attachment){
+        .runtime = runtime,
+        .index = index,
+        .target = { process->pid, process->inner_pid, mapping->module->tables.image,
+                    mapping->module->path, mapping->bias, all->memory, all->setup->calls },
+        .module = mapping->module,
+    };
+    AUTO(buffer_release) struct buffer version = { 0 };
+    remote_forget(all->memory, memory_fd);
+    AUTO(error_free)
+    struct error *err = runtime->attach(&attachment->target, &version, &attachment->state);
+    if (err && err->kind != ERROR_BUSY)
+        notes_add("%s%s%s frames are missing: %s.", runtime->name, version.size ? " " : "",
+                  buffer_text(&version), err->message);
+    if (err)
+        return err->kind != ERROR_BUSY;
+    attachment->memory_fd = take_fd(&memory_fd);
+    attachment->module->users++;
+    publish(all, process, take(&attachment));
+    return true;
+}
+
+static uint32_t runtimes_in(struct mapping *mapping)
+{
+    struct module *module = mapping->module;
+    struct image *image = mapping_image(mapping);
+    if (!image)
+        return 0;
+    for (uint32_t index = 0; !module->runtimes_asked && runtimes[index]; index++)
+        module->runtimes |= (uint32_t)runtimes[index]->recognize(image, module->path) << index;
+    module->runtimes_asked = true;
+    return module->runtimes;
+}
+
+void attachments_examine(struct attachments *all, struct process *process, uint64_t time_ns)
+{
+    if (time_ns < process->examine_ns || all->setup->request->stacks == STACKS_KERNEL)
+        return;
+    process->examine_ns = UINT64_MAX;
+    ARRAY_EACH (mapping, &process->mappings.sorted) {
+        for (uint32_t found = runtimes_in(mapping) & ~process->runtimes_settled; found;
+             found &= found - 1) {
+            uint32_t index = __builtin_ctz(found);
+            if (attach(all, process, index, mapping))
+                process->runtimes_settled |= 1U << index;
+            else
+                process->examine_ns = clock_monotonic_ns() + RETRY_MS * NS_PER_MS;
+        }
+    }
+}
+
+void attachments_detach(struct attachments *all, struct process *process)
+{
+    if (!process->attachments.count)
+        return;
+    pid_set_put(&all->setup->board->wants_capture, process->pid, false);
+    pthread_rwlock_wrlock(&all->lock);
+    map_remove(&all->captured, process->pid);
+    pthread_rwlock_unlock(&all->lock);
+    ARRAY_EACH (each, &process->attachments) {
+        struct attachment *attachment = *each;
+        attachment->runtime->detach(attachment->state);
+        attachment->module->users--;
+        close(attachment->memory_fd);
+        free(attachment);
+    }
+    process->attachments.count = 0;
+}

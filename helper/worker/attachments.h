@@ -1,0 +1,27 @@
+/* Finding language runtimes in processes, and the threads that read their heaps during a hold. */
+#pragma once
+
+#include "runtimes/runtime.h"
+#include "worker/worker.h"
+
+struct attachment {
+    const struct runtime *runtime;
+    uint32_t index; /* in runtimes[] */
+    void *state;
+    struct runtime_target target;
+    int memory_fd;
+    struct module *module; /* kept for its image, even if it is unmapped */
+};
+
+struct attachments;
+
+struct attachments *attachments_new(const struct worker_setup *setup);
+
+/* Attaches to whichever runtimes have appeared in the process. Cheap when nothing has changed. */
+void attachments_examine(struct attachments *all, struct process *process, uint64_t time_ns);
+
+/* Call it before freeing a process. */
+void attachments_detach(struct attachments *all, struct process *process);
+
+/* This attachment's part of a sample's capture; empty if there is none. */
+struct cursor attachment_capture(const struct attachment *attachment, const struct sample *sample);

@@ -1,0 +1,15 @@
+/* Putting a sample's whole stack together, root first, as the request wants it shown. */
+#pragma once
+
+#include "worker/naming.h"
+
+#define FRAME_LATE "[late sample]"
+#define FRAME_UNREADABLE "[unreadable language frames]"
+
+struct composed {
+    name_list frames;
+    bool truncated, unnamed;
+};
+
+/* `walk` has been run if the sample has user frames to show, and is otherwise whole and empty. */
+void compose_stack(struct naming *naming, const struct walk *walk, struct composed *out);

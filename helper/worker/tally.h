@@ -1,0 +1,30 @@
+/* Merges equal stacks within each second of the wall clock, and writes them out as it passes. */
+#pragma once
+
+#include "collector/message.h"
+#include "worker/compose.h"
+
+struct tally_entry {
+    uint64_t first_ns;
+    uint64_t count, weight;
+    uint16_t ticks[MESSAGE_TICKS];
+};
+
+/* Set `names` and leave the rest zero. */
+struct tally {
+    struct names *names;
+    struct quality quality;
+    uint64_t wall_offset_ns; /* from CLOCK_MONOTONIC */
+    uint64_t second;
+    struct names *keys; /* the thread and frames of each entry, as bytes */
+    ARRAY(struct tally_entry) entries;
+    struct buffer scratch;
+};
+
+/* Writes the stacks of any second before the one that holds `time_ns`, and a PROGRESS. */
+void tally_advance(struct tally *tally, uint64_t time_ns);
+
+void tally_add(struct tally *tally, const struct walk *walk, const struct composed *stack);
+
+/* Writes the stacks of the unfinished second. */
+void tally_write(struct tally *tally);

@@ -1,0 +1,22 @@
+/* The unprivileged half of a collector. It turns the broker's feed into named stacks, and is the
+ * only part that parses a target's files and memory. */
+#pragma once
+
+#include "channel/board.h"
+#include "channel/queue.h"
+#include "collector/arguments.h"
+#include "request/request.h"
+
+struct worker_setup {
+    const struct request *request;
+    const struct collector_arguments *arguments;
+    struct queue *queue;
+    struct board *board;
+    size_t mailbox_count;
+    int calls;
+    pid_t broker;
+};
+
+/* Call it in a fresh child of the broker. It exits with 0 once it has written the job's last
+ * message, be that FINISHED or FAILED. */
+__attribute__((noreturn)) void worker_run(const struct worker_setup *setup);

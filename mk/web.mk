@@ -16,14 +16,14 @@ $(BUILD)/generated/viewer.inc: web/viewer.css $(VIEWER_SCRIPTS) mk/web.mk
 
 $(BUILD)/obj/lib/render/svg.o: $(BUILD)/generated/viewer.inc
 
-NODE_TOOLS := node_modules/.package-lock.json
+NODE_TOOLS := node_modules/.installed
 NODE_BIN := node_modules/.bin
 SCRIPT_FILES = $(wildcard web/*.js qa/browser/*.js *.js)
 
 $(NODE_TOOLS): package-lock.json
 	@command -v npm >/dev/null || qa/install-packages node
-	npm ci --loglevel=error
-	@touch $@
+	@cmp -s $< $@ || npm ci --loglevel=error
+	@cp $< $@
 
 .PHONY: lint-web format-web
 lint: lint-web

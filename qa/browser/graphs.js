@@ -1,0 +1,180 @@
+// Graphs that are out of the ordinary, and places where they are shown.
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { pmflamegraph, render, save } from "./harness.js";
+import { scenario } from "./suite.js";
+
+scenario("100,000 stacks stay small, keep their totals, and each can be reached", async (open) => {
+  const stacks = Array.from({ length: 100_000 }, (_, i) => {
+    const digits = [...String(i).padStart(5, "0")];
+    return `main;${digits.map((digit, depth) => `f${depth}_${digit}`).join(";")} 1\n`;
+  });
+  const svg = pmflamegraph(["render"], stacks.join(""));
+  assert.ok(svg.length < 2_000_000, `${svg.length} bytes`);
+  assert.ok(svg.includes("<title>f0_3 (10,000 samples, 10.00%)</title>"));
+  assert.ok(!svg.includes("<title>f4_"));
+
+  const tab = await open(save("svg", svg));
+  // A frame of one or two pixels, two rows above the last that has labels.
+  const { x, y } = await tab.frame("f0_3");
+  await tab.page.mouse.click(x, y - 2 * ((await tab.frame("main")).y - y));
+  await tab.page.mouse.move(0, 0);
+  assert.match(await tab.text(".status"), /^Function: f2_\d \(100 samples, 0.10% of all/);
+  await tab.click("f3_7");
+  const leaves = Array.from({ length: 10 }, (_, i) => `f4_${i} 10`).join(", ");
+  assert.ok((await tab.rows()).endsWith(`f3_7 100 | ${leaves}`));
+});
+
+scenario("frames too narrow for a label are painted in their colours", async (open) => {
+  const tab = await open(render("a 99\nb 1\n", "--colors=green"));
+  const colors = await tab.page.$eval("canvas", (canvas) =>
+    [0.5, 0.995].map((x) => [
+      ...canvas.getContext("2d").getImageData(x * canvas.width, 0, 1, 1).data,
+    ]),
+  );
+  assert.equal(colors[0][3], 0);
+  assert.ok(colors[1][1] >= 200 && colors[1][0] < 110 && colors[1][3] === 255, `${colors[1]}`);
+});
+
+scenario("a stack of 20,000 frames scrolls to its end", async (open) => {
+  const stack = Array.from({ length: 20_000 }, (_, i) => `f${i}`).join(";");
+  const tab = await open(render(`${stack} 1\n`, "--minwidth=2000"));
+  await tab.search("^f19999$");
+  await tab.press("Enter");
+  const isDrawn = () => document.querySelector(".frame.match")?.textContent === "f19999";
+  await tab.page.waitForFunction(isDrawn, { polling: 20 });
+  await tab.press("Escape", "r");
+  assert.match(await tab.rows(), /^all 100 \| f19999 100 \| f19998 100/);
+});
+
+scenario("with scripts forbidden, or as an image, the picture is whole", async (open) => {
+  const svg = pmflamegraph(
+    ["render", "--colors=green", "--title=Blocked"],
+    "main;work 3\nmain 1\n",
+  );
+  const server = createServer((request, response) => {
+    const isImage = request.url.endsWith(".svg");
+    response.setHeader("Content-Type", isImage ? "image/svg+xml" : "text/html");
+    if (isImage) response.setHeader("Content-Security-Policy", "default-src 'none'");
+    response.end(isImage ? svg : '<img src="/graph.svg">');
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  server.unref();
+  const origin = `http://127.0.0.1:${server.address().port}`;
+
+  const tab = await open(`${origin}/graph.svg`);
+  assert.equal(await tab.page.$(".flamegraph"), null);
+  const drawn = await tab.page.$$eval("#frames g", (frames) =>
+    frames.map((frame) => {
+      const [rect, text] = [frame.querySelector("rect"), frame.querySelector("text")];
+      return `${text.getBBox().width > 0 && text.textContent} ${rect.getBBox().width}`;
+    }),
+  );
+  assert.deepEqual(drawn, ["all 1180", "main 1180", "work 885"]);
+
+  const { greens, inks } = await (
+    await open(origin)
+  ).page.$eval("img", (image) => {
+    const pen = new OffscreenCanvas(image.width, image.height).getContext("2d");
+    pen.drawImage(image, 0, 0);
+    const { data } = pen.getImageData(0, 0, image.width, image.height);
+    const count = (is) => data.filter((red, at) => at % 4 === 0 && is(red, data[at + 1])).length;
+    return { greens: count((r, g) => r < 120 && g >= 200), inks: count((r, g) => r + g < 160) };
+  });
+  assert.ok(greens > 0.9 * 15 * (1180 + 1180 + 885) && inks > 100, `${greens}, ${inks}`);
+  server.close();
+});
+
+scenario("hostile names stay text, and nothing is loaded from elsewhere", async (open) => {
+  const names = [
+    "<img src=x onerror=alert(1)>",
+    "]]></script>",
+    '"\\',
+    "__proto__",
+    "caf\u00e9\u{1f525}",
+  ];
+  const requests = [];
+  const url = render(names.map((name) => `${name} 1\n`).join(""), "--title", names[0]);
+  const tab = await open(`${url}#functions=1`, (page) =>
+    page.on("request", (it) => requests.push(it.url())),
+  );
+  for (const name of names) {
+    await tab.hover(name);
+    assert.equal(await tab.text(".tooltip .name"), name);
+  }
+  assert.equal(await tab.text("h1"), names[0]);
+  assert.equal(await tab.page.$("img"), null);
+  assert.deepEqual(
+    requests.filter((asked) => !asked.startsWith(url)),
+    [],
+  );
+});
+
+async function hues(tab, ...labels) {
+  const frames = await Promise.all(labels.map((label) => tab.frame(label)));
+  const hue = ([red, , blue]) => (red > blue + 20 ? "red" : blue > red + 20 ? "blue" : "grey");
+  return frames.map(({ color }) => hue(color)).join(" ");
+}
+
+scenario("a differential graph switches its colours and its widths", async (open) => {
+  const tab = await open(render("main;grew;leaf 20 60\nmain;shrank 55 40\nmain;gone 25 0\n"));
+  assert.equal(await tab.rows(), "all 100 | main 100 | grew 60, shrank 40 | leaf 60");
+  assert.equal(await hues(tab, "leaf", "grew", "shrank"), "red grey blue");
+  await tab.pressButton("Self change");
+  assert.equal(await hues(tab, "grew"), "red");
+  await tab.pressButton("Vanished");
+  assert.match(await tab.rows(), /gone 20, grew 48, shrank 32/);
+  await tab.hover("gone");
+  assert.match(await tab.text(".status"), /gone \(0 samples, 0.00% of all, self 0; -25.00%\)/);
+  assert.match(await tab.text(".legend"), /vanished/);
+  await tab.pressButton("Before");
+  assert.match(await tab.rows(), /gone 25, grew 20, shrank 55/);
+});
+
+scenario("a flame chart keeps its order, and the time between calls", async (open) => {
+  const tab = await open(render("main;b 2\nmain 3\nmain;a 1\nmain;b 4\n", "--flamechart"));
+  const calls = (await tab.frames()).slice(2).map(({ label, left }) => `${label} at ${left}`);
+  assert.deepEqual(calls, ["b at 0", "a at 50", "b at 60"]);
+  await tab.click("main");
+  assert.match(await tab.text(".status"), /self 3\)/);
+  await tab.click("b");
+  await tab.press("c");
+  assert.match(await tab.text(".status"), /b \(6 samples, 60.00% of all\)/);
+});
+
+scenario("the viewer follows the options of the picture", async (open) => {
+  writeFileSync("attributes", "b\ttitle=See the manual\n");
+  const options = [
+    "--reverse",
+    "--inverted",
+    "--total=8",
+    "--factor=1000",
+    "--nameattr=attributes",
+  ];
+  const tab = await open(
+    render("a;b 1.5\nc 0.5\n", ...options, "--countname=bytes", "--nametype=Site:"),
+  );
+  assert.equal(await tab.rows(), "all 100 | b 19, c 6 | a 19");
+  await tab.hover("b");
+  assert.equal(await tab.text(".status"), "Site: b (1,500 bytes, 18.75% of all)");
+  assert.match(await tab.text(".tooltip"), /See the manual/);
+});
+
+scenario("an empty graph says why", async (open) => {
+  const tab = await open(render("a 1\n", "--drop=a"));
+  await tab.press("ArrowUp", "r");
+  assert.match(await tab.text(".empty"), /no stacks\. .*100/);
+});
+
+scenario("graphs that are pasted into a page work there, and leave its URL alone", async (open) => {
+  const svg = pmflamegraph(["render"], "a;b 1\nc 1\n")
+    .toString()
+    .replace(/^<\?xml.*/, "");
+  const url = save("html", `<!doctype html><p>Two graphs</p>${svg}${svg}`);
+  const tab = await open(url);
+  assert.equal((await tab.page.$$(".flamegraph")).length, 2);
+  await tab.click("a");
+  assert.match(await tab.text(".status"), /^Function: a /);
+  assert.equal(await tab.page.evaluate(() => location.href), url);
+});

@@ -1,0 +1,122 @@
+// Drives the viewer in Chromium as a user would: with the pointer, the keyboard and the URL.
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import puppeteer from "puppeteer-core";
+
+export function launch() {
+  return puppeteer.launch({
+    executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
+    // The sandbox refuses root, and all pages are our own. No host name resolves.
+    args: ["--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    pipe: true,
+    timeout: 120_000,
+    defaultViewport: { width: 1400, height: 800 },
+  });
+}
+
+let files = 0;
+
+// Writes into the current directory, and returns the file's URL.
+export function save(extension, contents) {
+  const path = `graph-${++files}.${extension}`;
+  writeFileSync(path, contents);
+  return pathToFileURL(path).href;
+}
+
+export function pmflamegraph(words, input = "") {
+  return execFileSync("pmflamegraph", words, { input, maxBuffer: 1 << 30, stdio: "pipe" });
+}
+
+export function render(folded, ...options) {
+  return save("svg", pmflamegraph(["render", ...options], folded));
+}
+
+export class Tab {
+  errors = [];
+
+  static async open(browser, url, prepare = () => {}) {
+    const tab = new Tab();
+    tab.page = await browser.newPage();
+    tab.page.on("pageerror", (error) => tab.errors.push(error));
+    await prepare(tab.page);
+    await tab.page.goto(url);
+    return tab;
+  }
+
+  async close() {
+    await this.page.close();
+    if (this.errors.length) throw this.errors[0];
+  }
+
+  // The labelled frames on the screen. `left` and `width` are percentages of the graph's width.
+  frames() {
+    return this.page.evaluate(() => {
+      const sheet = document.querySelector(".sheet").getBoundingClientRect();
+      return [...document.querySelectorAll(".frame")].map((frame) => {
+        const box = frame.getBoundingClientRect();
+        return {
+          label: frame.textContent,
+          left: Math.round((100 * (box.left - sheet.left)) / sheet.width),
+          width: Math.round((100 * box.width) / sheet.width),
+          x: box.left + box.width / 2,
+          y: box.top + box.height / 2,
+          color: getComputedStyle(frame).backgroundColor.match(/\d+/g).map(Number),
+          classes: [...frame.classList],
+        };
+      });
+    });
+  }
+
+  // Row by row from the root: "all 100 | main 100 | read 25, write 75".
+  async rows() {
+    const rows = new Map();
+    for (const { y, label, width } of await this.frames()) {
+      rows.set(y, [...(rows.get(y) ?? []), `${label} ${width}`]);
+    }
+    return [...rows.values()].map((row) => row.join(", ")).join(" | ");
+  }
+
+  async frame(label) {
+    const frame = (await this.frames()).find((candidate) => candidate.label === label);
+    if (!frame) throw new Error(`no frame is labelled ${label} in: ${await this.rows()}`);
+    return frame;
+  }
+
+  async hover(label) {
+    const { x, y } = await this.frame(label);
+    await this.page.mouse.move(x, y);
+  }
+
+  // Moves the pointer away afterwards, so that keys act on the zoomed frame.
+  async click(label) {
+    const { x, y } = await this.frame(label);
+    await this.page.mouse.click(x, y);
+    await this.page.mouse.move(0, 0);
+  }
+
+  async pressButton(label) {
+    for (const button of await this.page.$$("button")) {
+      if ((await button.evaluate((it) => it.textContent)) === label) return button.click();
+    }
+    throw new Error(`no button is labelled ${label}`);
+  }
+
+  async press(...keys) {
+    for (const key of keys) await this.page.keyboard.press(key);
+  }
+
+  async search(text) {
+    await this.press("/");
+    await this.page.keyboard.type(text);
+  }
+
+  text(selector) {
+    return this.page.$eval(selector, (found) => found.innerText.replace(/\s+/g, " "));
+  }
+
+  async untilStatusHas(words) {
+    const has = (part) => document.querySelector(".status")?.textContent.includes(part);
+    await this.page.waitForFunction(has, { polling: 20 }, words);
+  }
+}

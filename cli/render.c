@@ -136,7 +136,11 @@ static struct error *render(int argc, char **argv)
         command_say("--total is ignored, as it is less than the sum of the counts");
 
     AUTO(free) double *before = input.before ? diff_align(profile, input.before) : NULL;
-    struct render_difference difference = { before, .by_self = true, .hide_vanished = true };
+    /* As flamegraph.pl draws it, unless nothing would be left. */
+    struct render_difference difference = { .before = before,
+                                            .by_self = true,
+                                            .hide_vanished =
+                                                before && profile_total_weight(profile) > 0 };
     options.difference = before ? &difference : NULL;
     if (before && arguments.format != &output_svg && arguments.format != &output_folded)
         command_say("the input has two columns of counts; only the second is written");

@@ -24,8 +24,10 @@ static long peak_kb(long pid)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2 || access("/proc/thread-self/children", R_OK) < 0) {
-        fputs("usage: peak-memory PID, on a kernel with CONFIG_PROC_CHILDREN\n", stderr);
+    if (argc != 2 || !peak_kb(strtol(argv[1], NULL, 10)) ||
+        access("/proc/thread-self/children", R_OK) < 0) {
+        fputs("usage: peak-memory PID, of a live process, on a kernel with CONFIG_PROC_CHILDREN\n",
+              stderr);
         return 2;
     }
     sigset_t stop;

@@ -1,0 +1,137 @@
+# shellcheck shell=bash
+# A loaded redis, 10 s at 999 Hz, through a real pmcd and beside the perf pipeline.
+need_root "the agent profiles kernel stacks too"
+need_flamegraph_scripts
+[[ -n ${FLAMEGRAPH_STORE:-} ]] || exec "$ROOT/qa/sandbox" "$ROOT/qa/bench/run" --one "${BASH_SOURCE[0]}"
+
+LENGTH=10 RATE=999 RUNS=3
+
+value_of() {
+    pmprobe -v "flamegraph.$1" | cut -d ' ' -f 3- | tr -d '"'
+}
+
+# trigger PID SECONDS: sets $job.
+trigger() {
+    pmstore flamegraph.control.start "pid=$1 seconds=$2 hz=$RATE" >/dev/null
+    job=$(value_of control.job)
+}
+
+is_done() {
+    [[ $(pmflamegraph jobs --json | jq -r ".[] | select(.id == \"$job\") | .state") == "done" ]]
+}
+
+# Asks only once the job should be over, as each question costs the agent CPU time.
+await_job() {
+    sleep "$1.3"
+    wait_until is_done
+}
+
+# Of the agent and, as it has waited for them, the collector, its child and the publisher.
+our_cpu_us() {
+    echo $(($(value_of agent.cpu) + $(value_of agent.job_cpu)))
+}
+
+# peer PID NAME: leaves NAME.folded and NAME.svg, and the pipeline's CPU seconds in NAME.cpu.
+peer() {
+    local TIMEFORMAT='%3U %3S' HOME=$PWD
+    {
+        time {
+            perf record -q -e cpu-clock -F "$RATE" --call-graph dwarf -p "$1" -o perf.data \
+                -- sleep "$LENGTH"
+            perf script -i perf.data | "$FLAMEGRAPH_SCRIPTS/stackcollapse-perf.pl" >"$2.folded"
+            "$FLAMEGRAPH_SCRIPTS/flamegraph.pl" "$2.folded" >"$2.svg"
+        } 2>peer.log
+    } 2>&1 | awk '{ print $1 + $2 }' >"$2.cpu"
+    [[ -s $2.svg ]] || fail "the perf pipeline drew nothing: $(cat peer.log)"
+    rm perf.data
+}
+
+start_loaded_redis() {
+    local port
+    port=$(free_port)
+    spawn redis-server --bind 127.0.0.1 --port "$port" --save '' >/dev/null
+    redis=$SPAWNED
+    wait_until redis-cli -p "$port" ping &>/dev/null
+    spawn redis-benchmark -p "$port" -r 10000000 -n 2000000 -t get -P 16 -q -l >/dev/null
+    load=$SPAWNED
+}
+
+compare_cost() {
+    local ours=() peers=() before
+    for _ in $(seq "$RUNS"); do
+        before=$(our_cpu_us)
+        trigger "$redis" "$LENGTH"
+        await_job "$LENGTH"
+        ours+=("$(calculate "($(our_cpu_us) - $before) / 1e6" 3)")
+        peer "$redis" peer
+        peers+=("$(<peer.cpu)")
+    done
+    pmflamegraph get "$job" -o ours.folded 2>/dev/null
+    figure "samples in the last profile" "$(folded_count ours.folded)" ""
+    figure "stacks that reach main" "$(folded_share ours.folded ';main(;|$)')" % at-least 99.5
+    figure "  perf" "$(folded_share peer.folded ';main(;|$)')" %
+    figure "CPU from trigger to SVG, median of ${ours[*]}" "$(median "${ours[@]}")" s
+    figure "  perf, median of ${peers[*]}" "$(median "${peers[@]}")" s
+    figure "  perf's over ours" \
+        "$(calculate "$(median "${peers[@]}") / $(median "${ours[@]}")" 1)" times at-least 10
+}
+
+# peak_mb SECONDS
+peak_mb() {
+    peak-memory "$(pgrep --parent "$SANDBOX_PMCD_PID")" >peak &
+    local watcher=$!
+    trigger "$redis" "$1"
+    await_job "$1"
+    kill "$watcher"
+    wait "$watcher"
+    cat peak
+}
+
+measure_memory() {
+    local short
+    short=$(peak_mb "$LENGTH")
+    figure "peak RSS of the agent and the job's processes together" "$short" MB at-most 40
+    figure "  at ten times the duration" "$(peak_mb $((10 * LENGTH)))" MB at-most "$short"
+}
+
+measure_waits() {
+    local idle=() busy=() done_ms=()
+    for _ in $(seq "$RUNS"); do
+        idle+=("$(time-agent fetch $((LENGTH - 2)))")
+        trigger "$redis" "$LENGTH"
+        busy+=("$(time-agent fetch $((LENGTH - 2)))")
+        done_ms+=("$(time-agent "done" "$job")")
+    done
+    figure "from the end of sampling to done, median of ${done_ms[*]}" \
+        "$(median "${done_ms[@]}")" ms at-most 100
+    figure "p99 of a fetch with no job, median of ${idle[*]}" "$(median "${idle[@]}")" us
+    figure "  while a job runs, median of ${busy[*]}" "$(median "${busy[@]}")" us \
+        at-most $((2 * $(median "${idle[@]}")))
+}
+
+# worst_error FILE: over the functions of qa/workloads/shares.c, in points.
+worst_error() {
+    local share
+    for share in 50 30 15 5; do
+        calculate "$(folded_share "$1" ";spend_$share(;|\$)") - $share" | tr -d -
+    done | sort -g | tail -n 1
+}
+
+compare_shares() {
+    cc -O2 -o split "$ROOT/qa/workloads/shares.c"
+    spawn ./split
+    trigger "$SPAWNED" "$LENGTH"
+    await_job "$LENGTH"
+    pmflamegraph get "$job" -o split.folded 2>/dev/null
+    peer "$SPAWNED" peer-split
+    kill "$SPAWNED"
+    figure "largest error in a share of a known split" "$(worst_error split.folded)" points at-most 2
+    figure "  perf" "$(worst_error peer-split.folded)" points
+}
+
+start_loaded_redis
+compare_cost
+measure_waits
+measure_memory
+kill "$load" "$redis"
+compare_shares

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "process/procfs.h"
+#include "render/palette.h"
 
 struct error *admission_refuse_anonymous(const struct caller *caller)
 {
@@ -84,6 +85,9 @@ struct error *admission_check(const struct agent *agent, struct caller *caller, 
     if (!agent->enabled)
         return error_new(ERROR_DENIED, "profiling is switched off: root can switch it on with "
                                        "'pmstore flamegraph.control.enabled 1'");
+    const struct palette *palette;
+    if (request->colors)
+        TRY(palette_find(request->colors, &palette));
     order->administrator = caller->rights.administrator;
     TRY(add_container(request, caller->container));
     return check_target(caller, order);

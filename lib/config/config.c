@@ -68,7 +68,9 @@ static struct error *parse_quantity(const struct setting *setting, const char *v
     while (units->names && !strcasestr(units->names, unit))
         units++;
     number *= units->factor;
-    if (!plain || !units->names || number < setting->least || number > setting->most)
+    bool fraction_of_one = units->factor == 1 && strchr(value, '.');
+    if (!plain || !units->names || fraction_of_one || number < setting->least ||
+        number > setting->most)
         return error_new(ERROR_USAGE, "%s = %.40s is out of range: give %s", setting->key, value,
                          setting->range);
     *(uint64_t *)place_of(setting, config) = number;
@@ -95,9 +97,10 @@ static struct error *parse_bytes(const struct setting *setting, const char *valu
 static struct error *parse_duration(const struct setting *setting, const char *value,
                                     struct config *config)
 {
+    /* A bare number is refused: "max_age = 30" taken for seconds would empty the store. */
     static const struct unit_name units[] = {
         { " ms ", NS_PER_MS },
-        { "  s sec second seconds ", NS_PER_SECOND },
+        { " s sec second seconds ", NS_PER_SECOND },
         { " m min minute minutes ", MINUTE },
         { " h hour hours ", HOUR },
         { " d day days ", DAY },
@@ -145,7 +148,7 @@ static struct error *parse_default(const struct setting *setting, const char *va
 }
 
 #define FIELD(name) .field = offsetof(struct config, name)
-#define AGE NS_PER_SECOND, 36500 * DAY, "a time from 1s to 36500d"
+#define AGE NS_PER_SECOND, 36500 * DAY, "a time with its unit, from 1s to 36500d"
 
 static const struct setting settings[] = {
     { "defaults", "kind", parse_default, .field = KEY_KIND },
@@ -154,7 +157,7 @@ static const struct setting settings[] = {
     { "jobs", "running", parse_count, FIELD(jobs.running), 1, 128, "a number from 1 to 128" },
     { "jobs", "queued", parse_count, FIELD(jobs.queued), 0, 1024, "a number from 0 to 1024" },
     { "jobs", "timeout", parse_duration, FIELD(jobs.timeout_ns), 2 * NS_PER_SECOND, DAY,
-      "a time from 2s to 1d" },
+      "a time with its unit, from 2s to 1d" },
     { "store", "type", parse_store_type, FIELD(store.type) },
     { "store", "directory", parse_path, FIELD(store.directory) },
     { "store", "url", parse_text, FIELD(store.base_url) },
@@ -171,7 +174,7 @@ static const struct setting settings[] = {
     { "debuginfod", "urls", parse_text, FIELD(debuginfod.urls) },
     { "debuginfod", "cache", parse_path, FIELD(debuginfod.cache) },
     { "debuginfod", "wait", parse_duration, FIELD(debuginfod.wait_ns), NS_PER_MS, HOUR,
-      "a time from 1ms to 1h" },
+      "a time with its unit, from 1ms to 1h" },
     { "access", "profile", parse_grants, FIELD(access.profile) },
     { "access", "read", parse_grants, FIELD(access.read) },
     { "access", "pmlogger", parse_flag, FIELD(access.pmlogger) },
@@ -242,6 +245,18 @@ struct reading {
     struct error *err;
 };
 
+static size_t length_before_comment(const char *line)
+{
+    bool quoted = false;
+    size_t at = 0;
+    for (; line[at]; at++) {
+        quoted ^= line[at] == '"';
+        if (!quoted && strchr("#;", line[at]) && (!at || isblank((unsigned char)line[at - 1])))
+            break;
+    }
+    return at;
+}
+
 /* Hands inih one line at a time, without the indentation that it would take for a continuation,
  * and without a # comment, which it knows only at the start of a line. */
 static char *next_line(char *out, int size, void *context)
@@ -251,10 +266,7 @@ static char *next_line(char *out, int size, void *context)
     if (reading->err || !source_line(&reading->source, &line))
         return NULL;
     const char *text = line.text + strspn(line.text, " \t");
-    size_t length = strlen(text);
-    for (size_t i = 0; i < length; i++)
-        if (strchr("#;", text[i]) && (!i || isblank((unsigned char)text[i - 1])))
-            length = i;
+    size_t length = length_before_comment(text);
     if (strlen(line.text) != line.length)
         reading->err = error_new(ERROR_MALFORMED, "this is not text");
     else if (length + 2 > (size_t)size)

@@ -1,0 +1,31 @@
+# Installs where the PCP of this machine keeps such things.
+
+PCP_CONF ?= $(PCP_DIR)/etc/pcp.conf
+pcp = $(or $(shell sed -n 's/^PCP_$1=//p' $(PCP_CONF)),$2,$(error no PCP_$1 in $(PCP_CONF)))
+
+# As PCP does, keep the files under /usr and link to them from where ./Install is run.
+AGENT_LINKS = $(call pcp,PMDAS_DIR)/flamegraph
+AGENT_DIR = $(call pcp,PMDASADM_DIR,$(call pcp,PMDAS_DIR))/flamegraph
+AGENT_PROGRAMS = $(filter-out %/pmflamegraph,$(PROGRAMS)) Install Remove etc/refresh-pmlogger
+AGENT_DATA := pmns help domain.h etc/root
+AGENT_CONF = $(call pcp,SYSCONF_DIR)/flamegraph/flamegraph.conf
+LOGGING_GROUP := pmlogconf/flamegraph/stacks
+
+.PHONY: install
+install: all
+	install -D -m 755 -t "$(DESTDIR)$(AGENT_DIR)" $(AGENT_PROGRAMS)
+	install -m 644 -t "$(DESTDIR)$(AGENT_DIR)" $(AGENT_DATA)
+	install -d "$(DESTDIR)$(AGENT_LINKS)"
+	[ $(AGENT_DIR) = $(AGENT_LINKS) ] || ln -sf -t "$(DESTDIR)$(AGENT_LINKS)" \
+		$(addprefix $(AGENT_DIR)/,$(notdir $(AGENT_PROGRAMS) $(AGENT_DATA)))
+	install -D -m 755 -t "$(DESTDIR)$(call pcp,BIN_DIR)" $(BUILD)/bin/pmflamegraph
+	install -d "$(DESTDIR)$(call pcp,BINADM_DIR)"
+	ln -sf $(call pcp,BIN_DIR)/pmflamegraph "$(DESTDIR)$(call pcp,BINADM_DIR)/pcp-flamegraph"
+	[ -e "$(DESTDIR)$(AGENT_CONF)" ] || install -D -m 644 etc/flamegraph.conf "$(DESTDIR)$(AGENT_CONF)"
+	install -D -m 644 etc/pmlogconf "$(DESTDIR)$(call pcp,SYSCONF_DIR)/$(LOGGING_GROUP)"
+	install -d "$(DESTDIR)$(call pcp,VAR_DIR)/config/$(dir $(LOGGING_GROUP))"
+	ln -sf $(call pcp,SYSCONF_DIR)/$(LOGGING_GROUP) "$(DESTDIR)$(call pcp,VAR_DIR)/config/$(LOGGING_GROUP)"
+	for page in man/*.[0-9]; do \
+		install -D -m 644 -t "$(DESTDIR)$(call pcp,MAN_DIR)/man$${page##*.}" $$page || exit; \
+	done
+	@[ -n "$(DESTDIR)" ] || echo "To start the agent: cd $(AGENT_LINKS) && ./Install"

@@ -74,7 +74,7 @@ language_stacks() {
         depth = split($0, frames, ";")
         for (i = 2; i <= depth; i++) {
             name = frames[i]
-            if (name ~ /^\[(truncated|.* frames.*)\]$/) name = "[broken]"
+            if (name ~ /^\[(truncated|late sample|unreadable language frames)\]$/) name = "[broken]"
             else if (name !~ /_\[j\]$| \(.*\)_\[i\]$/) continue
             sub(/( \(.*\))?_\[[ij]\]$/, "", name)
             stack = stack (stack == "" ? "" : ";") name

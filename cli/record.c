@@ -7,6 +7,8 @@
 
 #include "profile/top.h"
 
+#include <ctype.h>
+
 enum {
     HOTTEST_FUNCTIONS = 10,
     OPTION_LOCAL = 256,
@@ -38,6 +40,13 @@ static struct error *add_key(struct order *order, enum request_key key, const ch
     return request_add_word(order->request, word);
 }
 
+static struct error *take_operand(struct order *order, const char *word)
+{
+    if (order->local && !strchr(word, '=') && !isdigit((unsigned char)*word))
+        return error_new(ERROR_USAGE, "a word is not key=value: put -- before a command to run");
+    return request_add_word(order->request, word);
+}
+
 static struct error *take_option(struct order *order, int option)
 {
     if (option == OPTION_LOCAL)
@@ -49,7 +58,7 @@ static struct error *take_option(struct order *order, int option)
     else if (option == OPTION_CONTAINER)
         return add_key(order, KEY_CONTAINER, optarg);
     else if (option == COMMAND_OPERAND)
-        return request_add_word(order->request, optarg);
+        return take_operand(order, optarg);
     else if (!pcp_option(&order->source, option, optarg))
         return delivery_option(&order->delivery, option, optarg);
     return NULL;
@@ -142,10 +151,7 @@ static struct error *record_through_agent(struct order *order)
     AUTO(catalog_release) struct catalog catalog = { 0 };
     struct job *job;
     TRY(remote_wait(agent, buffer_text(&id), signals, &catalog, &job));
-    AUTO(error_free)
-    struct error *failure = job_has_failed(job)
-                                ? error_new(ERROR_FAILED, "job %s failed: %s", job->id, job->error)
-                                : NULL;
+    AUTO(error_free) struct error *failure = job_failure(job);
     command_print_lines(stdout, job->plan);
     if (order->request->dry_run || (failure && !job->started_ns))
         return take(&failure);

@@ -54,9 +54,7 @@ struct error *remote_wait(struct agent *agent, const char *id, int signals, stru
         for (struct signalfd_siginfo signal; signals_next_stop(signals, &signal);) {
             if (stopping && signals_from_terminal(&signal))
                 return error_new(ERROR_FAILED,
-                                 "interrupted again: 'pmflamegraph get %s' gives "
-                                 "the profile",
-                                 id);
+                                 "interrupted again: 'pmflamegraph get %s' gives the profile", id);
             if (!stopping)
                 TRY(remote_stop(agent, id));
             stopping = true;

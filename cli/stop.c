@@ -15,10 +15,9 @@ static struct error *stop(const struct pcp_options *source, const char *word)
     else
         TRY(remote_stop(agent, id));
     TRY(remote_wait(agent, id, -1, &catalog, &job));
-    if (job_has_failed(job) && job->started_ns)
-        return error_new(ERROR_FAILED, "job %s failed: %s", id, job->error);
     command_print_lines(stdout, job->url);
-    return NULL;
+    /* One that was stopped in the queue has failed to run, as was asked. */
+    return job->started_ns ? job_failure(job) : NULL;
 }
 
 static struct error *run(int argc, char **argv)

@@ -134,6 +134,13 @@ bool job_has_failed(const struct job *job)
     return text_equal(job->state, "failed");
 }
 
+struct error *job_failure(const struct job *job)
+{
+    if (!job_has_failed(job))
+        return NULL;
+    return error_new(ERROR_FAILED, "job %s failed: %s", job->id, job->error);
+}
+
 bool job_is_over(const struct job *job)
 {
     return text_equal(job->state, "done") || job_has_failed(job);

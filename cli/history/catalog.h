@@ -52,6 +52,9 @@ void catalog_sort(struct catalog *catalog);
 
 bool job_has_failed(const struct job *job);
 
+/* Why it failed, or NULL if it has not. */
+struct error *job_failure(const struct job *job);
+
 /* Whether it is done or has failed. */
 bool job_is_over(const struct job *job);
 

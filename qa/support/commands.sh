@@ -13,7 +13,7 @@ in_sandbox() {
 # A shell that keeps a CPU busy in many different stacks. Sets $SPAWNED.
 spawn_busy() {
     # shellcheck disable=SC2016
-    spawn nice bash -c 'while :; do printf -v x %s "${x:0:9}$((RANDOM / 7))"; [[ $x =~ 9$ ]]; done'
+    spawn bash -c 'while :; do printf -v x %s "${x:0:9}$((RANDOM / 7))"; [[ $x =~ 9$ ]]; done'
     wait_until grep -qx bash "/proc/$SPAWNED/comm"
 }
 

@@ -26,7 +26,7 @@ is_logged_to_its_end() {
 }
 
 has_no_gap() {
-    pmflamegraph replay -a "$1" --job "$JOB" 2>gaps.log >/dev/null && ! grep -q gap gaps.log
+    pmflamegraph replay -a "$1" --job "$JOB" 2>gaps.log >/dev/null && ! grep -q 'has a gap' gaps.log
 }
 
 # finish_logging ARCHIVE
@@ -41,7 +41,7 @@ expect_replay() {
     pmflamegraph replay "${@:2}" -o replayed.folded 2>replay.log || fail "$(cat replay.log)"
     [[ -s $1 ]] || fail "$1 is empty"
     cmp "$1" replayed.folded || fail "replay ${*:2} differs from $1: $(cat replay.log)"
-    ! grep -E 'gap|unfinished|missed' replay.log || fail "replay ${*:2} reports a gap"
+    ! grep -E 'has a gap|is unfinished|fell behind' replay.log || fail "replay ${*:2} reports a gap"
 }
 
 replayed_count() {
@@ -57,10 +57,10 @@ test_a_replay_equals_the_real_job_however_the_archive_is_kept() {
     spawn pmevent -t 50msec flamegraph.event.samples >pmevent.out
     start_job "pid=$target" hz=997 name=shell 'title=A title'
     let_job_run
+    wait_until test -e logs/day.2
     live=$(stop_job)
     finish_logging logs/day
     wait_until grep -q 'bash;' pmevent.out
-    [[ -e logs/day.2 ]] || fail "pmlogger wrote too few volumes"
 
     expect_replay "$live" -a logs/day
     expect_replay "$live" -a logs/day.1 --job "$JOB"

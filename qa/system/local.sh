@@ -30,6 +30,7 @@ test_a_command_that_cannot_run_or_is_killed_exits_as_under_a_shell() {
     [[ ! -e a.svg ]] || fail "a command that never ran has a graph"
     # shellcheck disable=SC2016
     expect_failure 137 "Written to" pmflamegraph record --local -o a.svg -- sh -c 'kill -KILL $$'
+    expect_failure 2 "put -- before" pmflamegraph record --local make
     expect_failure 2 "name no other" pmflamegraph record --local "pid=$$" -- true
 }
 

@@ -15,6 +15,8 @@
     ROW(fold) \
     ROW(render) \
     ROW(diff) \
+    ROW(symbolize) \
+    ROW(doctor) \
     ROW(version)
 /* clang-format on */
 

@@ -2,6 +2,7 @@
  * and by pmflamegraph, not by hand. */
 #include "base/text.h"
 #include "broker/broker.h"
+#include "inspect/inspection.h"
 
 enum {
     EXIT_USAGE = 2
@@ -12,6 +13,8 @@ static const struct {
     int (*run)(const struct collector_arguments *arguments);
 } modes[] = {
     { "collect", broker_collect },
+    { "survey", inspect_survey },
+    { "symbolize", inspect_symbolize },
 };
 
 int main(int argc, char **argv)
@@ -19,7 +22,8 @@ int main(int argc, char **argv)
     for (size_t i = 0; argc > 1 && i < COUNT_OF(modes); i++) {
         if (!text_equal(argv[1], modes[i].name))
             continue;
-        struct collector_arguments arguments = { .user = "nobody", .debug_dirs = "/usr/lib/debug" };
+        struct collector_arguments arguments = { .user = "nobody",
+                                                 .debug_dirs = COLLECTOR_DEBUG_DIRS };
         AUTO(error_free) struct error *err = collector_arguments_parse(argv + 2, &arguments);
         int status = err ? EXIT_USAGE : modes[i].run(&arguments);
         if (err)

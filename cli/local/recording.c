@@ -2,21 +2,18 @@
 
 #include "command.h"
 #include "history/window.h"
+#include "local/helper.h"
 #include "progress.h"
 #include "signals.h"
 
-#include "collector/arguments.h"
 #include "collector/assembly.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <pcp/pmapi.h>
+#include <limits.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
-
-#define COLLECTOR_PROGRAM "flamegraph-helper"
 
 enum {
     READ_BYTES = 64 * 1024
@@ -45,17 +42,6 @@ static void session_release(struct session *session)
 }
 DEFINE_AUTO_VALUE(session_release, struct session)
 
-/* Beside this program, as in the build directory, or else where the agent is installed. */
-static char *collector_path(void)
-{
-    AUTO(free) char *self = realpath("/proc/self/exe", NULL);
-    AUTO(free) char *beside = xasprintf("%s/" COLLECTOR_PROGRAM, self ? dirname(self) : "");
-    if (access(beside, X_OK) == 0)
-        return take(&beside);
-    const char *agents = pmGetOptionalConfig("PCP_PMDAS_DIR");
-    return xasprintf("%s/flamegraph/" COLLECTOR_PROGRAM, agents ? agents : "/var/lib/pcp/pmdas");
-}
-
 /* In a process group of its own, so that Ctrl-C reaches it through us, once and in order. */
 static int spawn_collector(char **argv, int output, pid_t *pid)
 {
@@ -81,11 +67,9 @@ static struct error *start_collector(struct session *session)
 {
     AUTO(buffer_release) struct buffer words = { 0 };
     request_format(session->request, true, &words);
-    struct collector_arguments arguments = {
-        .request = buffer_text(&words),
-        .from_exec = session->launch != NULL,
-    };
-    AUTO(free) char *path = collector_path();
+    struct collector_arguments arguments = helper_arguments(buffer_text(&words));
+    arguments.from_exec = session->launch != NULL;
+    AUTO(free) char *path = helper_path();
     AUTO(collector_argv_free) char **argv = collector_argv(path, &arguments);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "channel/output.h"
+#include "symbols/kernel_cache.h"
 #include "worker/worker.h"
 
 #include <errno.h>
@@ -30,6 +31,7 @@ static void broker_release(struct broker *broker)
     scope_release(&broker->scope);
     free(broker->cpus.items);
     request_free(broker->request);
+    fetcher_finish(&broker->fetcher);
 }
 DEFINE_AUTO_VALUE(broker_release, struct broker)
 
@@ -55,6 +57,7 @@ static struct error *plan_job(struct broker *broker)
 /* Before any event, thread or target's file exists that the worker could inherit. */
 static struct error *fork_worker(struct broker *broker)
 {
+    TRY(fetcher_start(broker->arguments, &broker->fetcher));
     TRY(queue_new(&broker->queue));
     TRY(board_new(broker->cpus.count, &broker->board));
     int sockets[2];
@@ -68,6 +71,7 @@ static struct error *fork_worker(struct broker *broker)
                                   .board = broker->board,
                                   .mailbox_count = broker->cpus.count,
                                   .calls = workers_end,
+                                  .fetcher = broker->fetcher.socket,
                                   .broker = getpid() };
     broker->worker = fork();
     if (broker->worker == 0)
@@ -94,6 +98,10 @@ static void note_what_is_left_out(const struct broker *broker)
 
 static struct error *sample(struct broker *broker)
 {
+    /* Now, because making it would hold up draining. */
+    bool names_kernel = broker->plan.kernel_frames && broker->plan.stacks != STACKS_USER;
+    broker->kernel_table =
+        names_kernel && geteuid() == 0 ? kernel_cache_open("/proc", KERNEL_CACHE_DIR) : -1;
     /* Draining is brief, and a busy host must not make it late. */
     setpriority(PRIO_PROCESS, 0, DRAINER_NICENESS);
     broker->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -168,9 +176,5 @@ int broker_collect(const struct collector_arguments *arguments)
     signal(SIGCHLD, SIG_DFL);
 
     AUTO(broker_release) struct broker broker = { .arguments = arguments };
-    struct error *err = run(&broker);
-    if (!err)
-        return EXIT_SUCCESS;
-    output_failure(err);
-    return EXIT_FAILURE;
+    return output_exit_status(run(&broker));
 }

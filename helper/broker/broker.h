@@ -4,6 +4,7 @@
 
 #include "broker/drainer.h"
 #include "channel/call.h"
+#include "debuginfod/fetcher.h"
 
 struct broker {
     const struct collector_arguments *arguments;
@@ -15,6 +16,8 @@ struct broker {
     pid_t worker;
     int calls; /* the worker's socket */
     int wake;  /* an eventfd for the holders */
+    struct fetcher fetcher;
+    int kernel_table; /* or -1 */
     struct queue *queue;
     struct board *board;
 

@@ -4,21 +4,9 @@
 #include "base/names.h"
 #include "channel/output.h"
 
-#include <stdarg.h>
-
 enum {
     MAX_LISTED = 200 /* processes, and files */
 };
-
-__attribute__((format(printf, 1, 2))) static void say(const char *format, ...)
-{
-    char line[PATH_MAX + 256];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(line, sizeof(line), format, args);
-    va_end(args);
-    output_add(&(struct message){ .type = MESSAGE_PLAN, .text = line });
-}
 
 static void remember_file(void *files, struct mapped_range *range)
 {
@@ -39,7 +27,8 @@ static struct error *describe_process(const struct broker *broker, pid_t pid, bo
     unsigned sampled = broker->scope.only_tid ? 1 : facts.threads;
     *threads += sampled;
     if (listed)
-        say("process: %d %s, %u thread%s", pid, facts.comm, sampled, sampled == 1 ? "" : "s");
+        output_text(MESSAGE_PLAN, "process: %d %s, %u thread%s", pid, facts.comm, sampled,
+                    sampled == 1 ? "" : "s");
     return maps_each(dir, remember_file, files);
 }
 
@@ -47,22 +36,24 @@ static void describe_events(const struct broker *broker, size_t threads)
 {
     const struct scope *scope = &broker->scope;
     size_t cpus = broker->cpus.count;
-    say("sampling: the software CPU clock at %u Hz, with %d KB of stack", broker->request->hz,
-        broker->plan.stacks == STACKS_KERNEL ? 0 : SAMPLE_STACK_BYTES >> 10);
+    output_text(MESSAGE_PLAN, "sampling: the software CPU clock at %u Hz, with %d KB of stack",
+                broker->request->hz,
+                broker->plan.stacks == STACKS_KERNEL ? 0 : SAMPLE_STACK_BYTES >> 10);
     if (scope->per_cpu)
-        say("events: %zu, one for each CPU, on %s", cpus,
-            scope->cgroup.directory ? scope->cgroup.directory : "the whole host");
+        output_text(MESSAGE_PLAN, "events: %zu, one for each CPU, on %s", cpus,
+                    scope->cgroup.directory ? scope->cgroup.directory : "the whole host");
     else
-        say("events: %zu, one for each of %zu threads and %zu CPUs%s", threads * cpus, threads,
-            cpus, broker->plan.inherit ? ", inherited by new threads and children" : "");
+        output_text(MESSAGE_PLAN, "events: %zu, one for each of %zu threads and %zu CPUs%s",
+                    threads * cpus, threads, cpus,
+                    broker->plan.inherit ? ", inherited by new threads and children" : "");
     size_t ring_kb = events_ring_bytes(broker->plan.period_ns, cpus) >> 10;
-    say("rings: %zu of %zu KB, %zu KB of locked memory", cpus, ring_kb,
-        cpus * (ring_kb + (getpagesize() >> 10)));
+    output_text(MESSAGE_PLAN, "rings: %zu of %zu KB, %zu KB of locked memory", cpus, ring_kb,
+                cpus * (ring_kb + (getpagesize() >> 10)));
 }
 
 struct error *broker_write_plan(const struct broker *broker)
 {
-    say("target: %s", broker->scope.description);
+    output_text(MESSAGE_PLAN, "target: %s", broker->scope.description);
     pid_list pids = { 0 };
     scope_processes(&broker->scope, &pids);
     AUTO(free) pid_t *owned = pids.items;
@@ -76,15 +67,15 @@ struct error *broker_write_plan(const struct broker *broker)
             return take(&err);
     }
     if (pids.count > MAX_LISTED)
-        say("process: and %zu more", pids.count - MAX_LISTED);
+        output_text(MESSAGE_PLAN, "process: and %zu more", pids.count - MAX_LISTED);
     describe_events(broker, threads);
 
     /* A command's files are not known until it runs. */
     size_t file_count = broker->arguments->from_exec ? 0 : names_count(files) - 1;
     for (name_id id = 1; id <= file_count && id <= MAX_LISTED; id++)
-        say("file: %s", names_text(files, id));
+        output_text(MESSAGE_PLAN, "file: %s", names_text(files, id));
     if (file_count > MAX_LISTED)
-        say("file: and %zu more", file_count - MAX_LISTED);
+        output_text(MESSAGE_PLAN, "file: and %zu more", file_count - MAX_LISTED);
     output_add(&(struct message){ .type = MESSAGE_FINISHED });
     output_flush();
     return NULL;

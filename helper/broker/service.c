@@ -113,6 +113,8 @@ static struct reply open_kernel_file(struct broker *broker, const struct call *c
 {
     if (!broker->plan.kernel_frames)
         return with_number(-EACCES);
+    if (call->type == CALL_OPEN_KALLSYMS && broker->kernel_table >= 0)
+        return with_descriptor(take_fd(&broker->kernel_table));
     const char *path = call->type == CALL_OPEN_KALLSYMS ? "/proc/kallsyms" : "/proc/modules";
     return with_descriptor(open(path, O_RDONLY | O_CLOEXEC));
 }

@@ -12,7 +12,7 @@ union descriptor_space {
     char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-static struct reply receive_reply(int socket)
+struct reply call_receive_reply(int socket)
 {
     struct reply reply = { .fd = -1 };
     union descriptor_space control;
@@ -47,7 +47,7 @@ struct reply call_make(int socket, enum call_type type, uint32_t subject, uint64
     size_t size = offsetof(struct call, path) + path_size;
     pthread_mutex_lock(&one_at_a_time);
     if (TEMP_FAILURE_RETRY(send(socket, &call, size, MSG_NOSIGNAL)) > 0)
-        reply = receive_reply(socket);
+        reply = call_receive_reply(socket);
     pthread_mutex_unlock(&one_at_a_time);
     return reply;
 }

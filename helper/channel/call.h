@@ -42,3 +42,6 @@ bool call_receive(int socket, struct call *call);
 
 /* Never blocks. Closes the reply's descriptor. */
 bool call_answer(int socket, struct reply reply);
+
+/* Waits for what call_answer() sends. */
+struct reply call_receive_reply(int socket);

@@ -84,12 +84,12 @@ static struct error *filter_system_calls(void)
                                                 "CONFIG_SECCOMP_FILTER");
 }
 
-static void close_others(int kept_fd)
+static void close_others(const int kept[2])
 {
     AUTO(closedir) DIR *open_ones = opendir("/proc/self/fd");
     for (struct dirent *entry; open_ones && (entry = readdir(open_ones));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd > STDERR_FILENO && fd != kept_fd && fd != dirfd(open_ones))
+        if (fd > STDERR_FILENO && fd != kept[0] && fd != kept[1] && fd != dirfd(open_ones))
             close(fd);
     }
     AUTO(close) int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -97,12 +97,12 @@ static void close_others(int kept_fd)
         dup2(nothing, STDIN_FILENO);
 }
 
-struct error *confine(const char *user, int kept_fd, pid_t parent)
+struct error *confine(const char *user, const int kept[2], pid_t parent)
 {
     struct identity who = { geteuid(), getegid() };
     if (who.uid == 0)
         TRY(identity_of_user(user, &who));
-    close_others(kept_fd);
+    close_others(kept);
     /* If memory runs out, the kernel should take this rather than what it profiles. */
     int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     file_write_all(score, "1000", 4);

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-/* Closes all descriptors but standard output, standard error and `kept_fd`; becomes `user` if root;
+/* Closes all descriptors but standard output, standard error and `kept`; becomes `user` if root;
  * drops all capabilities; and forbids opening files, sockets, programs and processes. The process
  * dies with `parent`. Call it before starting threads. */
-struct error *confine(const char *user, int kept_fd, pid_t parent);
+struct error *confine(const char *user, const int kept[2], pid_t parent);

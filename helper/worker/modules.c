@@ -90,6 +90,8 @@ int module_open_file(const struct module *module)
 static int open_debug_file(void *context, enum debug_place place, const char *where)
 {
     const struct module *module = context;
+    if (place == DEBUG_BY_SERVER)
+        return downloads_open(module->all->downloads, where);
     return call_make(module->all->calls, CALL_OPEN_DEBUG, module->file, place, where).fd;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/names.h"
+#include "debuginfod/downloads.h"
 #include "unwind/tables.h"
 
 /* One address of a module that some stack has passed through. */
@@ -23,6 +24,7 @@ struct module {
     bool opened;
     struct unwind_tables tables; /* its image is NULL if this is no ELF file that we can read */
     struct map sites;
+    bool server_asked, awaited; /* see deferral.h */
     bool runtimes_asked;
     uint32_t runtimes; /* a bit for each of runtimes[] that recognises it */
 
@@ -34,6 +36,7 @@ struct module {
 struct modules {
     int calls;
     const char *debug_dirs;
+    struct downloads *downloads;
     struct map by_file;
     struct module *vdso;
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "channel/call.h"
 #include "channel/output.h"
+#include "worker/deferral.h"
 
 #include <inttypes.h>
 
@@ -75,7 +76,7 @@ static name_id name_by_place(struct naming *naming, const struct module *module,
     return name;
 }
 
-static void name_site(struct naming *naming, const struct module *module, struct site *site)
+void naming_name_site(struct naming *naming, const struct module *module, struct site *site)
 {
     struct source_frame frames[MAX_INLINE_DEPTH];
     size_t count =
@@ -93,8 +94,8 @@ bool naming_add_native(struct naming *naming, const struct walk *walk,
                        const struct walked_frame *frame, name_list *out)
 {
     struct site *site = frame->site;
-    if (site && !site->name_count)
-        name_site(naming, frame->module, site);
+    if (site && !site->name_count && !deferral_postpones(naming->deferral, frame->module, site))
+        naming_name_site(naming, frame->module, site);
     if (site) {
         for (size_t i = 0; i < site->name_count; i++)
             *ARRAY_PUSH(out) = site->names[i];

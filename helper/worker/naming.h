@@ -14,10 +14,14 @@ struct naming {
     struct kernel_symbols *kernel; /* NULL until needed */
     struct map kernel_frames;      /* by address */
     struct map origins_told;
+    struct deferral *deferral;
 };
 
 /* "name (file:line)" and the mark, made safe for folded text and cut to a sane length. */
 name_id naming_spell(struct names *names, struct source_frame frame, const char *mark);
+
+/* Sets the names of a site, from what its module has now. */
+void naming_name_site(struct naming *naming, const struct module *module, struct site *site);
 
 /* Appends a native frame, and those inlined into it. False if it has no name. */
 bool naming_add_native(struct naming *naming, const struct walk *walk,

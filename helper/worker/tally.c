@@ -40,7 +40,8 @@ static void write_entry(struct tally *tally, name_id key)
                    { 0 } },
     };
     memcpy(message.stack.ticks, entry->ticks, sizeof(entry->ticks));
-    output_add(&message);
+    if (!deferral_holds(tally->deferral, &message, entry->unnamed))
+        output_add(&message);
 }
 
 void tally_write(struct tally *tally)
@@ -57,6 +58,7 @@ void tally_advance(struct tally *tally, uint64_t time_ns)
     if (wall_ns / NS_PER_SECOND <= tally->second)
         return;
     tally_write(tally);
+    deferral_release(tally->deferral, &tally->quality);
     output_add(&(struct message){
         .type = MESSAGE_PROGRESS, .time_ns = wall_ns, .quality = tally->quality });
     output_flush();
@@ -86,7 +88,6 @@ static struct tally_entry *entry_for(struct tally *tally, const struct walk *wal
 
 void tally_add(struct tally *tally, const struct walk *walk, const struct composed *stack)
 {
-    tally_advance(tally, walk->sample->time_ns);
     if (tally->entries.count == MAX_ENTRIES)
         tally_write(tally);
     /* A held sample comes a little after its time, perhaps once its second is out. */
@@ -96,6 +97,7 @@ void tally_add(struct tally *tally, const struct walk *walk, const struct compos
 
     struct tally_entry *entry = entry_for(tally, walk, &stack->frames, wall_ns);
     entry->count++;
+    entry->unnamed = stack->unnamed;
     entry->weight += walk->sample->weight;
     entry->ticks[wall_ns % NS_PER_SECOND / (MESSAGE_TICK_MS * NS_PER_MS)]++;
     tally->quality.samples++;

@@ -3,16 +3,19 @@
 
 #include "collector/message.h"
 #include "worker/compose.h"
+#include "worker/deferral.h"
 
 struct tally_entry {
     uint64_t first_ns;
     uint64_t count, weight;
     uint16_t ticks[MESSAGE_TICKS];
+    bool unnamed;
 };
 
 /* Set `names` and leave the rest zero. */
 struct tally {
     struct names *names;
+    struct deferral *deferral;
     struct quality quality;
     uint64_t wall_offset_ns; /* from CLOCK_MONOTONIC */
     uint64_t second;
@@ -24,6 +27,7 @@ struct tally {
 /* Writes the stacks of any second before the one that holds `time_ns`, and a PROGRESS. */
 void tally_advance(struct tally *tally, uint64_t time_ns);
 
+/* Call tally_advance() with the sample's time before composing its stack. */
 void tally_add(struct tally *tally, const struct walk *walk, const struct composed *stack);
 
 /* Writes the stacks of the unfinished second. */

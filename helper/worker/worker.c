@@ -115,6 +115,8 @@ static void add_sample(struct worker *worker, const struct sample *sample)
         walk->miss = SCRIPT_NOT_MISSED;
         walk->whole = true;
     }
+    /* First, so that no placeholder is in a stack that has yet to be tallied. */
+    tally_advance(&worker->tally, sample->time_ns);
     compose_stack(&worker->naming, walk, &worker->stack);
     if (has_user_frames && (walk->whole || worker->stack.truncated))
         learn_stack_extent(worker, walk);
@@ -158,7 +160,9 @@ static void explain_result(const struct worker *worker, const struct feed_end *e
 static void finish(struct worker *worker, const struct feed_end *end)
 {
     struct tally *tally = &worker->tally;
+    deferral_await(tally->deferral);
     tally_write(tally);
+    deferral_release(tally->deferral, &tally->quality);
     output_add(&(struct message){ .type = *end->failure ? MESSAGE_PROGRESS : MESSAGE_FINISHED,
                                   .time_ns = end->progress.time_ns + tally->wall_offset_ns,
                                   .quality = tally->quality });
@@ -210,7 +214,8 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
 void worker_run(const struct worker_setup *setup)
 {
     elf_file_survive_truncation();
-    struct error *err = confine(setup->arguments->user, setup->calls, setup->broker);
+    struct error *err =
+        confine(setup->arguments->user, (int[]){ setup->calls, setup->fetcher }, setup->broker);
     if (err) {
         output_failure(err);
         _exit(EXIT_SUCCESS);
@@ -227,6 +232,9 @@ void worker_run(const struct worker_setup *setup)
         .walk = { .request = request, .names = names },
         .tally = { .names = names },
     };
+    worker.modules.downloads = downloads_new(setup->fetcher, setup->arguments->debuginfod_wait_ms);
+    worker.naming.deferral = worker.tally.deferral =
+        deferral_new(worker.modules.downloads, &worker.naming);
     enum feed_type type;
     const void *record;
     do

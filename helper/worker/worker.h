@@ -14,6 +14,7 @@ struct worker_setup {
     struct board *board;
     size_t mailbox_count;
     int calls;
+    int fetcher; /* its socket, or -1 */
     pid_t broker;
 };
 

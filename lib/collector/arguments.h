@@ -11,6 +11,8 @@
 
 #include <stdint.h>
 
+#define COLLECTOR_DEBUG_DIRS "/usr/lib/debug"
+
 /* Pins a pid to the process that had it when the request was accepted. */
 struct expected_process {
     pid_t pid;
@@ -29,7 +31,7 @@ struct collector_arguments {
     /* The target is a command about to be run: sample from its next exec, once STARTED is out. */
     bool from_exec;
     const char *user;             /* who unwinds and names, if started by root; "nobody" */
-    const char *debug_dirs;       /* with ':' between them; "/usr/lib/debug" */
+    const char *debug_dirs;       /* with ':' between them; COLLECTOR_DEBUG_DIRS */
     const char *debuginfod_urls;  /* with blanks between them; none */
     const char *debuginfod_cache; /* a directory */
     unsigned debuginfod_wait_ms;  /* how long a job waits for downloads in all */

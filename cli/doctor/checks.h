@@ -1,0 +1,19 @@
+/* The checks of pmflamegraph doctor. Each prints a line for what it finds. */
+#pragma once
+
+#include <stdbool.h>
+
+enum verdict {
+    VERDICT_OK,
+    VERDICT_WARN, /* profiles can be taken, with something missing */
+    VERDICT_FAIL, /* the command will exit with 1 */
+};
+
+__attribute__((format(printf, 3, 4))) void doctor_report(enum verdict verdict, const char *topic,
+                                                         const char *format, ...);
+
+/* pmcd, the agent, logging and the store. Returns whether the agent answers. */
+bool check_pcp(void);
+
+/* What the kernel lets this user sample. Being refused is a failure only if `no_other_way`. */
+void check_kernel(bool no_other_way);

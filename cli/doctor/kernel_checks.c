@@ -1,0 +1,114 @@
+#include "doctor/checks.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+enum {
+    USUAL_HZ = 999,
+    FEW_DESCRIPTORS = 4096,
+    DEFAULT_MLOCK_KB = 516,
+};
+
+/* Opens the event that jobs use, on ourselves and disabled. Returns 0 or an errno. */
+static int try_event(bool with_kernel)
+{
+    struct perf_event_attr event = { .type = PERF_TYPE_SOFTWARE,
+                                     .size = sizeof(event),
+                                     .config = PERF_COUNT_SW_CPU_CLOCK,
+                                     .disabled = true,
+                                     .exclude_kernel = !with_kernel };
+    AUTO(close) int fd = syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? errno : 0;
+}
+
+static void check_privilege(void)
+{
+    if (geteuid() == 0)
+        doctor_report(VERDICT_OK, "privilege", "root");
+    else
+        doctor_report(VERDICT_WARN, "privilege", "uid %u can profile only its own processes",
+                      geteuid());
+}
+
+/* The setting refuses with EACCES; a seccomp filter chooses its own errno. */
+static void check_sampling(enum verdict if_refused)
+{
+    long paranoid = file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
+    bool filtered = prctl(PR_GET_SECCOMP) > 0;
+    int refusal = try_event(false);
+    if (refusal == EACCES)
+        doctor_report(if_refused, "perf events",
+                      "refused with kernel.perf_event_paranoid = %ld: set it to 2 or less, or "
+                      "run with CAP_PERFMON",
+                      paranoid);
+    else if (refusal)
+        doctor_report(if_refused, "perf events", "perf_event_open fails: %s", strerror(refusal));
+    else if (try_event(true))
+        doctor_report(VERDICT_WARN, "perf events",
+                      "user mode only with kernel.perf_event_paranoid = %ld: set it to 1 to see "
+                      "the kernel too",
+                      paranoid);
+    else
+        doctor_report(VERDICT_OK, "perf events",
+                      "user and kernel mode (kernel.perf_event_paranoid = %ld)", paranoid);
+
+    if (filtered && refusal && refusal != EACCES)
+        doctor_report(if_refused, "seccomp",
+                      "a filter seems to forbid perf_event_open: allow it in the container's "
+                      "profile or the unit's SystemCallFilter");
+    else
+        doctor_report(VERDICT_OK, "seccomp",
+                      filtered ? "a filter is in force, and is not in the way" : "no filter");
+}
+
+static void check_kernel_names(void)
+{
+    AUTO(fclose) FILE *symbols = fopen("/proc/kallsyms", "re");
+    unsigned long long address = 0;
+    for (char type = 0; symbols && type != 'T' && type != 't';)
+        if (fscanf(symbols, "%llx %c%*[^\n]", &address, &type) != 2)
+            break;
+    if (address)
+        doctor_report(VERDICT_OK, "kernel names", "from /proc/kallsyms");
+    else
+        doctor_report(VERDICT_WARN, "kernel names",
+                      "/proc/kallsyms hides its addresses: run as root, with "
+                      "kernel.kptr_restrict at 0 or 1");
+}
+
+static void check_limits(void)
+{
+    struct rlimit files = { 0 };
+    getrlimit(RLIMIT_NOFILE, &files);
+    bool few = files.rlim_max < FEW_DESCRIPTORS;
+    doctor_report(few ? VERDICT_WARN : VERDICT_OK, "open files", "up to %llu%s",
+                  (unsigned long long)files.rlim_max,
+                  few ? ": raise ulimit -Hn for targets with many threads" : "");
+
+    long ring_kb = file_read_number("/proc/sys/kernel/perf_event_mlock_kb", DEFAULT_MLOCK_KB);
+    bool small = ring_kb < DEFAULT_MLOCK_KB;
+    doctor_report(small ? VERDICT_WARN : VERDICT_OK, "locked memory",
+                  "kernel.perf_event_mlock_kb = %ld%s", ring_kb,
+                  small ? ": raise it to 516 or more, or samples may be lost" : "");
+
+    long rate = file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", USUAL_HZ);
+    bool slow = rate < USUAL_HZ;
+    doctor_report(slow ? VERDICT_WARN : VERDICT_OK, "sample rate",
+                  "kernel.perf_event_max_sample_rate = %ld%s", rate,
+                  slow ? ": raise it, or faster jobs are throttled" : "");
+}
+
+void check_kernel(bool no_other_way)
+{
+    check_privilege();
+    check_sampling(no_other_way ? VERDICT_FAIL : VERDICT_WARN);
+    check_kernel_names();
+    check_limits();
+}

@@ -1,0 +1,131 @@
+#include "doctor/checks.h"
+
+#include "config/config.h"
+#include "metrics/metrics.h"
+#include "pmapi/agent.h"
+#include "process/query.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+enum {
+    LITTLE_SPACE_MB = 50
+};
+
+/* These two take the current context. */
+
+static bool find_metric(const char *name, pmDesc *description)
+{
+    pmID pmid;
+    return pmLookupName(1, &name, &pmid) >= 0 && pmLookupDesc(pmid, description) >= 0;
+}
+
+static bool is_zero(enum metric_id metric)
+{
+    pmDesc description;
+    pmResult *result;
+    if (!find_metric(metrics[metric].name, &description) ||
+        pmFetch(1, &description.pmid, &result) < 0)
+        return false;
+    bool zero = result->vset[0]->numval == 1 && result->vset[0]->vlist[0].value.lval == 0;
+    pmFreeResult(result);
+    return zero;
+}
+
+static struct error *check_agent(struct agent *agent)
+{
+    AUTO(buffer_release) struct buffer version = { 0 };
+    TRY(agent_fetch(agent, METRIC_AGENT_VERSION, &version));
+    if (is_zero(METRIC_CONTROL_ENABLED))
+        doctor_report(VERDICT_FAIL, "pmcd",
+                      "the agent refuses all jobs: run pmstore flamegraph.control.enabled 1");
+    else if (is_zero(METRIC_AGENT_PRIVILEGED))
+        doctor_report(VERDICT_WARN, "pmcd",
+                      "agent %s answers, but without root it profiles only its own user",
+                      buffer_text(&version));
+    else
+        doctor_report(VERDICT_OK, "pmcd", "agent %s answers", buffer_text(&version));
+    return NULL;
+}
+
+/* pmlc prints a state such as "adv  on      1000 msec". */
+static bool logs_stacks(int pmlogger)
+{
+    AUTO(free) char *pid = xasprintf("%d", pmlogger);
+    AUTO(free) char *question = xasprintf("query %s\n", metrics[METRIC_EVENT_SAMPLES].name);
+    AUTO(free) char *answer = query_program((const char *[]){ "pmlc", pid, NULL }, question);
+    return answer && strstr(answer, " on ");
+}
+
+static void check_logging(void)
+{
+    pmDesc ports;
+    AUTO(free) int *pids = NULL;
+    AUTO(free) char **names = NULL;
+    int count =
+        find_metric("pmcd.pmlogger.port", &ports) ? pmGetInDom(ports.indom, &pids, &names) : 0;
+    for (int i = 0; i < count; i++)
+        if (pids[i] > 0 && logs_stacks(pids[i])) { /* 0 is another name for the primary one */
+            doctor_report(VERDICT_OK, "logging", "pmlogger %d archives stacks", pids[i]);
+            return;
+        }
+    doctor_report(VERDICT_WARN, "logging",
+                  "stacks are not archived, so replay will not find them: %s",
+                  count > 0 ? "no pmlogger logs flamegraph.event; run the agent's ./Install again"
+                            : "no pmlogger is running");
+}
+
+static void check_store(const char *directory)
+{
+    struct stat status;
+    struct statvfs space;
+    if (stat(directory, &status) < 0 || statvfs(directory, &space) < 0) {
+        doctor_report(errno == EACCES ? VERDICT_WARN : VERDICT_FAIL, "store", "%s: %s", directory,
+                      strerror(errno));
+        return;
+    }
+    bool as_agent = geteuid() == 0 || geteuid() == status.st_uid;
+    unsigned long long free_mb = (unsigned long long)space.f_bavail * space.f_frsize >> 20;
+    if (!S_ISDIR(status.st_mode) || (space.f_flag & ST_RDONLY) ||
+        (as_agent && access(directory, W_OK) < 0))
+        doctor_report(VERDICT_FAIL, "store",
+                      "%s is not a directory that can be written: mend it, or name another "
+                      "under [store] in flamegraph.conf",
+                      directory);
+    else
+        doctor_report(free_mb < LITTLE_SPACE_MB ? VERDICT_WARN : VERDICT_OK, "store",
+                      "%s, with %llu MB free", directory, free_mb);
+}
+
+static void check_configuration(bool agent_answers)
+{
+    AUTO(free)
+    char *path = xasprintf("%s/flamegraph/flamegraph.conf", pmGetConfig("PCP_SYSCONF_DIR"));
+    struct config_places places = { pmGetConfig("PCP_VAR_DIR"), pmGetConfig("PCP_USER") };
+    AUTO(config_free) struct config *config = NULL;
+    AUTO(error_free) struct error *err = config_load(path, false, places, &config);
+    if (err) {
+        doctor_report(err->kind == ERROR_DENIED ? VERDICT_WARN : VERDICT_FAIL, "configuration",
+                      "%s", err->message);
+        return;
+    }
+    if (!config->access.pmlogger)
+        doctor_report(VERDICT_WARN, "logging", "%s keeps stacks from pmlogger", path);
+    else if (agent_answers)
+        check_logging();
+    if (agent_answers)
+        check_store(config->store.directory);
+}
+
+bool check_pcp(void)
+{
+    AUTO(agent_free) struct agent *agent = NULL;
+    AUTO(error_free) struct error *err = agent_connect(&(struct pcp_options){ 0 }, &agent);
+    if (!err)
+        err = check_agent(agent);
+    if (err)
+        doctor_report(VERDICT_WARN, "pmcd", "%s", err->message);
+    check_configuration(!err);
+    return !err;
+}

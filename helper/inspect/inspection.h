@@ -1,0 +1,39 @@
+/* The helper's modes that read files without sampling. As in a collector, this process only opens
+ * them, and a child without privilege parses them and writes messages (collector/message.h). */
+#pragma once
+
+#include "broker/files.h"
+#include "collector/arguments.h"
+#include "debuginfod/downloads.h"
+#include "symbols/image.h"
+
+/* The child's means. */
+struct inspector {
+    int calls;
+    struct downloads *downloads;
+    const char *debug_dirs;
+};
+
+/* The context of a `struct debug_source`. Without a `file`, the target's root is our own. */
+struct inspected {
+    const struct inspector *inspector;
+    uint32_t file;
+};
+
+/* `of` must outlive the images that use the result. */
+struct debug_source inspector_source(struct inspected *of);
+
+/* Waits, at most until the deadline, for what debuginfod has of the image. */
+void inspector_await(const struct inspector *inspector, struct image *image);
+
+/* Runs `examine` in the child, which then writes FINISHED. */
+struct error *inspection_run(const struct collector_arguments *arguments, const struct files *files,
+                             void (*examine)(const struct inspector *inspector, void *context),
+                             void *context);
+
+/* `survey request=pid=N`: PLAN lines about each file of which the process runs code. */
+int inspect_survey(const struct collector_arguments *arguments);
+
+/* `symbolize`: reads ORIGINs, and writes back those that it can name, with the name as `frame`.
+ * Any PLAN among them is the path of one more file to look in. */
+int inspect_symbolize(const struct collector_arguments *arguments);

@@ -1,0 +1,190 @@
+#include "inspect/inspection.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "channel/call.h"
+#include "channel/output.h"
+#include "inspect/packages.h"
+#include "process/procfs.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_MODULES = 4096,
+};
+
+struct module {
+    char *path;
+    uint32_t file; /* 0 if out of reach */
+    char *advice;  /* from the package manager, or NULL */
+};
+
+struct survey {
+    struct files files;
+    struct mapper mapper;
+    ARRAY(struct module) modules;
+    uint64_t generated_bytes;
+    pid_t inner_pid;
+};
+
+static const char *const unwinding_words[] = {
+    [UNWINDING_NONE] = "none: stacks pass through it only if it keeps frame pointers",
+    [UNWINDING_EH_FRAME] = ".eh_frame",
+    [UNWINDING_DEBUG_FRAME] = ".debug_frame",
+    [UNWINDING_GO] = "Go's tables",
+};
+
+static const char *const symbols_words[] = {
+    [SYMBOLS_NONE] = "none",
+    [SYMBOLS_EXPORTED] = "exported ones only",
+    [SYMBOLS_ALL] = "all",
+    [SYMBOLS_SEPARATE] = "all, from a debug file",
+    [SYMBOLS_EMBEDDED] = "all, from MiniDebugInfo",
+    [SYMBOLS_GO] = "Go's tables",
+};
+
+static const char *const dwarf_words[] = {
+    [DWARF_NONE] = "none: no inlined frames or lines",
+    [DWARF_INCOMPLETE] = "unusable: its shared dwz file is missing",
+    [DWARF_OWN] = "DWARF",
+    [DWARF_SEPARATE] = "DWARF, from a debug file",
+    [DWARF_GO] = "Go's tables",
+};
+
+static void write_detail(const char *topic, const char *text)
+{
+    output_text(MESSAGE_PLAN, "    %-12s%s", topic, text);
+}
+
+static void write_remedies(const struct inspector *inspector, const struct module *module,
+                           struct module_survey found, const char *build_id)
+{
+    if (found.unwinding == UNWINDING_NONE)
+        write_detail("remedy", "build it with -fasynchronous-unwind-tables");
+    if (found.symbols > SYMBOLS_EXPORTED && found.dwarf > DWARF_INCOMPLETE)
+        return;
+    AUTO(free)
+    char *by_hand = xasprintf("put its debug file on this host at %.*s/.build-id/%.2s/%s.debug",
+                              (int)strcspn(inspector->debug_dirs, ":"), inspector->debug_dirs,
+                              build_id, build_id + strnlen(build_id, 2));
+    bool stripped = found.symbols != SYMBOLS_ALL;
+    write_detail("remedy", module->advice ? module->advice
+                           : found.dwarf == DWARF_INCOMPLETE
+                               ? "install the file that .gnu_debugaltlink names"
+                           : stripped && *build_id ? by_hand
+                                                   : "build it with -g, and do not strip it");
+}
+
+static void write_module(const struct inspector *inspector, const struct module *module)
+{
+    AUTO(buffer_release) struct buffer path = { 0 };
+    text_add_printable(&path, module->path);
+    output_text(MESSAGE_PLAN, "  %s", buffer_text(&path));
+
+    struct inspected of = { inspector, module->file };
+    struct debug_source source = inspector_source(&of);
+    int fd = call_make(inspector->calls, CALL_OPEN_MAPPED, module->file, 0, NULL).fd;
+    AUTO(image_free) struct image *image = fd < 0 ? NULL : image_open(fd, module->path, &source);
+    if (!image) {
+        write_detail("unreadable", fd < 0 ? "it was deleted or is out of reach; root can read it"
+                                          : "it is no ELF file");
+        return;
+    }
+    inspector_await(inspector, image);
+    struct module_survey found = image_survey(image);
+    const char *build_id = image_build_id(image);
+    write_detail("build id", *build_id ? build_id : "none");
+    write_detail("unwind data", unwinding_words[found.unwinding]);
+    write_detail("symbols", symbols_words[found.symbols]);
+    write_detail("debug info", dwarf_words[found.dwarf]);
+    write_remedies(inspector, module, found, build_id);
+}
+
+static void write_survey(const struct inspector *inspector, void *context)
+{
+    const struct survey *survey = context;
+    ARRAY_EACH (module, &survey->modules)
+        write_module(inspector, module);
+    if (survey->generated_bytes)
+        output_text(MESSAGE_PLAN,
+                    "  %" PRIu64 " KB of memory for generated code, which /tmp/perf-%d.map or a "
+                    "jitdump can name",
+                    survey->generated_bytes >> 10, survey->inner_pid);
+}
+
+/* A file in a container, or one that has been replaced, is not what the host's package holds. */
+static bool is_the_hosts(const struct files *files, const struct module *module)
+{
+    AUTO(close) int fd = files_open(files, module->file);
+    struct stat mapped, named;
+    return fd >= 0 && fstat(fd, &mapped) == 0 && stat(module->path, &named) == 0 &&
+           mapped.st_dev == named.st_dev && mapped.st_ino == named.st_ino;
+}
+
+static void add_mapping(void *context, struct mapped_range *range)
+{
+    struct survey *survey = context;
+    if (!*range->path)
+        survey->generated_bytes += range->end - range->start;
+    if (*range->path != '/' || survey->modules.count == MAX_MODULES)
+        return;
+    struct module module = { .file = files_add(&survey->files, &survey->mapper, range) };
+    ARRAY_EACH (known, &survey->modules)
+        if (known->file == module.file && text_equal(known->path, range->path))
+            return;
+    module.path = xstrdup(range->path);
+    *ARRAY_PUSH(&survey->modules) = module;
+}
+
+static void add_advice(struct survey *survey)
+{
+    struct module *modules = survey->modules.items;
+    size_t count = survey->modules.count;
+    AUTO(free) const char **paths = xcalloc(count + 1, sizeof(*paths));
+    AUTO(free) char **advice = xcalloc(count + 1, sizeof(*advice));
+    for (size_t i = 0; i < count; i++)
+        paths[i] = is_the_hosts(&survey->files, &modules[i]) ? modules[i].path : NULL;
+    packages_advise(paths, count, advice);
+    for (size_t i = 0; i < count; i++)
+        modules[i].advice = advice[i];
+}
+
+static void survey_release(struct survey *survey)
+{
+    ARRAY_EACH (module, &survey->modules) {
+        free(module->path);
+        free(module->advice);
+    }
+    free(survey->modules.items);
+    root_release(survey->mapper.root);
+    files_release(&survey->files);
+}
+DEFINE_AUTO_VALUE(survey_release, struct survey)
+
+static struct error *run(const struct collector_arguments *arguments)
+{
+    pid_t pid;
+    if (sscanf(arguments->request, "pid=%d", &pid) != 1)
+        return error_new(ERROR_USAGE, "a survey takes request=pid=N");
+    AUTO(close) int dir = -1;
+    struct process_facts facts;
+    TRY(procfs_open(pid, &dir));
+    TRY(procfs_facts(dir, &facts));
+    if (geteuid() != 0)
+        TRY(procfs_check_readable(dir, pid, (struct identity){ geteuid(), getegid() }));
+    AUTO(survey_release)
+    struct survey survey = { .mapper = { pid, root_of_process(dir), facts.user, clock_wall_ns() },
+                             .inner_pid = facts.inner_pid };
+    files_init(&survey.files);
+    TRY(maps_each(dir, add_mapping, &survey));
+    add_advice(&survey);
+    output_text(MESSAGE_PLAN, "%s (pid %d) runs code of %zu files", facts.comm, pid,
+                survey.modules.count);
+    output_flush();
+    return inspection_run(arguments, &survey.files, write_survey, &survey);
+}
+
+int inspect_survey(const struct collector_arguments *arguments)
+{
+    return output_exit_status(run(arguments));
+}

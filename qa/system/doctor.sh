@@ -1,0 +1,114 @@
+# shellcheck shell=bash
+# shellcheck source=qa/support/names.sh
+source "$ROOT/qa/support/names.sh"
+
+wrap_test() {
+    "$ROOT/qa/sandbox" "$@"
+}
+
+# expect_check VERDICT TOPIC WORDS: in the file `report`.
+expect_check() {
+    expect_contains "$(grep -E "^$1 +$2 " report || cat report >&2)" "$3"
+}
+
+# examine COMMAND...: runs it, and leaves the doctor's report on it.
+examine() {
+    spawn "$@"
+    wait_until is_running_app
+    pmflamegraph doctor -p "$SPAWNED" >report
+    kill "$SPAWNED"
+}
+
+is_running_app() {
+    [[ $(cat "/proc/$SPAWNED/comm") == app && $(awk '{ print $14 }' "/proc/$SPAWNED/stat") -gt 1 ]]
+}
+
+# module PATH_REGEX: its part of the report, on one line.
+module() {
+    PATTERN=$1 awk '/^  [^ ]/ { shown = $0 ~ ENVIRON["PATTERN"] } shown' report | tr -s ' \n' ' '
+}
+
+test_a_working_host_passes() {
+    pmflamegraph doctor >report
+    expect_check '(ok|warn)' pmcd 'answers'
+    expect_check ok store "$FLAMEGRAPH_STORE"
+    expect_check '(ok|warn)' 'perf events' perf_event_paranoid
+    expect_check warn logging 'no pmlogger is running'
+}
+
+doctor_says() {
+    pmflamegraph doctor >report
+    grep -q "$1" report
+}
+
+test_it_tells_whether_stacks_are_logged() {
+    local access='[access] allow unix:* : enquire; allow localhost : enquire;'
+    echo "log mandatory on 1 sec { pmcd.numagents } $access" >other.conf
+    spawn pmlogger -c other.conf -l other.log other
+    wait_until doctor_says 'no pmlogger logs flamegraph.event'
+    echo "log mandatory on 1 sec { flamegraph.event } $access" >stacks.conf
+    spawn pmlogger -c stacks.conf -l stacks.log stacks
+    wait_until doctor_says "^ok .*pmlogger $SPAWNED archives stacks"
+}
+
+test_what_would_fail_every_job_fails_the_command() {
+    rm -r "$FLAMEGRAPH_STORE"
+    expect_failure 1 "FAIL  store          $FLAMEGRAPH_STORE: No such file" pmflamegraph doctor
+    mkdir "$FLAMEGRAPH_STORE"
+    pmstore flamegraph.control.enabled 0
+    expect_failure 1 'pmstore flamegraph.control.enabled 1' pmflamegraph doctor
+    echo nonsense >"$FLAMEGRAPH_CONF"
+    expect_failure 1 'FAIL  configuration' pmflamegraph doctor
+}
+
+test_a_seccomp_filter_and_low_limits_are_pointed_out() {
+    gcc "$WORKLOADS/without-perf.c" -lseccomp -o without-perf
+    (ulimit -n 1024 && ./without-perf pmflamegraph doctor >report)
+    expect_check warn seccomp 'forbid perf_event_open'
+    expect_check warn 'open files' 'up to 1024'
+    expect_failure 1 'FAIL  seccomp' env PMCD_SOCKET=none PMCD_PORT="$(free_port)" \
+        ./without-perf pmflamegraph doctor
+}
+
+test_each_module_is_described_with_what_to_do_for_it() {
+    export FLAMEGRAPH_DEBUG_DIRS=$PWD/debug
+    build_app
+    examine ./app 60000
+    expect_contains "$(module '/app$')" 'unwind data .eh_frame symbols all debug info DWARF '
+    expect_lacks "$(module '/app$')" remedy
+    expect_contains "$(module libc.so)" 'symbols exported ones only debug info none'
+    expect_contains "$(module libc.so)" 'remedy install libc6-dbg'
+
+    rm app
+    build_app
+    split_app
+    examine ./app 60000
+    local wanted
+    wanted=$(module '/app$' | sed -n 's/.*put its debug file on this host at \([^ ]*\).*/\1/p')
+    install -D app.debug "$wanted"
+    examine ./app 60000
+    expect_contains "$(module '/app$')" 'all, from a debug file debug info DWARF, from a debug file'
+}
+
+test_missing_unwind_data_is_noticed() {
+    build_app -g0 -fno-asynchronous-unwind-tables -falign-functions=512
+    examine ./app 60000
+    expect_contains "$(module '/app$')" 'unwind data none'
+    expect_contains "$(module '/app$')" 'remedy build it with -fasynchronous-unwind-tables'
+}
+
+test_a_containers_file_is_not_taken_for_the_hosts() {
+    need_root "it mounts"
+    build_app
+    cp "$(gcc -print-file-name=libc.so.6)" libc.copy
+    # shellcheck disable=SC2016
+    FLAMEGRAPH_DEBUG_DIRS=/none examine unshare --mount sh -c \
+        'mount --bind libc.copy "$(gcc -print-file-name=libc.so.6)" && exec ./app 60000'
+    expect_contains "$(module libc.so)" 'remedy put its debug file on this host at /none/.build-id/'
+}
+
+test_a_wrong_process_is_refused() {
+    expect_failure 2 "-p takes a process id, not 'redis'" pmflamegraph doctor -p redis
+    expect_failure 2 'give -p PID' pmflamegraph doctor 1234
+    expect_failure 1 4194305 pmflamegraph doctor -p 4194305
+}

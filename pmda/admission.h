@@ -9,4 +9,5 @@ struct error *admission_check(const struct agent *agent, struct caller *caller, 
                               struct order *order);
 
 /* The refusal for a caller that may do nothing. */
-struct error *admission_refuse_anonymous(const struct caller *caller);
+__attribute__((returns_nonnull)) struct error *
+admission_refuse_anonymous(const struct caller *caller);

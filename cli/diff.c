@@ -133,22 +133,28 @@ static struct error *match_units(struct profile *before, const struct profile *a
     return NULL;
 }
 
+/* The later profile is the one that is shown, so it gets the notes of both. */
+static void gather_notes(const struct profile *before, struct profile *after)
+{
+    ARRAY_EACH (note, &after->notes) {
+        AUTO(free) char *bare = *note;
+        *note = xasprintf("After: %s", bare);
+    }
+    ARRAY_EACH (note, &before->notes)
+        profile_notef(after, "Before: %s", *note);
+}
+
 static struct error *read_sides(struct comparison *comparison, char *const paths[2])
 {
-    for (int side = 0; side < 2; side++)
-        TRY(input_read(&paths[side], 1, &comparison->input, &comparison->sides[side]));
-    struct profile *after = comparison->sides[1].profile;
-    TRY(match_units(comparison->sides[0].profile, after));
-    __auto_type later_notes = after->notes;
-    memset(&after->notes, 0, sizeof(after->notes));
-    ARRAY_EACH (note, &comparison->sides[0].profile->notes)
-        profile_notef(after, "Before: %s", *note);
-    ARRAY_EACH (note, &later_notes) {
-        profile_notef(after, "After: %s", *note);
-        free(*note);
-    }
-    free(later_notes.items);
-
+    struct input before = { 0 }, after = { 0 };
+    struct error *err = input_read(&paths[0], 1, &comparison->input, &before);
+    if (!err)
+        err = input_read(&paths[1], 1, &comparison->input, &after);
+    comparison->sides[0] = before;
+    comparison->sides[1] = after;
+    TRY(err);
+    TRY(match_units(before.profile, after.profile));
+    gather_notes(before.profile, after.profile);
     for (int side = 0; side < 2; side++) {
         struct profile *profile = comparison->sides[side].profile;
         if (comparison->sample_weight)

@@ -64,7 +64,7 @@ static void put_kernel_innermost(struct bpftrace *trace)
 static void add_entry(struct bpftrace *trace, double count)
 {
     struct reader *reader = trace->reader;
-    if (trace->counted && strcmp(trace->map, trace->counted) == 0) {
+    if (trace->counted && trace->map && strcmp(trace->map, trace->counted) == 0) {
         put_kernel_innermost(trace);
         while (trace->keys.count)
             reader_push(reader, trace->keys.items[--trace->keys.count]);

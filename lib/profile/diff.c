@@ -1,5 +1,6 @@
 #include "profile/diff.h"
 
+#include "profile/frame.h"
 #include "profile/spelling.h"
 #include "profile/tree.h"
 
@@ -43,6 +44,8 @@ void diff_function_name(struct buffer *out, const char *frame, size_t length)
 {
     char mark = spelling_of(frame, length).mark;
     const char *end = frame + length - (mark == 'i' || mark == 'j' ? strlen("_[i]") : 0);
+    const char *tid = strstr(frame, FRAME_THREAD_ID);
+    end = tid ? tid : end;
     for (const char *c = frame; c < end;) {
         size_t skipped = c > frame ? position_length(c) + address_length(c) : 0;
         size_t step = skipped ? skipped : hex_length(c) ? hex_length(c) : 1;

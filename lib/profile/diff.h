@@ -9,8 +9,8 @@ typedef void diff_speller(struct buffer *out, const char *frame, size_t length);
 /* 0x7f3a becomes 0x..., as with difffolded.pl -s. */
 diff_speller diff_without_hex;
 
-/* What stays of a function from build to build: no line number, offset or address, and no mark for
- * being inlined or compiled at run time. */
+/* What stays of a function from build to build: no line number, offset, address or thread id, and
+ * no mark for being inlined or compiled at run time. */
 diff_speller diff_function_name;
 
 /* Adds the stacks of `from` to `into`, with their weights. `spell` may be NULL. */

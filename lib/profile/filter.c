@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/frame.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -28,9 +29,13 @@ void filter_release(struct filter *filter)
     *filter = (struct filter){ 0 };
 }
 
-/* Whoever types [unknown] or [libc.so.6] means that frame, not any one of its letters. */
-static bool is_bracketed_name(const char *text)
+/* Whoever types [unknown] means that frame, not any one of its letters; and Go's (*T).Method is no
+ * regular expression at all. */
+static bool is_literal(const char *text)
 {
+    const char *receiver = strstr(text, "(*");
+    if (receiver && (receiver == text || receiver[-1] != '\\'))
+        return true;
     return text[0] == '[' && isalpha((unsigned char)text[1]) && text[2] != '-' &&
            strchr(text, ']') == text + strlen(text) - 1;
 }
@@ -38,7 +43,7 @@ static bool is_bracketed_name(const char *text)
 static char *posix_spelling(const char *text)
 {
     struct buffer out = { 0 };
-    bool literal = is_bracketed_name(text);
+    bool literal = is_literal(text);
     for (const char *c = text; *c; c++) {
         if (literal && strchr("\\[.*+?(){|^$", *c)) {
             buffer_printf(&out, "\\%c", *c);
@@ -123,8 +128,9 @@ enum {
 struct pass {
     const struct filter *filter;
     struct profile *profile;
-    uint8_t *marks;      /* by node. All but HIDDEN pass on to callees. */
-    uint8_t *name_marks; /* by name */
+    const struct node *old; /* its nodes as they were, while it is rebuilt */
+    uint8_t *marks;         /* by node. All but HIDDEN pass on to callees. */
+    uint8_t *name_marks;    /* by name */
 };
 
 static bool is_named(const char *frame, const char *name)
@@ -185,7 +191,8 @@ static void mark_matches(struct pass *pass, const pattern_list *list, uint8_t ma
 static name_id without_numbers(struct names *names, name_id name)
 {
     AUTO(buffer_release) struct buffer out = { 0 };
-    for (const char *c = names_text(names, name); *c;) {
+    const char *c = names_text(names, name), *tid = strstr(c, FRAME_THREAD_ID);
+    while (*c && c != tid) {
         size_t digits = strspn(c, "0123456789"), length = digits ? digits : 1;
         if (digits && !isalpha((unsigned char)c[digits]))
             buffer_add_char(&out, '*');
@@ -196,6 +203,20 @@ static name_id without_numbers(struct names *names, name_id name)
     return names_intern_text(names, buffer_text(&out));
 }
 
+/* The root is the process, unless it is the host or a container. */
+static bool is_process_or_thread(const struct pass *pass, const struct node *node)
+{
+    const struct names *names = pass->profile->names;
+    const char *frame = names_text(names, node->name);
+    if (strstr(frame, FRAME_THREAD_ID))
+        return true;
+    bool is_root = node->parent == PROFILE_ROOT;
+    const struct node *root = is_root ? node : &pass->old[node->parent];
+    const char *first = names_text(names, root->name);
+    bool is_scope = text_equal(first, "[host]") || text_starts_with(first, "[container ");
+    return root->parent == PROFILE_ROOT && is_root != is_scope;
+}
+
 /* The node of the new tree that an old one becomes, below the one that its parent became. */
 static node_id reshape(struct pass *pass, const struct node *old, node_id parent, uint8_t marks)
 {
@@ -204,7 +225,7 @@ static node_id reshape(struct pass *pass, const struct node *old, node_id parent
     if ((marks & HIDDEN) || (filter->focus.count && !(marks & FOCUSED)))
         return parent;
     name_id name = old->name;
-    if (filter->merge_threads && old->parent == PROFILE_ROOT)
+    if (filter->merge_threads && is_process_or_thread(pass, old))
         name = without_numbers(profile->names, name);
     if (filter->fold_recursion && parent != PROFILE_ROOT &&
         profile->nodes.items[parent].name == name)
@@ -241,6 +262,7 @@ static void rebuild(struct pass *pass)
     struct profile *profile = pass->profile;
     size_t count = profile->nodes.count;
     AUTO(free) struct node *old = profile_take_nodes(profile);
+    pass->old = old;
     AUTO(free) bool *shown = xcalloc(count, sizeof(*shown));
     AUTO(free) bool *needed = find_needed(pass, old, count, shown);
     AUTO(free) node_id *branch = xcalloc(count, sizeof(*branch));
@@ -274,7 +296,7 @@ void filter_apply(const struct filter *filter, struct profile *profile)
         return;
     AUTO(free) uint8_t *marks = xcalloc(profile->nodes.count, 1);
     AUTO(free) uint8_t *name_marks = xcalloc(names_count(profile->names), 1);
-    struct pass pass = { filter, profile, marks, name_marks };
+    struct pass pass = { filter, profile, .marks = marks, .name_marks = name_marks };
     mark_matches(&pass, &filter->keep, KEPT);
     mark_matches(&pass, &filter->drop, DROPPED);
     mark_matches(&pass, &filter->focus, FOCUSED);

@@ -21,6 +21,9 @@
 /* Stands for the rest of a stack that a profile had no memory left for. */
 #define FRAME_OVERFLOW "[overflow]"
 
+/* In the frame of a thread, which is "name (tid 1234)". */
+#define FRAME_THREAD_ID " (tid "
+
 /* Code in no known file or map. */
 #define FRAME_UNKNOWN "[unknown]"
 

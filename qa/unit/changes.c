@@ -110,6 +110,7 @@ TEST(a_function_is_the_same_whatever_its_line_or_address)
     static const char *const names[][2] = {
         { "run (app.py:12)_[j]", "run (app.py)" },
         { "app.js:run:12:7", "app.js:run" },
+        { "io (tid 4100)", "io" },
         { "main+40", "main" },
         { "main+0x1f_[k]", "main_[k]" },
         { "[libc.so.6+0x22555]", "[libc.so.6]" },

@@ -75,6 +75,19 @@ TEST(recursion_folds_and_numbered_threads_merge)
     EXPECT_STR(text, "app-*;__libc_start_main;main;[unknown] 3\napp-*;main;parse;lex 6\nidle 1\n");
 }
 
+TEST(threads_merge_below_a_container_and_functions_keep_their_numbers)
+{
+    AUTO(profile_free)
+    struct profile *profile = stacks_from_text("[container 12];app2;io-1 (tid 7);sha1 1\n"
+                                               "[container 12];app2;io-2 (tid 8);sha1 2\n"
+                                               "[host];go;http.(*conn).serve 4\n");
+    AUTO(filter_release) struct filter filter = { .merge_threads = true };
+    EXPECT_OK(filter_add_pattern(&filter.drop, "(*conn).serve"));
+    filter_apply(&filter, profile);
+    AUTO(free) char *text = stacks_text(profile);
+    EXPECT_STR(text, "[container 12];app*;io-*;sha1 3\n");
+}
+
 TEST(wrong_patterns_and_ranges_are_refused)
 {
     AUTO(filter_release) struct filter filter = { 0 };

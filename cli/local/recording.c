@@ -6,6 +6,7 @@
 #include "progress.h"
 #include "signals.h"
 
+#include "base/text.h"
 #include "collector/assembly.h"
 
 #include <errno.h>
@@ -87,12 +88,17 @@ static void stop_collector(struct session *session)
     session->stopping = true;
 }
 
-static struct error *begin(struct session *session, uint64_t start_ns)
+static struct error *begin(struct session *session, struct message *started)
 {
-    window_narrow(&session->window, session->filter, start_ns);
+    window_narrow(&session->window, session->filter, started->time_ns);
     /* A command has the terminal to itself. */
     if (!session->launch)
         session->progress = progress_begin(session->request->seconds);
+    /* The collector saw a copy of this program, waiting to run the command. */
+    if (session->launch)
+        started->started.target = text_basename(session->launch->program);
+    else if (!session->progress.enabled)
+        command_print_lines(stderr, "Sampling has begun.");
     return session->launch && !session->stopping ? launch_release(session->launch) : NULL;
 }
 
@@ -101,7 +107,7 @@ static struct error *take_message(struct session *session, struct message *messa
     if (message->type == MESSAGE_PLAN)
         command_print_lines(stdout, message->text);
     if (message->type == MESSAGE_STARTED && !session->assembly->started)
-        TRY(begin(session, message->time_ns));
+        TRY(begin(session, message));
     if (message->type == MESSAGE_STACK &&
         !window_cut(session->window, message->time_ns, &message->stack))
         return NULL;

@@ -34,6 +34,9 @@ enum {
     (1ULL << X86_RBX | 1ULL << X86_RBP | 1ULL << X86_R12 | 1ULL << X86_R13 | 1ULL << X86_R14 |     \
      1ULL << X86_R15)
 
+/* The kernel puts a process's first stack above this. */
+#define FIRST_STACK_LOWEST_ADDRESS 0x7ff000000000ULL
+
 /* For sample_regs_user: AX to IP, and R8 to R15 (asm/perf_regs.h). */
 #define REGISTERS_SAMPLED 0xff01ffULL
 

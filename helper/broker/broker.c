@@ -141,8 +141,8 @@ static struct error *reap_worker(const struct broker *broker, struct error *own_
     if (own_failure)
         return own_failure;
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NO_MEMORY)
-        return error_new(ERROR_LIMIT, "the collector ran out of memory; try inlines=no, or a "
-                                      "narrower target");
+        return error_new(ERROR_FAILED, "the collector ran out of memory; try inlines=no, or a "
+                                       "narrower target");
     if (WIFEXITED(status))
         return error_new(ERROR_FAILED, "the collector's worker exited with status %d",
                          WEXITSTATUS(status));

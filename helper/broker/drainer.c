@@ -61,7 +61,13 @@ static bool admit(struct drainer *drainer, struct sample *sample)
     sample->weight = drainer->events->plan.period_ns;
     if (sample->kernel_depth && sample->kernel_depth >= drainer->events->kernel_depth_limit)
         sample->flags |= SAMPLE_KERNEL_CUT;
-    return tracker_admit_sample(drainer->tracker, sample);
+    if (!tracker_admit_sample(drainer->tracker, sample))
+        return false;
+    /* Other stacks have neighbours, so their copies are often full anyway. */
+    drainer->met_deep_stack |= sample->tid == sample->pid &&
+                               sample->stack_bytes == SAMPLE_STACK_BYTES &&
+                               sample->user.value[REGISTER_SP] >= FIRST_STACK_LOWEST_ADDRESS;
+    return true;
 }
 
 static void handle_sample(struct drainer *drainer, const struct reading *reading)

@@ -19,6 +19,8 @@ struct drainer {
     } lost;
     uint64_t foreign; /* samples of processes outside our PID namespace */
 
+    bool met_deep_stack; /* of a first thread, longer than the kernel's copy */
+
     ARRAY(struct hold *) undecided;
     struct map throttled_since; /* by event */
 };

@@ -91,6 +91,11 @@ static struct error *drain(struct broker *broker, struct schedule *schedule, uin
     struct drainer *drainer = &broker->drainer;
     drainer_drain(drainer);
     tracker_sweep(broker->tracker, drainer->drained_ns);
+    /* The worker would ask for this too, but may be busy reading symbols for a while. */
+    if (drainer->met_deep_stack && !broker->board->deep_bytes) {
+        broker->board->deep_bytes = BOARD_FIRST_DEEP_BYTES;
+        broker_hold(broker);
+    }
     if (schedule->started && now >= schedule->progress_ns) {
         struct feed_progress progress = { drainer->drained_ns, drainer_lost(drainer) };
         queue_put(broker->queue, FEED_PROGRESS, &progress, sizeof(progress), NULL);
@@ -160,7 +165,7 @@ static void finish(struct broker *broker, const struct schedule *schedule, const
     drainer->lost.in_rings = MAX(drainer->lost.in_rings, totals.lost - schedule->at_start.lost);
     explain_losses(broker);
     if (target_has_exited(broker) && !broker->arguments->from_exec)
-        queue_note(broker->queue, "The target exited after %.1f s.",
+        queue_note(broker->queue, "The target ended after %.1f s.",
                    (double)(drainer->end_ns - drainer->start_ns) / NS_PER_SECOND);
 
     bool comparable = !broker->scope.per_cpu && !broker->scope.comm &&

@@ -378,6 +378,23 @@ static bool has_gone(const struct tracked_process *process)
     return dir < 0;
 }
 
+/* The kernel ends a task's own events, as if it had exited, when an exec changes its privileges. */
+static bool has_escaped(const struct tracker *tracker, const struct tracked_process *process)
+{
+    if (tracker->scope->per_cpu || !process->exit_ns ||
+        tracker->swept_ns < process->exit_ns + 100 * NS_PER_MS)
+        return false;
+    struct process_facts facts;
+    AUTO(close) int dir = tracker_open_proc(process, process->pid, &facts);
+    if (dir < 0 || (faccessat(dir, "root", F_OK, 0) < 0 && errno == ENOENT))
+        return false;
+    queue_note(tracker->queue,
+               "%s was not followed: the kernel stops sampling a process when it runs a setuid "
+               "program. Profile it anew, or its cgroup.",
+               facts.comm);
+    return true;
+}
+
 /* Exits can be lost, and events for each CPU sample a thread even after its exit's record. */
 static void sweep_threads(struct tracker *tracker)
 {
@@ -423,7 +440,8 @@ void tracker_sweep(struct tracker *tracker, uint64_t drained_ns)
     MAP_EACH (entry, &tracker->processes) {
         struct tracked_process *process = entry->value.pointer;
         bool exiting = process->exit_ns && now - process->exit_ns < NS_PER_SECOND;
-        if (!process->gone_ns && (thorough || exiting) && has_gone(process))
+        if (!process->gone_ns && (thorough || exiting) &&
+            (has_gone(process) || (thorough && has_escaped(tracker, process))))
             process->gone_ns = clock_monotonic_ns();
         /* Its last records may still be in a ring. */
         if (process->gone_ns && process->gone_ns < drained_ns)

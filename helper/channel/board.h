@@ -21,7 +21,8 @@ struct mailbox {
 };
 
 enum {
-    BOARD_STACK_TOPS = 8192
+    BOARD_STACK_TOPS = 8192,
+    BOARD_FIRST_DEEP_BYTES = 2 << 20,
 };
 
 struct board {

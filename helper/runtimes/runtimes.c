@@ -1,8 +1,10 @@
 #include "runtimes/runtime.h"
 
 #include "channel/call.h"
+#include "runtimes/go/go.h"
 
 const struct runtime *const runtimes[] = {
+    &go_runtime,
     NULL,
 };
 

@@ -111,7 +111,7 @@ static struct error *explain_refusal(const char *what)
                          "container, seccomp must allow perf_event_open",
                          what, file_read_number("/proc/sys/kernel/perf_event_paranoid", 2));
     case EMFILE:
-        return error_new(ERROR_LIMIT,
+        return error_new(ERROR_BUSY,
                          "cannot sample %s: each thread takes a descriptor per CPU, and the limit "
                          "on open files (RLIMIT_NOFILE, ulimit -Hn) is %lu; raise it, or run as "
                          "root with attach=cpu",
@@ -196,7 +196,7 @@ static struct error *open_rings(struct events *events, const cpu_list *cpus)
     for (; bytes >= SMALLEST_RING_BYTES; bytes /= 2)
         if (map_rings(events, bytes))
             return NULL;
-    return error_new(ERROR_LIMIT,
+    return error_new(ERROR_BUSY,
                      "cannot lock even %d KB for each of %zu CPUs: kernel.perf_event_mlock_kb "
                      "(%ld KB a CPU, for all of this user's profilers) and RLIMIT_MEMLOCK "
                      "(ulimit -l, %lu KB) are used up; raise either, or wait for other jobs",

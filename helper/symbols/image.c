@@ -151,7 +151,7 @@ bool image_function_bounds(struct image *image, uint64_t address, uint64_t *star
     return true;
 }
 
-static bool has_go(struct image *image)
+bool image_is_go(struct image *image)
 {
     if (!image->go_sought)
         image->has_go = go_module_find(image->file, &image->go);
@@ -161,7 +161,7 @@ static bool has_go(struct image *image)
 
 bool image_go_function(struct image *image, uint64_t address, struct go_function *out)
 {
-    return has_go(image) && go_functions_describe(&image->go, address, out);
+    return image_is_go(image) && go_functions_describe(&image->go, address, out);
 }
 
 static bool name_stub(struct image *image, uint64_t address)
@@ -199,7 +199,8 @@ size_t image_name(struct image *image, uint64_t address, struct name_options opt
         frames[0] = (struct source_frame){ .name = buffer_text(&image->names) };
         return 1;
     }
-    if (!has_go(image) || !go_functions_find(&image->go, address, options.lines, &image->chain))
+    if (!image_is_go(image) ||
+        !go_functions_find(&image->go, address, options.lines, &image->chain))
         find_native_calls(image, address, options);
 
     size_t count = 0;
@@ -237,7 +238,7 @@ static bool covers_most_code(struct image *image)
 
 struct module_survey image_survey(struct image *image)
 {
-    if (has_go(image))
+    if (image_is_go(image))
         return (struct module_survey){ UNWINDING_GO, SYMBOLS_GO, DWARF_GO };
     struct module_survey survey = {
         .unwinding = covers_most_code(image)        ? UNWINDING_EH_FRAME

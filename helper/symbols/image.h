@@ -77,6 +77,8 @@ bool image_find_symbol(struct image *image, const char *name, uint64_t *address,
 /* The bounds of the function around `address`, by its unwind entry in .eh_frame. */
 bool image_function_bounds(struct image *image, uint64_t address, uint64_t *start, uint64_t *end);
 
+bool image_is_go(struct image *image);
+
 /* What Go's pclntab says of the code at `address`. */
 struct go_function {
     const char *name;

@@ -13,7 +13,7 @@
 #include <sys/param.h>
 
 enum {
-    FIRST_DEEP_BYTES = 256 << 10,
+    LEAST_DEEP_BYTES = 256 << 10,
     /* Beyond this many, processes are examined when they are first sampled. */
     PREPARED_PROCESSES = 64,
 };
@@ -92,7 +92,7 @@ static void learn_stack_extent(struct worker *worker, const struct walk *walk)
         *top = 0;
     uint32_t before = board->deep_bytes;
     if (wanted + sizeof(uint64_t) > before)
-        board->deep_bytes = MIN(MAX(8 * wanted, FIRST_DEEP_BYTES), SAMPLE_MAX_DEEP_BYTES);
+        board->deep_bytes = MIN(MAX(8 * wanted, LEAST_DEEP_BYTES), SAMPLE_MAX_DEEP_BYTES);
     if (!before)
         call_make(worker->setup->calls, CALL_HOLD, 0, 0, NULL);
 }

@@ -1,6 +1,9 @@
 #include "process/identity.h"
 
+#include "base/file.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <pwd.h>
@@ -61,17 +64,29 @@ int identity_open_as(struct identity who, int (*open_it)(const void *context), c
     return fd;
 }
 
+/* Root of a user namespace with no other uid is an ordinary user outside it. */
+static bool identity_is_root_alone(void)
+{
+    char map[256];
+    unsigned inside, outside, count;
+    return geteuid() == 0 && file_read_text(AT_FDCWD, "/proc/self/uid_map", map, sizeof(map)) &&
+           sscanf(map, "%u %u %u", &inside, &outside, &count) == 3 && count == 1 && outside != 0 &&
+           !strchr(map, '\n');
+}
+
 struct error *identity_drop_to(struct identity who)
 {
+    bool stays = identity_is_root_alone();
     /* Fails harmlessly without CAP_SETPCAP; no_new_privs closes the same door. */
     for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
         capability++;
-    if (geteuid() == 0 && (setgroups(0, NULL) < 0 || setresgid(who.gid, who.gid, who.gid) < 0 ||
-                           setresuid(who.uid, who.uid, who.uid) < 0))
+    if (geteuid() == 0 && !stays &&
+        (setgroups(0, NULL) < 0 || setresgid(who.gid, who.gid, who.gid) < 0 ||
+         setresuid(who.uid, who.uid, who.uid) < 0))
         return error_errno("cannot become uid %u", who.uid);
     if (!set_capabilities(no_capabilities) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_errno("cannot drop capabilities");
-    if (setuid(0) == 0)
+    if (!stays && setuid(0) == 0)
         return error_new(ERROR_DENIED, "uid %u can still become root: configure another user",
                          who.uid);
     return NULL;

@@ -21,6 +21,6 @@ struct error *identity_of_user(const char *name, struct identity *out);
  * PR_SET_PDEATHSIG. */
 int identity_open_as(struct identity who, int (*open_it)(const void *context), const void *context);
 
-/* Drops every capability and sets no_new_privs, for good; root also becomes `who`. Confirms that it
- * took effect. Call it before starting threads. */
+/* Drops every capability and sets no_new_privs, for good; root also becomes `who`, unless its user
+ * namespace has no other uid. Confirms that it took effect. Call it before starting threads. */
 struct error *identity_drop_to(struct identity who);

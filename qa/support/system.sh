@@ -92,7 +92,7 @@ folded_share() {
 # expect_share FILE REGEX LOW HIGH [OF_REGEX]
 expect_share() {
     (expect_between "$(folded_share "$1" "$2" "${5:-.}")" "$3" "$4" "the share of /$2/") || {
-        awk '{ print $NF, substr($0, 1, 600) }' "$1" | sort -rn | head -n 15 >&2
+        awk '{ print $NF, substr($0, 1, 600) }' "$1" | sort -rn | sed -n 1,15p >&2
         exit 1
     }
 }

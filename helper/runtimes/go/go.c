@@ -1,0 +1,249 @@
+/* Go. Its frames unwind natively, but the garbage collector, C calls and the vDSO run on a thread's
+ * system stack, while their callers lie on the goroutine's. That second stack is read in the hold.
+ *
+ * The offsets are the start of the runtime's `g` and `m`, unchanged since Go 1.17 put g in r14. */
+#include "runtimes/go/go.h"
+
+#include "base/text.h"
+
+#include <stdatomic.h>
+#include <sys/param.h>
+
+enum {
+    G_STACK_LOW = 0,
+    G_STACK_HIGH = 8,
+    G_M = 48,
+    G_SAVED_SP = 56,
+    G_SAVED_PC = 64,
+    M_G0 = 0,
+    /* m.curg moves between versions, within these bounds. */
+    M_CURG_FIRST = 128,
+    M_CURG_LAST = 256,
+
+    REMEMBERED_THREADS = 1024,
+    MAX_COPIED_BYTES = 64 << 10,
+};
+
+enum role {
+    ROLE_ORDINARY = 1,
+    ROLE_LEAVES_GOROUTINE, /* saved its place in g, and switched to the system stack */
+    ROLE_BORROWS_STACK,    /* switched, but its frame pointer still leads back */
+    ROLE_STARTS_SCHEDULER, /* switched for good: no goroutine is its caller */
+    ROLE_SCHEDULES,
+    ROLE_PLACEHOLDER, /* the pc that is saved in g; never really runs */
+    ROLE_INJECTED,    /* called by a signal handler, from the middle of its caller */
+    ROLE_FAKES_FRAME, /* switches, but leaves a frame that unwinds as usual */
+};
+
+static const struct {
+    const char *name;
+    enum role role;
+} roles[] = {
+    { "runtime.systemstack", ROLE_LEAVES_GOROUTINE },
+    { "runtime.asmcgocall", ROLE_LEAVES_GOROUTINE },
+    { "runtime.morestack", ROLE_LEAVES_GOROUTINE },
+    { "runtime.nanotime1", ROLE_BORROWS_STACK },
+    { "runtime.walltime", ROLE_BORROWS_STACK },
+    { "runtime.vgetrandom1", ROLE_BORROWS_STACK },
+    { "time.now", ROLE_BORROWS_STACK },
+    { "runtime.mcall", ROLE_STARTS_SCHEDULER },
+    { "runtime.goschedImpl", ROLE_SCHEDULES },
+    { "runtime.schedule", ROLE_SCHEDULES },
+    { "runtime.preemptPark", ROLE_SCHEDULES },
+    { "runtime.systemstack_switch", ROLE_PLACEHOLDER },
+    { "runtime.asyncPreempt", ROLE_INJECTED },
+    { "runtime.sigpanic", ROLE_INJECTED },
+    { "runtime.sigpanic0", ROLE_INJECTED },
+    { "runtime.cgocallback", ROLE_FAKES_FRAME },
+};
+
+/* The start of a capture; the stack's bytes follow. */
+struct goroutine {
+    uint64_t saved_sp, saved_pc;
+    uint64_t start;
+};
+
+struct go {
+    const struct runtime_target *target;
+    /* Learnt in captures. C code leaves no g in r14, so each thread's m is remembered. */
+    _Atomic uint32_t curg_offset;
+    struct {
+        _Atomic uint64_t tid, m;
+    } threads[REMEMBERED_THREADS];
+
+    struct map role_of_site;
+    struct goroutine goroutine;
+    struct stack goroutine_stack; /* empty unless it was captured */
+    bool scheduling;
+};
+
+static bool recognize(struct image *image, const char *path)
+{
+    (void)path;
+    return image_is_go(image);
+}
+
+static struct error *attach(const struct runtime_target *target, struct buffer *version,
+                            void **state)
+{
+    (void)version;
+    struct go *go = xcalloc(1, sizeof(*go));
+    go->target = target;
+    *state = go;
+    return NULL;
+}
+
+static void detach(void *state)
+{
+    struct go *go = state;
+    map_release(&go->role_of_site);
+    free(go);
+}
+
+static bool runs_on(struct remote *memory, uint64_t g, uint64_t sp)
+{
+    return remote_u64(memory, g + G_STACK_LOW) <= sp && sp < remote_u64(memory, g + G_STACK_HIGH);
+}
+
+static bool is_m(struct remote *memory, uint64_t m)
+{
+    return m && remote_u64(memory, remote_u64(memory, m + M_G0) + G_M) == m;
+}
+
+/* Returns the thread's m, or 0 if that is unknown or it is on a goroutine's stack. */
+static uint64_t m_on_system_stack(struct go *go, const struct sample *sample, struct remote *memory)
+{
+    __auto_type thread = &go->threads[(uint32_t)sample->tid % REMEMBERED_THREADS];
+    uint64_t g = sample->user.value[X86_R14], sp = sample->user.value[REGISTER_SP];
+    uint64_t m = runs_on(memory, g, sp) ? remote_u64(memory, g + G_M) : 0;
+    bool known = m && m == thread->m && thread->tid == (uint64_t)sample->tid && go->curg_offset;
+    if (known && remote_u64(memory, m + go->curg_offset) == g)
+        return 0;
+    if (!is_m(memory, m)) {
+        m = thread->tid == (uint64_t)sample->tid ? thread->m : 0;
+        return is_m(memory, m) ? m : 0;
+    }
+    thread->tid = sample->tid;
+    thread->m = m;
+    bool on_g0 = remote_u64(memory, m + M_G0) == g;
+    for (uint32_t at = M_CURG_FIRST; !on_g0 && !go->curg_offset && at <= M_CURG_LAST; at += 8)
+        if (remote_u64(memory, m + at) == g)
+            go->curg_offset = at;
+    return on_g0 ? m : 0;
+}
+
+static void capture(void *state, const struct sample *sample, struct remote *memory,
+                    struct buffer *out)
+{
+    struct go *go = state;
+    uint64_t m = m_on_system_stack(go, sample, memory);
+    uint64_t g = m && go->curg_offset ? remote_u64(memory, m + go->curg_offset) : 0;
+    if (!g || remote_u64(memory, g + G_M) != m ||
+        runs_on(memory, g, sample->user.value[REGISTER_SP]))
+        return;
+    uint64_t low = remote_u64(memory, g + G_STACK_LOW), high = remote_u64(memory, g + G_STACK_HIGH);
+    struct goroutine goroutine = { remote_u64(memory, g + G_SAVED_SP),
+                                   remote_u64(memory, g + G_SAVED_PC), low };
+    /* A call of the vDSO saves no stack pointer, so a small stack is taken whole. */
+    if (high - low > MAX_COPIED_BYTES && goroutine.saved_sp > low && goroutine.saved_sp < high)
+        goroutine.start = goroutine.saved_sp;
+    else if (high - low > MAX_COPIED_BYTES)
+        goroutine.start = high - MAX_COPIED_BYTES;
+    size_t size = MIN(high - goroutine.start, MAX_COPIED_BYTES), before = out->size;
+    buffer_add(out, &goroutine, sizeof(goroutine));
+    bool read = remote_read(memory, goroutine.start, buffer_reserve(out, size), size);
+    out->size = read ? out->size + size : before;
+}
+
+static void begin(void *state, struct walk *walk, struct cursor captured)
+{
+    (void)walk;
+    struct go *go = state;
+    cursor_copy(&captured, &go->goroutine, sizeof(go->goroutine));
+    size_t size = cursor_left(&captured);
+    go->goroutine_stack = (struct stack){ .start = go->goroutine.start,
+                                          .bytes = cursor_bytes(&captured, size),
+                                          .size = size };
+    go->scheduling = false;
+}
+
+static enum role role_of(struct go *go, const struct site *site)
+{
+    enum role role = map_number(&go->role_of_site, (uintptr_t)site);
+    struct go_function function;
+    if (role)
+        return role;
+    role = ROLE_ORDINARY;
+    if (image_go_function(go->target->image, site->named_at, &function))
+        for (size_t i = 0; i < COUNT_OF(roles); i++)
+            role = text_equal(function.name, roles[i].name) ? roles[i].role : role;
+    map_set_number(&go->role_of_site, (uintptr_t)site, role);
+    return role;
+}
+
+static enum step step_by_frame_size(struct walk *walk)
+{
+    struct unwind_rule rule = walk->site->rule;
+    rule.kind = RULE_OFFSETS;
+    return rule_apply(&rule, &walk->registers, &walk->stack);
+}
+
+static enum step return_to_goroutine(const struct go *go, struct walk *walk)
+{
+    /* Once the scheduler runs, the goroutine that was preempted is no longer this thread's. */
+    if (go->scheduling)
+        return STEP_ROOT;
+    if (!go->goroutine_stack.size || !walk->depth)
+        return STEP_STUCK;
+    walk->stack = go->goroutine_stack;
+    walk->registers = (struct registers){ 0 };
+    registers_set(&walk->registers, REGISTER_SP, go->goroutine.saved_sp);
+    registers_set(&walk->registers, REGISTER_PC, go->goroutine.saved_pc);
+    /* The placeholder's saved pc may be its very first byte. */
+    walk->next_arrival = ARRIVAL_INTERRUPTED;
+    return STEP_MOVED;
+}
+
+static enum step return_by_frame_pointer(const struct go *go, struct walk *walk)
+{
+    /* Its first and last instructions run with no frame. */
+    if (walk->site->rule.frame_offset == sizeof(uint64_t))
+        return step_by_frame_size(walk);
+    uint64_t fp = walk->registers.value[REGISTER_FP];
+    if (fp - go->goroutine_stack.start < go->goroutine_stack.size)
+        walk->stack = go->goroutine_stack;
+    walk->registers.value[REGISTER_SP] = fp;
+    return rule_apply(&(struct unwind_rule){ .kind = RULE_FRAME_POINTER }, &walk->registers,
+                      &walk->stack);
+}
+
+static bool step(void *state, struct walk *walk, enum step *result)
+{
+    struct go *go = state;
+    if (!walk->site || walk->mapping->module->tables.image != go->target->image)
+        return false;
+    enum role role = role_of(go, walk->site);
+    go->scheduling |= role == ROLE_SCHEDULES;
+    if (role == ROLE_ORDINARY || role == ROLE_SCHEDULES)
+        return false;
+    if (role != ROLE_PLACEHOLDER)
+        walk_add_native(walk);
+    if (role == ROLE_INJECTED)
+        walk->next_arrival = ARRIVAL_INTERRUPTED;
+    *result = role == ROLE_STARTS_SCHEDULER   ? STEP_ROOT
+              : role == ROLE_LEAVES_GOROUTINE ? return_to_goroutine(go, walk)
+              : role == ROLE_BORROWS_STACK    ? return_by_frame_pointer(go, walk)
+                                              : step_by_frame_size(walk);
+    return true;
+}
+
+const struct runtime go_runtime = {
+    .name = "Go",
+    .native = true,
+    .recognize = recognize,
+    .attach = attach,
+    .detach = detach,
+    .capture = capture,
+    .begin = begin,
+    .step = step,
+};

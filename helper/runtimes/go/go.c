@@ -16,8 +16,8 @@ enum {
     G_SAVED_SP = 56,
     G_SAVED_PC = 64,
     M_G0 = 0,
-    /* m.curg moves between versions, within these bounds. */
-    M_CURG_FIRST = 128,
+    /* m.curg moves between versions, within these bounds. m.tls, below them, also holds g. */
+    M_CURG_FIRST = 160,
     M_CURG_LAST = 256,
 
     REMEMBERED_THREADS = 1024,

@@ -259,6 +259,13 @@ static bool is_tail_call(const struct instruction *instruction)
            instruction->operand->mem.base == ZYDIS_REGISTER_RIP;
 }
 
+static void queue_branch(struct search *search, struct path path, uint64_t address)
+{
+    path.address = address;
+    path.after_call = false;
+    *ARRAY_PUSH(&search->paths) = path;
+}
+
 /* Follows one path, and queues those that branch off it. */
 static bool follow(struct search *search, struct path path, struct unwind_rule *rule)
 {
@@ -282,15 +289,19 @@ static bool follow(struct search *search, struct path path, struct unwind_rule *
             path.after_call = false;
             continue;
         }
+        /* An indirect jump goes to a case of a switch, or is a tail call. The code after it is
+         * another case, or the next function, and returns to the same place either way. */
+        if (next.is.mnemonic == ZYDIS_MNEMONIC_JMP) {
+            queue_branch(search, path, destination);
+            return false;
+        }
         if (never_continues(&next) ||
             (path.after_call && next.is.mnemonic == ZYDIS_MNEMONIC_ENDBR64))
             return false;
         execute(&path, &next);
         if (next.is.meta.category == ZYDIS_CATEGORY_COND_BR && direct) {
             path.branched = true;
-            struct path *taken = ARRAY_PUSH(&search->paths);
-            *taken = path;
-            taken->address = destination;
+            queue_branch(search, path, destination);
         }
     }
     return false;

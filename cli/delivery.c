@@ -2,6 +2,7 @@
 
 #include "command.h"
 
+#include "base/clock.h"
 #include "formats/output.h"
 #include "profile/describe.h"
 
@@ -59,7 +60,14 @@ static void print_trust(const struct profile *profile)
 
 struct error *delivery_save(const struct delivery *delivery, struct profile *profile)
 {
-    filter_apply(&delivery->filter, profile);
+    const struct filter *filter = &delivery->filter;
+    if (filter->from_ns)
+        profile_notef(profile, "The first %g s are left out.",
+                      (double)filter->from_ns / NS_PER_SECOND);
+    if (filter->until_ns)
+        profile_notef(profile, "All after %g s is left out.",
+                      (double)filter->until_ns / NS_PER_SECOND);
+    filter_apply(filter, profile);
     print_trust(profile);
     /* One file that cannot be written is no reason to lose the others. */
     struct error *last = NULL;

@@ -176,7 +176,7 @@ static void note_doubts(const struct comparison *comparison, bool tabled)
             profile_notef(
                 after,
                 "%s: the counts do not look like samples, so one sample is taken to count "
-                "%.6g; correct that with --sample-weight.",
+                "%.10g; correct that with --sample-weight.",
                 side ? "After" : "Before",
                 runs[side].sample_weight / comparison->sides[side].profile->info.weight_per_count);
     if (drawn && !comparison->normalize &&

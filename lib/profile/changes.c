@@ -137,17 +137,27 @@ static void describe_too_few(const struct changes *changes, double points, struc
     buffer_add_text(out, " in each would be enough\n");
 }
 
-enum verdict changes_judge(const struct changes *changes, double points, struct buffer *out)
+static bool has_too_few_samples(const struct changes *changes, double points)
 {
     const struct noise_run *runs = changes->runs;
-    double alarm = alarm_deviation(changes, points), worst_error = 0;
+    ARRAY_EACH (change, &changes->all)
+        if (100 * ERRORS_TO_PASS * noise_share_error(runs, change->before, change->after) > points)
+            return true;
+    return runs[0].total <= 0 || runs[1].total <= 0;
+}
+
+enum verdict changes_judge(const struct changes *changes, double points, struct buffer *out)
+{
+    double alarm = alarm_deviation(changes, points);
+    bool too_few = has_too_few_samples(changes, points);
     const struct change *suspect = NULL;
     size_t regressions = 0;
     ARRAY_EACH (change, &changes->all) {
-        worst_error = fmax(worst_error, noise_share_error(runs, change->before, change->after));
         if (change->points <= points)
             continue;
-        if (change->deviation < alarm) {
+        /* Real runs differ by a little more than sampling. A threshold that lies within the noise
+         * would not absorb that, so then the part of the rise above it must stand out alone. */
+        if (change->deviation * (too_few ? 1 - points / change->points : 1) < alarm) {
             suspect = suspect ? suspect : change;
         } else if (regressions++ < MOST_REGRESSIONS_NAMED) {
             buffer_add_text(out, "regression: ");
@@ -159,7 +169,7 @@ enum verdict changes_judge(const struct changes *changes, double points, struct 
         buffer_printf(out, "and %zu more\n", regressions - MOST_REGRESSIONS_NAMED);
     if (regressions)
         return VERDICT_REGRESSION;
-    if (runs[0].total <= 0 || runs[1].total <= 0 || 100 * ERRORS_TO_PASS * worst_error > points) {
+    if (too_few) {
         describe_too_few(changes, points, out);
     } else if (suspect) {
         buffer_add_text(out, "inconclusive: ");

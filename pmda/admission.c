@@ -4,7 +4,7 @@
 #include "process/procfs.h"
 #include "render/palette.h"
 
-struct error *admission_refuse_anonymous(const struct caller *caller)
+static struct error *refuse_anonymous(const struct caller *caller)
 {
     return error_new(ERROR_DENIED,
                      "no permission: %s; connect as a local user through pmcd's socket (local:), "
@@ -13,6 +13,11 @@ struct error *admission_refuse_anonymous(const struct caller *caller)
                      caller->credentials.has_uid
                          ? "the user that pmproxy runs as counts as anonymous"
                          : "a caller over TCP is anonymous");
+}
+
+struct error *admission_check_reader(const struct caller *caller)
+{
+    return rights_may_read(&caller->rights) ? NULL : refuse_anonymous(caller);
 }
 
 static struct error *add_container(struct request *request, const char *container)
@@ -81,7 +86,7 @@ struct error *admission_check(const struct agent *agent, struct caller *caller, 
     if (request->token)
         TRY(rights_present_token(&caller->rights, config, request->token));
     if (!rights_owner(&caller->rights))
-        return admission_refuse_anonymous(caller);
+        return refuse_anonymous(caller);
     if (!agent->enabled)
         return error_new(ERROR_DENIED, "profiling is switched off: root can switch it on with "
                                        "'pmstore flamegraph.control.enabled 1'");

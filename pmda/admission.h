@@ -8,6 +8,5 @@
 struct error *admission_check(const struct agent *agent, struct caller *caller, const char *text,
                               struct order *order);
 
-/* The refusal for a caller that may do nothing. */
-__attribute__((returns_nonnull)) struct error *
-admission_refuse_anonymous(const struct caller *caller);
+/* Refuses a caller that may see no job at all. */
+struct error *admission_check_reader(const struct caller *caller);

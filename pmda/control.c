@@ -42,8 +42,7 @@ static struct error *store_pid(struct store_call *call)
 
 static struct error *find_job(const struct store_call *call, const char *wanted, struct job **job)
 {
-    if (!rights_may_read(&call->caller->rights))
-        return admission_refuse_anonymous(call->caller);
+    TRY(admission_check_reader(call->caller));
     return roster_find(&call->agent->roster, wanted, &call->caller->rights, job);
 }
 

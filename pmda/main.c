@@ -145,8 +145,11 @@ int main(int argc, char **argv)
     static pmdaInterface dispatch;
     struct options options = { 0 };
     pmSetProgname(argv[0]);
-    pmdaDaemon(&dispatch, PMDA_INTERFACE_7, PROGRAM, METRIC_DOMAIN, "flamegraph.log", NULL);
+    pmdaDaemon(&dispatch, PMDA_INTERFACE_7, PROGRAM, METRIC_DOMAIN, NULL, NULL);
     parse_options(argc, argv, &dispatch, &options);
+    /* Given to pmdaDaemon(), the default would be copied, and the copy lost to -l. */
+    if (!dispatch.version.any.ext->e_logfile)
+        dispatch.version.any.ext->e_logfile = "flamegraph.log";
     if (!options.check)
         pmdaOpenLog(&dispatch);
     AUTO(error_free)

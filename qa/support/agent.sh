@@ -71,15 +71,19 @@ expect_refusal() {
 }
 
 agent_pid() {
-    pgrep --parent "$SANDBOX_PMCD_PID" --exact pmdaflamegraph --runstates D,R,S
+    pgrep --newest --parent "$SANDBOX_PMCD_PID" --exact pmdaflamegraph --runstates D,R,S
 }
 
 agent_answers() {
     [[ -n $(value_of agent.version) ]]
 }
 
+# A SIGHUP that comes while pmcd is starting an agent would make it start yet another.
 agent_is_back() {
-    agent_answers || { kill -HUP "$SANDBOX_PMCD_PID" && false; }
+    agent_answers || {
+        [[ -n $(agent_pid) ]] || kill -HUP "$SANDBOX_PMCD_PID"
+        false
+    }
 }
 
 # restart_agent SIGNAL

@@ -207,8 +207,8 @@ static struct error *write_stacks(struct comparison *comparison)
     AUTO(free)
     bool *self_is_noise = drawn ? diff_find_noise(after, before, runs, shares, true) : NULL;
     for (node_id id = 0; id < after->nodes.count; id++) {
-        whole &= before[id] == floor(before[id]) &&
-                 after->nodes.items[id].weight == floor(after->nodes.items[id].weight);
+        double unit = after->info.weight_per_count;
+        whole &= fmod(before[id], unit) == 0 && fmod(after->nodes.items[id].weight, unit) == 0;
         if (shares && runs[0].total > 0 && runs[0].total != runs[1].total)
             before[id] = before[id] * runs[1].total / runs[0].total;
     }

@@ -93,6 +93,7 @@ static char *describe(const struct head *head)
         { "BZh", "it is compressed with bzip2: pipe it through bzcat" },
         { "PK\3\4", "it is a zip archive: unpack it first" },
         { "\177ELF", "it is a program or a core dump, not a profiler's output" },
+        { "PERFILE2", "it holds no samples: record for longer, or while the program is busy" },
         { "FLR", "it is a Java flight recording: convert it to folded text first" },
         { "JAVA PROFILE 1.0.2", "it is a Java heap dump, not hprof's CPU samples" },
         { "<", "it is SVG, HTML or XML: give the profiler's own output" },

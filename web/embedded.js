@@ -39,7 +39,7 @@ function start(svg) {
   holder.setAttribute("width", "100%");
   holder.setAttribute("height", "100%");
   holder.append(viewer.element);
-  svg.querySelector("#picture")?.replaceWith(holder);
+  svg.append(holder);
   svg.removeAttribute("viewBox");
   svg.classList.add(svg.parentElement ? "flamegraph-inline" : "flamegraph-page");
 

@@ -4,7 +4,8 @@ import { element } from "./dom.js";
 import { shortLabel } from "./graph.js";
 import { layOut } from "./layout.js";
 
-const LABELLED_WIDTH = 22;
+const LABELLED_WIDTH = 28;
+const ROOMY_ROW_HEIGHT = 26;
 const LETTER_WIDTH = 0.55; // of the font size, on average
 const SPARE_ROWS = 4;
 
@@ -23,10 +24,12 @@ export class Flame {
   /** @type {import("./layout.js").Row[]} In device pixels. */
   #rows = [];
   #zoomDepth = 0;
+  #leastRowHeight;
   #rowHeight;
   #height = 0;
   // How far the view is scrolled away from the root.
   #offset = 0;
+  #paintedAt = 0;
   #cursor = -1;
   #canvas = element("canvas");
   #frames = element("div");
@@ -36,9 +39,11 @@ export class Flame {
 
   /** @param {number} rowHeight */
   constructor(rowHeight) {
-    this.#rowHeight = rowHeight;
+    this.#leastRowHeight = this.#rowHeight = rowHeight;
     this.element.setAttribute("aria-label", "Flame graph: arrow keys move, Enter zooms");
-    this.element.addEventListener("scroll", () => this.#paint());
+    this.element.addEventListener("scroll", () => {
+      if (this.element.scrollTop !== this.#paintedAt) this.#paint();
+    });
   }
 
   // In CSS pixels.
@@ -58,9 +63,14 @@ export class Flame {
     this.#sight = sight;
     this.#rows = layOut(sight.scene, sight.zoom, Math.round(this.width * devicePixelRatio));
     this.#zoomDepth = sight.scene.tree.path(sight.zoom).length - 1;
+    // A shallow graph gets taller rows. A zoom leaves them as they are.
+    if (this.#zoomDepth === 0) {
+      const fitting = Math.min(Math.floor(view.clientHeight / this.#rows.length), ROOMY_ROW_HEIGHT);
+      this.#rowHeight = Math.max(this.#leastRowHeight, fitting);
+    }
     this.#height = Math.max(this.#rows.length * this.#rowHeight, view.clientHeight);
     this.#sheet.style.height = `${this.#height}px`;
-    this.#sheet.style.setProperty("--row", `${this.#rowHeight - Number(this.#rowHeight > 2)}px`);
+    this.#sheet.style.setProperty("--row", `${this.#frameHeight}px`);
 
     const ahead = this.#zoomDepth * this.#rowHeight - offset;
     const moved = !keepsPlace || old.zoom !== sight.zoom;
@@ -85,6 +95,7 @@ export class Flame {
     const sight = this.#sight;
     if (!sight) return;
     const { scrollTop, clientHeight } = this.element;
+    this.#paintedAt = scrollTop;
     this.#offset = sight.icicle ? scrollTop : this.#height - clientHeight - scrollTop;
     const first = Math.max(0, Math.floor(this.#offset / this.#rowHeight) - SPARE_ROWS);
     const end = Math.ceil((this.#offset + clientHeight) / this.#rowHeight) + SPARE_ROWS;
@@ -99,12 +110,31 @@ export class Flame {
     });
     this.#frames.replaceChildren(...boxes);
 
-    // The canvas has one line of pixels for each row, and the style sheet stretches it.
-    Object.assign(this.#canvas, { width: strips.width, height: strips.height });
-    this.#canvas.style.top = `${this.#top(sight.icicle ? first : first + rows.length - 1)}px`;
-    this.#canvas.style.height = `${rows.length * this.#rowHeight}px`;
-    this.#canvas.getContext("2d")?.putImageData(strips, 0, 0);
+    this.#stretch(strips, this.#top(sight.icicle ? first : first + rows.length - 1));
     this.#drawCursor();
+  }
+
+  /**
+   * Makes a row of each line of pixels.
+   * @param {ImageData} strips
+   * @param {number} top
+   */
+  #stretch(strips, top) {
+    const [canvas, step] = [this.#canvas, this.#rowHeight];
+    const image = new ImageData(strips.width, strips.height * step);
+    const size = 4 * strips.width;
+    for (let y = 0; y < image.height; y++) {
+      const start = Math.floor(y / step) * size;
+      const isGap = y % step >= this.#frameHeight;
+      if (!isGap) image.data.set(strips.data.subarray(start, start + size), y * size);
+    }
+    Object.assign(canvas, { width: image.width, height: image.height });
+    canvas.style.cssText = `top:${top}px;height:${image.height}px`;
+    canvas.getContext("2d")?.putImageData(image, 0, 0);
+  }
+
+  get #frameHeight() {
+    return this.#rowHeight > 2 ? this.#rowHeight - 1 : this.#rowHeight;
   }
 
   /**
@@ -125,11 +155,14 @@ export class Flame {
       const left = Math.round(lefts[i]);
       const room = Math.min(Math.round(rights[i]), pixels.byteLength / 4) - left;
       const width = room > 3 * ratio ? room - 1 : room;
+      const vanished = scene.tree.totals[node] === 0 ? " vanished" : "";
       if (width < LABELLED_WIDTH * ratio) {
-        for (let x = left; x < left + width; x++) pixels.setUint32(4 * x, (color << 8) | 255);
+        for (let x = left; x < left + width; x++) {
+          const opacity = vanished && x % 4 === 0 ? 90 : 255;
+          pixels.setUint32(4 * x, (color << 8) | opacity);
+        }
         continue;
       }
-      const vanished = scene.tree.totals[node] === 0 ? " vanished" : "";
       const letters = width / ratio / (scene.graph.fontSize * LETTER_WIDTH);
       const label = shortLabel(scene.label(node), letters);
       const box = element("div", { class: `frame ${look}${vanished}` }, label);

@@ -115,5 +115,6 @@ export function splitMark(frame) {
  */
 export function shortLabel(label, letters) {
   if (label.length <= letters) return label;
-  return label.slice(0, 1000).replace(/^[\w./-]+\/(?=\w)|^(?:[a-z]\w*\.){2,}(?=[A-Z])/, "\u2026");
+  const gap = letters > 16 ? "\u2026" : "";
+  return label.slice(0, 1000).replace(/^[\w./-]+\/(?=\w)|^(?:[a-z]\w*\.){2,}(?=[A-Z])/, gap);
 }

@@ -9,7 +9,7 @@
 
 enum {
     /* Browsers take long over more elements than this, and the viewer has the rest. */
-    FRAME_BUDGET = 8000,
+    FRAME_BUDGET = 4000,
     LABEL_INSET = 3,
 };
 

@@ -13,6 +13,14 @@ enum {
     MARGIN = 10,
 };
 
+/* Spares a browser the drawing of a picture that the viewer is about to replace. Should the viewer
+ * fail to start, the picture comes back. */
+static const char hide_while_loading[] =
+    "<script>(function (picture, svg) { svg = picture.parentNode; svg.removeChild(picture);\n"
+    "addEventListener('load', function () {\n"
+    "if (!svg.querySelector('foreignObject')) svg.appendChild(picture); });\n"
+    "})(document.currentScript.parentNode);</script>\n";
+
 struct page {
     struct graph *graph;
     struct buffer text;
@@ -175,6 +183,7 @@ void picture_draw(struct graph *graph, const struct shape *shape, struct buffer 
     const char *font = options->font ? options->font : "Verdana, 'DejaVu Sans', sans-serif";
     spell_xml(out, font, strlen(font));
     buffer_add_text(out, "\">\n");
+    buffer_add_text(out, hide_while_loading);
     add_background(graph, out);
     buffer_add(out, page.text.data, page.text.size);
     buffer_release(&page.text);

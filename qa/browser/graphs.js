@@ -86,6 +86,13 @@ scenario("with scripts forbidden, or as an image, the picture is whole", async (
   server.close();
 });
 
+scenario("the picture comes back if the viewer cannot start", async (open) => {
+  const svg = pmflamegraph(["render"], "main 1\n").toString().replace('{"version"', "{broken");
+  const tab = await open(save("svg", svg));
+  assert.match(tab.errors.pop().message, /JSON/);
+  assert.equal(await tab.page.$eval("#frames rect", (rect) => rect.getBBox().width), 1180);
+});
+
 scenario("hostile names stay text, and nothing is loaded from elsewhere", async (open) => {
   const names = [
     "<img src=x onerror=alert(1)>",

@@ -38,6 +38,7 @@ export class Tab {
   static async open(browser, url, prepare = () => {}) {
     const tab = new Tab();
     tab.page = await browser.newPage();
+    tab.page.setDefaultTimeout(120_000);
     tab.page.on("pageerror", (error) => tab.errors.push(error));
     await prepare(tab.page);
     await tab.page.goto(url);

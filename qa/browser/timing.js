@@ -12,6 +12,7 @@ function watch() {
     new Promise((resolve) =>
       requestAnimationFrame(() => setTimeout(() => resolve(performance.now()))),
     );
+  globalThis.painted = painted;
   addEventListener("load", () => (globalThis.opened = painted()));
   addEventListener(
     "click",
@@ -33,6 +34,9 @@ for (let round = 0; round < 5; round++) {
     const ahead = frames.filter(({ width }) => width < 100);
     const isDeeper = click % 4 < 3 && ahead.length;
     const { x, y } = isDeeper ? ahead[(round * 7 + click) % ahead.length] : frames[0];
+    // A hand points before it clicks.
+    await tab.page.mouse.move(x, y);
+    await tab.page.evaluate(() => globalThis.painted());
     await tab.page.mouse.click(x, y);
     zooms.push(await tab.page.evaluate(() => globalThis.zoomed));
   }

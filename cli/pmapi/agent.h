@@ -9,7 +9,7 @@
 struct agent;
 
 /* Connects to the source's host, presents its token, and puts its zone to use. */
-struct error *agent_connect(const struct pcp_options *source, struct agent **agent);
+struct error *agent_connect(const struct pcp_options *source, struct agent **out);
 void agent_free(struct agent *agent);
 DEFINE_AUTO(agent_free, struct agent *)
 

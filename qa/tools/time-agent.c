@@ -27,7 +27,8 @@ static struct error *time_fetches(struct agent *agent, double seconds)
     } while (clock_monotonic_ns() < end_ns);
     size_t count = times.size / sizeof(uint64_t);
     qsort(times.data, count, sizeof(uint64_t), ascending);
-    printf("%.0f\n", (double)((uint64_t *)times.data)[count * 99 / 100] / NS_PER_US);
+    uint64_t p99_ns = ((uint64_t *)times.data)[count * 99 / 100];
+    printf("%.0f\n", (double)p99_ns / NS_PER_US);
     return NULL;
 }
 

@@ -129,6 +129,7 @@ static struct elf_file *inflate_parts(const struct elf_file *file, const struct 
         name += sprintf(out->names + name, ".debug_%s", parts[i].name) + 1;
         if (!inflate_part(&parts[i], (char *)out + offset))
             return NULL;
+        elf_file_done_with(file, parts[i].bytes);
     }
     return elf_file_from_memory(take(&out), size);
 }

@@ -172,3 +172,11 @@ struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address)
     }
     return cursor_over(NULL, 0);
 }
+
+void elf_file_done_with(const struct elf_file *file, struct cursor bytes)
+{
+    uintptr_t mask = sysconf(_SC_PAGESIZE) - 1;
+    cursor_bytes(&bytes, -(uintptr_t)bytes.data & mask);
+    if (!file->memory && cursor_left(&bytes) > mask)
+        madvise((void *)(bytes.data + bytes.offset), cursor_left(&bytes) & ~mask, MADV_DONTNEED);
+}

@@ -48,6 +48,9 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 /* The bytes from `address` to the end of its segment. */
 struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 
+/* Lets the pages of `bytes` leave our memory. They can still be read. */
+void elf_file_done_with(const struct elf_file *file, struct cursor bytes);
+
 /* Consumes a number as wide as the file's addresses. */
 static inline uint64_t elf_file_word(const struct elf_file *file, struct cursor *cursor)
 {

@@ -32,7 +32,7 @@ record_app() {
 }
 
 expect_app_named() {
-    expect_share "${1:-app.folded}" ';main;exported_work;hidden_work;inlined_step_\[i\]$' 90 100
+    expect_share app.folded ';main;exported_work;hidden_work;inlined_step_\[i\]$' 90 100
 }
 
 expect_app_unnamed() {

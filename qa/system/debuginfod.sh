@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2119
 # Debug files from a server: a real one on loopback, and one that never answers.
 # shellcheck source=qa/support/names.sh
 source "$ROOT/qa/support/names.sh"
@@ -47,6 +47,18 @@ test_names_come_from_a_server_and_then_from_the_cache() {
     ((EUID != 0)) || expect_equal "$(stat -c %U "cache/$(build_id_of app)/debuginfo")" nobody
     kill "$SPAWNED"
     record_app
+    expect_app_named
+}
+
+test_the_agent_asks_the_server_of_its_configuration() {
+    build_app
+    split_app
+    serve app.debug
+    printf '[debuginfod]\nurls = %s\nwait = 60s\n' "$DEBUGINFOD_URLS" >flamegraph.conf
+    unset DEBUGINFOD_URLS DEBUGINFOD_CACHE_PATH
+    spawn ./app 60000
+    FLAMEGRAPH_CONF=flamegraph.conf "$ROOT/qa/sandbox" \
+        pmflamegraph record "pid=$SPAWNED" seconds=1 hz=999 stacks=user -o app.folded
     expect_app_named
 }
 

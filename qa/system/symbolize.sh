@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2119
 # Naming a stored profile later.
 # shellcheck source=qa/support/names.sh
 source "$ROOT/qa/support/names.sh"

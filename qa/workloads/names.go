@@ -1,10 +1,10 @@
-// Spends its argument's milliseconds in main.(*cart).total, with main.step inlined into it.
+// Spends its time in main.(*cart).total, with main.step inlined into it: about a millisecond for
+// each of its argument's rounds.
 package main
 
 import (
 	"os"
 	"strconv"
-	"time"
 )
 
 type cart struct{ sum uint64 }
@@ -15,15 +15,15 @@ func step(sum uint64) uint64 {
 
 //go:noinline
 func (c *cart) total() {
-	for i := 0; i < 100000; i++ {
+	for i := 0; i < 200000; i++ {
 		c.sum = step(c.sum)
 	}
 }
 
 func main() {
-	ms, _ := strconv.Atoi(os.Args[1])
+	rounds, _ := strconv.Atoi(os.Args[1])
 	var c cart
-	for start := time.Now(); time.Since(start) < time.Duration(ms)*time.Millisecond; {
+	for ; rounds > 0; rounds-- {
 		c.total()
 	}
 }

@@ -1,5 +1,4 @@
-// Spends its argument's milliseconds in shop::Cart::total.
-use std::time::{Duration, Instant};
+// Spends its time in shop::Cart::total, about a millisecond for each of its argument's rounds.
 
 mod shop {
     pub struct Cart(pub u64);
@@ -7,7 +6,7 @@ mod shop {
     impl Cart {
         #[inline(never)]
         pub fn total(&mut self) {
-            for i in 0..1_000_000 {
+            for i in 0..3_000_000 {
                 unsafe { std::ptr::write_volatile(&mut self.0, i) };
             }
         }
@@ -15,9 +14,9 @@ mod shop {
 }
 
 fn main() {
-    let ms: u64 = std::env::args().nth(1).map_or(0, |word| word.parse().unwrap());
-    let (start, mut cart) = (Instant::now(), shop::Cart(0));
-    while start.elapsed() < Duration::from_millis(ms) {
+    let rounds: u64 = std::env::args().nth(1).map_or(0, |word| word.parse().unwrap());
+    let mut cart = shop::Cart(0);
+    for _ in 0..rounds {
         cart.total();
     }
 }

@@ -1,10 +1,8 @@
 #include "symbols/demangle.h"
 
-#include "base/memory.h"
-#include "base/text.h"
-
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <stdbool.h>
 
 enum {
     MAX_NAME_BYTES = 16384
@@ -39,7 +37,9 @@ static bool decode(struct buffer *out, const char *symbol,
 
 void demangle_add(struct buffer *out, const char *symbol)
 {
-    AUTO(free) char *bare = xstrndup(symbol, MAX_NAME_BYTES);
+    AUTO(buffer_release) struct buffer copy = { 0 };
+    buffer_add(&copy, symbol, strnlen(symbol, MAX_NAME_BYTES));
+    char *bare = buffer_text(&copy);
     bare[strcspn(bare, "@")] = '\0';
     char *hash = strstr(bare, ".llvm.");
     if (hash)

@@ -47,7 +47,7 @@ static const Elf64_Rela *slot_of_stub(struct plt *plt, struct cursor stub, uint6
 {
     while (cursor_left(&stub) >= 6) {
         struct cursor jump = stub;
-        if (cursor_u8(&jump) == 0xff && cursor_u8(&jump) == 0x25) {
+        if (memcmp(cursor_bytes(&jump, 2), "\xff\x25", 2) == 0) {
             int32_t distance = cursor_u32(&jump);
             const Elf64_Rela *slot = slot_at(plt, address + jump.offset + distance);
             if (slot)

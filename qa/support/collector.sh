@@ -134,3 +134,18 @@ in_cgroup() {
     echo "$BASHPID" >"$1/cgroup.procs"
     exec "${@:2}"
 }
+
+is_stopped() {
+    grep -q '^State:.T' "/proc/$1/status"
+}
+
+# agrees_with_eu_stack PID: stops the process wherever it is, and compares every frame's address.
+agrees_with_eu_stack() {
+    kill -STOP "$1"
+    wait_until is_stopped "$1"
+    walk-stopped "$1" >ours
+    wait_until is_stopped "$1"
+    eu-stack --quiet -n 0 -1 -p "$1" 2>/dev/null | awk '/^#/ { print $2 }' >theirs || true
+    kill -CONT "$1"
+    [[ -s theirs ]] && cmp -s ours theirs
+}

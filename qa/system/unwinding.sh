@@ -147,20 +147,19 @@ test_a_stripped_go_program_is_whole_across_its_system_stack() {
     expect_whole 95
 }
 
-# A stopped process's frames, by eu-stack, are the independent check.
-test_frames_agree_with_eu_stack() {
+test_every_address_agrees_with_eu_stack_on_a_stopped_process() {
     build_shapes
-    spawn ./shapes signal 60000
-    record pid="$SPAWNED" seconds=0.3 stacks=user inlines=no
-    wait_until stopped_in_burn "$SPAWNED"
-    # eu-stack and we may prefer different aliases of libc's functions.
-    own_frames() { grep -xE 'main|in_handler|interrupted|handler|burn|_start' | paste -sd ';'; }
-    hottest=$(awk '{ print $NF, $0 }' out.folded | sort -rn | awk 'NR == 1 { print $2 }' | tr ';' '\n')
-    expect_equal "$(own_frames <<<"$hottest")" "$(tac theirs | own_frames)"
-    expect_equal "$(($(wc -l <<<"$hottest") - 1))" "$(wc -l <theirs)" "the number of frames"
+    for shape in libc signal vdso; do
+        spawn ./shapes "$shape" 60000
+        wait_until grep -q shapes "/proc/$SPAWNED/comm"
+        wait_until has_used_cpu "$SPAWNED"
+        for _ in {1..5}; do
+            agrees_with_eu_stack "$SPAWNED" || fail "in $shape: $(paste ours theirs)"
+        done
+        kill "$SPAWNED"
+    done
 }
 
-stopped_in_burn() {
-    eu-stack -p "$1" | awk '/^#/ { print $3 }' >theirs
-    [[ $(head -n 1 theirs) == burn ]]
+has_used_cpu() {
+    (($(cut -d ' ' -f 14 "/proc/$1/stat") >= 3))
 }

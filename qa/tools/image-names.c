@@ -1,5 +1,6 @@
-/* image-names FILE: names the hex addresses on standard input as the collector would, a line each,
- * with inlined frames and lines. "-" stands for no name. Debug files are sought beside FILE. */
+/* image-names FILE [offsets]: names the hex addresses, or file offsets, on standard input as the
+ * collector would, a line each, with inlined frames and lines. "-" stands for no name. Debug files
+ * are sought beside FILE and in /usr/lib/debug. */
 #include "base/memory.h"
 #include "base/text.h"
 #include "symbols/elf_file.h"
@@ -8,24 +9,25 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-static int open_in_target(void *context, enum debug_place place, const char *where)
+static int open_locally(void *context, enum debug_place place, const char *where)
 {
     (void)context;
-    return place == DEBUG_IN_TARGET ? open(where, O_RDONLY) : -1;
+    return place != DEBUG_BY_SERVER ? open(where, O_RDONLY) : -1;
 }
 
 int main(int argc, char **argv)
 {
-    AUTO(free) char *path = argc == 2 ? realpath(argv[1], NULL) : NULL;
+    AUTO(free) char *path = argc >= 2 ? realpath(argv[1], NULL) : NULL;
     if (!path)
         return 2;
     elf_file_survive_truncation();
-    struct debug_source source = { .open = open_in_target };
+    struct debug_source source = { .open = open_locally, .dirs = "/usr/lib/debug" };
     AUTO(image_free) struct image *image = image_open(open(path, O_RDONLY), path, &source);
     for (uint64_t address; scanf("%" SCNx64, &address) == 1; fflush(stdout)) {
         struct source_frame frames[64];
         struct name_options all = { .inlines = true, .lines = true };
-        size_t count = image ? image_name(image, address, all, frames, COUNT_OF(frames)) : 0;
+        bool placed = image && (argc == 2 || image_address_of_offset(image, address, &address));
+        size_t count = placed ? image_name(image, address, all, frames, COUNT_OF(frames)) : 0;
         for (size_t i = 0; i < count; i++) {
             printf("%s%s", i ? ";" : "", frames[i].name);
             if (frames[i].file)

@@ -30,8 +30,8 @@ struct function {
 
 struct program {
     const char *comm, *module;
-    enum language language;
     uint64_t base;
+    enum language language;
     int count;
     double depth; /* on average */
     struct function *functions;
@@ -126,12 +126,12 @@ int main(int argc, char **argv)
         return 2;
     }
     srand48(strtol(argv[2], NULL, 10));
-    static struct program kernel = { "", "[kernel.kallsyms]", C, 0xffffffff81000000, 4800, 10 };
+    static struct program kernel = { "", "[kernel.kallsyms]", 0xffffffff81000000, C, 4800, 10 };
     static struct program programs[] = {
-        { "java", "/tmp/perf-4100.map", JAVA, 0x7f89cc400000, 14400, 36 },
-        { "dbserver", "/usr/lib/db/bin/dbserver", CXX, 0x400000, 9600, 22 },
-        { "nginx", "/usr/sbin/nginx", C, 0x10000, 2400, 14 },
-        { "cache worker", "/usr/local/bin/cache-server", C, 0x10000, 2400, 8 },
+        { "java", "/tmp/perf-4100.map", 0x7f89cc400000, JAVA, 14400, 36 },
+        { "dbserver", "/usr/lib/db/bin/dbserver", 0x400000, CXX, 9600, 22 },
+        { "nginx", "/usr/sbin/nginx", 0x10000, C, 2400, 14 },
+        { "cache worker", "/usr/local/bin/cache-server", 0x10000, C, 2400, 8 },
     };
     invent_program(&kernel);
     for (size_t i = 0; i < COUNT_OF(programs); i++)

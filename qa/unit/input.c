@@ -118,6 +118,7 @@ TEST(damaged_files_are_read_or_refused_but_never_trusted)
         AUTO(profile_free) struct profile *profile = stacks_random(&seed);
         AUTO(buffer_release)
         struct buffer file = printed(&dialects[trial % COUNT_OF(dialects)], profile);
+        EXPECT(file.size > 0);
         file.size = 1 + rand_r(&seed) % file.size % 3000;
         static const char damage[] = "\n\n\t ()[]<>:,;@#\"+-0\0\xff";
         for (size_t i = 0; i < file.size / 15; i++)

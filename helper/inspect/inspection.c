@@ -29,8 +29,11 @@ void inspector_await(const struct inspector *inspector, struct image *image)
         downloads_wait(inspector->downloads);
 }
 
-static int open_for(const struct call *call, const struct files *files, const char *debug_dirs)
+static int open_for(const struct call *call, const struct files *files, int memory,
+                    const char *debug_dirs)
 {
+    if (call->type == CALL_OPEN_MEMORY)
+        return dup(memory);
     if (call->type == CALL_OPEN_MAPPED)
         return files_open(files, call->subject);
     if (call->type != CALL_OPEN_DEBUG)
@@ -41,12 +44,12 @@ static int open_for(const struct call *call, const struct files *files, const ch
                          : files_open_debug_on_host(files, "/", call->path);
 }
 
-static void serve(int calls, const struct files *files, const char *debug_dirs)
+static void serve(int calls, const struct files *files, int memory, const char *debug_dirs)
 {
     struct call call;
     while (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ calls, POLLIN, 0 }, 1, -1)) > 0 &&
            call_receive(calls, &call) &&
-           call_answer(calls, (struct reply){ 0, open_for(&call, files, debug_dirs) }))
+           call_answer(calls, (struct reply){ 0, open_for(&call, files, memory, debug_dirs) }))
         continue;
 }
 
@@ -60,6 +63,7 @@ static void finish(const struct inspector *inspector)
 }
 
 struct error *inspection_run(const struct collector_arguments *arguments, const struct files *files,
+                             int memory,
                              void (*examine)(const struct inspector *inspector, void *context),
                              void *context)
 {
@@ -84,7 +88,7 @@ struct error *inspection_run(const struct collector_arguments *arguments, const 
         _exit(EXIT_SUCCESS);
     }
     close(ends[1]);
-    serve(ends[0], files, arguments->debug_dirs);
+    serve(ends[0], files, memory, arguments->debug_dirs);
     close(ends[0]);
     int status;
     if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)

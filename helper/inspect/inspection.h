@@ -26,8 +26,10 @@ struct debug_source inspector_source(struct inspected *of);
 /* Waits, at most until the deadline, for what debuginfod has of the image. */
 void inspector_await(const struct inspector *inspector, struct image *image);
 
-/* Runs `examine` in the child, which then writes FINISHED. */
+/* Runs `examine` in the child, which then writes FINISHED. It can ask for `memory`, a /proc/PID/mem
+ * or -1. */
 struct error *inspection_run(const struct collector_arguments *arguments, const struct files *files,
+                             int memory,
                              void (*examine)(const struct inspector *inspector, void *context),
                              void *context);
 

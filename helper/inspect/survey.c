@@ -4,25 +4,28 @@
 #include "base/text.h"
 #include "channel/call.h"
 #include "channel/output.h"
+#include "inspect/languages.h"
 #include "inspect/packages.h"
 #include "process/procfs.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 
 enum {
     MAX_MODULES = 4096,
 };
 
-struct module {
+struct surveyed_file {
     char *path;
-    uint32_t file; /* 0 if out of reach */
-    char *advice;  /* from the package manager, or NULL */
+    uint32_t file;          /* 0 if out of reach */
+    char *advice;           /* from the package manager, or NULL */
+    uint64_t start, offset; /* of its first executable mapping */
 };
 
 struct survey {
     struct files files;
     struct mapper mapper;
-    ARRAY(struct module) modules;
+    ARRAY(struct surveyed_file) modules;
     uint64_t generated_bytes;
     pid_t inner_pid;
 };
@@ -56,7 +59,7 @@ static void write_detail(const char *topic, const char *text)
     output_text(MESSAGE_PLAN, "    %-12s%s", topic, text);
 }
 
-static void write_remedies(const struct inspector *inspector, const struct module *module,
+static void write_remedies(const struct inspector *inspector, const struct surveyed_file *module,
                            struct module_survey found, const char *build_id)
 {
     if (found.unwinding == UNWINDING_NONE)
@@ -75,7 +78,7 @@ static void write_remedies(const struct inspector *inspector, const struct modul
                                                    : "build it with -g, and do not strip it");
 }
 
-static void write_module(const struct inspector *inspector, const struct module *module)
+static void write_module(const struct inspector *inspector, const struct surveyed_file *module)
 {
     AUTO(buffer_release) struct buffer path = { 0 };
     text_add_printable(&path, module->path);
@@ -100,9 +103,31 @@ static void write_module(const struct inspector *inspector, const struct module 
     write_remedies(inspector, module, found, build_id);
 }
 
+static void write_runtimes(const struct inspector *inspector, const struct survey *survey)
+{
+    AUTO(close) int memory = call_make(inspector->calls, CALL_OPEN_MEMORY, 0, 0, NULL).fd;
+    size_t found = 0;
+    ARRAY_EACH (module, &survey->modules) {
+        int fd = call_make(inspector->calls, CALL_OPEN_MAPPED, module->file, 0, NULL).fd;
+        AUTO(image_free) struct image *image = fd < 0 ? NULL : image_open(fd, module->path, NULL);
+        uint64_t linked_at;
+        if (image && image_address_of_offset(image, module->offset, &linked_at))
+            found += languages_report((struct runtime_target){ .pid = survey->mapper.tid,
+                                                               .inner_pid = survey->inner_pid,
+                                                               .image = image,
+                                                               .path = module->path,
+                                                               .bias = module->start - linked_at,
+                                                               .calls = inspector->calls },
+                                      memory);
+    }
+    if (!found)
+        output_text(MESSAGE_PLAN, "  no language runtime: a profile shows native frames");
+}
+
 static void write_survey(const struct inspector *inspector, void *context)
 {
     const struct survey *survey = context;
+    write_runtimes(inspector, survey);
     ARRAY_EACH (module, &survey->modules)
         write_module(inspector, module);
     if (survey->generated_bytes)
@@ -113,7 +138,7 @@ static void write_survey(const struct inspector *inspector, void *context)
 }
 
 /* A file in a container, or one that has been replaced, is not what the host's package holds. */
-static bool is_the_hosts(const struct files *files, const struct module *module)
+static bool is_the_hosts(const struct files *files, const struct surveyed_file *module)
 {
     AUTO(close) int fd = files_open(files, module->file);
     struct stat mapped, named;
@@ -128,7 +153,9 @@ static void add_mapping(void *context, struct mapped_range *range)
         survey->generated_bytes += range->end - range->start;
     if (*range->path != '/' || survey->modules.count == MAX_MODULES)
         return;
-    struct module module = { .file = files_add(&survey->files, &survey->mapper, range) };
+    struct surveyed_file module = { .file = files_add(&survey->files, &survey->mapper, range),
+                                    .start = range->start,
+                                    .offset = range->offset };
     ARRAY_EACH (known, &survey->modules)
         if (known->file == module.file && text_equal(known->path, range->path))
             return;
@@ -138,7 +165,7 @@ static void add_mapping(void *context, struct mapped_range *range)
 
 static void add_advice(struct survey *survey)
 {
-    struct module *modules = survey->modules.items;
+    struct surveyed_file *modules = survey->modules.items;
     size_t count = survey->modules.count;
     AUTO(free) const char **paths = xcalloc(count + 1, sizeof(*paths));
     AUTO(free) char **advice = xcalloc(count + 1, sizeof(*advice));
@@ -181,7 +208,8 @@ static struct error *run(const struct collector_arguments *arguments)
     output_text(MESSAGE_PLAN, "%s (pid %d) runs code of %zu files", facts.comm, pid,
                 survey.modules.count);
     output_flush();
-    return inspection_run(arguments, &survey.files, write_survey, &survey);
+    AUTO(close) int memory = openat(dir, "mem", O_RDONLY | O_CLOEXEC);
+    return inspection_run(arguments, &survey.files, memory, write_survey, &survey);
 }
 
 int inspect_survey(const struct collector_arguments *arguments)

@@ -128,7 +128,7 @@ static struct error *run(const struct collector_arguments *arguments)
     files_init(&files);
     struct error *err = read_job(cursor_over(input.data, input.size), &job);
     if (!err)
-        err = inspection_run(arguments, &files, name_all, &job);
+        err = inspection_run(arguments, &files, -1, name_all, &job);
     files_release(&files);
     free(job.origins.items);
     free(job.paths.items);

@@ -1,0 +1,46 @@
+#include "inspect/languages.h"
+
+#include "base/text.h"
+#include "channel/output.h"
+
+static const char *what_is_shown(const struct runtime *runtime)
+{
+    return runtime->native    ? "its functions, across the stacks that it switches between"
+           : runtime->capture ? "its functions with file and line, read while a thread is held"
+                              : "its functions with file and line";
+}
+
+static void report(const struct runtime *runtime, const struct runtime_target *target, int memory)
+{
+    AUTO(buffer_release) struct buffer version = { 0 }, line = { 0 }, printable = { 0 };
+    void *state = NULL;
+    remote_forget(target->memory, memory);
+    AUTO(error_free)
+    struct error *err = memory < 0
+                            ? error_new(ERROR_DENIED, "its memory cannot be read; run as root")
+                            : runtime->attach(target, &version, &state);
+    buffer_printf(&line, "  runtime %s%s%s: ", runtime->name, version.size ? " " : "",
+                  buffer_text(&version));
+    if (err) {
+        buffer_printf(&line, "native frames only%s: %s", err->kind == ERROR_BUSY ? " for now" : "",
+                      err->message);
+    } else {
+        buffer_printf(&line, "a profile shows %s", what_is_shown(runtime));
+        runtime->detach(state);
+    }
+    text_add_printable(&printable, buffer_text(&line));
+    output_text(MESSAGE_PLAN, "%s", buffer_text(&printable));
+}
+
+size_t languages_report(struct runtime_target target, int memory)
+{
+    AUTO(free) struct remote *remote = target.memory = xcalloc(1, sizeof(*remote));
+    size_t found = 0;
+    for (const struct runtime *const *runtime = runtimes; *runtime; runtime++) {
+        if ((*runtime)->recognize(target.image, target.path)) {
+            report(*runtime, &target, memory);
+            found++;
+        }
+    }
+    return found;
+}

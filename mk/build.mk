@@ -18,7 +18,7 @@ endif
 COMPONENTS := pmda helper publisher cli
 
 pmda_PROGRAM := pmdaflamegraph
-pmda_LIBS := -lpcp_pmda -lpcp -ljansson -linih -lz
+pmda_LIBS := -lpcp_pmda -lpcp -ljansson -linih -lz -lzstd
 
 helper_PROGRAM := flamegraph-helper
 helper_LIBS := -lZydis -ldw -lelf -liberty -ldeflate -lzstd -llzma -lz -lseccomp

@@ -1,10 +1,12 @@
 #include "event_log.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #include <limits.h>
 #include <malloc.h>
 #include <sys/param.h>
+#include <zstd.h>
 
 /* Records are kept as PCP lays them out (pmapi.h), so that a reply is a series of copies. Unlike
  * pmdaEventAddParam(), this leaves no bytes of an earlier reply in the padding. */
@@ -13,34 +15,66 @@ enum {
     RECORD_HEADER_BYTES = offsetof(pmEventRecord, er_param),
 };
 
-struct event {
-    struct event *next;
-    uint64_t added_ns;
-    uint32_t size, footprint;
-    char record[]; /* and after it, the owner */
+enum {
+    BLOCK_BYTES = 128 * 1024,
+    WORTH_PACKING_BYTES = 4096,
 };
 
-static const char *owner_of(const struct event *event)
-{
-    return event->record + event->size;
-}
+/* A run of one owner's records. Stacks repeat from second to second, so a finished block packs to a
+ * small part of its size, and a long job costs the agent little memory. */
+struct event_block {
+    struct event_block *next;
+    uint64_t begun_ns, added_ns;
+    uint32_t count, size;
+    struct buffer bytes; /* packed if fewer than `size` */
+    char owner[];
+};
 
 static void drop_oldest(struct event_log *log)
 {
-    struct event *event = log->oldest;
-    ARRAY_EACH (reader, &log->readers) {
-        if ((*reader)->next != event)
+    struct event_block *block = log->oldest;
+    ARRAY_EACH (each, &log->readers) {
+        struct event_reader *reader = *each;
+        if (reader->block && reader->block != block)
             continue;
-        bool missed = rights_may_see((*reader)->rights, owner_of(event));
-        (*reader)->next = event->next;
-        (*reader)->missed += missed;
+        uint32_t missed =
+            rights_may_see(reader->rights, block->owner) ? block->count - reader->read_records : 0;
+        *reader =
+            (struct event_reader){ .rights = reader->rights, .missed = reader->missed + missed };
         log->missed += missed;
     }
-    log->oldest = event->next;
+    log->oldest = block->next;
     if (!log->oldest)
         log->newest = NULL;
-    log->bytes -= event->footprint;
-    free(event);
+    log->bytes -= block->size;
+    buffer_release(&block->bytes);
+    free(block);
+}
+
+static void pack(struct event_block *block)
+{
+    AUTO(free) char *packed = block->size < WORTH_PACKING_BYTES ? NULL : xmalloc(block->size);
+    size_t size =
+        packed ? ZSTD_compress(packed, block->size - 1, block->bytes.data, block->size, 1) : 0;
+    if (!packed || ZSTD_isError(size))
+        return;
+    buffer_release(&block->bytes);
+    block->bytes = (struct buffer){ memcpy(xmalloc(size), packed, size), size, size };
+}
+
+/* Appends the block's records from `offset` on. */
+static void unpack(const struct event_block *block, size_t offset, struct buffer *out)
+{
+    if (block->bytes.size == block->size) {
+        buffer_add(out, block->bytes.data + offset, block->size - offset);
+        return;
+    }
+    char *room = buffer_reserve(out, block->size);
+    /* These are our own bytes, so only memory can be lacking. */
+    if (ZSTD_decompress(room, block->size, block->bytes.data, block->bytes.size) != block->size)
+        out_of_memory();
+    memmove(room, room + offset, block->size - offset);
+    out->size += block->size - offset;
 }
 
 void event_log_release(struct event_log *log)
@@ -96,33 +130,64 @@ void event_log_add_number(struct event_log *log, enum metric_id parameter, uint6
         add_parameter(log, parameter, &number, sizeof(number));
 }
 
+/* Blocks are dropped whole, so each is a small part of the log, in size and in time. */
+static struct event_block *open_block(struct event_log *log, const char *owner, uint64_t now_ns)
+{
+    struct event_block *last = log->newest;
+    if (last && text_equal(last->owner, owner) &&
+        last->size < MIN(BLOCK_BYTES, log->max_bytes / 16) &&
+        now_ns - last->begun_ns < log->max_age_ns / 8)
+        return last;
+    if (last)
+        pack(last);
+    struct event_block *block = xcalloc(1, sizeof(*block) + strlen(owner) + 1);
+    block->begun_ns = now_ns;
+    memcpy(block->owner, owner, strlen(owner) + 1);
+    *(last ? &last->next : &log->oldest) = block;
+    return log->newest = block;
+}
+
 size_t event_log_commit(struct event_log *log, const char *owner)
 {
     size_t size = log->draft.size;
-    buffer_add_string(&log->draft, owner);
-    size_t footprint = sizeof(struct event) + log->draft.size;
-    while (log->oldest && log->bytes + footprint > log->max_bytes)
+    while (log->oldest && log->bytes + size > log->max_bytes)
         drop_oldest(log);
-
-    struct event *event = xmalloc(footprint);
-    *event =
-        (struct event){ .added_ns = clock_monotonic_ns(), .size = size, .footprint = footprint };
-    memcpy(event->record, log->draft.data, log->draft.size);
-    *(log->newest ? &log->newest->next : &log->oldest) = event;
-    log->newest = event;
-    log->bytes += footprint;
+    uint64_t now_ns = clock_monotonic_ns();
+    struct event_block *block = open_block(log, owner ? owner : "", now_ns);
+    buffer_add(&block->bytes, log->draft.data, size);
+    block->added_ns = now_ns;
+    block->size += size;
+    block->count++;
+    log->bytes += size;
     log->added++;
-    ARRAY_EACH (reader, &log->readers)
-        if (!(*reader)->next)
-            (*reader)->next = event;
     return size;
+}
+
+/* Returns how many records it added. */
+static uint32_t read_blocks(const struct event_log *log, struct event_reader *reader,
+                            struct buffer *reply)
+{
+    uint32_t count = 0;
+    for (const struct event_block *block = reader->block ? reader->block : log->oldest;
+         block && reply->size < METRIC_CHUNK_BYTES; block = block->next) {
+        if (block != reader->block)
+            reader->read_bytes = reader->read_records = 0;
+        if (reader->read_bytes < block->size && rights_may_see(reader->rights, block->owner)) {
+            unpack(block, reader->read_bytes, reply);
+            count += block->count - reader->read_records;
+        }
+        reader->block = block;
+        reader->read_bytes = block->size;
+        reader->read_records = block->count;
+    }
+    return count;
 }
 
 pmEventArray *event_log_read(struct event_log *log, struct event_reader *reader,
                              const struct rights *rights)
 {
     if (!reader->rights) {
-        *reader = (struct event_reader){ .rights = rights, .next = log->oldest };
+        *reader = (struct event_reader){ .rights = rights };
         *ARRAY_PUSH(&log->readers) = reader;
     }
     struct buffer *reply = &log->reply;
@@ -136,12 +201,7 @@ pmEventArray *event_log_read(struct event_log *log, struct event_reader *reader,
         reader->missed -= missed;
         count++;
     }
-    for (; reader->next && reply->size < METRIC_CHUNK_BYTES; reader->next = reader->next->next) {
-        if (rights_may_see(rights, owner_of(reader->next))) {
-            buffer_add(reply, reader->next->record, reader->next->size);
-            count++;
-        }
-    }
+    count += (int)read_blocks(log, reader, reply);
     pmEventArray *array = (pmEventArray *)reply->data;
     array->ea_type = PM_TYPE_EVENT;
     array->ea_len = reply->size;

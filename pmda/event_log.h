@@ -10,7 +10,8 @@
 /* All zeros is one that has not read yet. */
 struct event_reader {
     const struct rights *rights;
-    const struct event *next; /* NULL once it has caught up */
+    const struct event_block *block;   /* where it is; NULL for before the oldest */
+    uint32_t read_bytes, read_records; /* of that block */
     uint64_t missed;
 };
 
@@ -19,8 +20,8 @@ struct event_log {
     unsigned domain;
     uint64_t max_bytes, max_age_ns;
 
-    struct event *oldest, *newest;
-    uint64_t bytes;
+    struct event_block *oldest, *newest;
+    uint64_t bytes;         /* of the records as readers get them */
     uint64_t added, missed; /* since the start */
     ARRAY(struct event_reader *) readers;
     struct buffer draft; /* the record being made */

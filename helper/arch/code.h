@@ -15,3 +15,22 @@ bool code_follows_call(struct image *image, uint64_t address);
  * Leaves *rule alone if neither settles the frame's layout. */
 void code_infer_rule(struct image *image, uint64_t address, bool is_return_address,
                      struct unwind_rule *rule);
+
+/* Generated code, copied from a process. */
+struct code_copy {
+    uint64_t start;
+    const uint8_t *bytes;
+    size_t size;
+};
+
+/* The bytes from that address on; none if it lies outside. */
+static inline struct cursor code_copy_at(const struct code_copy *copy, uint64_t address)
+{
+    uint64_t offset = address - copy->start;
+    return offset < copy->size ? cursor_over(copy->bytes + offset, copy->size - offset)
+                               : cursor_over(NULL, 0);
+}
+
+/* Follows up to `limit` instructions to where the code returns. False if it finds no such place. */
+bool code_copy_infer_rule(const struct code_copy *copy, uint64_t address, bool is_return_address,
+                          size_t limit, struct unwind_rule *rule);

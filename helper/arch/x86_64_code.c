@@ -18,13 +18,17 @@ struct instruction {
     ZydisDecodedOperand operand[ZYDIS_MAX_OPERAND_COUNT];
 };
 
-static bool decode(struct image *image, uint64_t address, struct instruction *out)
+static bool decode_bytes(struct cursor code, struct instruction *out)
 {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    struct cursor code = image_bytes_at(image, address);
     return code.size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.size,
                                                             &out->is, out->operand));
+}
+
+static bool decode(struct image *image, uint64_t address, struct instruction *out)
+{
+    return decode_bytes(image_bytes_at(image, address), out);
 }
 
 /* Whether some instruction of that sort could end just before `address`. */
@@ -248,6 +252,8 @@ static bool conclude(const struct path *path, struct unwind_rule *rule)
 
 struct search {
     struct image *image;
+    const struct code_copy *copy; /* if there is no image */
+    size_t limit;
     ARRAY(struct path) paths;
     struct map visited;
 };
@@ -270,8 +276,9 @@ static void queue_branch(struct search *search, struct path path, uint64_t addre
 static bool follow(struct search *search, struct path path, struct unwind_rule *rule)
 {
     struct instruction next;
-    while (search->visited.count < MAX_FOLLOWED && !map_number(&search->visited, path.address) &&
-           decode(search->image, path.address, &next)) {
+    while (search->visited.count < search->limit && !map_number(&search->visited, path.address) &&
+           (search->image ? decode(search->image, path.address, &next)
+                          : decode_bytes(code_copy_at(search->copy, path.address), &next))) {
         map_set_number(&search->visited, path.address, 1);
         if (next.is.mnemonic == ZYDIS_MNEMONIC_RET || is_tail_call(&next))
             return conclude(&path, rule);
@@ -307,10 +314,9 @@ static bool follow(struct search *search, struct path path, struct unwind_rule *
     return false;
 }
 
-static bool infer_from_epilogue(struct image *image, uint64_t address, bool is_return_address,
+static bool infer_from_epilogue(struct search search, uint64_t address, bool is_return_address,
                                 struct unwind_rule *rule)
 {
-    struct search search = { .image = image };
     struct path *first = ARRAY_PUSH(&search.paths);
     *first = path_from(address);
     first->after_call = is_return_address;
@@ -389,6 +395,15 @@ void code_infer_rule(struct image *image, uint64_t address, bool is_return_addre
 {
     if (is_entry_code(image, address))
         rule->kind = RULE_ROOT;
-    else if (!infer_from_epilogue(image, address, is_return_address, rule) && is_return_address)
+    else if (!infer_from_epilogue((struct search){ .image = image, .limit = MAX_FOLLOWED }, address,
+                                  is_return_address, rule) &&
+             is_return_address)
         infer_from_prologue(image, address, rule);
+}
+
+bool code_copy_infer_rule(const struct code_copy *copy, uint64_t address, bool is_return_address,
+                          size_t limit, struct unwind_rule *rule)
+{
+    return infer_from_epilogue((struct search){ .copy = copy, .limit = limit }, address,
+                               is_return_address, rule);
 }

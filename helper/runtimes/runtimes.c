@@ -2,9 +2,11 @@
 
 #include "channel/call.h"
 #include "runtimes/go/go.h"
+#include "runtimes/hotspot/hotspot.h"
 
 const struct runtime *const runtimes[] = {
     &go_runtime,
+    &hotspot_runtime,
     NULL,
 };
 

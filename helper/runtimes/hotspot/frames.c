@@ -1,0 +1,234 @@
+#include "runtimes/hotspot/frames.h"
+
+#include "worker/notes.h"
+
+enum {
+    /* How far an adapter or a method's local variables may extend the caller's frame. */
+    MAX_EXTENSION_BYTES = 8192,
+};
+
+static uint64_t value_of(const struct walk *walk, unsigned number)
+{
+    return registers_know(&walk->registers, number) ? walk->registers.value[number] : 0;
+}
+
+/* 0 if it is not in the copy. */
+static uint64_t word_at(struct walk *walk, uint64_t base, int slot)
+{
+    uint64_t word;
+    return stack_read(&walk->stack, base + slot * sizeof(word), &word) ? word : 0;
+}
+
+static const struct place *return_place(struct places *places, struct walk *walk, uint64_t pc)
+{
+    const struct place *place = places_find(places, walk, pc, true);
+    return place && place->is_returned_to ? place : NULL;
+}
+
+static void add_label(struct walk *walk, const char *name)
+{
+    char label[VM_LABEL_BYTES + 2];
+    snprintf(label, sizeof(label), "[%.*s]", VM_LABEL_BYTES - 1, name);
+    walk_add_generated(walk, label);
+}
+
+/* With frames=native, one frame stands for each run of methods. */
+static void add_methods(struct walk *walk, const name_id *frames, size_t count)
+{
+    if (!walk_wants_script(walk)) {
+        add_label(walk, "Java code");
+        const struct walked_frame *last = &walk->frames.items[walk->frames.count - 1];
+        walk->frames.count -= walk->frames.count > 1 && last[-1].name == last->name;
+        return;
+    }
+    if (!count)
+        walk_miss_script(walk, SCRIPT_UNREADABLE);
+    for (size_t i = 0; i < count; i++)
+        walk_add_script(walk, frames[i]);
+}
+
+static bool in_native_code(struct walk *walk, uint64_t pc)
+{
+    const struct mapping *mapping = mappings_find(&walk->process->mappings, pc);
+    return mapping && mapping->module;
+}
+
+/* Where the place's rules lead from `registers`, if one of them checks out. */
+static bool apply_rules(struct places *places, struct walk *walk, const struct place *place,
+                        struct registers *registers)
+{
+    for (const struct unwind_rule *rule = place->rules; rule < place->rules + place->rule_count;
+         rule++) {
+        struct registers caller = *registers;
+        if (rule_apply(rule, &caller, &walk->stack) != STEP_MOVED)
+            continue;
+        uint64_t pc = caller.value[REGISTER_PC];
+        const struct place *back = return_place(places, walk, pc);
+        bool checks_out = back || (place->kind != PLACE_COMPILED && in_native_code(walk, pc));
+        /* The frame pointer may be that of a frame far above. */
+        if (rule->kind == RULE_FRAME_POINTER)
+            checks_out = back && back->callee >= place->blob.code && back->callee < place->blob.end;
+        if (checks_out) {
+            *registers = caller;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool move_to(struct walk *walk, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+    walk->registers.known = 0;
+    registers_set(&walk->registers, REGISTER_PC, pc);
+    registers_set(&walk->registers, REGISTER_SP, sp);
+    registers_set(&walk->registers, REGISTER_FP, fp);
+    return true;
+}
+
+/* From between two frames, where the frame pointer is still or again the caller's. `pc` and `sp`
+ * are guesses. Only a compiled caller depends on `sp`, and it must then have a caller too. */
+static bool try_caller(struct places *places, struct walk *walk, uint64_t pc, uint64_t sp)
+{
+    const struct place *place = return_place(places, walk, pc);
+    uint64_t own_sp = value_of(walk, REGISTER_SP), fp = value_of(walk, REGISTER_FP);
+    if (!place)
+        return false;
+    if (place->kind == PLACE_INTERPRETED || place->kind == PLACE_CALL_STUB)
+        return move_to(walk, pc, own_sp, fp);
+    struct registers caller = walk->registers;
+    registers_set(&caller, REGISTER_SP, sp);
+    return sp - own_sp < MAX_EXTENSION_BYTES && apply_rules(places, walk, place, &caller) &&
+           move_to(walk, pc, sp, fp);
+}
+
+/* The return address is on top of the stack, or in a register while the arguments are moved. */
+static bool leave_adapter(struct places *places, struct walk *walk)
+{
+    uint64_t sp = value_of(walk, REGISTER_SP), top = word_at(walk, sp, 0);
+    uint64_t caller_sp = value_of(walk, REGISTER_CALLER_SP);
+    return try_caller(places, walk, top, caller_sp) ||
+           try_caller(places, walk, top, sp + sizeof(top)) ||
+           try_caller(places, walk, value_of(walk, REGISTER_POPPED_RETURN), caller_sp);
+}
+
+static bool add_interpreted(struct places *places, struct walk *walk, uint64_t method,
+                            const uint64_t *bytecodes, size_t count)
+{
+    name_id frame = places_method_frame(places, walk, method, bytecodes, count);
+    if (frame)
+        add_methods(walk, &frame, 1);
+    return frame;
+}
+
+static bool leave_entering(struct places *places, struct walk *walk, const struct place *place)
+{
+    if (!place->knows_method ||
+        !add_interpreted(places, walk, value_of(walk, REGISTER_METHOD), NULL, 0))
+        add_label(walk, "interpreter");
+    uint64_t caller_sp = value_of(walk, REGISTER_CALLER_SP);
+    return try_caller(places, walk, value_of(walk, REGISTER_POPPED_RETURN), caller_sp) ||
+           try_caller(places, walk, word_at(walk, value_of(walk, REGISTER_SP), 0), caller_sp);
+}
+
+static bool leave_leaving(struct places *places, struct walk *walk, struct way_back way)
+{
+    add_label(walk, "interpreter");
+    uint64_t pc = value_of(walk, way.pc_register);
+    if (way.pc_register == REGISTER_SP)
+        pc = word_at(walk, pc, 0);
+    return try_caller(places, walk, pc, value_of(walk, way.sp_register));
+}
+
+static bool leave_interpreted(struct places *places, struct walk *walk)
+{
+    uint64_t fp = value_of(walk, REGISTER_FP), sp = value_of(walk, REGISTER_SP);
+    if (fp % sizeof(fp) || fp < sp)
+        return false;
+    /* A method that is being entered has yet to push some of what its registers hold. */
+    bool running = walk->arrival != ARRIVAL_RETURN;
+    int64_t pushed = running ? (int64_t)((fp - sp) / sizeof(fp)) : INT64_MAX;
+    int bytecode_slot = places->vm->layout.bytecode_pointer_slot;
+    uint64_t caller_sp = pushed >= -SLOT_CALLER_SP ? word_at(walk, fp, SLOT_CALLER_SP)
+                                                   : value_of(walk, REGISTER_CALLER_SP);
+    uint64_t method =
+        pushed >= -SLOT_METHOD ? word_at(walk, fp, SLOT_METHOD) : value_of(walk, REGISTER_METHOD);
+    bool built = pushed >= -bytecode_slot;
+    uint64_t bytecodes[] = { running ? value_of(walk, REGISTER_BYTECODE) : 0,
+                             built ? word_at(walk, fp, bytecode_slot) : 0 };
+    uint64_t pc = word_at(walk, fp, SLOT_RETURN_ADDRESS);
+    return caller_sp > fp && return_place(places, walk, pc) &&
+           add_interpreted(places, walk, method, bytecodes, built ? COUNT_OF(bytecodes) : 0) &&
+           move_to(walk, pc, caller_sp, word_at(walk, fp, SLOT_LINK));
+}
+
+static bool leave_compiled(struct places *places, struct walk *walk, const struct place *place)
+{
+    add_methods(walk, place->frames, place->frame_count);
+    if (place->frames_estimated)
+        notes_add("Inlined Java methods at the top of a stack are those of the next safepoint; for "
+                  "exact ones, start the JVM with -XX:+UnlockDiagnosticVMOptions "
+                  "-XX:+DebugNonSafepoints.");
+    return apply_rules(places, walk, place, &walk->registers);
+}
+
+static bool leave_deoptimized(struct places *places, struct walk *walk, const struct place *place)
+{
+    uint64_t pc = word_at(walk, value_of(walk, REGISTER_SP) + place->original_pc_offset, 0);
+    const struct place *original = return_place(places, walk, pc);
+    return original && original->kind == PLACE_COMPILED &&
+           original->blob.address == place->blob.address && leave_compiled(places, walk, original);
+}
+
+static bool leave_stub(struct places *places, struct walk *walk, const struct place *place)
+{
+    bool moved = apply_rules(places, walk, place, &walk->registers);
+    /* One blob holds many intrinsics, and only the call tells which this is. */
+    const struct place *back =
+        moved ? return_place(places, walk, value_of(walk, REGISTER_PC)) : NULL;
+    bool named =
+        back && back->routine && back->callee >= place->blob.code && back->callee < place->blob.end;
+    add_label(walk, place->kind == PLACE_CALL_STUB ? "call_stub"
+                    : named                        ? back->routine
+                                                   : place->blob.name);
+    return moved;
+}
+
+static bool leave(struct places *places, struct walk *walk, const struct place *place)
+{
+    switch (place->kind) {
+    case PLACE_COMPILED:
+        return leave_compiled(places, walk, place);
+    case PLACE_DEOPTIMIZED:
+        return leave_deoptimized(places, walk, place);
+    case PLACE_INTERPRETED:
+        return leave_interpreted(places, walk);
+    case PLACE_ENTERING:
+        return leave_entering(places, walk, place);
+    case PLACE_LEAVING:
+        return leave_leaving(places, walk, place->way_back);
+    case PLACE_ADAPTER:
+        add_label(walk, place->blob.name);
+        return leave_adapter(places, walk);
+    default:
+        return leave_stub(places, walk, place);
+    }
+}
+
+enum step frames_step(struct places *places, struct walk *walk)
+{
+    uint64_t pc = value_of(walk, REGISTER_PC);
+    const struct place *place = walk->arrival == ARRIVAL_RETURN
+                                    ? return_place(places, walk, pc)
+                                    : places_find(places, walk, pc, false);
+    if (place && place->kind == PLACE_RETURN_BARRIER) {
+        notes_add("Stacks of Java's virtual threads are cut short where their older frames were "
+                  "still on the heap.");
+        return STEP_STUCK;
+    }
+    if (place && leave(places, walk, place))
+        return STEP_MOVED;
+    /* Unless the copy of the stack just ran out, an earlier step may have been wrong. */
+    if (walk->stack.missed - walk->stack.start >= SAMPLE_MAX_DEEP_BYTES)
+        walk_miss_script(walk, SCRIPT_UNREADABLE);
+    return STEP_STUCK;
+}

@@ -1,0 +1,8 @@
+/* Walking through the frames of a VM's generated code. */
+#pragma once
+
+#include "runtimes/hotspot/places.h"
+
+/* Adds the walk's current frame, whose pc is in the code cache, and moves to its caller. A step is
+ * taken only if it leads to an address that a call can return to. */
+enum step frames_step(struct places *places, struct walk *walk);

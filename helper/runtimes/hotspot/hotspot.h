@@ -1,0 +1,7 @@
+/* Java, and the other languages of OpenJDK's virtual machine. Its frames lie on the thread's own
+ * stack, so the sample's copy is walked and no thread is held. */
+#pragma once
+
+#include "runtimes/runtime.h"
+
+extern const struct runtime hotspot_runtime;

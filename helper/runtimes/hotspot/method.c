@@ -1,0 +1,100 @@
+#include "runtimes/hotspot/method.h"
+
+#include <sys/param.h>
+
+enum {
+    HAS_LINE_TABLE = 1,
+    MAX_LINE_TABLE_BYTES = 64 << 10,
+    LONG_LINE_ENTRY = 0xff,
+};
+
+/* Cuts it to fit. */
+static bool read_symbol(const struct vm *vm, uint64_t symbol, char *out, size_t size)
+{
+    size_t length = vm_read(vm->memory, symbol, vm->layout.symbol.length);
+    length = MIN(length, size - 1);
+    out[length] = '\0';
+    /* Java's flavour of UTF-8 has no zero byte. */
+    return remote_read(vm->memory, symbol + vm->layout.symbol.body.place, out, length) && length &&
+           strlen(out) == length;
+}
+
+static bool read_constant(const struct vm *vm, uint64_t pool, uint64_t index, char *out,
+                          size_t size)
+{
+    uint64_t slot = pool + vm->layout.pool.header_bytes.place + index * sizeof(uint64_t);
+    /* Older versions tag an entry in its lowest bit. */
+    return index && index < vm_read(vm->memory, pool, vm->layout.pool.length) &&
+           read_symbol(vm, remote_u64(vm->memory, slot) & ~1ULL, out, size);
+}
+
+/* A hidden class, such as a lambda's, is named after its address, which would keep the profiles of
+ * two runs from merging. */
+static void spell_class(char *name)
+{
+    char *address = strstr(name, "+0x");
+    if (address)
+        *address = '\0';
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '.';
+}
+
+bool method_read(const struct vm *vm, uint64_t address, struct method *out)
+{
+    const struct hotspot_layout *at = &vm->layout;
+    struct remote *memory = vm->memory;
+    uint64_t part = vm_read(memory, address, at->method.constant_part),
+             pool = vm_read(memory, part, at->method.pool),
+             class = vm_read(memory, pool, at->pool.holder),
+             end = part + vm_read(memory, part, at->method.words) * sizeof(uint64_t);
+    out->code = part + at->method.header_bytes.place;
+    out->code_end = out->code + vm_read(memory, part, at->method.code_size);
+    out->lines_end = vm_read(memory, part, at->method.flags) & HAS_LINE_TABLE ? end : out->code_end;
+    if (end < out->code_end ||
+        !read_symbol(vm, vm_read(memory, class, at->class.name), out->name, sizeof(out->name) / 2))
+        return false;
+    spell_class(out->name);
+    size_t length = strlen(out->name);
+    out->name[length++] = '.';
+
+    uint64_t file = at->pool.file_index.bytes ? vm_read(memory, pool, at->pool.file_index)
+                                              : vm_read(memory, class, at->class.file_index);
+    if (!read_constant(vm, pool, file, out->file, sizeof(out->file)))
+        *out->file = '\0';
+    return read_constant(vm, pool, vm_read(memory, part, at->method.name_index), out->name + length,
+                         sizeof(out->name) - length);
+}
+
+static uint32_t signed_number(const struct vm *vm, struct cursor *stream)
+{
+    uint32_t coded = vm_coded_number(vm, stream);
+    return coded >> 1 ^ -(coded & 1);
+}
+
+/* The table holds differences from one entry to the next, in no particular order. */
+static unsigned line_of(const struct vm *vm, const struct method *method, uint32_t bytecode_index)
+{
+    size_t size = MIN(method->lines_end - method->code_end, MAX_LINE_TABLE_BYTES);
+    AUTO(free) uint8_t *bytes = xmalloc(size + 1);
+    remote_read(vm->memory, method->code_end, bytes, size);
+    struct cursor table = cursor_over(bytes, size);
+    uint32_t index = 0, line = 0, best_index = 0, best_line = 0;
+    for (uint8_t entry; (entry = cursor_u8(&table));) {
+        index += entry == LONG_LINE_ENTRY ? signed_number(vm, &table) : entry >> 3U;
+        line += entry == LONG_LINE_ENTRY ? signed_number(vm, &table) : entry & 7U;
+        if (index == bytecode_index)
+            return line;
+        if (index < bytecode_index && index >= best_index) {
+            best_index = index;
+            best_line = line;
+        }
+    }
+    return best_line;
+}
+
+name_id method_frame(const struct vm *vm, const struct method *method, uint32_t bytecode_index,
+                     bool inlined, struct walk *walk)
+{
+    unsigned line = line_of(vm, method, walk->request->lines ? bytecode_index : 0);
+    return walk_script_name(walk, method->name, method->file, line, inlined);
+}

@@ -1,0 +1,149 @@
+#include "runtimes/hotspot/x86_64.h"
+
+#include <Zydis/Zydis.h>
+
+enum {
+    MAX_PROLOGUE_INSTRUCTIONS = 64,
+    MAX_TRACED_INSTRUCTIONS = 256,
+    MAX_FRAME_BYTES = 8 << 20,
+};
+
+const struct unwind_rule call_stub_rule = {
+    .kind = RULE_OFFSETS,
+    .frame_register = X86_RBP,
+    .frame_offset = 16,
+    .saved_count = 7,
+    .saved_register = { X86_RIP, X86_RBP, X86_RBX, X86_R12, X86_R13, X86_R14, X86_R15 },
+    .saved_offset = { -8, -16, -72, -80, -88, -96, -104 },
+};
+
+static struct unwind_rule frame_rule(uint32_t bytes, bool saves_frame_pointer)
+{
+    struct unwind_rule rule = { .kind = RULE_OFFSETS,
+                                .frame_register = X86_RSP,
+                                .frame_offset = (int32_t)bytes };
+    rule_save(&rule, X86_RIP, -8);
+    if (saves_frame_pointer)
+        rule_save(&rule, X86_RBP, -16);
+    return rule;
+}
+
+struct unwind_rule fixed_frame_rule(uint32_t bytes)
+{
+    return frame_rule(bytes, bytes >= 16);
+}
+
+static bool disassemble(const struct code_copy *code, uint64_t pc,
+                        ZydisDisassembledInstruction *out)
+{
+    struct cursor bytes = code_copy_at(code, pc);
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return bytes.size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.data, bytes.size,
+                                                             &out->info, out->operands));
+}
+
+static bool writes(const ZydisDisassembledInstruction *instruction, ZydisRegister target)
+{
+    const ZydisDecodedOperand *first = instruction->operands;
+    return instruction->info.operand_count_visible && first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           first->reg.value == target && first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+}
+
+bool prologue_rule(const struct code_copy *code, uint64_t entry, uint64_t pc,
+                   struct unwind_rule *rule)
+{
+    uint64_t bytes = sizeof(uint64_t), at = entry;
+    bool frame_pointer_changed = false;
+    ZydisDisassembledInstruction next;
+    for (int i = 0; at < pc && i < MAX_PROLOGUE_INSTRUCTIONS && disassemble(code, at, &next); i++) {
+        if (next.info.mnemonic == ZYDIS_MNEMONIC_PUSH)
+            bytes += sizeof(uint64_t);
+        else if (next.info.mnemonic == ZYDIS_MNEMONIC_SUB && writes(&next, ZYDIS_REGISTER_RSP))
+            bytes += next.info.raw.imm[0].value.u;
+        frame_pointer_changed |= writes(&next, ZYDIS_REGISTER_RBP);
+        at += next.info.length;
+    }
+    *rule = frame_rule(bytes, frame_pointer_changed);
+    return (at == pc || pc < entry) && bytes < MAX_FRAME_BYTES;
+}
+
+bool call_before(struct remote *memory, uint64_t pc, uint64_t *callee)
+{
+    /* mov $callee, %r10; call *%r10 */
+    struct __attribute__((packed)) {
+        uint8_t move[2];
+        uint64_t callee;
+        uint8_t call[3];
+    } far;
+    remote_read(memory, pc - sizeof(far), &far, sizeof(far));
+    bool through_register = far.call[1] == 0xff && (far.call[2] & 0xf8) == 0xd0;
+    *callee = 0;
+    if (through_register && memcmp(far.move, "\x49\xba", 2) == 0)
+        *callee = far.callee;
+    else if (remote_u8(memory, pc - 5) == 0xe8)
+        *callee = pc + (int32_t)remote_u32(memory, pc - 4);
+    return through_register || *callee;
+}
+
+/* Code is laid out with its likely path straight on, and the rest at the end. So follow that path
+ * to the next point, or round the loop if it holds one. */
+uint32_t scope_near(const struct code_copy *code, const struct nmethod *nmethod, uint64_t pc)
+{
+    struct point point = nmethod_point_from(nmethod, pc);
+    ZydisDisassembledInstruction next;
+    for (int i = 0; pc < point.pc && i < MAX_TRACED_INSTRUCTIONS && disassemble(code, pc, &next);
+         i++) {
+        pc += next.info.length;
+        if (next.info.mnemonic == ZYDIS_MNEMONIC_RET)
+            return 0;
+        bool always = next.info.meta.category == ZYDIS_CATEGORY_UNCOND_BR;
+        if (!next.info.raw.imm[0].is_relative || next.info.mnemonic == ZYDIS_MNEMONIC_CALL)
+            continue;
+        uint64_t destination = pc + next.info.raw.imm[0].value.u;
+        if (destination - nmethod->code >= nmethod->stubs - nmethod->code)
+            continue;
+        struct point there = nmethod_point_from(nmethod, destination + 1);
+        if (always || there.pc < pc) {
+            pc = destination;
+            point = there;
+        }
+    }
+    return point.scope;
+}
+
+/* The address just past the first such bytes, or 0. */
+static uint64_t address_after(const struct code_copy *code, const char *bytes)
+{
+    const uint8_t *found = memmem(code->bytes, code->size, bytes, strlen(bytes));
+    return found ? code->start + (found - code->bytes) + strlen(bytes) : 0;
+}
+
+uint64_t interpreter_frame_start(const struct code_copy *codelet)
+{
+    /* push %rax; push %rbp; mov %rsp, %rbp */
+    return address_after(codelet, "\x50\x55\x48\x8b\xec");
+}
+
+bool interpreter_way_back(const struct code_copy *codelet, uint64_t pc, struct way_back *out)
+{
+    /* Each is the last of its codelet: leave; pop PC; mov SP, %rsp */
+    static const struct {
+        const char *bytes;
+        struct way_back way;
+    } exits[] = {
+        { "\xc9\x41\x5d\x48\x8b\xe3", { X86_RBX, X86_R13 } },
+        { "\xc9\x5f\x49\x8b\xe3", { X86_R11, X86_RDI } },
+    };
+    for (size_t i = 0; i < COUNT_OF(exits); i++) {
+        uint64_t end = address_after(codelet, exits[i].bytes);
+        uint64_t pop = end - strlen(exits[i].bytes) + 1;
+        if (!end || pc < pop)
+            continue;
+        *out = exits[i].way;
+        if (pc == pop)
+            out->pc_register = REGISTER_SP;
+        return true;
+    }
+    return false;
+}

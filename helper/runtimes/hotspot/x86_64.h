@@ -1,0 +1,48 @@
+/* The frames and the machine code that HotSpot makes on x86-64. */
+#pragma once
+
+#include "arch/code.h"
+#include "runtimes/hotspot/nmethod.h"
+
+enum {
+    /* An interpreted frame, in words from its frame pointer. */
+    SLOT_RETURN_ADDRESS = 1,
+    SLOT_LINK = 0,
+    SLOT_CALLER_SP = -1,
+    SLOT_METHOD = -3,
+
+    /* While a method is being entered. */
+    REGISTER_METHOD = X86_RBX,
+    REGISTER_CALLER_SP = X86_R13,
+    REGISTER_POPPED_RETURN = X86_RAX,
+    /* Once it runs. */
+    REGISTER_BYTECODE = X86_R13,
+};
+
+/* For the frame in which native code calls Java code. */
+extern const struct unwind_rule call_stub_rule;
+
+/* For a frame of that size, counting the return address. */
+struct unwind_rule fixed_frame_rule(uint32_t bytes);
+
+/* For a compiled frame that has been built from `entry` up to `pc`. */
+bool prologue_rule(const struct code_copy *code, uint64_t entry, uint64_t pc,
+                   struct unwind_rule *rule);
+
+/* Whether a call ends at `pc`. *callee is where it went, or 0 if the code does not say. */
+bool call_before(struct remote *memory, uint64_t pc, uint64_t *callee);
+
+/* The scope of the point that best stands for an instruction which has none of its own. */
+uint32_t scope_near(const struct code_copy *code, const struct nmethod *nmethod, uint64_t pc);
+
+/* Where a codelet's frame pointer becomes that of the method being entered; 0 if it never does. */
+uint64_t interpreter_frame_start(const struct code_copy *codelet);
+
+/* Where an interpreted method that has given up its frame keeps its way back. */
+struct way_back {
+    uint8_t sp_register;
+    uint8_t pc_register; /* REGISTER_SP for the top of the stack */
+};
+
+/* False unless `pc` is in the last instructions of such a method. */
+bool interpreter_way_back(const struct code_copy *codelet, uint64_t pc, struct way_back *out);

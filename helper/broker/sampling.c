@@ -18,6 +18,7 @@ enum {
     /* The worker reads the first processes' files before sampling begins, but not for ever. */
     READY_PATIENCE_MS = 500,
     PROGRESS_MS = 250,
+    SETTLING_MS = 300,
     /* Searches for new processes get this share of the time. */
     SEARCH_ONE_IN = 100,
     SHORTEST_SEARCH_PAUSE_MS = 100,
@@ -101,7 +102,11 @@ static struct error *drain(struct broker *broker, struct schedule *schedule, uin
         queue_put(broker->queue, FEED_PROGRESS, &progress, sizeof(progress), NULL);
         schedule->progress_ns = now + PROGRESS_MS * NS_PER_MS;
     }
-    queue_publish(broker->queue);
+    /* The first samples show whether threads must be held, and a new runtime may be starting. */
+    uint64_t settled_ns =
+        MAX(drainer->start_ns, broker->tracker->last_birth_ns) + SETTLING_MS * NS_PER_MS;
+    if (!schedule->started || now < settled_ns || !queue_can_wait(broker->queue))
+        queue_publish(broker->queue);
     plan_next_drain(broker, schedule, now);
     schedule->stopping |= now >= drainer->end_ns || target_has_exited(broker);
     return schedule->stopping ? NULL : search(broker, schedule, now);

@@ -12,6 +12,7 @@
 static const size_t QUEUE_BYTES = 128 << 20;
 static const size_t SAMPLE_ROOM_BYTES = 112 << 20;
 static const size_t KEPT_BYTES = 16 << 20;
+static const size_t BATCH_BYTES = 1 << 20;
 
 struct record {
     uint32_t size; /* with this header and padding */
@@ -29,6 +30,7 @@ struct queue {
     struct positions *shared;
     uint8_t *bytes;                   /* mapped twice in a row, so that no record wraps */
     uint64_t head, origin, published; /* the broker's own */
+    bool has_news;                    /* unpublished, besides samples */
     uint64_t tail;                    /* the worker's own */
 };
 
@@ -79,6 +81,7 @@ void *queue_add(struct queue *queue, enum feed_type type, size_t size)
     struct record *record = (void *)(queue->bytes + (queue->head - queue->origin) % QUEUE_BYTES);
     *record = (struct record){ size, type };
     queue->head += size;
+    queue->has_news |= type != FEED_SAMPLE;
     return record + 1;
 }
 
@@ -109,9 +112,15 @@ void queue_publish(struct queue *queue)
     if (queue->published == queue->head)
         return;
     queue->published = queue->head;
+    queue->has_news = false;
     atomic_store(&queue->shared->head, queue->head);
     atomic_fetch_add(&queue->shared->publications, 1);
     futex_wake(&queue->shared->publications);
+}
+
+bool queue_can_wait(const struct queue *queue)
+{
+    return !queue->has_news && queue->head - queue->published < BATCH_BYTES;
 }
 
 const void *queue_next(struct queue *queue, enum feed_type *type)
@@ -129,11 +138,4 @@ const void *queue_next(struct queue *queue, enum feed_type *type)
     queue->tail += record->size;
     *type = record->type;
     return record + 1;
-}
-
-unsigned queue_percent_full(const struct queue *queue)
-{
-    uint64_t tail = atomic_load(&queue->shared->tail);
-    uint64_t used = atomic_load(&queue->shared->head) - tail;
-    return MIN(used, SAMPLE_ROOM_BYTES) * 100 / SAMPLE_ROOM_BYTES;
 }

@@ -3,10 +3,12 @@
 #include "channel/call.h"
 #include "runtimes/go/go.h"
 #include "runtimes/hotspot/hotspot.h"
+#include "runtimes/luajit/luajit.h"
 
 const struct runtime *const runtimes[] = {
     &go_runtime,
     &hotspot_runtime,
+    &luajit_runtime,
     NULL,
 };
 

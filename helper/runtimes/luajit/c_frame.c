@@ -1,0 +1,53 @@
+#include "runtimes/luajit/c_frame.h"
+
+#include "runtimes/luajit/heap.h"
+
+enum {
+    LOWEST_ADDRESS = 1 << 16,
+    ADDRESS_BITS = 47,
+    MAX_LUA_STACK_BYTES = 1 << 20,
+    MAX_RESULTS = 1 << 14,
+    MAX_C_STACK_BYTES = 1 << 30,
+};
+
+static bool points_off_stack(const struct stack *stack, uint64_t address)
+{
+    return address >= LOWEST_ADDRESS && !(address >> ADDRESS_BITS) &&
+           address - stack->start >= stack->size;
+}
+
+bool c_frame_read(const struct lua_vm *vm, struct stack stack, uint64_t address,
+                  struct c_frame *out)
+{
+    uint64_t word;
+    *out = (struct c_frame){ .address = address };
+    if (!stack_read(&stack, address + C_FRAME_BYTES - sizeof(word), &out->return_address) ||
+        !stack_read(&stack, address + vm->layout->c_frame.state, &out->thread) ||
+        !stack_read(&stack, address + C_FRAME_PREVIOUS, &out->previous) ||
+        !stack_read(&stack, address + vm->layout->c_frame.nres, &word))
+        return false;
+    int32_t results = (int32_t)word;
+    out->thread &= lua_has_gc64(vm) ? UINT64_MAX : UINT32_MAX;
+    out->previous &= ~(uint64_t)C_FRAME_FLAG_BITS;
+    out->runs_lua = results >= 0;
+    return points_off_stack(&stack, out->return_address) && points_off_stack(&stack, out->thread) &&
+           out->thread % LUA_VALUE_BYTES == 0 && results < MAX_RESULTS &&
+           results > -MAX_LUA_STACK_BYTES && out->previous % C_FRAME_ALIGNMENT == 0 &&
+           (!out->previous || out->previous - address - C_FRAME_BYTES < MAX_C_STACK_BYTES);
+}
+
+enum step c_frame_leave(struct walk *walk, uint64_t address, unsigned bytes)
+{
+    static const uint8_t pushed[] = { REGISTER_PC, X86_RBP, X86_RBX, X86_R15, X86_R14 };
+    uint64_t below = address - walk->registers.value[REGISTER_SP];
+    struct unwind_rule rule = { .kind = RULE_OFFSETS,
+                                .frame_register = REGISTER_SP,
+                                .frame_offset = (int32_t)(below + bytes) };
+    for (size_t i = 0; i < COUNT_OF(pushed) && i < bytes / sizeof(uint64_t); i++)
+        rule_save(&rule, pushed[i], -(int32_t)((i + 1) * sizeof(uint64_t)));
+    enum step step = rule_apply(&rule, &walk->registers, &walk->stack);
+    /* Traces use these too, and where they are saved depends on the version. */
+    if (below)
+        walk->registers.known &= ~(1ULL << X86_R12 | 1ULL << X86_R13);
+    return step;
+}

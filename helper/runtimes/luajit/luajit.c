@@ -1,0 +1,226 @@
+/* LuaJIT: unwinds its interpreter and traces, and puts the captured Lua frames in their place. */
+#include "runtimes/luajit/luajit.h"
+
+#include "profile/frame.h"
+#include "runtimes/luajit/c_frame.h"
+#include "runtimes/luajit/capture.h"
+#include "runtimes/luajit/labels.h"
+#include "runtimes/luajit/trace.h"
+
+#include <sys/param.h>
+
+enum {
+    MAX_TRACE_AREAS = 4096
+};
+
+struct luajit {
+    struct lua_vm vm;
+    struct lua_heap heap;
+    struct lua_labels labels;
+    struct map trace_areas; /* by start; remembered because a flush unmaps them */
+
+    /* Of the current walk. */
+    bool held, cut;
+    struct cursor entries; /* those not yet passed */
+};
+
+static const char *const chore_names[] = {
+    [CHORE_COLLECTING] = "[LuaJIT garbage collector]",
+    [CHORE_LEAVING_TRACE] = "[LuaJIT trace exit]",
+    [CHORE_COMPILING] = "[LuaJIT compiler]",
+};
+
+static bool recognize(struct image *image, const char *path)
+{
+    (void)path;
+    uint64_t address;
+    return image_find_symbol(image, "luaJIT_setmode", &address, NULL);
+}
+
+static struct error *attach(const struct runtime_target *target, struct buffer *version,
+                            void **state)
+{
+    AUTO(free) struct luajit *lua = xcalloc(1, sizeof(*lua));
+    TRY(lua_vm_open(target, version, &lua->vm));
+    lua->heap = (struct lua_heap){ &lua->vm, target->memory };
+    *state = take(&lua);
+    return NULL;
+}
+
+static void detach(void *state)
+{
+    struct luajit *lua = state;
+    lua_vm_release(&lua->vm);
+    lua_labels_release(&lua->labels);
+    map_release(&lua->trace_areas);
+    free(lua);
+}
+
+static void capture(void *state, const struct sample *sample, struct remote *memory,
+                    struct buffer *out)
+{
+    const struct luajit *lua = state;
+    lua_capture((struct lua_heap){ &lua->vm, memory }, sample, out);
+}
+
+static void begin(void *state, struct walk *walk, struct cursor captured)
+{
+    struct luajit *lua = state;
+    lua->entries = captured;
+    lua->held = captured.size;
+    lua->cut = false;
+    lua_labels_prepare(&lua->labels, lua->heap, walk, captured);
+}
+
+static uint64_t next_captured_c_frame(const struct luajit *lua)
+{
+    struct cursor in = lua->entries, frames;
+    struct lua_entry entry;
+    return lua_entry_read(&in, &entry, &frames) ? entry.c_frame : 0;
+}
+
+static void add_entry(struct luajit *lua, struct walk *walk)
+{
+    const struct registers *registers = &walk->registers;
+    struct lua_entry entry;
+    struct cursor frames;
+    lua_entry_read(&lua->entries, &entry, &frames);
+    if (entry.unreadable || (entry.assumed_rbp && entry.assumed_rbp != registers->value[X86_RBP])) {
+        walk_miss_script(walk, SCRIPT_UNREADABLE);
+        return;
+    }
+    if (entry.chore)
+        walk_add_script(walk, names_intern_text(walk->names, chore_names[entry.chore]));
+    struct lua_frame frame;
+    for (bool first = true; lua_frame_read(&frames, &frame); first = false) {
+        if (first && entry.pc_in_rbx && frame.function.kind == FUNCTION_LUA) {
+            frame.pc = registers->value[X86_RBX];
+            if (entry.assumed_rbp && !lua_function_runs(&frame.function, frame.pc))
+                walk_miss_script(walk, SCRIPT_UNREADABLE);
+        }
+        walk_add_script(walk, lua_labels_get(&lua->labels, lua->heap, walk, &frame));
+    }
+    if (entry.cut)
+        walk_add_script(walk, names_intern_text(walk->names, FRAME_TRUNCATED));
+    lua->cut |= entry.cut;
+}
+
+static enum step leave_entry(struct luajit *lua, struct walk *walk, uint64_t c_frame,
+                             unsigned bytes)
+{
+    /* The interpreter runs a few instructions before and after its thread knows of the frame. */
+    bool at_edge = !walk->depth && lua_vm_interprets_at(&lua->vm, walk_pc(walk));
+    if (next_captured_c_frame(lua) == c_frame)
+        add_entry(lua, walk);
+    else if (!lua->held || !at_edge)
+        walk_miss_script(walk, lua->held ? SCRIPT_UNREADABLE : SCRIPT_LATE);
+    return c_frame_leave(walk, c_frame, bytes);
+}
+
+/* A trace's own frame has no fixed size at its start and end, nor in the stubs that it exits by. */
+static uint64_t c_frame_above_trace(const struct luajit *lua, const struct walk *walk)
+{
+    uint64_t sp = walk->registers.value[REGISTER_SP], captured = next_captured_c_frame(lua);
+    if (captured - sp <= TRACE_MAX_FRAME_BYTES)
+        return captured;
+    for (uint64_t at = roundup(sp + 1, C_FRAME_ALIGNMENT); at - sp <= TRACE_MAX_FRAME_BYTES;
+         at += C_FRAME_ALIGNMENT) {
+        struct c_frame frame;
+        const struct mapping *caller;
+        if (c_frame_read(&lua->vm, walk->stack, at, &frame) &&
+            (caller = mappings_find(&walk->process->mappings, frame.return_address)) &&
+            caller->module && !mappings_find(&walk->process->mappings, frame.thread))
+            return at;
+    }
+    return 0;
+}
+
+static enum step step_interpreter(struct luajit *lua, struct walk *walk)
+{
+    uint64_t pc = walk_pc(walk), sp = walk->registers.value[REGISTER_SP];
+    walk_cover_native(walk);
+    walk_add_native(walk);
+    if (lua_vm_switches_at(&lua->vm, pc)) {
+        uint64_t c_frame = c_frame_above_trace(lua, walk);
+        return c_frame ? leave_entry(lua, walk, c_frame, C_FRAME_BYTES) : STEP_STUCK;
+    }
+    unsigned bytes =
+        walk->arrival == ARRIVAL_RETURN ? C_FRAME_BYTES : lua_vm_frame_bytes_at(&lua->vm, pc);
+    /* Its subroutines, which traces call too, have only a return address on the stack. */
+    if (bytes == C_FRAME_BYTES && sp % C_FRAME_ALIGNMENT)
+        return c_frame_leave(walk, sp, sizeof(uint64_t));
+    return leave_entry(lua, walk, sp, bytes);
+}
+
+static bool is_trace_area(struct luajit *lua, const struct mapping *mapping)
+{
+    if (map_number(&lua->trace_areas, mapping->start))
+        return true;
+    if (!trace_area_starts(lua->heap.memory, mapping))
+        return false;
+    if (lua->trace_areas.count == MAX_TRACE_AREAS)
+        map_release(&lua->trace_areas);
+    map_set_number(&lua->trace_areas, mapping->start, 1);
+    return true;
+}
+
+/* Other generated code, such as PCRE's, has neither unwind tables nor frame pointers. The walk can
+ * still go on from the Lua function that called it. */
+static uint64_t c_frame_above_dead_end(const struct luajit *lua, const struct walk *walk)
+{
+    uint64_t sp = walk->registers.value[REGISTER_SP], captured = next_captured_c_frame(lua);
+    uint64_t fp = walk->registers.value[REGISTER_FP], return_address;
+    struct stack stack = walk->stack;
+    bool has_frame_pointer = fp < captured &&
+                             stack_read(&stack, fp + sizeof(fp), &return_address) &&
+                             mappings_find(&walk->process->mappings, return_address);
+    return captured > sp && !has_frame_pointer ? captured : 0;
+}
+
+static bool step_generated(struct luajit *lua, struct walk *walk, enum step *out)
+{
+    bool in_trace = is_trace_area(lua, walk->mapping);
+    uint64_t c_frame =
+        in_trace ? c_frame_above_trace(lua, walk) : c_frame_above_dead_end(lua, walk);
+    if (!c_frame)
+        return false;
+    if (!in_trace)
+        walk_add_native(walk);
+    walk_add_generated(walk, in_trace ? "[LuaJIT trace]" : "[native frames skipped]");
+    *out = leave_entry(lua, walk, c_frame, C_FRAME_BYTES);
+    return true;
+}
+
+static bool step(void *state, struct walk *walk, enum step *out)
+{
+    struct luajit *lua = state;
+    if (walk->mapping && !walk->mapping->module)
+        return step_generated(lua, walk, out);
+    if (lua_vm_interprets_at(&lua->vm, walk_pc(walk))) {
+        *out = step_interpreter(lua, walk);
+        return true;
+    }
+    unsigned bytes = lua_vm_ffi_frame_bytes_at(&lua->vm, walk_pc(walk));
+    if (!bytes || walk->arrival == ARRIVAL_RETURN)
+        return false;
+    walk_add_native(walk);
+    *out = c_frame_leave(walk, walk->registers.value[REGISTER_SP], bytes);
+    return true;
+}
+
+static void end(void *state, struct walk *walk)
+{
+    const struct luajit *lua = state;
+    walk->whole &= !lua->cut || walk->miss;
+}
+
+const struct runtime luajit_runtime = {
+    .name = "LuaJIT",
+    .recognize = recognize,
+    .attach = attach,
+    .detach = detach,
+    .capture = capture,
+    .begin = begin,
+    .step = step,
+    .end = end,
+};

@@ -1,0 +1,249 @@
+#include "runtimes/luajit/trace.h"
+
+#include <sys/param.h>
+
+enum {
+    FIRST_IR_REFERENCE = 0x8001,
+    IR_BYTES = 8,
+    SLOT_IS_FRAME = 1 << 16,
+    SLOT_IS_CONTINUATION = 1 << 17,
+    SAVED_REGISTER_BYTES = 16,
+    MAX_TRACE_NUMBER = 65535,
+
+    GUARD_BYTES = 6,
+    MAX_GUARD_DISTANCE = 2048,
+    OPCODE_PUSH_BYTE = 0x6a,
+    MAX_AREA_BYTES = 1 << 30,
+};
+
+struct trace {
+    struct lua_heap heap;
+    const struct snapshot_layout *layout;
+    uint64_t code, ir, snapshots, slots;
+    uint32_t code_bytes, snapshot_count;
+};
+
+/* The state at a snapshot, outermost first: each is the link from a frame to its caller, and the
+ * last is the innermost frame's pc. */
+struct links {
+    size_t count;
+    uint64_t each[TRACE_MAX_INLINED];
+};
+
+static uint64_t snapshot_at(const struct trace *trace, size_t index)
+{
+    return trace->snapshots + index * trace->layout->bytes;
+}
+
+/* The first snapshot is at the start of everything, which tells the layouts apart. */
+static const struct snapshot_layout *find_snapshot_layout(struct remote *memory, uint64_t first)
+{
+    for (const struct snapshot_layout *layout = snapshot_layouts; layout->bytes; layout++)
+        if (remote_u16(memory, first + layout->ref) == FIRST_IR_REFERENCE &&
+            !remote_u16(memory, first + layout->ref - sizeof(uint16_t)) &&
+            (!layout->mcofs || !remote_u16(memory, first + layout->mcofs)))
+            return layout;
+    return NULL;
+}
+
+static bool open_trace(struct lua_heap heap, uint64_t object, struct trace *out)
+{
+    const struct lua_layout *layout = heap.vm->layout;
+    if (lua_type_of(heap, object) != LUA_TRACE)
+        return false;
+    *out = (struct trace){
+        .heap = heap,
+        .code = remote_u64(heap.memory, object + layout->trace.mcode),
+        .code_bytes = remote_u32(heap.memory, object + layout->trace.szmcode),
+        .ir = remote_u64(heap.memory, object + layout->trace.ir),
+        .snapshots = remote_u64(heap.memory, object + layout->trace.snap),
+        .slots = remote_u64(heap.memory, object + layout->trace.snapmap),
+    };
+    out->layout = find_snapshot_layout(heap.memory, out->snapshots);
+    if (out->layout)
+        out->snapshot_count =
+            remote_u16(heap.memory, object + out->layout->nsnap[lua_has_gc64(heap.vm)]);
+    return out->snapshot_count;
+}
+
+/* The last snapshot whose code starts at or before the offset. */
+static size_t snapshot_by_offset(const struct trace *trace, uint32_t offset)
+{
+    size_t low = 0, high = trace->snapshot_count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (remote_u16(trace->heap.memory, snapshot_at(trace, middle) + trace->layout->mcofs) <=
+            offset)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A guard is a conditional jump to a stub that pushes the number of its snapshot. One that now
+ * leads to a side trace is passed over. Returns -1 if there is none in that direction. */
+static int snapshot_by_guard(const struct trace *trace, uint32_t offset, int direction)
+{
+    struct remote *memory = trace->heap.memory;
+    for (size_t i = 0; i < MAX_GUARD_DISTANCE && offset < trace->code_bytes;
+         i++, offset += direction) {
+        uint64_t at = trace->code + offset;
+        if ((remote_u16(memory, at) & 0xf0ff) != 0x800f)
+            continue;
+        uint64_t target = at + GUARD_BYTES + (int32_t)remote_u32(memory, at + sizeof(uint16_t));
+        if (target - trace->code >= trace->code_bytes &&
+            remote_u8(memory, target) == OPCODE_PUSH_BYTE)
+            return remote_u8(memory, target + 1);
+    }
+    return -1;
+}
+
+/* The snapshots that the code at the offset lies between. The code after the last one writes the
+ * frames to the Lua stack. */
+static bool find_snapshots(const struct trace *trace, uint32_t offset, size_t *before,
+                           size_t *after)
+{
+    if (trace->layout->mcofs) {
+        *before = snapshot_by_offset(trace, offset);
+        *after = *before + 1;
+        return *after < trace->snapshot_count;
+    }
+    int earlier = snapshot_by_guard(trace, offset - 1, -1),
+        later = snapshot_by_guard(trace, offset, 1);
+    *before = MAX(earlier, 0);
+    *after = later + 1;
+    return trace->snapshot_count <= UINT8_MAX && *before < *after && *after < trace->snapshot_count;
+}
+
+static uint64_t slots_of(const struct trace *trace, size_t index)
+{
+    uint64_t snapshot = snapshot_at(trace, index);
+    uint32_t first = trace->layout->ref == sizeof(uint16_t)
+                         ? remote_u16(trace->heap.memory, snapshot)
+                         : remote_u32(trace->heap.memory, snapshot);
+    return trace->slots + first * sizeof(uint32_t);
+}
+
+/* Of the other links, only pcall's stands for a frame of its own. */
+static bool add_link(struct links *links, uint64_t link)
+{
+    if (link % LUA_INSTRUCTION_BYTES && (link & LINK_PCALL) != LINK_PCALL)
+        return true;
+    if (links->count == COUNT_OF(links->each))
+        return false;
+    links->each[links->count++] = link;
+    return true;
+}
+
+/* With GC64 the links are constants in slots, and the pc shares a word with a slot number. */
+static bool read_links_from_slots(const struct trace *trace, uint64_t slots, uint64_t end,
+                                  struct links *out)
+{
+    struct remote *memory = trace->heap.memory;
+    for (; slots < end; slots += sizeof(uint32_t)) {
+        uint32_t slot = remote_u32(memory, slots);
+        uint64_t constant = trace->ir + ((uint64_t)(slot & UINT16_MAX) + 1) * IR_BYTES;
+        if (slot & (SLOT_IS_FRAME | SLOT_IS_CONTINUATION) && slot >> 24 > 1 &&
+            !add_link(out, remote_u64(memory, constant)))
+            return false;
+    }
+    return add_link(out, (remote_u64(memory, end) >> 8) + LUA_INSTRUCTION_BYTES);
+}
+
+/* Without it they follow the pc, innermost first: one for a frame, and one for a continuation. */
+static bool read_links_after_slots(const struct trace *trace, uint64_t slots, uint64_t end,
+                                   struct links *out)
+{
+    struct remote *memory = trace->heap.memory;
+    size_t count = 0;
+    for (; slots < end; slots += sizeof(uint32_t)) {
+        uint32_t slot = remote_u32(memory, slots);
+        count += slot & (SLOT_IS_FRAME | SLOT_IS_CONTINUATION) && slot >> 24;
+    }
+    for (; count; count--)
+        if (!add_link(out, remote_u32(memory, end + count * sizeof(uint32_t))))
+            return false;
+    return add_link(out, remote_u32(memory, end) + (uint64_t)LUA_INSTRUCTION_BYTES);
+}
+
+static bool read_links(const struct trace *trace, size_t index, struct links *out)
+{
+    uint64_t slots = slots_of(trace, index);
+    uint8_t count = remote_u8(trace->heap.memory, snapshot_at(trace, index) + trace->layout->nent);
+    uint64_t end = slots + count * sizeof(uint32_t);
+    out->count = 0;
+    return lua_has_gc64(trace->heap.vm) ? read_links_from_slots(trace, slots, end, out)
+                                        : read_links_after_slots(trace, slots, end, out);
+}
+
+static bool frame_of_link(struct lua_heap heap, uint64_t link, struct lua_frame *out)
+{
+    out->pc = link;
+    if (link % LUA_INSTRUCTION_BYTES == 0)
+        return lua_function_around(heap, link - LUA_INSTRUCTION_BYTES, &out->function);
+    bool has_handler = (link & ~(uint64_t)LINK_TYPE_BITS) > heap.vm->layout->frame_bytes;
+    enum function_kind kind = has_handler ? FUNCTION_XPCALL : FUNCTION_PCALL;
+    out->function = (struct lua_function){ .kind = kind, .identity = kind };
+    return true;
+}
+
+/* A callee is the same only if it was called from the same place. */
+static void keep_common(const struct links *links, struct inlined_frames *frames)
+{
+    size_t kept = 0;
+    for (bool same_call = true; same_call && kept < MIN(links->count, frames->count); kept++) {
+        const struct lua_frame *frame = &frames->frames[kept];
+        same_call = links->each[kept] == frame->pc;
+        if (!same_call && !lua_function_runs(&frame->function, links->each[kept]))
+            break;
+    }
+    frames->count = kept;
+}
+
+/* The trace was interrupted, or has called something. */
+static uint64_t pc_in_trace(const struct trace *trace, uint64_t pc, struct stack stack, uint64_t sp)
+{
+    if (pc - trace->code < trace->code_bytes)
+        return pc;
+    return stack_read(&stack, sp - sizeof(pc), &pc) ? pc - 1 : 0;
+}
+
+void trace_read_frames(struct lua_heap heap, uint64_t pc, struct stack stack, uint64_t global,
+                       uint64_t c_frame, struct inlined_frames *out)
+{
+    const struct lua_layout *layout = heap.vm->layout;
+    out->count = 0;
+    uint64_t number = remote_u32(heap.memory, global + heap.vm->vmstate);
+    if (number > MAX_TRACE_NUMBER)
+        return;
+    uint64_t traces = remote_u64(heap.memory, global + heap.vm->traces);
+    uint64_t object = lua_reference(heap, traces + number * layout->reference_bytes);
+    struct trace trace;
+    if (!open_trace(heap, object, &trace))
+        return;
+    uint16_t spilled = remote_u16(heap.memory, object + layout->trace.spadjust);
+    uint64_t offset =
+        pc_in_trace(&trace, pc, stack, c_frame - SAVED_REGISTER_BYTES - spilled) - trace.code;
+    size_t index, last;
+    struct links links;
+    if (offset >= trace.code_bytes || !find_snapshots(&trace, offset, &index, &last) ||
+        !read_links(&trace, index, &links))
+        return;
+    while (out->count < links.count &&
+           frame_of_link(heap, links.each[out->count], &out->frames[out->count]))
+        out->count++;
+    while (index++ < last) {
+        if (!read_links(&trace, index, &links))
+            links.count = 0;
+        keep_common(&links, out);
+    }
+}
+
+/* An area starts with the address of the one before it, and its own size. */
+bool trace_area_starts(struct remote *memory, const struct mapping *mapping)
+{
+    uint64_t previous = remote_u64(memory, mapping->start);
+    uint64_t bytes = remote_u64(memory, mapping->start + sizeof(previous));
+    return bytes && bytes <= MAX_AREA_BYTES && (bytes | previous) % REMOTE_PAGE_BYTES == 0;
+}

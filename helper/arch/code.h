@@ -34,3 +34,13 @@ static inline struct cursor code_copy_at(const struct code_copy *copy, uint64_t 
 /* Follows up to `limit` instructions to where the code returns. False if it finds no such place. */
 bool code_copy_infer_rule(const struct code_copy *copy, uint64_t address, bool is_return_address,
                           size_t limit, struct unwind_rule *rule);
+
+enum branch_kind {
+    BRANCH_JUMP,
+    BRANCH_CALL,
+};
+
+/* The bounds of the largest other function that the `size` bytes of code at `address` branch to
+ * directly. False if there is none. */
+bool code_largest_branch_target(struct image *image, uint64_t address, uint64_t size,
+                                enum branch_kind kind, uint64_t *start, uint64_t *end);

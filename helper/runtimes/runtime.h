@@ -17,6 +17,7 @@ struct runtime_target {
     /* For every call but capture(). Its pages are forgotten before each sample. */
     struct remote *memory;
     int calls;
+    const struct request *request;
 };
 
 /* The address in the process of one of the image's symbols, or 0. */
@@ -53,9 +54,9 @@ struct runtime {
      * lasts until end(). */
     void (*begin)(void *state, struct walk *walk, struct cursor capture);
 
-    /* Sees each frame, innermost first, before the native unwinder does. It may add the language
-     * frames that lie in or just below this one. To take the frame over, it sets *step, having
-     * moved walk->registers if that is STEP_MOVED, and returns true. */
+    /* Optional: sees each frame, innermost first, before the native unwinder does. It may add the
+     * language frames that lie in or just below this one. To take the frame over, it sets *step,
+     * having moved walk->registers if that is STEP_MOVED, and returns true. */
     bool (*step)(void *state, struct walk *walk, enum step *step);
 
     /* Optional: the walk has ended, with walk->whole set. */

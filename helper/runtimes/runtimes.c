@@ -4,11 +4,12 @@
 #include "runtimes/go/go.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/luajit/luajit.h"
+#include "runtimes/perl/perl.h"
+#include "runtimes/python/python.h"
+#include "runtimes/ruby/ruby.h"
 
 const struct runtime *const runtimes[] = {
-    &go_runtime,
-    &hotspot_runtime,
-    &luajit_runtime,
+    &go_runtime, &hotspot_runtime, &luajit_runtime, &python_runtime, &perl_runtime, &ruby_runtime,
     NULL,
 };
 

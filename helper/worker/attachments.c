@@ -152,7 +152,8 @@ static bool attach(struct attachments *all, struct process *process, uint32_t in
         .runtime = runtime,
         .index = index,
         .target = { process->pid, process->inner_pid, mapping->module->tables.image,
-                    mapping->module->path, mapping->bias, all->memory, all->setup->calls },
+                    mapping->module->path, mapping->bias, all->memory, all->setup->calls,
+                    all->setup->request },
         .module = mapping->module,
     };
     AUTO(buffer_release) struct buffer version = { 0 };

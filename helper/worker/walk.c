@@ -32,6 +32,7 @@ void walk_add_native(struct walk *walk)
     add_frame(walk,
               (struct walked_frame){ .role = walk->covers_native ? FRAME_COVERED : FRAME_NATIVE,
                                      .pc = walk_pc(walk),
+                                     .sp = walk->registers.value[REGISTER_SP],
                                      .module = walk->mapping ? walk->mapping->module : NULL,
                                      .site = walk->site });
 }
@@ -55,7 +56,7 @@ static bool runtime_takes_over(struct walk *walk, enum step *step)
 {
     ARRAY_EACH (each, &walk->process->attachments) {
         walk->next_arrival = ARRIVAL_RETURN;
-        if ((*each)->runtime->step((*each)->state, walk, step)) {
+        if ((*each)->runtime->step && (*each)->runtime->step((*each)->state, walk, step)) {
             walk->arrival = walk->next_arrival;
             return true;
         }

@@ -19,6 +19,7 @@ struct walked_frame {
     enum frame_role role;
     name_id name;
     uint64_t pc;           /* within the instruction, also for a return address */
+    uint64_t sp;           /* 0 unless it is a native frame */
     struct module *module; /* NULL in anonymous memory */
     struct site *site;     /* NULL unless the module has an image */
 };

@@ -43,6 +43,17 @@ unsigned text_distance(const char *a, const char *b)
     return cost[rows][columns];
 }
 
+void text_add_utf8(struct buffer *out, uint32_t c)
+{
+    if (c > 0x10ffff || (c & ~0x7ffU) == 0xd800)
+        c = 0xfffd;
+    static const uint8_t lead[] = { 0, 0xc0, 0xe0, 0xf0 };
+    int more = (c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
+    buffer_add_char(out, lead[more] | c >> 6 * more);
+    while (more--)
+        buffer_add_char(out, 0x80 | (c >> 6 * more & 0x3f));
+}
+
 size_t text_decode_utf8(const char *text, size_t size, uint32_t *code_point)
 {
     static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };

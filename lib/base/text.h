@@ -34,6 +34,9 @@ bool text_to_u64(const char *text, uint64_t *out);
  * mean". Only their first 63 bytes count. */
 unsigned text_distance(const char *a, const char *b);
 
+/* Adds the character, or U+FFFD for a number that is none. */
+void text_add_utf8(struct buffer *out, uint32_t c);
+
 /* The length of the valid UTF-8 character that starts the `size` bytes at `text`, or 0. */
 size_t text_decode_utf8(const char *text, size_t size, uint32_t *code_point);
 

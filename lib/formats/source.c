@@ -1,5 +1,7 @@
 #include "formats/source.h"
 
+#include "base/text.h"
+
 #include "formats/input.h"
 
 #include <errno.h>
@@ -86,15 +88,6 @@ static bool add_bytes(struct source *source, struct buffer *out)
     return source->decoder->compressed ? add_inflated(source, out) : add_read(source, out);
 }
 
-static void add_utf8(struct buffer *out, uint32_t c)
-{
-    static const uint8_t lead[] = { 0, 0xc0, 0xe0, 0xf0 };
-    int more = (c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
-    buffer_add_char(out, lead[more] | c >> 6 * more);
-    while (more--)
-        buffer_add_char(out, 0x80 | (c >> 6 * more & 0x3f));
-}
-
 static uint32_t utf16_unit(const struct decoder *decoder, size_t at)
 {
     const uint8_t *bytes = (uint8_t *)decoder->wide.data + at;
@@ -115,7 +108,7 @@ static void convert_utf16(struct decoder *decoder, struct buffer *out)
             at += 2;
             c = 0x10000 + ((c & 0x3ff) << 10) + (utf16_unit(decoder, at) & 0x3ff);
         }
-        add_utf8(out, (c & ~0x7ffU) == 0xd800 ? 0xfffd : c);
+        text_add_utf8(out, c);
     }
     buffer_consume(&decoder->wide, at);
 }

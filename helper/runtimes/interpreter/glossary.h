@@ -1,0 +1,21 @@
+/* What one process's functions are called, so that a held thread need not wait for the same strings
+ * to be read again. Any thread may use it, and none ever waits.
+ *
+ * A key is made of addresses, which a new function can inherit from a dead one. So a description is
+ * trusted only after it has been read unchanged many times, is still read again now and then, and
+ * is never trusted once it has changed. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+
+struct glossary;
+
+struct glossary *glossary_new(void);
+void glossary_free(struct glossary *glossary);
+
+/* Appends the description, or returns false: then read it, and tell glossary_learn(). */
+bool glossary_recall(struct glossary *glossary, uint64_t key, struct buffer *out);
+
+void glossary_learn(struct glossary *glossary, uint64_t key, const void *description, size_t size);

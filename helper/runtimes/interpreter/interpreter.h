@@ -1,0 +1,63 @@
+/* What interpreters with frames on the heap have in common. Their native stacks unwind like any
+ * other. Their capture() writes a transcript, whose runs then take the places of the native frames
+ * of the interpreter's loop.
+ *
+ * Such a runtime's state starts with a struct interpreter, and its begin(), end() and detach() are
+ * the ones here. */
+#pragma once
+
+#include "arch/code.h"
+#include "runtimes/interpreter/transcript.h"
+#include "runtimes/runtime.h"
+
+enum {
+    INTERPRETER_THREAD_NOTES = 256
+};
+
+struct code_range {
+    uint64_t start, end;
+};
+
+struct interpreter {
+    /* Set by the runtime; all but the first may be empty. */
+    struct code_range loop, loop_cold_part;
+    struct code_range loop_body; /* what the loop calls to do its work */
+    struct code_range reentry;   /* calls the loop again, to go on with the same run */
+
+    bool wants_lines;
+    struct glossary *glossary;
+    struct {
+        _Atomic uint64_t address, check;
+    } threads[INTERPRETER_THREAD_NOTES];
+
+    struct cursor capture;
+    struct script_stack stack;
+    ARRAY(struct walked_frame) native;
+};
+
+/* Allocates a zeroed state of that size. */
+void *interpreter_new(size_t size, const struct runtime_target *target);
+
+void interpreter_detach(void *state);
+void interpreter_begin(void *state, struct walk *walk, struct cursor capture);
+void interpreter_end(void *state, struct walk *walk);
+
+/* Where the function is in the process; empty if there is none. */
+struct code_range interpreter_function(const struct runtime_target *target, const char *name);
+
+/* The largest function that the named one branches to, which finds one that has no symbol. */
+struct code_range interpreter_branch_target(const struct runtime_target *target, const char *name,
+                                            enum branch_kind kind);
+
+/* For capture(): notes the address of the runtime's record of the sampled thread. It is recalled
+ * only with the same `circumstances`, and for a few seconds; else that gives 0. */
+void interpreter_note_thread(struct interpreter *interpreter, const struct sample *sample,
+                             uint64_t circumstances, uint64_t address);
+uint64_t interpreter_recall_thread(struct interpreter *interpreter, const struct sample *sample,
+                                   uint64_t circumstances);
+
+/* Whether the address is in the kernel's copy of the stack, and so surely the sampled thread's. */
+static inline bool interpreter_on_sampled_stack(const struct sample *sample, uint64_t address)
+{
+    return address - sample->user.value[REGISTER_SP] < sample->stack_bytes;
+}

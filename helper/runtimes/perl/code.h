@@ -1,0 +1,19 @@
+/* Naming Perl's subs, and its code outside any sub. */
+#pragma once
+
+#include "runtimes/interpreter/transcript.h"
+#include "runtimes/perl/versions.h"
+
+struct perl_code {
+    const struct perl_layout *layout;
+    const uint64_t *statement_functions; /* the two that a statement's op can have */
+    struct remote *memory;
+    uint64_t address;
+    const char *label;
+};
+
+/* Both borrow `code`. Here its address is that of the sub's body. */
+struct transcript_frame perl_sub_frame(const struct perl_code *code);
+
+/* Here it is that of a statement, whose file is shown with the label. */
+struct transcript_frame perl_file_frame(const struct perl_code *code);

@@ -1,0 +1,220 @@
+#include "runtimes/perl/perl.h"
+
+#include "runtimes/interpreter/interpreter.h"
+#include "runtimes/perl/code.h"
+
+enum {
+    MAX_NESTED_JUMPS = 256
+};
+
+static const char LOOP[] = "Perl_runops_standard";
+
+struct perl {
+    struct interpreter interpreter;
+    const struct perl_layout *layout;
+    uint64_t first_interpreter; /* the variable that points to it */
+    uint64_t statement_functions[2];
+};
+
+/* One capture. */
+struct reading {
+    struct perl *perl;
+    const struct perl_layout *layout;
+    const struct sample *sample;
+    struct remote *memory;
+    struct transcript transcript;
+    uint64_t statement; /* that the next frame is at */
+    bool innermost;
+};
+
+static bool recognize(struct image *image, const char *path)
+{
+    (void)path;
+    uint64_t address;
+    return image_find_symbol(image, LOOP, &address, NULL);
+}
+
+/* The low 16 bits, or 0. */
+static unsigned constant(const struct runtime_target *target, const char *name)
+{
+    uint64_t address;
+    if (!image_find_symbol(target->image, name, &address, NULL))
+        return 0;
+    struct cursor bytes = image_bytes_at(target->image, address);
+    return cursor_u16(&bytes);
+}
+
+static struct error *attach(const struct runtime_target *target, struct buffer *version,
+                            void **state)
+{
+    unsigned number = (uint8_t)constant(target, "PL_version");
+    if (number)
+        buffer_printf(version, "5.%u.%u", number, (uint8_t)constant(target, "PL_subversion"));
+    const struct perl_layout *layout = perl_layout_of(number);
+    uint64_t first_interpreter = runtime_symbol(target, "PL_curinterp");
+    if (!layout || !first_interpreter ||
+        constant(target, "PL_interp_size") != layout->interpreter.size)
+        return error_new(ERROR_UNSUPPORTED, "only the usual threaded builds of %s are known",
+                         perl_known_versions);
+
+    struct perl *perl = *state = interpreter_new(sizeof(*perl), target);
+    perl->interpreter.loop = interpreter_function(target, LOOP);
+    /* docatch(), by which an eval in a callback gets a place to jump back to. */
+    perl->interpreter.reentry = interpreter_branch_target(target, "Perl_pp_entertry", BRANCH_JUMP);
+    perl->layout = layout;
+    perl->first_interpreter = first_interpreter;
+    perl->statement_functions[0] = runtime_symbol(target, "Perl_pp_nextstate");
+    perl->statement_functions[1] = runtime_symbol(target, "Perl_pp_dbstate");
+    return NULL;
+}
+
+/* An interpreter's jump buffers are on its thread's stack, and their chain ends within itself.
+ * `guess` may be any number. */
+static bool runs_on_this_thread(struct reading *reading, uint64_t guess)
+{
+    struct remote *memory = reading->memory;
+    uint64_t end = guess + reading->layout->interpreter.first_jump;
+    uint64_t jump = remote_u64(memory, guess + reading->layout->interpreter.top_jump);
+    bool here = interpreter_on_sampled_stack(reading->sample, jump);
+    for (int passed = 0; here && jump && jump != end && passed < MAX_NESTED_JUMPS; passed++)
+        jump = remote_u64(memory, jump);
+    memory->failed = false;
+    return here && jump == end;
+}
+
+/* Each thread has an interpreter of its own, and nothing lists them. But nearly all of Perl's
+ * functions keep it in a register. */
+static uint64_t find_interpreter(struct reading *reading)
+{
+    const struct sample *sample = reading->sample;
+    struct interpreter *notes = &reading->perl->interpreter;
+    uint64_t first = remote_u64(reading->memory, reading->perl->first_interpreter);
+    uint64_t noted = interpreter_recall_thread(notes, sample, 0);
+    uint64_t expected = noted ? noted : sample->tid == sample->pid ? first : 0;
+    uint64_t found = expected && runs_on_this_thread(reading, expected) ? expected : 0;
+    for (unsigned i = 0; !found && i < REGISTER_COUNT; i++)
+        if (REGISTERS_PRESERVED >> i & 1 && runs_on_this_thread(reading, sample->user.value[i]))
+            found = sample->user.value[i];
+    if (found)
+        interpreter_note_thread(notes, sample, 0, found);
+    /* Under a deep native stack there is no proof to be had. */
+    return found ? found : expected;
+}
+
+static void add_frame(struct reading *reading, uint64_t sub_body, const char *label)
+{
+    struct perl_code code = { reading->layout, reading->perl->statement_functions, reading->memory,
+                              label ? reading->statement : sub_body, label };
+    struct transcript_frame frame = label ? perl_file_frame(&code) : perl_sub_frame(&code);
+    if (reading->perl->interpreter.wants_lines && reading->statement)
+        frame.current_line =
+            remote_u32(reading->memory, reading->statement + reading->layout->op.line);
+    transcript_add(&reading->transcript, &frame);
+}
+
+/* Whether ops end there without returning, as a call by a loop of its own also does. */
+static bool is_bare_block(uint8_t type)
+{
+    return (type & PERL_CONTEXT_KIND) == PERL_IN_SORT ||
+           (type & PERL_CONTEXT_KIND) == PERL_IN_DEFER ||
+           ((type & PERL_CONTEXT_KIND) == PERL_IN_SUB && type & PERL_SUB_IS_IN_PATTERN);
+}
+
+/* A context counts as pushed before it is filled in, so the innermost may hold what an earlier one
+ * left. A sub's depth goes up last. Returns the sub's body, or 0. */
+static uint64_t running_sub(struct reading *reading, uint64_t context)
+{
+    const struct perl_layout *layout = reading->layout;
+    struct remote *memory = reading->memory;
+    uint64_t sub = remote_u64(memory, context + layout->context.sub);
+    bool is_sub = remote_u8(memory, sub + PERL_VALUE_TYPE) == PERL_TYPE_SUB;
+    uint64_t body = is_sub ? remote_u64(memory, sub) : 0;
+    if (!body && !reading->innermost)
+        transcript_reject(&reading->transcript);
+    if (!reading->innermost)
+        return body;
+    bool running = body && remote_u32(memory, body + layout->sub.depth) ==
+                               remote_u32(memory, context + layout->context.earlier_depth) + 1;
+    memory->failed = false;
+    return running ? body : 0;
+}
+
+/* Adds the context's frame, if it has one. Returns whether it did. */
+static bool add_call(struct reading *reading, uint64_t context, uint8_t type)
+{
+    const struct perl_layout *layout = reading->layout;
+    uint64_t caller = remote_u64(reading->memory, context + layout->context.calling_statement);
+    bool begun = reading->statement != caller;
+    if ((type & PERL_CONTEXT_KIND) == PERL_IN_SUB && !(type & PERL_SUB_IS_FAKE)) {
+        uint64_t body = running_sub(reading, context);
+        if (!body)
+            return false;
+        reading->statement = begun ? reading->statement : 0;
+        add_frame(reading, body, NULL);
+    } else if ((type & PERL_CONTEXT_KIND) == PERL_IN_EVAL && !(type & PERL_EVAL_IS_BLOCK)) {
+        bool required = remote_u64(reading->memory, context + layout->context.required_name);
+        if (begun)
+            add_frame(reading, 0, required ? "<require>" : "<eval>");
+    } else {
+        return false;
+    }
+    reading->statement = caller;
+    return true;
+}
+
+static void add_contexts(struct reading *reading, uint64_t stack, bool outermost)
+{
+    const struct perl_layout *layout = reading->layout;
+    struct remote *memory = reading->memory;
+    uint64_t contexts = remote_u64(memory, stack + layout->stack.contexts);
+    for (int64_t i = (int32_t)remote_u32(memory, stack + layout->stack.top_index);
+         i >= 0 && transcript_continues(&reading->transcript); i--) {
+        uint64_t context = contexts + i * layout->context.size;
+        uint8_t type = remote_u8(memory, context);
+        bool ends_run = is_bare_block(type);
+        if (add_call(reading, context, type) &&
+            !remote_u64(memory, context + layout->context.return_op))
+            ends_run |= !i || !is_bare_block(remote_u8(memory, context - layout->context.size));
+        /* Only the main program starts with a block; callbacks and threads start with a call. */
+        if (outermost && !i && (type & PERL_CONTEXT_KIND) == PERL_IN_BLOCK) {
+            add_frame(reading, 0, "<main>");
+            ends_run = true;
+        }
+        if (ends_run)
+            transcript_end_run(&reading->transcript, 0);
+        reading->innermost = false;
+    }
+}
+
+static void capture(void *state, const struct sample *sample, struct remote *memory,
+                    struct buffer *out)
+{
+    struct perl *perl = state;
+    const struct perl_layout *layout = perl->layout;
+    struct reading reading = {
+        .perl = perl,
+        .layout = layout,
+        .sample = sample,
+        .memory = memory,
+        .transcript = transcript_begin(perl->interpreter.glossary, memory, out),
+        .innermost = true,
+    };
+    uint64_t interpreter = find_interpreter(&reading);
+    reading.statement = remote_u64(memory, interpreter + layout->interpreter.statement);
+    for (uint64_t stack = remote_u64(memory, interpreter + layout->interpreter.stack), previous;
+         stack && transcript_continues(&reading.transcript); stack = previous) {
+        previous = remote_u64(memory, stack + layout->stack.previous);
+        add_contexts(&reading, stack, !previous);
+    }
+    transcript_finish(&reading.transcript);
+}
+
+const struct runtime perl_runtime = {
+    .name = "Perl",
+    .recognize = recognize,
+    .attach = attach,
+    .detach = interpreter_detach,
+    .capture = capture,
+    .begin = interpreter_begin,
+    .end = interpreter_end,
+};

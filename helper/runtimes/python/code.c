@@ -1,0 +1,151 @@
+#include "runtimes/python/code.h"
+
+#include "base/text.h"
+
+#include <sys/param.h>
+
+enum {
+    TEXT_WIDTH = 7,
+    TEXT_COMPACT = 1 << 3,
+    TEXT_ASCII = 1 << 4,
+    /* Bytes of a path that are no UTF-8 are kept as these surrogates. */
+    FIRST_ESCAPED_BYTE = 0xdc80,
+    LAST_ESCAPED_BYTE = 0xdcff,
+};
+
+static bool add_text(const struct python_code *code, unsigned field, struct buffer *out)
+{
+    struct remote *memory = code->memory;
+    uint64_t text = remote_u64(memory, code->address + field);
+    uint64_t fields = python_after_header(code->layout, text);
+    uint64_t length = remote_u64(memory, fields + PYTHON_OBJECT_LENGTH);
+    unsigned state =
+        remote_u16(memory, fields + PYTHON_TEXT_STATE) >> python_text_kind_shift(code->layout);
+    size_t width = state & TEXT_WIDTH;
+    if (!(state & TEXT_COMPACT) || (width != 1 && width != 2 && width != 4))
+        return false;
+    uint8_t raw[TRANSCRIPT_MAX_NAME_BYTES];
+    size_t size = MIN(length, sizeof(raw) / width) * width;
+    text += state & TEXT_ASCII ? code->layout->text.ascii : code->layout->text.compact;
+    remote_read(memory, text, raw, size);
+    for (size_t at = 0; at < size; at += width) {
+        uint32_t character = 0;
+        memcpy(&character, raw + at, width);
+        if (character >= FIRST_ESCAPED_BYTE && character <= LAST_ESCAPED_BYTE)
+            buffer_add_char(out, (char)character);
+        else if (character)
+            text_add_utf8(out, character);
+    }
+    buffer_add_char(out, '\0');
+    return true;
+}
+
+static bool describe(const void *function, struct buffer *out, uint32_t *first_line)
+{
+    const struct python_code *code = function;
+    *first_line = remote_u32(code->memory, code->address + code->layout->code.first_line);
+    return add_text(code, code->layout->code.name, out) &&
+           add_text(code, code->layout->code.file, out);
+}
+
+struct transcript_frame python_code_frame(const struct python_code *code)
+{
+    const struct python_layout *layout = code->layout;
+    return (struct transcript_frame){
+        .identity = { code->address, remote_u64(code->memory, code->address + layout->code.name),
+                      remote_u64(code->memory, code->address + layout->code.file),
+                      remote_u64(code->memory, code->address + layout->code.lines),
+                      remote_u32(code->memory, code->address + layout->code.first_line) },
+        .describe = describe,
+        .function = code,
+    };
+}
+
+struct line_table {
+    struct remote *memory;
+    uint64_t next, end;
+};
+
+static uint8_t next_byte(struct line_table *table)
+{
+    if (table->memory->failed)
+        table->end = table->next;
+    return table->next < table->end ? remote_u8(table->memory, table->next++) : 0;
+}
+
+/* Pairs: the bytes of code until the line changes, and by how much. */
+static unsigned search_lnotab(struct line_table *table, uint64_t offset, unsigned line)
+{
+    for (uint64_t start = 0; table->next < table->end;) {
+        start += next_byte(table);
+        if (start > offset)
+            break;
+        line += (int8_t)next_byte(table);
+    }
+    return line;
+}
+
+/* Pairs: a range's bytes of code, and its line less the one before. Code of no line, here and
+ * below, is put down to the line before it. */
+static unsigned search_linetable(struct line_table *table, uint64_t offset, unsigned line)
+{
+    for (uint64_t end = 0; end <= offset && table->next < table->end;) {
+        end += next_byte(table);
+        int8_t change = (int8_t)next_byte(table);
+        line += change == INT8_MIN ? 0 : change;
+    }
+    return line;
+}
+
+static int next_signed_varint(struct line_table *table)
+{
+    uint32_t value = 0;
+    for (unsigned shift = 0, more = 1; more && shift < 32; shift += 6) {
+        uint8_t byte = next_byte(table);
+        value |= (uint32_t)(byte & 63) << shift;
+        more = byte & 64;
+    }
+    return value & 1 ? -(int)(value >> 1) : (int)(value >> 1);
+}
+
+/* Only an entry's first byte has the top bit. It gives the entry's form and its number of 2-byte
+ * code units. What follows the change of line is columns. */
+static unsigned search_locations(struct line_table *table, uint64_t offset, unsigned line)
+{
+    enum {
+        SAME_LINE = 10,
+        TWO_LINES_ON = 12,
+        NO_COLUMNS = 13,
+        LONG_FORM = 14
+    };
+    for (uint64_t end = 0; end <= offset && table->next < table->end;) {
+        uint8_t byte = next_byte(table), form = byte >> 3 & 15;
+        if (!(byte & 0x80))
+            continue;
+        end += 2UL * ((byte & 7) + 1);
+        if (form >= SAME_LINE && form <= TWO_LINES_ON)
+            line += form - SAME_LINE;
+        else if (form == NO_COLUMNS || form == LONG_FORM)
+            line += next_signed_varint(table);
+    }
+    return line;
+}
+
+unsigned python_code_line(const struct python_code *code, uint64_t offset, size_t *budget)
+{
+    static unsigned (*const searches[])(struct line_table *, uint64_t, unsigned) = {
+        [PYTHON_LNOTAB] = search_lnotab,
+        [PYTHON_LINETABLE] = search_linetable,
+        [PYTHON_LOCATIONS] = search_locations,
+    };
+    const struct python_layout *layout = code->layout;
+    uint64_t bytes =
+        python_after_header(layout, remote_u64(code->memory, code->address + layout->code.lines));
+    uint64_t size = remote_u64(code->memory, bytes + PYTHON_OBJECT_LENGTH);
+    uint64_t start = bytes + PYTHON_BYTES_DATA, allowed = MIN(size, *budget);
+    struct line_table table = { code->memory, start, start + allowed };
+    unsigned line = remote_u32(code->memory, code->address + layout->code.first_line);
+    line = searches[layout->line_format](&table, offset, line);
+    *budget -= table.next - start;
+    return allowed < size && table.next == table.end ? 0 : line;
+}

@@ -1,0 +1,159 @@
+#include "runtimes/ruby/ruby.h"
+
+#include "runtimes/interpreter/interpreter.h"
+#include "runtimes/ruby/code.h"
+
+static const char LOOP[] = "rb_vm_exec";
+
+struct ruby {
+    struct interpreter interpreter;
+    const struct ruby_layout *layout;
+    uint64_t vm; /* the variable that points to it */
+};
+
+/* One capture. */
+struct reading {
+    struct ruby *ruby;
+    const struct ruby_layout *layout;
+    const struct sample *sample;
+    struct remote *memory;
+    struct transcript transcript;
+};
+
+static bool recognize(struct image *image, const char *path)
+{
+    (void)path;
+    uint64_t address;
+    return image_find_symbol(image, "ruby_init", &address, NULL) &&
+           image_find_symbol(image, "ruby_version", &address, NULL);
+}
+
+static struct error *attach(const struct runtime_target *target, struct buffer *version,
+                            void **state)
+{
+    struct cursor text =
+        image_bytes_at(target->image, runtime_symbol(target, "ruby_version") - target->bias);
+    const char *number = cursor_string(&text);
+    buffer_add(version, number, strspn(number, "0123456789.") % 16);
+    const struct ruby_layout *layout = ruby_layout_of(number);
+    if (!layout)
+        return error_new(ERROR_UNSUPPORTED, "only version %s is known", ruby_known_versions);
+    uint64_t vm = runtime_symbol(target, "ruby_current_vm_ptr");
+    if (!vm || !runtime_symbol(target, LOOP))
+        return error_new(ERROR_UNSUPPORTED, "%s hides the symbols that Ruby usually exports",
+                         target->path);
+
+    struct ruby *ruby = *state = interpreter_new(sizeof(*ruby), target);
+    ruby->interpreter.loop = interpreter_function(target, LOOP);
+    ruby->interpreter.loop_body = interpreter_branch_target(target, LOOP, BRANCH_CALL);
+    ruby->layout = layout;
+    ruby->vm = vm;
+    return NULL;
+}
+
+/* Each thread and fiber has an execution context, which knows the bounds of its native stack. */
+static bool is_sampled(struct reading *reading, uint64_t context)
+{
+    const struct ruby_layout *layout = reading->layout;
+    return context && remote_u64(reading->memory, context + layout->context.native_top) -
+                              reading->sample->user.value[REGISTER_SP] <
+                          remote_u64(reading->memory, context + layout->context.native_bytes);
+}
+
+static uint64_t search_threads(struct reading *reading, uint64_t ractor)
+{
+    const struct ruby_layout *layout = reading->layout;
+    struct remote *memory = reading->memory;
+    uint64_t running = remote_u64(memory, ractor + layout->ractor.running_context);
+    if (is_sampled(reading, running))
+        return running;
+    /* It has released the lock. */
+    uint64_t head = ractor + layout->ractor.threads;
+    for (uint64_t link = remote_u64(memory, head);
+         link != head && transcript_continues(&reading->transcript);
+         link = remote_u64(memory, link)) {
+        uint64_t context = remote_u64(memory, link - layout->thread.link + layout->thread.context);
+        if (is_sampled(reading, context))
+            return context;
+    }
+    return 0;
+}
+
+static uint64_t find_context(struct reading *reading)
+{
+    struct remote *memory = reading->memory;
+    uint64_t head = remote_u64(memory, reading->ruby->vm) + reading->layout->vm.ractors;
+    uint64_t context = 0;
+    for (uint64_t link = remote_u64(memory, head);
+         !context && link != head && transcript_continues(&reading->transcript);
+         link = remote_u64(memory, link))
+        context = search_threads(reading, link - reading->layout->ractor.link);
+    return context;
+}
+
+/* Methods written in C are left to their native frames. */
+static void add_frame(struct reading *reading, uint64_t frame)
+{
+    const struct ruby_layout *layout = reading->layout;
+    struct remote *memory = reading->memory;
+    uint64_t pc = remote_u64(memory, frame + layout->frame.pc);
+    if (!pc)
+        return;
+    uint64_t flags = remote_u64(memory, remote_u64(memory, frame + layout->frame.environment));
+    if (flags & RUBY_FRAME_IS_NATIVE || (flags & RUBY_FRAME_KIND) == RUBY_FRAME_DUMMY)
+        return;
+    uint64_t iseq = remote_u64(memory, frame + layout->frame.iseq);
+    struct ruby_code code = { layout, memory, remote_u64(memory, iseq + layout->iseq.body) };
+    uint64_t word = (pc - remote_u64(memory, code.body + layout->body.code)) / sizeof(uint64_t);
+    if (word > remote_u32(memory, code.body + layout->body.code_words)) {
+        transcript_reject(&reading->transcript);
+        return;
+    }
+    struct transcript_frame found = ruby_code_frame(&code);
+    /* The pc is past the instruction that is running. */
+    if (reading->ruby->interpreter.wants_lines)
+        found.current_line = ruby_code_line(&code, word - (word > 0));
+    transcript_add(&reading->transcript, &found);
+    if (flags & RUBY_FRAME_ENDS_LOOP)
+        transcript_end_run(&reading->transcript, 0);
+}
+
+static void add_frames(struct reading *reading, uint64_t context)
+{
+    const struct ruby_layout *layout = reading->layout;
+    struct remote *memory = reading->memory;
+    uint64_t end = remote_u64(memory, context + layout->context.stack) +
+                   remote_u64(memory, context + layout->context.stack_words) * sizeof(uint64_t);
+    for (uint64_t frame = remote_u64(memory, context + layout->context.frame);
+         frame < end && transcript_continues(&reading->transcript); frame += layout->frame.size)
+        add_frame(reading, frame);
+}
+
+static void capture(void *state, const struct sample *sample, struct remote *memory,
+                    struct buffer *out)
+{
+    struct ruby *ruby = state;
+    struct reading reading = {
+        .ruby = ruby,
+        .layout = ruby->layout,
+        .sample = sample,
+        .memory = memory,
+        .transcript = transcript_begin(ruby->interpreter.glossary, memory, out),
+    };
+    uint64_t context = find_context(&reading);
+    if (context)
+        add_frames(&reading, context);
+    else
+        transcript_reject(&reading.transcript);
+    transcript_finish(&reading.transcript);
+}
+
+const struct runtime ruby_runtime = {
+    .name = "Ruby",
+    .recognize = recognize,
+    .attach = attach,
+    .detach = interpreter_detach,
+    .capture = capture,
+    .begin = interpreter_begin,
+    .end = interpreter_end,
+};

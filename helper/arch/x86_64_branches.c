@@ -23,7 +23,8 @@ bool code_largest_branch_target(struct image *image, uint64_t address, uint64_t 
         uint64_t target = address + at + is.length + is.raw.imm[0].value.s, from, to;
         if (is.raw.imm[0].is_relative && target - address >= size &&
             (is.mnemonic == ZYDIS_MNEMONIC_CALL) == (kind == BRANCH_CALL) &&
-            image_function_bounds(image, target, &from, &to) && to - from > *end - *start) {
+            image_function_bounds(image, target, &from, &to) && to - from > *end - *start &&
+            (kind == BRANCH_JUMP || target == from /* and not one of the PLT's stubs */)) {
             *start = from;
             *end = to;
         }

@@ -156,6 +156,9 @@ static bool is_trace_area(struct luajit *lua, const struct mapping *mapping)
 {
     if (map_number(&lua->trace_areas, mapping->start))
         return true;
+    uint8_t first;
+    if (!remote_read(lua->heap.memory, mapping->start, &first, sizeof(first)))
+        return true; /* flushed since the sample; only a C frame just above will confirm it */
     if (!trace_area_starts(lua->heap.memory, mapping))
         return false;
     if (lua->trace_areas.count == MAX_TRACE_AREAS)

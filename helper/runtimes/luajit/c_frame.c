@@ -16,21 +16,30 @@ static bool points_off_stack(const struct stack *stack, uint64_t address)
            address - stack->start >= stack->size;
 }
 
-bool c_frame_read(const struct lua_vm *vm, struct stack stack, uint64_t address,
-                  struct c_frame *out)
+static uint64_t word_at(const uint8_t *bytes)
 {
     uint64_t word;
-    *out = (struct c_frame){ .address = address };
-    if (!stack_read(&stack, address + C_FRAME_BYTES - sizeof(word), &out->return_address) ||
-        !stack_read(&stack, address + vm->layout->c_frame.state, &out->thread) ||
-        !stack_read(&stack, address + C_FRAME_PREVIOUS, &out->previous) ||
-        !stack_read(&stack, address + vm->layout->c_frame.nres, &word))
+    memcpy(&word, bytes, sizeof(word));
+    return word;
+}
+
+bool c_frame_read(const struct lua_vm *vm, const struct stack *stack, uint64_t address,
+                  struct c_frame *out)
+{
+    uint64_t offset = address - stack->start;
+    if (offset > stack->size || stack->size - offset < C_FRAME_BYTES)
         return false;
-    int32_t results = (int32_t)word;
-    out->thread &= lua_has_gc64(vm) ? UINT64_MAX : UINT32_MAX;
-    out->previous &= ~(uint64_t)C_FRAME_FLAG_BITS;
-    out->runs_lua = results >= 0;
-    return points_off_stack(&stack, out->return_address) && points_off_stack(&stack, out->thread) &&
+    const uint8_t *frame = stack->bytes + offset;
+    int32_t results = (int32_t)word_at(frame + vm->layout->c_frame.nres);
+    *out = (struct c_frame){
+        .address = address,
+        .thread = word_at(frame + vm->layout->c_frame.state) &
+                  (lua_has_gc64(vm) ? UINT64_MAX : UINT32_MAX),
+        .previous = word_at(frame + C_FRAME_PREVIOUS) & ~(uint64_t)C_FRAME_FLAG_BITS,
+        .return_address = word_at(frame + C_FRAME_BYTES - sizeof(uint64_t)),
+        .runs_lua = results >= 0,
+    };
+    return points_off_stack(stack, out->return_address) && points_off_stack(stack, out->thread) &&
            out->thread % LUA_VALUE_BYTES == 0 && results < MAX_RESULTS &&
            results > -MAX_LUA_STACK_BYTES && out->previous % C_FRAME_ALIGNMENT == 0 &&
            (!out->previous || out->previous - address - C_FRAME_BYTES < MAX_C_STACK_BYTES);

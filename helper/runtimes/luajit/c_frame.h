@@ -12,7 +12,7 @@ struct c_frame {
 };
 
 /* False if what lies at `address` cannot be one. True proves little. */
-bool c_frame_read(const struct lua_vm *vm, struct stack stack, uint64_t address,
+bool c_frame_read(const struct lua_vm *vm, const struct stack *stack, uint64_t address,
                   struct c_frame *out);
 
 /* Moves to the caller, from a frame that is `bytes` long and starts at `address`. */

@@ -12,7 +12,7 @@ enum {
     MAX_FALSE_C_FRAMES = 32,
     MAX_STEPS = 4096,
     MAX_FRAME_BYTES = SAMPLE_MAX_CAPTURE_BYTES / 2,
-    MAX_ENTRIES = 256,
+    MAX_ENTRIES = 128,
     MAX_STACK_BYTES = 3 * SAMPLE_STACK_BYTES,
 
     COMPILER_STATES = 3,
@@ -24,9 +24,9 @@ struct capture {
     const struct sample *sample;
     struct stack stack;
     struct buffer *out;
+    struct lua_thread *threads; /* innermost first */
     size_t steps, false_c_frames;
     size_t entry_count, thread_count;
-    struct lua_thread threads[MAX_ENTRIES];
 };
 
 static bool is_over_budget(struct capture *capture)
@@ -210,38 +210,19 @@ static struct lua_thread *find_owner(struct capture *capture, const struct c_fra
     return thread;
 }
 
-/* PCRE's compiled patterns alone take as much of the stack as the kernel copies. */
-static struct stack read_stack(struct remote *memory, const struct sample *sample, uint8_t *space)
-{
-    struct stack stack = { .start = sample->user.value[REGISTER_SP],
-                           .bytes = sample_stack(sample),
-                           .size = sample->stack_bytes };
-    if (stack.size != SAMPLE_STACK_BYTES)
-        return stack;
-    stack.bytes = memcpy(space, stack.bytes, stack.size);
-    for (;;) {
-        uint64_t end = stack.start + stack.size;
-        size_t more = REMOTE_PAGE_BYTES - end % REMOTE_PAGE_BYTES;
-        if (stack.size + more > MAX_STACK_BYTES ||
-            !remote_read(memory, end, space + stack.size, more))
-            return stack;
-        stack.size += more;
-    }
-}
-
 /* Nothing leads to the running coroutines from outside: there may be several states in a process,
  * and their cur_L is stale after a resume from C. But each has a frame on the C stack. */
-void lua_capture(struct lua_heap heap, const struct sample *sample, struct buffer *out)
+static void capture_entries(struct lua_heap heap, const struct sample *sample, struct stack stack,
+                            struct buffer *out)
 {
-    uint8_t space[MAX_STACK_BYTES];
+    struct lua_thread threads[MAX_ENTRIES];
     struct capture capture = {
-        .heap = heap, .sample = sample, .stack = read_stack(heap.memory, sample, space), .out = out
+        .heap = heap, .sample = sample, .stack = stack, .out = out, .threads = threads
     };
-    uint64_t address = roundup(capture.stack.start, C_FRAME_ALIGNMENT);
-    while (capture.entry_count < MAX_ENTRIES &&
-           address - capture.stack.start < capture.stack.size) {
+    uint64_t address = roundup(stack.start, C_FRAME_ALIGNMENT);
+    while (capture.entry_count < MAX_ENTRIES && address - stack.start < stack.size) {
         struct c_frame c_frame;
-        struct lua_thread *thread = c_frame_read(heap.vm, capture.stack, address, &c_frame)
+        struct lua_thread *thread = c_frame_read(heap.vm, &stack, address, &c_frame)
                                         ? find_owner(&capture, &c_frame)
                                         : NULL;
         if (thread)
@@ -249,4 +230,34 @@ void lua_capture(struct lua_heap heap, const struct sample *sample, struct buffe
         capture.entry_count += thread != NULL;
         address += thread ? C_FRAME_BYTES : C_FRAME_ALIGNMENT;
     }
+}
+
+/* PCRE's compiled patterns alone take as much of the stack as the kernel copies. Not inlined, so
+ * that other samples do not pay for probing its frame. */
+__attribute__((noinline)) static void capture_deep_entries(struct lua_heap heap,
+                                                           const struct sample *sample,
+                                                           struct stack stack, struct buffer *out)
+{
+    uint8_t space[MAX_STACK_BYTES];
+    stack.bytes = memcpy(space, stack.bytes, stack.size);
+    for (;;) {
+        uint64_t end = stack.start + stack.size;
+        size_t more = REMOTE_PAGE_BYTES - end % REMOTE_PAGE_BYTES;
+        if (stack.size + more > sizeof(space) ||
+            !remote_read(heap.memory, end, space + stack.size, more))
+            break;
+        stack.size += more;
+    }
+    capture_entries(heap, sample, stack, out);
+}
+
+void lua_capture(struct lua_heap heap, const struct sample *sample, struct buffer *out)
+{
+    struct stack stack = { .start = sample->user.value[REGISTER_SP],
+                           .bytes = sample_stack(sample),
+                           .size = sample->stack_bytes };
+    if (stack.size == SAMPLE_STACK_BYTES)
+        capture_deep_entries(heap, sample, stack, out);
+    else
+        capture_entries(heap, sample, stack, out);
 }

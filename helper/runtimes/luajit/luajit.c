@@ -123,11 +123,11 @@ static uint64_t c_frame_above_trace(const struct luajit *lua, const struct walk 
     uint64_t sp = walk->registers.value[REGISTER_SP], captured = next_captured_c_frame(lua);
     if (captured - sp <= TRACE_MAX_FRAME_BYTES)
         return captured;
-    for (uint64_t at = roundup(sp + 1, C_FRAME_ALIGNMENT); at - sp <= TRACE_MAX_FRAME_BYTES;
+    for (uint64_t at = roundup(sp, C_FRAME_ALIGNMENT); at - sp <= TRACE_MAX_FRAME_BYTES;
          at += C_FRAME_ALIGNMENT) {
         struct c_frame frame;
         const struct mapping *caller;
-        if (c_frame_read(&lua->vm, walk->stack, at, &frame) &&
+        if (c_frame_read(&lua->vm, &walk->stack, at, &frame) &&
             (caller = mappings_find(&walk->process->mappings, frame.return_address)) &&
             caller->module && !mappings_find(&walk->process->mappings, frame.thread))
             return at;

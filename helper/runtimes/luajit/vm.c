@@ -11,7 +11,7 @@ enum {
     MAX_INTERPRETER_BYTES = 1 << 20,
     MAX_SEGMENTS = 64,
     MAX_VERSION_BYTES = 32,
-    BASE_RELOADED_WITHIN_BYTES = 20,
+    NEARBY_BYTES = 20,
 };
 
 /* push r13; push r12; push r11; push r10; push r9; push r8 */
@@ -20,6 +20,7 @@ static const struct code_pattern saves_exit_state =
 static const struct code_pattern sets_vmstate = CODE_PATTERN("\x41\xc7\x86"); /* mov [r14+...] */
 static const struct code_pattern resets_stack = CODE_PATTERN("\x48\x89\xcc"); /* mov rsp, rcx */
 static const struct code_pattern extends_stack = CODE_PATTERN("\x48\x83\xec\x10"); /* sub rsp, 16 */
+static const struct code_pattern shrinks_stack = CODE_PATTERN("\x48\x83\xc4\x10"); /* add rsp, 16 */
 static const struct code_pattern jumps_to_trace = CODE_PATTERN("\xff\xe0");        /* jmp rax */
 /* push rbp; mov rbp, rsp; push rbx */
 static const struct code_pattern starts_ffi_call = CODE_PATTERN("\x55\x48\x89\xe5\x53");
@@ -45,6 +46,12 @@ static bool skip_past(struct cursor *in, struct code_pattern pattern)
                                            : NULL;
     cursor_seek(in, found ? found - in->data + pattern.size : SIZE_MAX);
     return found;
+}
+
+static struct cursor next_bytes(struct cursor in, size_t count)
+{
+    in.size = MIN(in.size, in.offset + count);
+    return in;
 }
 
 static struct cursor segment_at(struct image *image, int index, uint32_t flags, uint64_t *address)
@@ -114,7 +121,10 @@ static bool read_compiler_offsets(struct lua_vm *vm)
     vm->vmstate = dispatch + cursor_u32(&leaving);
     vm->exit_state = cursor_u32(&leaving);
     skip_past(&leaving, resets_stack);
-    vm->trace_exit.end = start + leaving.offset;
+    /* Without GC64, a trace that returns to the interpreter has code of its own for that. */
+    struct cursor returning = next_bytes(leaving, NEARBY_BYTES);
+    vm->trace_exit.end =
+        start + (skip_past(&returning, shrinks_stack) ? returning.offset : leaving.offset);
 
     skip_past(&entry, layout->enters_trace);
     cursor_seek(&entry, entry.offset - layout->enters_trace.size - sizeof(uint32_t));
@@ -163,7 +173,7 @@ struct error *lua_vm_open(const struct runtime_target *target, struct buffer *ve
     if (!vm->series->version)
         return error_new(ERROR_UNSUPPORTED, "only versions 2.0 and 2.1 are known");
 
-    struct address_range linked;
+    struct address_range linked = { 0 };
     while (vm->layout->reference_bytes && !find_interpreter(target->image, vm->layout, &linked))
         vm->layout++;
     if (!vm->layout->reference_bytes)
@@ -192,7 +202,7 @@ bool lua_vm_keeps_base_in_rbp(const struct lua_vm *vm, uint64_t pc)
 {
     struct cursor from_rbp = interpreter_code(vm);
     cursor_seek(&from_rbp, pc - vm->interpreter.start);
-    from_rbp.size = MIN(from_rbp.size, from_rbp.offset + BASE_RELOADED_WITHIN_BYTES);
+    from_rbp = next_bytes(from_rbp, NEARBY_BYTES);
     struct cursor from_thread = from_rbp;
     return skip_past(&from_rbp, vm->layout->base_from_rbp) &&
            (!skip_past(&from_thread, vm->layout->base_from_thread) ||

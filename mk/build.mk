@@ -21,7 +21,7 @@ pmda_PROGRAM := pmdaflamegraph
 pmda_LIBS := -lpcp_pmda -lpcp -ljansson -linih -lz -lzstd
 
 helper_PROGRAM := flamegraph-helper
-helper_LIBS := -lZydis -ldw -lelf -liberty -ldeflate -lzstd -llzma -lz -lseccomp
+helper_LIBS := -lZydis -ldw -lelf -liberty -ldeflate -lzstd -llzma -lz -lseccomp -ljansson
 
 publisher_PROGRAM := flamegraph-publisher
 publisher_LIBS := -ljansson -lz -lseccomp

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "process/procfs.h"
+#include "targets/container_names.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -231,7 +231,9 @@ struct error *cgroup_by_container(const char *id, struct cgroup *out)
 {
     /* Kubernetes shows ids as containerd://ID. */
     const char *scheme_end = strstr(id, "://");
-    const char *prefix = scheme_end && scheme_end[3] ? scheme_end + 3 : id;
+    /* A name such as "db" could also be the start of another container's id. */
+    AUTO(free) char *named = container_id_of_name(id);
+    const char *prefix = named ? named : scheme_end && scheme_end[3] ? scheme_end + 3 : id;
     TRY(search_hierarchies(&(struct search){ prefix, is_container, another_container }, out));
     return out->directory ? NULL
                           : error_new(ERROR_NOT_FOUND,

@@ -24,7 +24,7 @@ struct error *cgroup_by_path(const char *path, struct cgroup *out);
 /* A name without a suffix means a service. */
 struct error *cgroup_by_unit(const char *unit, struct cgroup *out);
 
-/* `id` is a container's id, or the start of only one. */
+/* `id` is a container's name or id, or the start of only one id. */
 struct error *cgroup_by_container(const char *id, struct cgroup *out);
 
 /* The deepest cgroup that holds all these processes and can limit perf events. */

@@ -215,6 +215,35 @@ test_containers_are_found_by_the_cgroups_of_every_runtime() {
     expect_failure 1 "no such container" pmflamegraph record --local container="$(new_container_id)"
 }
 
+test_containers_of_docker_and_podman_are_found_by_name() {
+    own_cgroup
+    db=$(new_container_id) web=$(new_container_id)
+    mkdir -p "$CGROUP"/{docker-"$db",libpod-"$web"}.scope "state/docker/containers/$db" \
+        state/containers/storage/overlay-containers
+    echo "{\"ID\":\"$db\",\"Name\":\"/db\"}" >"state/docker/containers/$db/config.v2.json"
+    echo "[{\"id\":\"$web\",\"names\":[\"web\"]}]" \
+        >state/containers/storage/overlay-containers/containers.json
+    plans=$(unshare --mount sh -c 'mount --bind state /var/lib &&
+        pmflamegraph record --local --dry-run container=db &&
+        pmflamegraph record --local --dry-run --container web')
+    expect_contains "$plans" "on $CGROUP/docker-$db.scope"
+    expect_contains "$plans" "on $CGROUP/libpod-$web.scope"
+}
+
+test_pcps_own_container_option_reaches_the_collector_through_pmcd() {
+    own_cgroup
+    build_shapes
+    id=$(new_container_id)
+    spawn in_cgroup "$CGROUP/docker-$id.scope" unshare --pid --fork ./shapes split 60000
+    wait_until pgrep -P "$SPAWNED" shapes
+    # shellcheck disable=SC2016 # expanded in the sandbox
+    ID=${id:0:12} "$ROOT/qa/sandbox" bash -ec '
+        pmstore -h "local:?container=$ID" flamegraph.control.start "pid=1 seconds=0.5 hz=999"
+        until pminfo -f flamegraph.job.state | grep -E "done|failed"; do sleep 0.1; done
+        cat "$FLAMEGRAPH_STORE"/*.folded >out.folded'
+    expect_share out.folded '^shapes;_start;.*;split;' 90 100
+}
+
 test_with_a_container_the_pid_is_its_own() {
     own_cgroup
     build_shapes

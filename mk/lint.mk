@@ -17,7 +17,9 @@ format:
 
 lint-tidy: $(TIDY_STAMPS)
 
-TIDY = clang-tidy --quiet $< -- $1 >$@.log 2>&1 || { cat $@.log; exit 1; }; mv $@.log $@
+# The analyser's default budget of paths for each function makes it ten times slower.
+TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
+TIDY = clang-tidy --quiet $< -- $1 $(TIDY_BUDGET) >$@.log 2>&1 || { cat $@.log; exit 1; }; mv $@.log $@
 
 $(filter $(BUILD)/tidy/qa/workloads/%,$(TIDY_STAMPS)): $(BUILD)/tidy/%.ok: % .clang-tidy
 	@mkdir -p $(@D)

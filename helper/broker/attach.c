@@ -92,7 +92,7 @@ static struct error *attach_switches(struct broker *broker)
         const struct tracked_process *process = entry->value.pointer;
         struct process_facts facts;
         AUTO(close)
-        int dir = process->admitted ? tracker_open_proc(process, process->pid, &facts) : -1;
+        int dir = process->admitted ? tracked_open_proc(process, process->pid, &facts) : -1;
         if (dir >= 0)
             TRY(attach_threads(broker, EVENT_SWITCHES, dir));
     }

@@ -65,7 +65,7 @@ static struct reply open_perf_map(struct broker *broker, const struct call *call
     /* It may have changed its user or root since it was last looked at. */
     struct process_facts facts;
     pid_t tid;
-    AUTO(close) int dir = tracker_open_live_thread(process, &tid, &facts);
+    AUTO(close) int dir = tracked_open_live_thread(process, &tid, &facts);
     struct root *root = dir < 0 ? root_share(process->root) : root_of_process(dir);
     struct identity user = dir < 0 ? process->user : facts.user;
     char path[32];
@@ -93,7 +93,7 @@ static struct reply open_memory(struct broker *broker, const struct call *call)
     const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
     struct process_facts facts;
     pid_t tid;
-    AUTO(close) int dir = process ? tracker_open_live_thread(process, &tid, &facts) : -1;
+    AUTO(close) int dir = process ? tracked_open_live_thread(process, &tid, &facts) : -1;
     if (dir < 0)
         return with_number(-ESRCH);
     return with_descriptor(broker->arguments->restricted
@@ -105,7 +105,7 @@ static struct reply inner_tid(struct broker *broker, const struct call *call)
 {
     const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
     struct process_facts facts;
-    AUTO(close) int dir = process ? tracker_open_proc(process, (pid_t)call->detail, &facts) : -1;
+    AUTO(close) int dir = process ? tracked_open_proc(process, (pid_t)call->detail, &facts) : -1;
     return with_number(dir < 0 ? -ESRCH : facts.inner_pid);
 }
 

@@ -1,20 +1,10 @@
 #include "broker/tracker.h"
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/sysmacros.h>
-
-struct tracked_thread {
-    pid_t pid;
-    char comm[COMM_BYTES]; /* "" until it is needed */
-    bool gone;
-    uint64_t event_of_ring[]; /* with events for each thread: the one whose records count */
-};
 
 struct tracker *tracker_new(const struct scope *scope, const struct collector_arguments *arguments,
                             struct queue *queue, size_t ring_count)
@@ -23,7 +13,7 @@ struct tracker *tracker_new(const struct scope *scope, const struct collector_ar
     tracker->scope = scope;
     tracker->arguments = arguments;
     tracker->queue = queue;
-    tracker->ring_count = ring_count;
+    tracker->threads.ring_count = scope->per_cpu ? 0 : ring_count;
     files_init(&tracker->files);
     return tracker;
 }
@@ -41,10 +31,8 @@ void tracker_free(struct tracker *tracker)
         return;
     MAP_EACH (entry, &tracker->processes)
         process_free(entry->value.pointer);
-    MAP_EACH (entry, &tracker->threads)
-        free(entry->value.pointer);
     map_release(&tracker->processes);
-    map_release(&tracker->threads);
+    threads_release(&tracker->threads);
     files_release(&tracker->files);
     free(tracker);
 }
@@ -53,36 +41,6 @@ const struct tracked_process *tracker_find(const struct tracker *tracker, pid_t 
 {
     const struct tracked_process *process = map_pointer(&tracker->processes, pid);
     return process && process->admitted ? process : NULL;
-}
-
-int tracker_open_proc(const struct tracked_process *process, pid_t tid, struct process_facts *facts)
-{
-    AUTO(close) int dir = -1;
-    AUTO(error_free) struct error *err = procfs_open(process->pid, &dir);
-    if (err || (err = procfs_facts(dir, facts)) || facts->ended || facts->tgid != process->pid ||
-        facts->start_ticks > process->seen_ticks)
-        return -1;
-    if (tid == process->pid)
-        return take_fd(&dir);
-    char name[32];
-    snprintf(name, sizeof(name), "task/%d", tid);
-    AUTO(close) int thread = openat(dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return thread < 0 || (err = procfs_facts(thread, facts)) ? -1 : take_fd(&thread);
-}
-
-int tracker_open_live_thread(const struct tracked_process *process, pid_t *tid,
-                             struct process_facts *facts)
-{
-    AUTO(close) int dir = tracker_open_proc(process, process->pid, facts);
-    *tid = process->pid;
-    if (dir < 0 || facts->kernel_thread || faccessat(dir, "root", F_OK, 0) == 0 || errno != ENOENT)
-        return take_fd(&dir);
-    pid_list tids = { 0 };
-    scope_threads(&(struct scope){ 0 }, dir, &tids);
-    *tid = tids.count ? tids.items[tids.count - 1] : *tid;
-    free(tids.items);
-    struct process_facts of_thread;
-    return tracker_open_proc(process, *tid, &of_thread);
 }
 
 static void set_admitted(struct tracker *tracker, struct tracked_process *process, bool admitted)
@@ -122,19 +80,6 @@ static struct tracked_process *process_of(struct tracker *tracker, pid_t pid)
     struct tracked_process *process = map_pointer(&tracker->processes, pid);
     bool strangers_belong = !tracker->scope->per_cpu || !tracker->scope->named.count;
     return process ? process : new_process(tracker, pid, strangers_belong);
-}
-
-static struct tracked_thread *thread_of(struct tracker *tracker, pid_t pid, pid_t tid)
-{
-    struct tracked_thread *thread = map_pointer(&tracker->threads, tid);
-    if (!thread || thread->pid != pid) {
-        size_t rings = tracker->scope->per_cpu ? 0 : tracker->ring_count;
-        free(thread);
-        thread = xcalloc(1, sizeof(*thread) + rings * sizeof(uint64_t));
-        thread->pid = pid;
-        map_set_pointer(&tracker->threads, tid, thread);
-    }
-    return thread;
 }
 
 /* Reads what can change at an exec. What cannot be read any more stays as it was inherited. */
@@ -199,7 +144,7 @@ static void tell_from_proc(struct tracker *tracker, struct tracked_process *proc
 {
     struct process_facts facts;
     pid_t tid;
-    AUTO(close) int dir = tracker_open_live_thread(process, &tid, &facts);
+    AUTO(close) int dir = tracked_open_live_thread(process, &tid, &facts);
     if (dir >= 0)
         memcpy(process->comm, facts.comm, COMM_BYTES);
     examine(tracker, process, dir, &facts);
@@ -215,34 +160,17 @@ static void tell_from_proc(struct tracker *tracker, struct tracked_process *proc
                                    "cut short; that takes their owner, or CAP_SYS_PTRACE.");
 }
 
+bool tracker_is_original(struct tracker *tracker, const struct ring_record *record, size_t ring)
+{
+    /* An exit is its thread's last record, and harmless when repeated. */
+    return tracker->scope->per_cpu || record->header.type == PERF_RECORD_EXIT ||
+           threads_accept_event(&tracker->threads, record, ring);
+}
+
 void tracker_adopt(struct tracker *tracker, pid_t pid)
 {
     if (!tracker_find(tracker, pid))
         tell_from_proc(tracker, new_process(tracker, pid, true));
-}
-
-bool tracker_is_original(struct tracker *tracker, const struct ring_record *record, size_t ring)
-{
-    /* An exit is its thread's last record, and harmless when repeated. */
-    if (tracker->scope->per_cpu || record->header.type == PERF_RECORD_EXIT)
-        return true;
-    uint64_t *event = &thread_of(tracker, record->by.pid, record->by.tid)->event_of_ring[ring];
-    if (!*event)
-        *event = record->by.event_id;
-    return *event == record->by.event_id;
-}
-
-static const char *thread_name(struct tracker *tracker, const struct tracked_process *process,
-                               pid_t tid)
-{
-    struct tracked_thread *thread = thread_of(tracker, process->pid, tid);
-    char path[64];
-    if (!thread->comm[0]) {
-        snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", process->pid, tid);
-        if (!file_read_text(AT_FDCWD, path, thread->comm, COMM_BYTES))
-            memcpy(thread->comm, process->comm, COMM_BYTES);
-    }
-    return thread->comm;
 }
 
 static void follow_fork(struct tracker *tracker, struct cursor *body)
@@ -256,11 +184,11 @@ static void follow_fork(struct tracker *tracker, struct cursor *body)
         (!parent->comm[0] || !tracker->scope->comm))
         tell_from_proc(tracker, parent);
     struct tracked_process *child = pid == parent_pid ? parent : new_process(tracker, pid, belongs);
-    free(map_remove(&tracker->threads, tid));
+    threads_forget(&tracker->threads, tid);
     if (!belongs)
         return;
-    const char *name = thread_name(tracker, parent, parent_tid);
-    memcpy(thread_of(tracker, pid, tid)->comm, name, COMM_BYTES);
+    const char *name = threads_name(&tracker->threads, parent, parent_tid);
+    threads_rename(&tracker->threads, pid, tid, name);
     if (child == parent)
         return;
 
@@ -269,7 +197,7 @@ static void follow_fork(struct tracker *tracker, struct cursor *body)
     child->root = root_share(parent->root);
     string_replace(&child->cgroup, parent->cgroup);
     struct process_facts facts;
-    AUTO(close) int dir = tracker_open_proc(child, pid, &facts);
+    AUTO(close) int dir = tracked_open_proc(child, pid, &facts);
     examine(tracker, child, dir, &facts);
     if (parent->told)
         tell_process(tracker, child, parent_pid);
@@ -277,7 +205,7 @@ static void follow_fork(struct tracker *tracker, struct cursor *body)
 
 static void follow_exit(struct tracker *tracker, const struct ring_record *record)
 {
-    free(map_remove(&tracker->threads, record->by.tid));
+    threads_forget(&tracker->threads, record->by.tid);
     tracker->named_thread_exited |= (pid_t)record->by.tid == tracker->scope->only_tid;
     struct tracked_process *process = map_pointer(&tracker->processes, record->by.pid);
     if (process && (process->exit_ns || record->by.tid == record->by.pid)) {
@@ -294,14 +222,14 @@ static void follow_rename(struct tracker *tracker, const struct ring_record *rec
     struct tracked_process *process = process_of(tracker, pid);
     if (!process->admitted)
         return;
-    snprintf(thread_of(tracker, pid, tid)->comm, COMM_BYTES, "%s", name);
+    threads_rename(&tracker->threads, pid, tid, name);
     if (tid == pid)
         snprintf(process->comm, COMM_BYTES, "%s", name);
     if (!(record->header.misc & PERF_RECORD_MISC_COMM_EXEC))
         return;
     process->exit_ns = 0;
     struct process_facts facts;
-    AUTO(close) int dir = tracker_open_proc(process, pid, &facts);
+    AUTO(close) int dir = tracked_open_proc(process, pid, &facts);
     examine(tracker, process, dir, &facts);
     if (process->told || scope_wants_name(tracker->scope, process->comm))
         tell_process(tracker, process, 0);
@@ -365,17 +293,8 @@ bool tracker_admit_sample(struct tracker *tracker, struct sample *sample)
     if (!process->admitted || !scope_wants_name(scope, process->comm))
         return false;
     memcpy(sample->process_name, process->comm, COMM_BYTES);
-    memcpy(sample->thread_name, thread_name(tracker, process, sample->tid), COMM_BYTES);
+    memcpy(sample->thread_name, threads_name(&tracker->threads, process, sample->tid), COMM_BYTES);
     return true;
-}
-
-static bool has_gone(const struct tracked_process *process)
-{
-    if (!process->exit_ns)
-        return kill(process->pid, 0) < 0 && errno == ESRCH;
-    struct process_facts facts;
-    AUTO(close) int dir = tracker_open_proc(process, process->pid, &facts);
-    return dir < 0;
 }
 
 /* The kernel ends a task's own events, as if it had exited, when an exec changes its privileges. */
@@ -385,7 +304,7 @@ static bool has_escaped(const struct tracker *tracker, const struct tracked_proc
         tracker->swept_ns < process->exit_ns + 100 * NS_PER_MS)
         return false;
     struct process_facts facts;
-    AUTO(close) int dir = tracker_open_proc(process, process->pid, &facts);
+    AUTO(close) int dir = tracked_open_proc(process, process->pid, &facts);
     if (dir < 0 || (faccessat(dir, "root", F_OK, 0) < 0 && errno == ENOENT))
         return false;
     queue_note(tracker->queue,
@@ -395,27 +314,12 @@ static bool has_escaped(const struct tracker *tracker, const struct tracked_proc
     return true;
 }
 
-/* Exits can be lost, and events for each CPU sample a thread even after its exit's record. */
-static void sweep_threads(struct tracker *tracker)
-{
-    pid_list gone = { 0 };
-    MAP_EACH (entry, &tracker->threads) {
-        struct tracked_thread *thread = entry->value.pointer;
-        if (thread->gone)
-            *ARRAY_PUSH(&gone) = entry->key;
-        thread->gone = tgkill(thread->pid, entry->key, 0) < 0 && errno == ESRCH;
-    }
-    ARRAY_EACH (tid, &gone)
-        free(map_remove(&tracker->threads, *tid));
-    free(gone.items);
-}
-
 /* After a ring has overflowed, any mapping may have been missed. */
 static void resync(struct tracker *tracker)
 {
     MAP_EACH (entry, &tracker->processes) {
         struct tracked_process *process = entry->value.pointer;
-        process->told &= process->exit_ns || has_gone(process);
+        process->told &= process->exit_ns || tracked_has_gone(process);
     }
 }
 
@@ -429,7 +333,7 @@ void tracker_sweep(struct tracker *tracker, uint64_t drained_ns)
     }
     bool thorough = now - tracker->swept_ns > NS_PER_SECOND;
     if (thorough) {
-        sweep_threads(tracker);
+        threads_sweep(&tracker->threads);
         tracker->swept_ns = now;
     }
     if (!thorough && !tracker->exits_pending)
@@ -441,7 +345,7 @@ void tracker_sweep(struct tracker *tracker, uint64_t drained_ns)
         struct tracked_process *process = entry->value.pointer;
         bool exiting = process->exit_ns && now - process->exit_ns < NS_PER_SECOND;
         if (!process->gone_ns && (thorough || exiting) &&
-            (has_gone(process) || (thorough && has_escaped(tracker, process))))
+            (tracked_has_gone(process) || (thorough && has_escaped(tracker, process))))
             process->gone_ns = clock_monotonic_ns();
         /* Its last records may still be in a ring. */
         if (process->gone_ns && process->gone_ns < drained_ns)

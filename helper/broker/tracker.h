@@ -3,30 +3,19 @@
 #pragma once
 
 #include "broker/files.h"
+#include "broker/threads.h"
 #include "channel/pid_set.h"
 #include "channel/queue.h"
 #include "sampling/ring.h"
 #include "targets/scope.h"
 
-struct tracked_process {
-    pid_t pid, inner_pid;
-    uint64_t seen_ticks; /* a process of this pid that started later is another one */
-    char comm[COMM_BYTES];
-    struct identity user;
-    struct root *root;
-    char *cgroup;
-    bool admitted;
-    bool told;                 /* the worker knows its mappings */
-    uint64_t exit_ns, gone_ns; /* when its first thread exited; when it was found to have gone */
-};
-
 struct tracker {
     const struct scope *scope;
     const struct collector_arguments *arguments;
     struct queue *queue;
-    size_t ring_count;
     struct files files;
-    struct map processes, threads;
+    struct map processes;
+    struct threads threads;
     struct pid_set admitted;
     size_t admitted_count;
     bool named_thread_exited;
@@ -57,11 +46,3 @@ void tracker_sweep(struct tracker *tracker, uint64_t drained_ns);
 
 /* NULL unless that process is admitted. */
 const struct tracked_process *tracker_find(const struct tracker *tracker, pid_t pid);
-
-/* Opens its /proc directory, or that of one of its threads; -1 if it has gone. */
-int tracker_open_proc(const struct tracked_process *process, pid_t tid,
-                      struct process_facts *facts);
-
-/* Likewise, for any thread that still runs: the first one may have exited. */
-int tracker_open_live_thread(const struct tracked_process *process, pid_t *tid,
-                             struct process_facts *facts);

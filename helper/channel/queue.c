@@ -21,9 +21,8 @@ struct record {
 
 /* Positions count bytes for ever. `origin` is one that lies at the start of the memory. */
 struct positions {
-    _Atomic uint64_t head, origin;
+    _Atomic uint64_t head, origin, tail;
     _Atomic uint32_t publications;
-    _Alignas(64) _Atomic uint64_t tail;
 };
 
 struct queue {

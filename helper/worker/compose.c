@@ -18,7 +18,8 @@ static void add_owners(struct naming *naming, const struct walk *walk, struct co
     }
     add_label(naming, sample->process_name, out);
     if (walk->request->threads) {
-        snprintf(label, sizeof(label), "%s (tid %d)", sample->thread_name, sample->tid);
+        snprintf(label, sizeof(label), "%s" FRAME_THREAD_ID "%d)", sample->thread_name,
+                 sample->tid);
         add_label(naming, label, out);
     }
 }

@@ -9,8 +9,8 @@ LENGTH=5 STOPS=50
 
 # One test of wholeness for both: within three frames of its base, a stack has a function that
 # threads start in; or it is the kernel's alone, as in exit.
-ROOTS='_start|__libc_start_main[^;]*|_*clone3?|start_thread|_dl_start[^;]*|_dl_init|runtime\.(goexit|mcall|mstart|morestack|sigtramp|rt0_go)(\.abi0)?'
-WHOLE="^[^;]*(;[^;]*)?(;[^;]*)?;($ROOTS)(;|\$)|^[^;]*(;[^;]*_\\[k\\])+\$"
+FIRST_FUNCTIONS='_start|__libc_start_main[^;]*|_*clone3?|start_thread|_dl_start[^;]*|_dl_init|runtime\.(goexit|mcall|mstart|morestack|sigtramp|rt0_go)(\.abi0)?'
+WHOLE="^[^;]*(;[^;]*)?(;[^;]*)?;($FIRST_FUNCTIONS)(;|\$)|^[^;]*(;[^;]*_\\[k\\])+\$"
 
 # named_share FILE: of the frames after the process name, weighted by samples.
 named_share() {

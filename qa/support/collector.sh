@@ -124,7 +124,9 @@ own_cgroup() {
 }
 
 remove_own_cgroup() {
-    find "$CGROUP" -name cgroup.procs -exec cat {} + | xargs -r kill -KILL 2>/dev/null || true
+    local pids
+    mapfile -t pids < <(find "$CGROUP" -name cgroup.procs -exec cat {} +)
+    kill -KILL "${pids[@]}" 2>/dev/null || true
     find "$CGROUP" -depth -type d -exec rmdir {} + 2>/dev/null
 }
 

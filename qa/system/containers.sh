@@ -70,9 +70,9 @@ make_image() {
 
 # in_container ROOT [BWRAP_OPTION...] -- COMMAND...
 in_container() {
-    local root=$1
+    local top=$1
     shift
-    exec bwrap --bind "$root" / --ro-bind /usr /usr --proc /proc --unshare-pid --as-pid-1 \
+    exec bwrap --bind "$top" / --ro-bind /usr /usr --proc /proc --unshare-pid --as-pid-1 \
         ${GATE:+--bind "$GATE" "$GATE"} --chdir "$PWD" --die-with-parent "$@"
 }
 

@@ -27,10 +27,10 @@ seconds_after_sampling() {
 }
 
 peer() {
-    perf record --no-buildid-cache -e cpu-clock -F "$HZ" --call-graph dwarf -p "$target" -- \
+    perf record -o perf.data --no-buildid-cache -e cpu-clock -F "$HZ" --call-graph dwarf -p "$target" -- \
         sleep "$SAMPLED_SECONDS"
     kill -STOP "$target"
-    perf script | "$FLAMEGRAPH_SCRIPTS/stackcollapse-perf.pl" |
+    perf script -i perf.data | "$FLAMEGRAPH_SCRIPTS/stackcollapse-perf.pl" |
         "$FLAMEGRAPH_SCRIPTS/flamegraph.pl" >peer.svg
 }
 

@@ -42,8 +42,9 @@ compare() {
         ours_words+=("seconds=$LENGTH")
         perfs_words=(-p "${1#pid=}" -- sleep "$LENGTH")
     fi
-    record frames=native inlines=no "${ours_words[@]}"
-    HOME=$PWD perf record -q --no-buildid-cache -e cpu-clock -F 999 --call-graph dwarf "${perfs_words[@]}"
+    record frames=native inlines=no "${ours_words[@]}" >/dev/null
+    HOME=$PWD perf record -q -o perf.data --no-buildid-cache -e cpu-clock -F 999 --call-graph dwarf \
+        "${perfs_words[@]}" >/dev/null
     perf script -i perf.data --no-inline -F comm,pid,time,event,ip,sym,dso 2>/dev/null |
         "$FLAMEGRAPH_SCRIPTS/stackcollapse-perf.pl" --kernel >perf.folded
     grep -v '\[truncated\]' out.folded >unmarked.folded
@@ -54,6 +55,7 @@ compare() {
     figure "  perf" "$(named_share perf.folded)" %
     read -r ours theirs < <(count_names_at_perfs_addresses)
     figure "  named, of the user frames that perf found, against its own share" "$ours" % at-least "$theirs"
+    awk '/\[truncated\]/ { print "    truncated:", $NF, substr($0, 1, 200) }' out.folded | sort -k 2rn | sed -n 1,3p
     rm perf.data
 }
 
@@ -131,8 +133,7 @@ while True:
 
 bench_gcc() {
     compare "gcc build" -- make -s -B -j "$(nproc)" -C "$ROOT" BUILD="$PWD/build" \
-        "$PWD/build/obj/lib.a" >build.log
-    grep -v '^  CC ' build.log
+        "$PWD/build/obj/lib.a"
 }
 
 bench_go() {

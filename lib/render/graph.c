@@ -48,6 +48,8 @@ static struct error *choose_palette(struct graph *graph, const struct palette **
         /* A stored profile may name a palette of a later release: the default will do. */
         const char *name = info->colors ? info->colors : info->kind ? info->kind->palette : "";
         error_free(palette_find(name, palette));
+        if (!info->colors && *palette == palettes && palette_suits_java(graph->profile->names))
+            TRY(palette_find("java", palette));
     }
     graph->has_background = background;
     return background ? palette_background(background, &graph->background) : NULL;

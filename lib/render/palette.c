@@ -126,6 +126,24 @@ struct error *palette_find(const char *name, const struct palette **out)
                      buffer_text(&choices));
 }
 
+bool palette_suits_java(const struct names *names)
+{
+    static const char *const endings[] = { ".java", ".kt", ".scala", ".groovy", ".clj" };
+    size_t all = 0, java = 0;
+    for (name_id id = 0; id < names_count(names); id++) {
+        struct spelling parts = spelling_of(names_text(names, id), names_length(names, id));
+        if (parts.mark != 'j' || !parts.file)
+            continue;
+        all++;
+        for (size_t i = 0; i < COUNT_OF(endings); i++) {
+            size_t length = strlen(endings[i]);
+            java += parts.file_length > length &&
+                    memcmp(parts.file + parts.file_length - length, endings[i], length) == 0;
+        }
+    }
+    return java && java >= all - all / 10;
+}
+
 struct error *palette_background(const char *name, struct background *out)
 {
     static const struct {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/names.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -39,6 +40,9 @@ extern const struct palette palettes[];
 
 /* Both fail with an ERROR_USAGE that lists the choices. */
 struct error *palette_find(const char *name, const struct palette **out);
+
+/* Whether nine in ten of the language frames among these are a JVM's. */
+bool palette_suits_java(const struct names *names);
 struct error *palette_background(const char *name, struct background *out);
 
 enum shading {

@@ -3,6 +3,7 @@
 #include "broker/broker.h"
 
 #include "base/clock.h"
+#include "broker/jvm.h"
 #include "symbols/image.h"
 
 #include <errno.h>
@@ -83,6 +84,19 @@ static struct reply open_perf_map(struct broker *broker, const struct call *call
     return with_descriptor(take_fd(&fd));
 }
 
+static struct reply ask_jvm(struct broker *broker, const struct call *call)
+{
+    const struct collector_arguments *arguments = broker->arguments;
+    const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
+    struct process_facts facts;
+    AUTO(close) int dir = process ? tracker_open_proc(process, process->pid, &facts) : -1;
+    if (dir < 0)
+        return with_number(-ESRCH);
+    if (arguments->restricted && arguments->owner.uid && arguments->owner.uid != facts.user.uid)
+        return with_number(-EPERM);
+    return with_descriptor(jvm_ask_for_map(dir, &facts, call->detail));
+}
+
 static int open_memory_at(const void *dir)
 {
     return openat(*(const int *)dir, "mem", O_RDONLY | O_CLOEXEC);
@@ -142,6 +156,7 @@ static struct reply (*const answers[CALL_COUNT])(struct broker *, const struct c
     [CALL_OPEN_DEBUG] = open_debug,
     [CALL_RELEASE_MAPPED] = release_mapped,
     [CALL_OPEN_PERF_MAP] = open_perf_map,
+    [CALL_ASK_JVM] = ask_jvm,
     [CALL_OPEN_MEMORY] = open_memory,
     [CALL_INNER_TID] = inner_tid,
     [CALL_OPEN_KALLSYMS] = open_kernel_file,

@@ -12,6 +12,7 @@ enum call_type {
     CALL_OPEN_DEBUG,     /* subject: a file of the feed; detail: enum debug_place; path */
     CALL_RELEASE_MAPPED, /* subject: a file of the feed; detail: how many mappings of it came */
     CALL_OPEN_PERF_MAP,  /* subject: a pid */
+    CALL_ASK_JVM,        /* subject: a pid; detail: whether it may be signalled; see broker/jvm.h */
     CALL_OPEN_MEMORY,    /* subject: a pid */
     CALL_INNER_TID,      /* subject: a pid; detail: a tid */
     CALL_OPEN_KALLSYMS,

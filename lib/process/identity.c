@@ -74,7 +74,7 @@ static bool identity_is_root_alone(void)
            !strchr(map, '\n');
 }
 
-struct error *identity_drop_to(struct identity who)
+struct error *identity_become(struct identity who)
 {
     bool stays = identity_is_root_alone();
     /* Fails harmlessly without CAP_SETPCAP; no_new_privs closes the same door. */
@@ -86,6 +86,13 @@ struct error *identity_drop_to(struct identity who)
         return error_errno("cannot become uid %u", who.uid);
     if (!set_capabilities(no_capabilities) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_errno("cannot drop capabilities");
+    return NULL;
+}
+
+struct error *identity_drop_to(struct identity who)
+{
+    bool stays = identity_is_root_alone();
+    TRY(identity_become(who));
     if (!stays && setuid(0) == 0)
         return error_new(ERROR_DENIED, "uid %u can still become root: configure another user",
                          who.uid);

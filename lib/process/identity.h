@@ -24,3 +24,6 @@ int identity_open_as(struct identity who, int (*open_it)(const void *context), c
 /* Drops every capability and sets no_new_privs, for good; root also becomes `who`, unless its user
  * namespace has no other uid. Confirms that it took effect. Call it before starting threads. */
 struct error *identity_drop_to(struct identity who);
+
+/* Likewise, but `who` may be root, who then keeps the uid alone. */
+struct error *identity_become(struct identity who);

@@ -106,6 +106,9 @@ static bool leave_adapter(struct places *places, struct walk *walk)
 {
     uint64_t sp = value_of(walk, REGISTER_SP), top = word_at(walk, sp, 0);
     uint64_t caller_sp = value_of(walk, REGISTER_CALLER_SP);
+    /* It has called the VM, and keeps its own stack pointer there meanwhile. */
+    if (walk->arrival == ARRIVAL_RETURN)
+        return try_caller(places, walk, word_at(walk, caller_sp, 0), caller_sp + sizeof(top));
     return try_caller(places, walk, top, caller_sp) ||
            try_caller(places, walk, top, sp + sizeof(top)) ||
            try_caller(places, walk, value_of(walk, REGISTER_POPPED_RETURN), caller_sp);

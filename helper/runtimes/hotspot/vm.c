@@ -5,7 +5,7 @@
 enum {
     MAX_FLAGS = 4096,
     MAX_CODELETS = 1024,
-    MAX_SEGMENT_HOPS = 1 << 16,
+    MAX_SEGMENT_HOPS = 1 << 13,
     MAX_FRAME_WORDS = 1 << 20,
     FREE_SEGMENT = 0xff,
 };

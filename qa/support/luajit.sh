@@ -32,6 +32,8 @@ start_nginx() {
     echo "jit.$1()" >mode.lua
     mkdir -p temp
     TARGET=
+    # It may run as another user.
+    install -m 666 /dev/null nginx.pid
     "${2:-spawn}" /usr/sbin/nginx -e stderr -p . -c nginx.conf >nginx.log 2>&1
     export TARGET=${TARGET:-$SPAWNED}
     wait_until nginx_listens

@@ -89,7 +89,7 @@ static struct reply ask_jvm(struct broker *broker, const struct call *call)
     const struct collector_arguments *arguments = broker->arguments;
     const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
     struct process_facts facts;
-    AUTO(close) int dir = process ? tracker_open_proc(process, process->pid, &facts) : -1;
+    AUTO(close) int dir = process ? tracked_open_proc(process, process->pid, &facts) : -1;
     if (dir < 0)
         return with_number(-ESRCH);
     if (arguments->restricted && arguments->owner.uid && arguments->owner.uid != facts.user.uid)

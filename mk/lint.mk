@@ -5,6 +5,8 @@ C_FILES := $(shell find $(SOURCE_DIRS) -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = $(shell grep -rlIE '^\#!.*(/| )(ba)?sh$$|^\# shellcheck shell=' \
 	--exclude-dir=.git --exclude-dir=build --exclude-dir=node_modules .)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
+# It includes a header that only GCC can parse.
+TIDY_STAMPS := $(filter-out %/qa/workloads/ruby/layout.c.ok,$(TIDY_STAMPS))
 
 .PHONY: lint lint-format lint-tidy lint-shell format
 lint: lint-format lint-tidy lint-shell
@@ -23,7 +25,7 @@ TIDY = clang-tidy --quiet $< -- $1 $(TIDY_BUDGET) >$@.log 2>&1 || { cat $@.log; 
 
 $(filter $(BUILD)/tidy/qa/workloads/%,$(TIDY_STAMPS)): $(BUILD)/tidy/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
-	@$(call TIDY,-D_GNU_SOURCE)
+	@$(call TIDY,-D_GNU_SOURCE $(WORKLOAD_FLAGS))
 
 # The object stands for the headers that the file includes, generated ones too.
 $(BUILD)/tidy/%.c.ok: %.c $(BUILD)/obj/%.o .clang-tidy

@@ -61,7 +61,7 @@ record_target() {
         ((SECONDS < deadline)) || fail "too few samples of $TARGET: $(cat record.log)"
         pmflamegraph record --local "pid=$TARGET" hz=999 \
             "seconds=$(awk "BEGIN { print 0.1 + $samples / 900 }")" "$@" -o part.folded \
-            2>record.log || fail "record failed: $(cat record.log)"
+            >record.top 2>record.log || fail "record failed: $(cat record.log)"
         cat part.folded >>"$file"
     done
 }

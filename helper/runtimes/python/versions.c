@@ -10,7 +10,7 @@ static const struct python_layout layouts[] = {
         .entries = PYTHON_EVERY_FRAME,
         .line_format = PYTHON_LNOTAB,
         .lists = { .first_interpreter = 32, .next_interpreter = 0, .first_thread = 8 },
-        .thread = { .pthread = 176, .serial = 240, .frame = 24 },
+        .thread = { .pthread = 176, .serial = 256, .frame = 24 },
         .frame = { .previous = 24, .code = 32, .instruction = 104 },
         .code = { .first_line = 40, .file = 104, .name = 112, .lines = 120 },
         .text = { .ascii = 48, .compact = 72 },

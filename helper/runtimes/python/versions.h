@@ -18,7 +18,7 @@ enum python_line_format {
 };
 
 struct python_layout {
-    unsigned minor;
+    uint16_t minor;
     bool free_threaded;
     enum python_entries entries;
     enum python_line_format line_format;

@@ -1,0 +1,102 @@
+# shellcheck shell=bash
+# What is asked alike of Python, Perl and Ruby. Each has the workloads `split` and `shapes`, and in
+# split.calls the calls that the first can make.
+
+# shellcheck source=qa/support/runtimes.sh
+source "$ROOT/qa/support/runtimes.sh"
+
+SPLIT=('[;:]browse \(' 40 '[;:]search \(' 30 '[;:]export \(' 20 '[;:]checkout \(' 10)
+OUTERMOST='<module>|<main>'
+
+# The share of samples that cannot be held depends on the machine's load, so tests leave them out.
+# record_held FILE SAMPLES [KEY=VALUE...]: also leaves FILE's language stacks in `functions`.
+record_held() {
+    local file=$1 samples=$2 deadline=$((SECONDS + 90))
+    shift 2
+    : >"$file"
+    while (($(folded_count "$file") < samples)); do
+        ((SECONDS < deadline)) || fail "too few samples were held: $(cat record.log)"
+        record_target all.folded "$samples" "$@"
+        grep -vF '[late sample]' all.folded >>"$file" || true
+    done
+    language_stacks "$file" >functions
+}
+
+# expect_stack FILE REGEX
+expect_stack() {
+    expect_share "$1" "$2" 0.01 100
+}
+
+# expect_split SCRIPT: of the running workload.
+expect_split() {
+    record_held split.folded 1000
+    expect_between "$(split_error split.folded "${SPLIT[@]}")" 0 10 "the largest error"
+    expect_between "$(whole_share split.folded "$OUTERMOST")" 90 100 "the share of whole stacks"
+    expect_possible_pairs split.folded "${1%.*}.calls"
+}
+
+# expect_current_lines SCRIPT: of its running `assorted`.
+expect_current_lines() {
+    local calling busy
+    calling=$(grep -n 'the calling line' "$1" | cut -d: -f1)
+    busy=$(grep -n 'the busy line' "$1" | cut -d: -f1)
+    record_held lines.folded 300 lines=yes frames=script
+    expect_share lines.folded "$1:$calling\\)_\\[j\\];[^;]*größe .*spin \\($1:$busy\\)_\\[j\\]\$" \
+        60 100 'größe .*spin '
+}
+
+# expect_layout LANGUAGE COMPILER_FLAG...: our table agrees with the headers.
+expect_layout() {
+    local language=$1
+    shift
+    gcc -w -I"$ROOT/helper" "$WORKLOADS/$language/layout.c" \
+        "$ROOT/helper/runtimes/$language/versions.c" "$@" -o layout
+    ./layout >differences
+    expect_equal "$(<differences)" "" "the list of differences from the headers"
+}
+
+# start_impostor LOOP DEFINITIONS: a program that has those symbols, and spins in that function.
+start_impostor() {
+    gcc -O2 -rdynamic -x c - -o impostor <<<"$2
+        __attribute__((noipa)) void $1(void) { for (;;) continue; }
+        int main(void) { $1(); }"
+    spawn ./impostor
+    TARGET=$SPAWNED
+    wait_until grep -q impostor "/proc/$TARGET/comm"
+}
+
+# expect_endless_lists_survived LOOP DEFINITIONS: these may point into `maze`, every word of which
+# points to its start.
+expect_endless_lists_survived() {
+    start_impostor "$1" "void *maze[2048] = { [0 ... 2047] = maze }; $2"
+    record_held maze.folded 100
+    expect_share maze.folded "\\[unreadable language frames\\];.*;$1" 80 100
+    expect_share maze.folded '_\[j\]' 0 0
+}
+
+# expect_native_frames_and_reason DEFINITIONS WORDS
+expect_native_frames_and_reason() {
+    start_impostor work "$1"
+    record_target native.folded 50
+    expect_contains "$(<record.log)" "$2"
+    expect_share native.folded ';work' 80 100
+    expect_share native.folded '_\[j\]' 0 0
+    stop_workload
+}
+
+# split_figures LABEL INTERPRETER SCRIPT MICROSECONDS
+split_figures() {
+    start_workload "$2" "$3" "$4"
+    record_target split.folded 5000
+    accuracy_figures "$1, $4 us requests" split.folded "$OUTERMOST" "${3%.*}.calls" "${SPLIT[@]}"
+    stop_workload
+}
+
+# interpreter_figures LABEL INTERPRETER SCRIPT
+interpreter_figures() {
+    split_figures "$@" 100
+    split_figures "$@" 2
+    start_workload "$2" "$3" 100
+    cost_figure "$1"
+    stop_workload
+}

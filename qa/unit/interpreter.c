@@ -1,0 +1,132 @@
+#include "runtimes/interpreter/interpreter.h"
+
+#include "support/unit.h"
+
+/* Native frames are written as letters, innermost first: L is the loop, R its re-entry, and any
+ * other letter some other function. Frame i has the stack from 100 * (i + 1) up. */
+static struct walk native_walk(const char *letters, bool whole)
+{
+    static const struct request request;
+    static struct site site;
+    struct walk walk = { .request = &request, .names = names_new(), .whole = whole };
+    for (size_t i = 0; letters[i]; i++)
+        *ARRAY_PUSH(&walk.frames) =
+            (struct walked_frame){ .pc = letters[i], .sp = 100 * (i + 1), .site = &site };
+    return walk;
+}
+
+static bool describe_digit(const void *function, struct buffer *out, uint32_t *first_line)
+{
+    *first_line = 0;
+    buffer_add_string(out, (char[]){ *(const char *)function, '\0' });
+    buffer_add_string(out, "");
+    return true;
+}
+
+/* Functions are digits. A run ends with '|', or with '@' and the index of its native frame. */
+static void write_transcript(struct glossary *glossary, const char *script, struct buffer *out)
+{
+    static struct remote memory;
+    struct transcript transcript = transcript_begin(glossary, &memory, out);
+    for (const char *at = script; *at; at++) {
+        struct transcript_frame frame = { { *at }, .describe = describe_digit, .function = at };
+        if (*at == '|' || *at == '@')
+            transcript_end_run(&transcript, *at == '|' ? 0 : 100 * (*++at - '0' + 1) + 8);
+        else
+            transcript_add(&transcript, &frame);
+    }
+    transcript_finish(&transcript);
+}
+
+/* The frames that would be shown. A `script` of NULL is a thread that was not held. */
+static const char *woven(const char *native, bool whole, const char *script)
+{
+    static char shown[64];
+    struct walk walk = native_walk(native, whole);
+    struct interpreter *interpreter =
+        interpreter_new(sizeof(*interpreter), &(struct runtime_target){ .request = walk.request });
+    interpreter->loop = (struct code_range){ 'L', 'L' + 1 };
+    interpreter->reentry = (struct code_range){ 'R', 'R' + 1 };
+    AUTO(buffer_release) struct buffer capture = { 0 };
+    if (script)
+        write_transcript(interpreter->glossary, script, &capture);
+    interpreter_begin(interpreter, &walk, cursor_over(capture.data, capture.size));
+    interpreter_end(interpreter, &walk);
+    char *next = shown;
+    ARRAY_EACH (frame, &walk.frames) {
+        if (frame->role == FRAME_SCRIPT)
+            *next++ = *names_text(walk.names, frame->name);
+        else if (frame->role == FRAME_NATIVE)
+            *next++ = (char)frame->pc;
+    }
+    *next = '\0';
+    interpreter_detach(interpreter);
+    names_free(walk.names);
+    free(walk.frames.items);
+    return walk.miss == SCRIPT_LATE ? "late" : walk.miss ? "unreadable" : shown;
+}
+
+TEST(each_run_replaces_a_call_of_the_loop)
+{
+    EXPECT_STR(woven("aLbLc", true, "121|3|"), "a121b3c");
+    EXPECT_STR(woven("aLbLc", true, "12@13@3"), "a12b3c");
+}
+
+TEST(a_loop_that_has_no_run_yet_stays_native)
+{
+    EXPECT_STR(woven("LbLc", true, "3|"), "Lb3c");
+    EXPECT_STR(woven("LbLc", true, "3@2"), "Lb3c");
+}
+
+TEST(a_run_that_has_no_loop_yet_is_not_shown)
+{
+    EXPECT_STR(woven("bLc", true, "1|3|"), "b3c");
+}
+
+TEST(a_reentered_loop_goes_on_with_the_same_run)
+{
+    EXPECT_STR(woven("aLRLbLc", true, "1|2|"), "a1b2c");
+}
+
+TEST(runs_outlast_a_native_stack_that_was_lost)
+{
+    EXPECT_STR(woven("aLb", false, "1|2|3|"), "a1b23");
+}
+
+TEST(the_frames_of_another_thread_are_not_shown)
+{
+    EXPECT_STR(woven("aLb", true, "1@9"), "unreadable");
+    EXPECT_STR(woven("aLb", false, "1@9"), "unreadable");
+    EXPECT_STR(woven("aLb", true, "1|2|3|"), "unreadable");
+    EXPECT_STR(woven("abc", true, "1|"), "abc");
+    EXPECT_STR(woven("abc", false, "1@9"), "abc");
+}
+
+TEST(only_a_thread_in_the_interpreter_can_be_late)
+{
+    EXPECT_STR(woven("aLb", true, NULL), "late");
+    EXPECT_STR(woven("abc", true, NULL), "abc");
+}
+
+/* Of 1000 uses of a key that always means `meaning`. */
+static unsigned count_readings(struct glossary *glossary, const char *meaning)
+{
+    unsigned readings = 0;
+    AUTO(buffer_release) struct buffer out = { 0 };
+    for (int use = 0; use < 1000; use++) {
+        if (!glossary_recall(glossary, 7, &out)) {
+            glossary_learn(glossary, 7, meaning, strlen(meaning));
+            readings++;
+        }
+    }
+    return readings;
+}
+
+TEST(a_key_whose_meaning_changed_is_read_every_time)
+{
+    struct glossary *glossary = glossary_new();
+    assert_in_range(count_readings(glossary, "old"), 24, 100);
+    assert_in_range(count_readings(glossary, "new"), 984, 1000);
+    assert_int_equal(count_readings(glossary, "old"), 1000);
+    glossary_free(glossary);
+}

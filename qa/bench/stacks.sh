@@ -24,9 +24,10 @@ named_share() {
 # many of its user frames it names, and how many of the same we do.
 count_names_at_perfs_addresses() {
     perf script -i perf.data --no-inline -F ip,sym,dso 2>/dev/null |
-        awk '$NF ~ /^\(\// { frames[substr($NF, 2, length($NF) - 2) " " $1 " " ($2 != "[unknown]")]++ }
+        awk '$NF ~ /^\(\/[^\/]/ { frames[substr($NF, 2, length($NF) - 2) " " $1 " " ($2 != "[unknown]")]++ }
              END { for (frame in frames) print frame, frames[frame] }' >frames
     cut -d ' ' -f 1 frames | sort -u | while read -r file; do
+        [[ -f $file ]] || continue
         awk -v file="$file" '$1 == file' frames >of-file
         cut -d ' ' -f 2 of-file | image-names "$file" offsets | cut -c 1 | paste -d ' ' of-file -
     done | awk '{ all += $4; theirs += $3 * $4; ours += ($5 != "-") * $4 }
@@ -105,7 +106,7 @@ bench_postgresql() {
     local bin server backends as=(setpriv --reuid postgres --regid postgres --clear-groups)
     bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1)
     install -d -o postgres pg
-    "${as[@]}" "$bin/initdb" --no-sync -D pg/data >/dev/null
+    "${as[@]}" "$bin/initdb" -A trust --no-sync -D pg/data >/dev/null
     spawn "${as[@]}" "$bin/postgres" -D pg/data -k "$PWD/pg" -h '' -F 2>pg.log
     server=$SPAWNED
     wait_until "${as[@]}" "$bin/pg_isready" -q -h "$PWD/pg"

@@ -51,12 +51,13 @@ expect_shapes() {
 # expect_inlined COMMAND...
 expect_inlined() {
     start_workload "$@" run.lua inlined
-    record_target x.folded 300
+    record_target x.folded 300 lines=yes
     stop_workload
+    expect_equal "$(folded_count x.folded 'leaf \(inlined.lua:(6|10)\)')" 0 "the samples on lines that never run"
     local frame=' \(inlined.lua:[0-9]+\)_\[j\];'
-    expect_share x.folded \
-        ";serve${frame}middle${frame}pcall_\[j\];guarded${frame}__add${frame}leaf$frame\[LuaJIT trace\];" \
-        80 100 '\[LuaJIT trace\];.*(sin|cos|libm)'
+    local calls=";serve${frame}middle${frame}pcall_\[j\];guarded${frame}__add${frame}leaf$frame"
+    local in_libm='\[LuaJIT trace\];[^;]*(sin|cos|libm)'
+    expect_share x.folded "$calls$in_libm" 80 100 ";serve .*$in_libm"
 }
 
 test_nginx_shows_compiled_handlers() {

@@ -8,7 +8,6 @@
 
 enum {
     /* These bound the time for which the thread is held. */
-    MAX_READS = 192,
     MAX_FALSE_C_FRAMES = 32,
     MAX_STEPS = 4096,
     MAX_FRAME_BYTES = SAMPLE_MAX_CAPTURE_BYTES / 2,
@@ -31,7 +30,7 @@ struct capture {
 
 static bool is_over_budget(struct capture *capture)
 {
-    return ++capture->steps > MAX_STEPS || capture->heap.memory->reads > MAX_READS ||
+    return ++capture->steps > MAX_STEPS || lua_capture_read_too_much(capture->heap) ||
            capture->out->size > MAX_FRAME_BYTES;
 }
 

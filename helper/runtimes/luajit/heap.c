@@ -16,6 +16,13 @@ uint64_t lua_value(struct lua_heap heap, uint64_t address, enum lua_type type)
     return ~value >> bits == type ? value & ((1ULL << bits) - 1) : 0;
 }
 
+uint64_t lua_only_upvalue(struct lua_heap heap, uint64_t closure, enum lua_type type)
+{
+    const struct lua_layout *layout = heap.vm->layout;
+    uint8_t count = remote_u8(heap.memory, closure + layout->reference_bytes + 3);
+    return count == 1 ? lua_value(heap, closure + layout->function.f + sizeof(uint64_t), type) : 0;
+}
+
 bool lua_string(struct lua_heap heap, uint64_t string, char *out, size_t size)
 {
     return lua_type_of(heap, string) == LUA_STRING &&
@@ -56,12 +63,10 @@ bool lua_function_of_closure(struct lua_heap heap, uint64_t closure, struct lua_
         out->closure = closure;
         return found;
     }
-    uint64_t code = closure + layout->function.f;
-    bool wraps = number >= FIRST_BUILTIN &&
-                 remote_u8(heap.memory, closure + layout->reference_bytes + 3) == 1 &&
-                 lua_value(heap, code + sizeof(uint64_t), LUA_THREAD);
+    bool wraps = number >= FIRST_BUILTIN && lua_only_upvalue(heap, closure, LUA_THREAD);
     /* Bindings share one C function between closures of different names. */
-    uint64_t facts[] = { wraps ? 0 : closure, number, remote_u64(heap.memory, code) };
+    uint64_t facts[] = { wraps ? 0 : closure, number,
+                         remote_u64(heap.memory, closure + layout->function.f) };
     *out = (struct lua_function){
         .identity = XXH64(facts, sizeof(facts), 0),
         .closure = closure,

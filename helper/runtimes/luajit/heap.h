@@ -75,6 +75,9 @@ uint64_t lua_value(struct lua_heap heap, uint64_t address, enum lua_type type);
 /* The text of a string object, cut to fit. */
 bool lua_string(struct lua_heap heap, uint64_t string, char *out, size_t size);
 
+/* The object in a C closure's upvalue, if it has just one and that is of the type. */
+uint64_t lua_only_upvalue(struct lua_heap heap, uint64_t closure, enum lua_type type);
+
 bool lua_function_of_closure(struct lua_heap heap, uint64_t closure, struct lua_function *out);
 bool lua_function_of_prototype(struct lua_heap heap, uint64_t prototype, struct lua_function *out);
 

@@ -54,6 +54,10 @@ static void add_function(struct search *search, uint64_t closure, const char *pa
                                                               : NAME_OF_FOREIGN_UPVALUE);
     if (function.kind == FUNCTION_LUA)
         add_holder(search, closure, "");
+    if (function.kind == FUNCTION_BUILTIN && text_equal(full, "ipairs") &&
+        lua_function_of_closure(search->heap, lua_only_upvalue(search->heap, closure, LUA_FUNCTION),
+                                &function))
+        lua_names_offer(search->names, &function, "(ipairs iterator)", NAME_OF_DEFINITION);
 }
 
 static void add_table(struct search *search, uint64_t table, const char *path, const char *name)

@@ -7,6 +7,7 @@ enum {
     MAX_LINE_TABLE_BYTES = 1 << 18,
     MAX_ALL_LINE_TABLE_BYTES = 32 << 20,
     QUOTED_SOURCE_BYTES = 40,
+    BYTECODE_MARK = 0x1b,
 };
 
 struct label {
@@ -108,7 +109,7 @@ static char *function_text(const struct lua_labels *labels, const struct lua_fun
     return xstrdup(name ? name : function->kind == FUNCTION_C ? "(C function)" : "(anonymous)");
 }
 
-/* A chunk's name is "@path", "=label", or its source. */
+/* A chunk's name is "@path", "=label", or what it was loaded from. */
 static char *file_text(const struct lua_function *function)
 {
     const char *chunk = function->chunk;
@@ -116,6 +117,8 @@ static char *file_text(const struct lua_function *function)
         return NULL;
     if (*chunk == '@' || *chunk == '=')
         return xstrdup(chunk + 1);
+    if (*chunk == BYTECODE_MARK)
+        return xstrdup("[bytecode]");
     int shown = (int)MIN(strcspn(chunk, "\r\n"), QUOTED_SOURCE_BYTES);
     while (shown && (chunk[shown] & 0xc0) == 0x80)
         shown--;

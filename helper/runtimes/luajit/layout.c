@@ -77,7 +77,8 @@ const struct snapshot_layout snapshot_layouts[] = {
 
 const struct lua_series lua_series[] = {
     { "2.1.", .clears_jit_base = true, .fnew = 51, .gset = 55, .tsets = 61, .callm = 65,
-      .itern = 70, .funcf = 89 },
-    { "2.0.", .fnew = 49, .gset = 53, .tsets = 58, .callm = 61, .itern = 66, .funcf = 85 },
+      .itern = 70, .forl = 79, .jiterl = 84, .jmp = 88, .funcf = 89 },
+    { "2.0.", .fnew = 49, .gset = 53, .tsets = 58, .callm = 61, .itern = 66, .forl = 75,
+      .jiterl = 80, .jmp = 84, .funcf = 85 },
     { 0 },
 };

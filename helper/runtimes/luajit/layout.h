@@ -32,6 +32,8 @@ enum lua_link {
 enum {
     LUA_VALUE_BYTES = 8,
     LUA_INSTRUCTION_BYTES = 4,
+    LUA_LAST_COMPARISON = 15, /* each is followed by a jump */
+    LUA_JUMP_BIAS = 0x8000,
     LUA_NODE_BYTES = 24,
     LUA_STACK_EXTRA_BYTES = 64, /* beyond maxstack */
 
@@ -97,7 +99,7 @@ struct snapshot_layout {
 struct lua_series {
     const char *version;
     bool clears_jit_base; /* when it leaves a trace; otherwise it clears jit_L */
-    uint8_t fnew, gset, tsets, callm, itern, funcf;
+    uint8_t fnew, gset, tsets, callm, itern, forl, jiterl, jmp, funcf;
 };
 
 /* Each ends with a row of zeros. */

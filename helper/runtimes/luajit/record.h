@@ -4,6 +4,12 @@
 
 #include "runtimes/luajit/heap.h"
 
+/* Bounds the time for which the thread is held. */
+static inline bool lua_capture_read_too_much(struct lua_heap heap)
+{
+    return heap.memory->reads > 192;
+}
+
 /* What the VM does in the native frames above an entry's Lua frames. */
 enum lua_chore {
     CHORE_NONE,

@@ -10,8 +10,9 @@ enum {
     SAVED_REGISTER_BYTES = 16,
     MAX_TRACE_NUMBER = 65535,
 
-    GUARD_BYTES = 6,
+    MAX_BRANCH_INSTRUCTIONS = 256,
     MAX_GUARD_DISTANCE = 2048,
+    OPCODE_JUMP = 0xe9,
     OPCODE_PUSH_BYTE = 0x6a,
     MAX_AREA_BYTES = 1 << 30,
 };
@@ -81,7 +82,7 @@ static size_t snapshot_by_offset(const struct trace *trace, uint32_t offset)
     return low;
 }
 
-/* A guard is a conditional jump to a stub that pushes the number of its snapshot. One that now
+/* A guard is a jump to a stub that pushes the number of its snapshot. One that now
  * leads to a side trace is passed over. Returns -1 if there is none in that direction. */
 static int snapshot_by_guard(const struct trace *trace, uint32_t offset, int direction)
 {
@@ -89,9 +90,14 @@ static int snapshot_by_guard(const struct trace *trace, uint32_t offset, int dir
     for (size_t i = 0; i < MAX_GUARD_DISTANCE && offset < trace->code_bytes;
          i++, offset += direction) {
         uint64_t at = trace->code + offset;
-        if ((remote_u16(memory, at) & 0xf0ff) != 0x800f)
+        if (lua_capture_read_too_much(trace->heap))
+            break;
+        uint16_t opcode = remote_u16(memory, at);
+        size_t opcode_bytes = (opcode & 0xf0ff) == 0x800f ? 2 : (opcode & 0xff) == OPCODE_JUMP;
+        if (!opcode_bytes)
             continue;
-        uint64_t target = at + GUARD_BYTES + (int32_t)remote_u32(memory, at + sizeof(uint16_t));
+        at += opcode_bytes;
+        uint64_t target = at + sizeof(int32_t) + (int32_t)remote_u32(memory, at);
         if (target - trace->code >= trace->code_bytes &&
             remote_u8(memory, target) == OPCODE_PUSH_BYTE)
             return remote_u8(memory, target + 1);
@@ -112,8 +118,9 @@ static bool find_snapshots(const struct trace *trace, uint32_t offset, size_t *b
     int earlier = snapshot_by_guard(trace, offset - 1, -1),
         later = snapshot_by_guard(trace, offset, 1);
     *before = MAX(earlier, 0);
-    *after = later + 1;
-    return trace->snapshot_count <= UINT8_MAX && *before < *after && *after < trace->snapshot_count;
+    *after = MIN(later + 1U, trace->snapshot_count - 1);
+    return trace->snapshot_count <= UINT8_MAX && later >= earlier && later >= 0 &&
+           (unsigned)later < trace->snapshot_count;
 }
 
 static uint64_t slots_of(const struct trace *trace, size_t index)
@@ -201,6 +208,26 @@ static void keep_common(const struct links *links, struct inlined_frames *frames
     frames->count = kept;
 }
 
+/* The snapshot of a branch has the pc of the way that the trace does not take, which may never
+ * run. This gives that of the branch itself. */
+static uint64_t pc_of_branch(struct lua_heap heap, const struct lua_frame *frame)
+{
+    const struct lua_series *series = heap.vm->series;
+    uint64_t target = frame->pc - LUA_INSTRUCTION_BYTES;
+    uint64_t before = (target - frame->function.bytecode) / LUA_INSTRUCTION_BYTES;
+    for (uint64_t back = 1; back < MIN(before, MAX_BRANCH_INSTRUCTIONS); back++) {
+        uint64_t at = target - back * LUA_INSTRUCTION_BYTES;
+        uint32_t jump = remote_u32(heap.memory, at);
+        if (back == 1 && lua_opcode(jump) >= series->forl && lua_opcode(jump) <= series->jiterl)
+            return target;
+        if (lua_opcode(jump) == series->jmp &&
+            (back == 1 || jump >> 16 == LUA_JUMP_BIAS + back - 1) &&
+            lua_opcode(remote_u32(heap.memory, at - LUA_INSTRUCTION_BYTES)) <= LUA_LAST_COMPARISON)
+            return at;
+    }
+    return frame->pc;
+}
+
 /* The trace was interrupted, or has called something. */
 static uint64_t pc_in_trace(const struct trace *trace, uint64_t pc, struct stack stack, uint64_t sp)
 {
@@ -230,14 +257,17 @@ void trace_read_frames(struct lua_heap heap, uint64_t pc, struct stack stack, ui
     if (offset >= trace.code_bytes || !find_snapshots(&trace, offset, &index, &last) ||
         !read_links(&trace, index, &links))
         return;
-    while (out->count < links.count &&
+    while (out->count < links.count && !lua_capture_read_too_much(heap) &&
            frame_of_link(heap, links.each[out->count], &out->frames[out->count]))
         out->count++;
-    while (index++ < last) {
-        if (!read_links(&trace, index, &links))
+    size_t depth = links.count;
+    while (index++ < last && out->count) {
+        if (lua_capture_read_too_much(heap) || !read_links(&trace, index, &links))
             links.count = 0;
         keep_common(&links, out);
     }
+    if (out->count == depth)
+        out->frames[depth - 1].pc = pc_of_branch(heap, &out->frames[depth - 1]);
 }
 
 /* An area starts with the address of the one before it, and its own size. */

@@ -28,7 +28,7 @@ build_java_workloads() {
         [[ -e $classes/built ]] || "$(java_home 17)/bin/javac" -J-XX:TieredStopAtLevel=1 \
             --release 8 -d "$classes" "${sources[@]}"
         touch "$classes/built"
-    ) 9<"$classes"
+    ) 9>"$classes/lock"
     cp "$classes"/*.class .
 }
 

@@ -167,10 +167,10 @@ static bool leave_interpreted(struct places *places, struct walk *walk)
 static bool leave_compiled(struct places *places, struct walk *walk, const struct place *place)
 {
     add_methods(walk, place->frames, place->frame_count);
-    if (place->frames_estimated)
-        notes_add("Inlined Java methods at the top of a stack are those of the next safepoint; for "
-                  "exact ones, start the JVM with -XX:+UnlockDiagnosticVMOptions "
-                  "-XX:+DebugNonSafepoints.");
+    if (place->frames_estimated && walk_wants_script(walk) && walk->request->inlines)
+        notes_add(
+            "A Java method that is inlined and makes no call may count as its caller; to see all, "
+            "start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.");
     return apply_rules(places, walk, place, &walk->registers);
 }
 

@@ -40,27 +40,44 @@ void nmethod_read(const struct vm *vm, const struct blob *blob, struct nmethod *
     };
 }
 
-struct point nmethod_point_from(const struct nmethod *nmethod, uint64_t pc)
+static struct point point_at(const struct nmethod *nmethod, size_t index)
 {
     __auto_type at = &nmethod->vm->layout.point;
     struct remote *memory = nmethod->vm->memory;
-    struct point found = { .pc = UINT64_MAX };
-    for (size_t low = 0, high = nmethod->point_count; low < high;) {
+    uint64_t entry = nmethod->points + index * at->bytes.place;
+    /* The first entry is a sentinel at -1. */
+    return (struct point){ nmethod->code + (int32_t)vm_read(memory, entry, at->pc_offset),
+                           vm_read(memory, entry, at->scope_offset) };
+}
+
+static size_t points_before(const struct nmethod *nmethod, uint64_t pc)
+{
+    size_t low = 0;
+    for (size_t high = nmethod->point_count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        uint64_t entry = nmethod->points + middle * at->bytes.place;
-        /* The first entry is a sentinel at -1. */
-        uint64_t address = nmethod->code + (int32_t)vm_read(memory, entry, at->pc_offset);
-        if (address < pc) {
+        if (point_at(nmethod, middle).pc < pc)
             low = middle + 1;
-        } else {
+        else
             high = middle;
-            found = (struct point){ address, vm_read(memory, entry, at->scope_offset) };
-        }
     }
-    return found;
+    return low;
+}
+
+struct point nmethod_point_from(const struct nmethod *nmethod, uint64_t pc)
+{
+    size_t index = points_before(nmethod, pc);
+    return index < nmethod->point_count ? point_at(nmethod, index)
+                                        : (struct point){ .pc = UINT64_MAX };
+}
+
+struct point nmethod_point_before(const struct nmethod *nmethod, uint64_t pc)
+{
+    size_t count = points_before(nmethod, pc);
+    return count > 1 ? point_at(nmethod, count - 1) : (struct point){ .pc = nmethod->code };
 }
 
 struct scope {
+    uint32_t offset;
     uint32_t caller; /* 0 if it is not inlined */
     uint64_t method;
     uint32_t bytecode_index;
@@ -79,27 +96,45 @@ static struct scope read_scope(const struct nmethod *nmethod, uint32_t offset)
     uint64_t method = vm_coded_number(vm, &stream);
     uint32_t bytecode = vm_coded_number(vm, &stream);
     uint64_t slot = nmethod->metadata + (method - 1) * sizeof(uint64_t);
-    return (struct scope){ caller, method ? remote_u64(vm->memory, slot) : 0,
+    return (struct scope){ offset, caller, method ? remote_u64(vm->memory, slot) : 0,
                            MAX(bytecode, 1) - 1 };
+}
+
+/* Innermost first. */
+static size_t read_chain(const struct nmethod *nmethod, uint32_t offset,
+                         struct scope out[NMETHOD_MAX_FRAMES])
+{
+    size_t count = 0;
+    do
+        out[count] = read_scope(nmethod, offset);
+    while ((offset = out[count++].caller) && count < NMETHOD_MAX_FRAMES);
+    return count;
+}
+
+uint32_t nmethod_common_scope(const struct nmethod *nmethod, uint32_t scope, uint32_t other)
+{
+    struct scope ours[NMETHOD_MAX_FRAMES], theirs[NMETHOD_MAX_FRAMES];
+    size_t i = read_chain(nmethod, scope, ours) - 1, j = read_chain(nmethod, other, theirs) - 1;
+    for (; i && j; i--, j--)
+        if (ours[i].bytecode_index != theirs[j].bytecode_index ||
+            ours[i - 1].method != theirs[j - 1].method)
+            break;
+    return ours[i].offset;
 }
 
 size_t nmethod_frames(const struct nmethod *nmethod, uint32_t scope, struct walk *walk,
                       name_id out[NMETHOD_MAX_FRAMES])
 {
-    size_t count = 0;
-    for (int depth = 0; depth < NMETHOD_MAX_FRAMES; depth++) {
-        struct scope found = read_scope(nmethod, scope);
+    struct scope chain[NMETHOD_MAX_FRAMES];
+    size_t depth = read_chain(nmethod, scope, chain), count = 0;
+    if (chain[depth - 1].caller || chain[depth - 1].method != nmethod->method)
+        return 0;
+    for (size_t i = walk->request->inlines ? 0 : depth - 1; i < depth; i++) {
         struct method method;
-        bool inlined = found.caller;
-        scope = found.caller;
-        if (inlined && !walk->request->inlines)
-            continue;
-        if ((!inlined && found.method != nmethod->method) ||
-            !method_read(nmethod->vm, found.method, &method))
-            break;
-        out[count++] = method_frame(nmethod->vm, &method, found.bytecode_index, inlined, walk);
-        if (!inlined)
-            return count;
+        if (!method_read(nmethod->vm, chain[i].method, &method))
+            return 0;
+        out[count++] =
+            method_frame(nmethod->vm, &method, chain[i].bytecode_index, i < depth - 1, walk);
     }
-    return 0;
+    return count;
 }

@@ -25,6 +25,12 @@ void nmethod_read(const struct vm *vm, const struct blob *blob, struct nmethod *
 /* The first point at or after `pc`. */
 struct point nmethod_point_from(const struct nmethod *nmethod, uint64_t pc);
 
+/* The last point before `pc`, or else the start of the code. */
+struct point nmethod_point_before(const struct nmethod *nmethod, uint64_t pc);
+
+/* The innermost of a scope and its callers that is the same call of a method as one of `other`. */
+uint32_t nmethod_common_scope(const struct nmethod *nmethod, uint32_t scope, uint32_t other);
+
 enum {
     NMETHOD_MAX_FRAMES = 256
 };

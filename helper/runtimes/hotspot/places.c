@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "runtimes/hotspot/estimate.h"
 #include "runtimes/hotspot/method.h"
 
 #include <sys/param.h>
@@ -84,7 +85,7 @@ static uint32_t examine_between_points(const struct inquiry *inquiry, const stru
     if (inquiry->places->every_scope_recorded)
         return nmethod_point_from(nmethod, pc + !inquiry->is_return_address).scope;
     place->frames_estimated = true;
-    return scope_near(&code, nmethod, pc);
+    return estimate_scope(&code, nmethod, pc);
 }
 
 static void examine_compiled(const struct inquiry *inquiry)
@@ -107,7 +108,6 @@ static void examine_compiled(const struct inquiry *inquiry)
     }
     if (walk_wants_script(inquiry->walk))
         place->frame_count = nmethod_frames(&nmethod, point.scope, inquiry->walk, place->frames);
-    place->frames_estimated &= place->frame_count > 1;
 }
 
 static void examine_interpreter(const struct inquiry *inquiry, const struct codelet *codelet)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "runtimes/hotspot/vm.h"
 #include "runtimes/hotspot/x86_64.h"
 
 enum place_kind {
@@ -41,7 +42,7 @@ struct place {
     size_t rule_count;
 
     /* PLACE_COMPILED: innermost first; none if they cannot be read. */
-    bool frames_estimated; /* the inlined ones are those of a point nearby */
+    bool frames_estimated; /* the inlined ones come from the points around it */
     size_t frame_count;
     name_id frames[];
 };

@@ -1,10 +1,11 @@
 #include "runtimes/hotspot/x86_64.h"
 
+#include "base/memory.h"
+
 #include <Zydis/Zydis.h>
 
 enum {
     MAX_PROLOGUE_INSTRUCTIONS = 64,
-    MAX_TRACED_INSTRUCTIONS = 256,
     MAX_FRAME_BYTES = 8 << 20,
 };
 
@@ -86,30 +87,18 @@ bool call_before(struct remote *memory, uint64_t pc, uint64_t *callee)
     return through_register || *callee;
 }
 
-/* Code is laid out with its likely path straight on, and the rest at the end. So follow that path
- * to the next point, or round the loop if it holds one. */
-uint32_t scope_near(const struct code_copy *code, const struct nmethod *nmethod, uint64_t pc)
+bool instruction_flow(const struct code_copy *code, uint64_t pc, struct flow *out)
 {
-    struct point point = nmethod_point_from(nmethod, pc);
-    ZydisDisassembledInstruction next;
-    for (int i = 0; pc < point.pc && i < MAX_TRACED_INSTRUCTIONS && disassemble(code, pc, &next);
-         i++) {
-        pc += next.info.length;
-        if (next.info.mnemonic == ZYDIS_MNEMONIC_RET)
-            return 0;
-        bool always = next.info.meta.category == ZYDIS_CATEGORY_UNCOND_BR;
-        if (!next.info.raw.imm[0].is_relative || next.info.mnemonic == ZYDIS_MNEMONIC_CALL)
-            continue;
-        uint64_t destination = pc + next.info.raw.imm[0].value.u;
-        if (destination - nmethod->code >= nmethod->stubs - nmethod->code)
-            continue;
-        struct point there = nmethod_point_from(nmethod, destination + 1);
-        if (always || there.pc < pc) {
-            pc = destination;
-            point = there;
-        }
-    }
-    return point.scope;
+    ZydisDisassembledInstruction instruction;
+    if (!disassemble(code, pc, &instruction))
+        return false;
+    const ZydisDecodedInstruction *is = &instruction.info;
+    *out = (struct flow){ .next = pc + is->length,
+                          .goes_on = is->mnemonic != ZYDIS_MNEMONIC_RET &&
+                                     is->meta.category != ZYDIS_CATEGORY_UNCOND_BR };
+    if (is->raw.imm[0].is_relative && is->mnemonic != ZYDIS_MNEMONIC_CALL)
+        out->destination = out->next + is->raw.imm[0].value.u;
+    return true;
 }
 
 /* The address just past the first such bytes, or 0. */

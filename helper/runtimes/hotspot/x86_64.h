@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/code.h"
-#include "runtimes/hotspot/nmethod.h"
+#include "runtimes/remote.h"
 
 enum {
     /* An interpreted frame, in words from its frame pointer. */
@@ -32,8 +32,14 @@ bool prologue_rule(const struct code_copy *code, uint64_t entry, uint64_t pc,
 /* Whether a call ends at `pc`. *callee is where it went, or 0 if the code does not say. */
 bool call_before(struct remote *memory, uint64_t pc, uint64_t *callee);
 
-/* The scope of the point that best stands for an instruction which has none of its own. */
-uint32_t scope_near(const struct code_copy *code, const struct nmethod *nmethod, uint64_t pc);
+/* Where control may go from one instruction. */
+struct flow {
+    uint64_t next;
+    uint64_t destination; /* of a direct jump; else 0 */
+    bool goes_on;         /* to `next` */
+};
+
+bool instruction_flow(const struct code_copy *code, uint64_t pc, struct flow *out);
 
 /* Where a codelet's frame pointer becomes that of the method being entered; 0 if it never does. */
 uint64_t interpreter_frame_start(const struct code_copy *codelet);

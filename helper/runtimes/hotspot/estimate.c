@@ -1,0 +1,58 @@
+#include "runtimes/hotspot/estimate.h"
+
+#include "runtimes/hotspot/x86_64.h"
+
+enum {
+    MAX_INSTRUCTIONS = 512,
+    /* From the start of the code for a failed check to its call into the VM. */
+    MAX_TRAP_BYTES = 64,
+};
+
+/* Whether an instruction tells of a scope: it is a point, or a check that branches to one. */
+static bool tells_scope(const struct nmethod *nmethod, uint64_t pc, struct flow flow,
+                        struct point *out)
+{
+    struct point point = nmethod_point_from(nmethod, pc);
+    bool tells = point.pc == pc;
+    if (!tells && flow.goes_on && flow.destination > pc + MAX_TRAP_BYTES) {
+        point = nmethod_point_from(nmethod, flow.destination + 1);
+        tells = point.pc - flow.destination <= MAX_TRAP_BYTES;
+    }
+    if (tells)
+        *out = (struct point){ pc, point.scope };
+    return tells;
+}
+
+static struct point look_back(const struct code_copy *code, const struct nmethod *nmethod,
+                              uint64_t pc)
+{
+    struct point last = nmethod_point_before(nmethod, pc);
+    struct flow flow;
+    for (uint64_t at = last.pc; at < pc && instruction_flow(code, at, &flow); at = flow.next)
+        tells_scope(nmethod, at, flow, &last);
+    return last;
+}
+
+/* Code is laid out with its likely path straight on. Within a loop, what is passed last also comes
+ * before the instruction. */
+uint32_t estimate_scope(const struct code_copy *code, const struct nmethod *nmethod, uint64_t pc)
+{
+    struct point before = look_back(code, nmethod, pc), after = { 0 }, last = { 0 };
+    struct flow flow;
+    uint64_t at = pc;
+    for (int i = 0; i < MAX_INSTRUCTIONS && instruction_flow(code, at, &flow); i++) {
+        if (tells_scope(nmethod, at, flow, &last) && !after.pc)
+            after = last;
+        bool loops = flow.destination >= nmethod->code && flow.destination <= pc;
+        bool loop_holds_before = flow.destination <= before.pc;
+        if (loops && (after.pc || loop_holds_before)) {
+            if (!after.pc)
+                after = before;
+            else if (!loop_holds_before)
+                before = last;
+            break;
+        }
+        at = flow.goes_on ? flow.next : flow.destination;
+    }
+    return nmethod_common_scope(nmethod, after.scope, before.scope);
+}

@@ -56,14 +56,25 @@ test_inlined_methods_are_marked_and_the_keys_choose_frames() {
     start_java 17 Requests
     wait_until has_inlined_frames
     record_java x.folded 100 inlines=no
-    expect_lacks "$(<x.folded)" '.java:25)_[i]'
+    expect_share x.folded '\.java:[0-9]+\)_\[i\]' 0 0
     expect_share x.folded 'Requests.spin|Requests.serve|Requests.main' 90 100
     record_target x.folded 100 frames=script
-    expect_contains "$(<x.folded)" 'java;Requests.main (Requests.java:43)_[j];'
+    expect_share x.folded '^java;Requests.main \(Requests.java:[0-9]+\)_\[j\]' 90 100 Requests
     expect_lacks "$(<x.folded)" call_stub
     record_java x.folded 100 frames=native
     expect_share x.folded 'JavaMain;.*\[call_stub\];\[Java code\]' 90 100
     expect_lacks "$(<x.folded)" Requests
+}
+
+sees_the_smallest_method() {
+    record_java x.folded 100
+    grep -q 'Requests.spin [^;]*;Requests.mix [^;]*_\[i\]' x.folded
+}
+
+test_a_jvm_that_records_every_scope_shows_every_inlined_method() {
+    start_java 17 -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints Requests
+    wait_until sees_the_smallest_method
+    expect_lacks "$(<record.log)" DebugNonSafepoints
 }
 
 test_a_java_profile_gets_the_colours_of_java() {

@@ -6,6 +6,8 @@ enum {
     MAX_INSTRUCTIONS = 512,
     /* From the start of the code for a failed check to its call into the VM. */
     MAX_TRAP_BYTES = 64,
+    /* From the end of a counted loop to the safepoint that was moved out of it. */
+    MAX_POLL_BYTES = 32,
 };
 
 /* Whether an instruction tells of a scope: it is a point, or a check that branches to one. */
@@ -39,10 +41,12 @@ uint32_t estimate_scope(const struct code_copy *code, const struct nmethod *nmet
 {
     struct point before = look_back(code, nmethod, pc), after = { 0 }, last = { 0 };
     struct flow flow;
-    uint64_t at = pc;
+    uint64_t at = pc, loop_end = 0;
     for (int i = 0; i < MAX_INSTRUCTIONS && instruction_flow(code, at, &flow); i++) {
         if (tells_scope(nmethod, at, flow, &last) && !after.pc)
             after = last;
+        if (after.pc == at && flow.may_poll && at - loop_end <= MAX_POLL_BYTES)
+            return after.scope;
         bool loops = flow.destination >= nmethod->code && flow.destination <= pc;
         bool loop_holds_before = flow.destination <= before.pc;
         if (loops && (after.pc || loop_holds_before)) {
@@ -52,6 +56,7 @@ uint32_t estimate_scope(const struct code_copy *code, const struct nmethod *nmet
                 before = last;
             break;
         }
+        loop_end = loops ? at : loop_end;
         at = flow.goes_on ? flow.next : flow.destination;
     }
     return nmethod_common_scope(nmethod, after.scope, before.scope);

@@ -94,6 +94,7 @@ bool instruction_flow(const struct code_copy *code, uint64_t pc, struct flow *ou
         return false;
     const ZydisDecodedInstruction *is = &instruction.info;
     *out = (struct flow){ .next = pc + is->length,
+                          .may_poll = is->mnemonic == ZYDIS_MNEMONIC_TEST,
                           .goes_on = is->mnemonic != ZYDIS_MNEMONIC_RET &&
                                      is->meta.category != ZYDIS_CATEGORY_UNCOND_BR };
     if (is->raw.imm[0].is_relative && is->mnemonic != ZYDIS_MNEMONIC_CALL)
@@ -116,21 +117,27 @@ uint64_t interpreter_frame_start(const struct code_copy *codelet)
 
 bool interpreter_way_back(const struct code_copy *codelet, uint64_t pc, struct way_back *out)
 {
-    /* Each is the last of its codelet: leave; pop PC; mov SP, %rsp */
+    enum {
+        LEAVE = 0xc9,
+        FLAG_STORE_BYTES = 8
+    };
+    /* Each is the last of its codelet: pop PC; mov SP, %rsp. Before it comes leave, and then from
+     * Java 25 on a store to a flag of the thread. */
     static const struct {
         const char *bytes;
         struct way_back way;
     } exits[] = {
-        { "\xc9\x41\x5d\x48\x8b\xe3", { X86_RBX, X86_R13 } },
-        { "\xc9\x5f\x49\x8b\xe3", { X86_R11, X86_RDI } },
+        { "\x41\x5d\x48\x8b\xe3", { X86_RBX, X86_R13 } },
+        { "\x5f\x49\x8b\xe3", { X86_R11, X86_RDI } },
     };
     for (size_t i = 0; i < COUNT_OF(exits); i++) {
         uint64_t end = address_after(codelet, exits[i].bytes);
-        uint64_t pop = end - strlen(exits[i].bytes) + 1;
-        if (!end || pc < pop)
+        uint64_t pop = end - strlen(exits[i].bytes);
+        struct cursor previous = code_copy_at(codelet, pop - 1);
+        if (!end || pc < pop - (cursor_u8(&previous) == LEAVE ? 0 : FLAG_STORE_BYTES))
             continue;
         *out = exits[i].way;
-        if (pc == pop)
+        if (pc <= pop)
             out->pc_register = REGISTER_SP;
         return true;
     }

@@ -37,6 +37,7 @@ struct flow {
     uint64_t next;
     uint64_t destination; /* of a direct jump; else 0 */
     bool goes_on;         /* to `next` */
+    bool may_poll;        /* it looks like a check for a safepoint */
 };
 
 bool instruction_flow(const struct code_copy *code, uint64_t pc, struct flow *out);

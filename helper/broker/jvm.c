@@ -67,6 +67,9 @@ static enum jvm_answer check_before_signal(const struct jvm *jvm)
     uint64_t born = jvm->facts.start_ticks / sysconf(_SC_CLK_TCK);
     if (clock_ns(CLOCK_BOOTTIME) / NS_PER_SECOND <= born + MIN_AGE_SECONDS)
         return JVM_TOO_YOUNG;
+    /* A JVM that has a socket, even one that we cannot use, would print its threads. */
+    if (faccessat(jvm->tmp, jvm->socket_name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+        return JVM_SILENT;
     /* A program that embeds a JVM may have its own use for the signal, as nginx has. */
     AUTO(buffer_release) struct buffer maps = { 0 }, status = { 0 };
     if (!strstr(read_proc(jvm, "maps", &maps), "/libjvm.so") || !strstr(maps.data, "/libjli.so"))

@@ -41,7 +41,8 @@ start_java() {
     start_contained_workload "$home/bin/java" "-Dwarm=${JAVA_WARM:-2000}" "$@"
 }
 
-# own_stacks FILE: without the library's methods, or what they call.
+# own_stacks FILE: without the library's methods and what they call, or inlined C.
 own_stacks() {
-    sed -E 's/;(java|jdk|sun)\.[^;]*_\[[ij]\].* ([0-9]+)$/ \2/' "$1"
+    sed -E -e 's/;[^;]*\.(c|h|cpp|hpp):[0-9]+\)_\[i\]//g' \
+        -e 's/;(java|jdk|sun)\.[^;]*_\[[ij]\].* ([0-9]+)$/ \2/' "$1"
 }

@@ -201,3 +201,15 @@ test_a_jvm_that_forbids_attaching_is_left_alone() {
     expect_lacks "$(<x.folded)" Requests
     expect_undisturbed
 }
+
+has_given_up_asking() {
+    record_target x.folded 100
+    grep -q 'it did not answer' record.log
+}
+
+test_a_jvm_whose_socket_is_unusable_is_not_signalled() {
+    start_strange_java
+    touch "/proc/$TARGET/root/tmp/.java_pid1"
+    wait_until has_given_up_asking
+    expect_undisturbed
+}

@@ -18,7 +18,7 @@ $(BUILD)/obj/lib/render/svg.o: $(BUILD)/generated/viewer.inc
 
 NODE_TOOLS := node_modules/.installed
 NODE_BIN := node_modules/.bin
-SCRIPT_FILES = $(wildcard web/*.js qa/browser/*.js *.js)
+SCRIPT_FILES = $(wildcard web/*.js qa/browser/*.js qa/workloads/node/*.mjs *.js)
 
 $(NODE_TOOLS): package-lock.json
 	@command -v npm >/dev/null || qa/install-packages node

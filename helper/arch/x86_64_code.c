@@ -1,9 +1,9 @@
 #include "arch/code.h"
 
+#include "arch/x86_64_instruction.h"
 #include "base/map.h"
 #include "base/memory.h"
 
-#include <Zydis/Zydis.h>
 #include <gelf.h>
 
 enum {
@@ -13,22 +13,9 @@ enum {
     MAX_FRAME_BYTES = 1 << 28,
 };
 
-struct instruction {
-    ZydisDecodedInstruction is;
-    ZydisDecodedOperand operand[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool decode_bytes(struct cursor code, struct instruction *out)
-{
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return code.size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.size,
-                                                            &out->is, out->operand));
-}
-
 static bool decode(struct image *image, uint64_t address, struct instruction *out)
 {
-    return decode_bytes(image_bytes_at(image, address), out);
+    return instruction_decode(image_bytes_at(image, address), out);
 }
 
 /* Whether some instruction of that sort could end just before `address`. */
@@ -78,23 +65,6 @@ bool code_returns_from_signal(struct image *image, uint64_t address)
     struct cursor code = image_bytes_at(image, address);
     return code.size >= sizeof(trampoline) &&
            memcmp(code.data, trampoline, sizeof(trampoline)) == 0;
-}
-
-/* The DWARF number of the general register that holds this one, or -1. */
-static int number_of(ZydisRegister part)
-{
-    static const int8_t by_encoding[] = { X86_RAX, X86_RCX, X86_RDX, X86_RBX,
-                                          X86_RSP, X86_RBP, X86_RSI, X86_RDI };
-    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
-    if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
-        return -1;
-    int encoding = (int)whole - ZYDIS_REGISTER_RAX;
-    return encoding < 8 ? by_encoding[encoding] : encoding;
-}
-
-static int register_of(const ZydisDecodedOperand *operand)
-{
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? number_of(operand->reg.value) : -1;
 }
 
 /* What a register holds, in terms of the registers where the path began. */
@@ -149,7 +119,7 @@ static struct value load(const struct path *path, struct value address)
 
 static struct value address_of(const struct path *path, const ZydisDecodedOperand *memory)
 {
-    int base = number_of(memory->mem.base);
+    int base = instruction_register_number(memory->mem.base);
     if (base < 0 || memory->mem.index != ZYDIS_REGISTER_NONE)
         return (struct value){ VALUE_UNKNOWN, 0, 0 };
     return plus(path->now[base], memory->mem.disp.value);
@@ -167,7 +137,8 @@ static void pop_into(struct path *path, int number)
 static bool execute_known(struct path *path, const struct instruction *instruction)
 {
     const ZydisDecodedOperand *source = &instruction->operand[1];
-    int target = instruction->is.operand_count_visible ? register_of(instruction->operand) : -1;
+    int target =
+        instruction->is.operand_count_visible ? instruction_register(instruction->operand) : -1;
     bool whole = target >= 0 && instruction->operand->size == 64;
     ZydisMnemonic mnemonic = instruction->is.mnemonic;
     if (mnemonic == ZYDIS_MNEMONIC_PUSH) {
@@ -188,8 +159,8 @@ static bool execute_known(struct path *path, const struct instruction *instructi
             plus(path->now[target], mnemonic == ZYDIS_MNEMONIC_ADD ? amount : -amount);
     } else if (whole && mnemonic == ZYDIS_MNEMONIC_LEA) {
         path->now[target] = address_of(path, source);
-    } else if (whole && mnemonic == ZYDIS_MNEMONIC_MOV && register_of(source) >= 0) {
-        path->now[target] = path->now[register_of(source)];
+    } else if (whole && mnemonic == ZYDIS_MNEMONIC_MOV && instruction_register(source) >= 0) {
+        path->now[target] = path->now[instruction_register(source)];
     } else if (whole && mnemonic == ZYDIS_MNEMONIC_MOV &&
                source->type == ZYDIS_OPERAND_TYPE_MEMORY) {
         path->now[target] = load(path, address_of(path, source));
@@ -213,7 +184,7 @@ static void execute(struct path *path, const struct instruction *instruction)
                 path->now[number].form = VALUE_UNKNOWN;
     } else if (!execute_known(path, instruction)) {
         for (size_t i = 0; i < instruction->is.operand_count; i++) {
-            int number = register_of(&instruction->operand[i]);
+            int number = instruction_register(&instruction->operand[i]);
             if (number >= 0 && instruction->operand[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
                 path->now[number].form = VALUE_UNKNOWN;
         }
@@ -278,7 +249,7 @@ static bool follow(struct search *search, struct path path, struct unwind_rule *
     struct instruction next;
     while (search->visited.count < search->limit && !map_number(&search->visited, path.address) &&
            (search->image ? decode(search->image, path.address, &next)
-                          : decode_bytes(code_copy_at(search->copy, path.address), &next))) {
+                          : instruction_decode(code_copy_at(search->copy, path.address), &next))) {
         map_set_number(&search->visited, path.address, 1);
         if (next.is.mnemonic == ZYDIS_MNEMONIC_RET || is_tail_call(&next))
             return conclude(&path, rule);
@@ -332,7 +303,8 @@ static bool infer_from_epilogue(struct search search, uint64_t address, bool is_
 
 static bool opens_frame(const struct instruction *instruction)
 {
-    int target = instruction->is.operand_count_visible ? register_of(instruction->operand) : -1;
+    int target =
+        instruction->is.operand_count_visible ? instruction_register(instruction->operand) : -1;
     ZydisMnemonic mnemonic = instruction->is.mnemonic;
     return (mnemonic == ZYDIS_MNEMONIC_PUSH && target >= 0) ||
            (mnemonic == ZYDIS_MNEMONIC_SUB && target == X86_RSP) ||
@@ -382,8 +354,8 @@ static bool is_entry_code(struct image *image, uint64_t address)
     uint64_t at = header.e_entry;
     while (at - header.e_entry < MAX_ENTRY_BYTES && decode(image, at, &next)) {
         at += next.is.length;
-        passes_stack |=
-            next.is.mnemonic == ZYDIS_MNEMONIC_MOV && register_of(&next.operand[1]) == X86_RSP;
+        passes_stack |= next.is.mnemonic == ZYDIS_MNEMONIC_MOV &&
+                        instruction_register(&next.operand[1]) == X86_RSP;
         if (never_continues(&next))
             break;
     }

@@ -7,9 +7,11 @@
 #include "runtimes/perl/perl.h"
 #include "runtimes/python/python.h"
 #include "runtimes/ruby/ruby.h"
+#include "runtimes/v8/v8.h"
 
 const struct runtime *const runtimes[] = {
     &go_runtime, &hotspot_runtime, &luajit_runtime, &python_runtime, &perl_runtime, &ruby_runtime,
+    &v8_runtime,
     NULL,
 };
 

@@ -1,0 +1,124 @@
+#include "runtimes/v8/capture.h"
+
+enum {
+    MAX_READS = 400,
+    MAX_CLOSURES = 512,
+    MAX_DEEP_FRAMES = WALK_MAX_FRAMES,
+};
+
+/* A capture is a count, and that many of these. */
+struct closure {
+    uint64_t object;
+    struct v8_shared shared;
+};
+
+/* The words around a frame pointer. */
+struct frame_head {
+    uint64_t function, context, caller_fp;
+};
+
+/* While the collector runs, an object that it has moved starts with its new address. */
+static uint64_t forwarded(struct remote *memory, uint64_t object)
+{
+    uint64_t map = v8_is_pointer(object) ? v8_field(memory, object, 0) : 0;
+    return v8_is_pointer(map) ? object : v8_is_pointer(map + 1) ? map + 1 : 0;
+}
+
+struct v8_shared v8_shared_read(struct remote *memory, uint64_t object)
+{
+    object = forwarded(memory, object);
+    if (!object)
+        return (struct v8_shared){ 0 };
+    return (struct v8_shared){ object, v8_field(memory, object, V8_SHARED_SCOPE),
+                               v8_field(memory, object, V8_SHARED_SCRIPT) };
+}
+
+static bool find(struct cursor closures, uint64_t object, struct v8_shared *shared)
+{
+    for (struct closure closure; cursor_left(&closures);) {
+        cursor_copy(&closures, &closure, sizeof(closure));
+        if (closure.object == object) {
+            *shared = closure.shared;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool v8_capture_find(struct cursor capture, uint64_t closure, struct v8_shared *shared)
+{
+    uint32_t count = cursor_u32(&capture);
+    return find(cursor_slice(&capture, count, sizeof(struct closure)), closure, shared);
+}
+
+struct gathering {
+    struct remote *memory;
+    uint32_t count;
+    struct closure closures[MAX_CLOSURES];
+};
+
+static void gather(struct gathering *all, uint64_t object)
+{
+    for (uint32_t i = all->count; i--;)
+        if (all->closures[i].object == object)
+            return;
+    if (all->count == MAX_CLOSURES || all->memory->reads >= MAX_READS)
+        return;
+    uint64_t moved = forwarded(all->memory, object);
+    uint64_t shared = moved ? v8_field(all->memory, moved, V8_FUNCTION_SHARED) : 0;
+    all->closures[all->count++] = (struct closure){ object, v8_shared_read(all->memory, shared) };
+}
+
+static bool links_upwards(const struct frame_head *head, uint64_t fp)
+{
+    return head->caller_fp > fp && head->caller_fp - fp < SAMPLE_MAX_DEEP_BYTES;
+}
+
+static bool has_function(const struct frame_head *head)
+{
+    return v8_is_pointer(head->function) && v8_is_pointer(head->context);
+}
+
+/* Native code in between may keep no frame pointer, so this takes whatever looks like a frame. The
+ * walk asks only for the true ones. Returns the frame pointer that the outermost one saved. */
+static uint64_t gather_from_copy(struct gathering *all, const struct sample *sample)
+{
+    uint64_t last = 0;
+    struct frame_head head;
+    for (size_t at = 0; at + sizeof(head) <= sample->stack_bytes; at += sizeof(uint64_t)) {
+        memcpy(&head, sample_stack(sample) + at, sizeof(head));
+        uint64_t fp = sample->user.value[REGISTER_SP] + at - V8_FRAME_FUNCTION;
+        if (links_upwards(&head, fp) && has_function(&head)) {
+            gather(all, head.function);
+            last = head.caller_fp;
+        }
+    }
+    return last;
+}
+
+static void gather_past_copy(struct gathering *all, uint64_t fp)
+{
+    struct frame_head head;
+    for (size_t depth = 0; depth < MAX_DEEP_FRAMES && all->memory->reads < MAX_READS &&
+                           remote_read(all->memory, fp + V8_FRAME_FUNCTION, &head, sizeof(head)) &&
+                           links_upwards(&head, fp);
+         depth++, fp = head.caller_fp)
+        if (has_function(&head))
+            gather(all, head.function);
+}
+
+void v8_capture(void *state, const struct sample *sample, struct remote *memory, struct buffer *out)
+{
+    (void)state;
+    struct gathering all;
+    all.memory = memory;
+    all.count = 0;
+    /* A function that has yet to build its frame has its closure in a register. */
+    if (v8_is_pointer(sample->user.value[X86_RDI]))
+        gather(&all, sample->user.value[X86_RDI]);
+    uint64_t fp = gather_from_copy(&all, sample);
+    if (sample->stack_bytes == SAMPLE_STACK_BYTES)
+        gather_past_copy(&all, fp ? fp : sample->user.value[REGISTER_FP]);
+    buffer_add_u32(out, all.count);
+    buffer_add(out, all.closures, all.count * sizeof(*all.closures));
+}

@@ -1,0 +1,18 @@
+/* What is read in the hold. A frame points to a closure, which the garbage collector may move at
+ * any moment. So the closure is traded for its SharedFunctionInfo, which seldom moves, and for
+ * enough of that to tell later whether it has. */
+#pragma once
+
+#include "runtimes/v8/heap.h"
+
+struct v8_shared {
+    uint64_t object, scope, script;
+};
+
+struct v8_shared v8_shared_read(struct remote *memory, uint64_t object);
+
+void v8_capture(void *state, const struct sample *sample, struct remote *memory,
+                struct buffer *out);
+
+/* False if the capture does not have that closure. */
+bool v8_capture_find(struct cursor capture, uint64_t closure, struct v8_shared *shared);

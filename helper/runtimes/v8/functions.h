@@ -1,0 +1,29 @@
+/* The names, files and lines of JavaScript functions. */
+#pragma once
+
+#include "runtimes/v8/capture.h"
+
+struct v8_function {
+    struct v8_shared shared;
+    const struct v8_script *script; /* NULL for a builtin, which has nothing below either */
+    char *name;
+    int32_t start, end; /* positions in the script */
+    name_id frame;      /* with its first line */
+};
+
+/* All zeros is empty. */
+struct v8_functions {
+    struct map by_address, scripts;
+    size_t bytes;
+};
+
+void v8_functions_release(struct v8_functions *all);
+
+/* NULL if that is no function, or has moved since `shared` was read. It lasts until the next call.
+ */
+const struct v8_function *v8_functions_find(struct v8_functions *all, const struct v8_heap *heap,
+                                            struct walk *walk, struct v8_shared shared);
+
+/* With the line of `position` if lines are wanted and the function has it, else with its first. */
+name_id v8_function_frame(const struct v8_function *function, struct walk *walk, int32_t position,
+                          bool inlined);

@@ -1,0 +1,77 @@
+#include "runtimes/v8/layout.h"
+
+#include "base/memory.h"
+
+static const struct v8_version versions[] = {
+    /* Node.js 18 */
+    { .major = 10,
+      .minor = 2,
+      .instructions_header = 128,
+      .code_size = 40,
+      .bytecode_data = 56,
+      .blob_entry_bytes = 28 },
+    /* Node.js 20 */
+    { .major = 11,
+      .minor = 3,
+      .instructions_header = 16,
+      .instructions_code = 8,
+      .code_size = 56,
+      .bytecode_data = 54,
+      .blob_entry_bytes = 32 },
+};
+
+/* Types are numbered when V8 is built, and exported for debuggers. */
+static const char *const type_symbols[V8_TYPE_COUNT] = {
+    [V8_BYTE_ARRAY] = "v8dbg_type_ByteArray__BYTE_ARRAY_TYPE",
+    [V8_BYTECODE] = "v8dbg_type_BytecodeArray__BYTECODE_ARRAY_TYPE",
+    [V8_CODE] = "v8dbg_type_Code__CODE_TYPE",
+    [V8_DEBUG_INFO] = "v8dbg_type_DebugInfo__DEBUG_INFO_TYPE",
+    [V8_FIXED_ARRAY] = "v8dbg_type_FixedArray__FIXED_ARRAY_TYPE",
+    [V8_INSTRUCTIONS] = "v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE",
+    [V8_ODDBALL] = "v8dbg_type_Oddball__ODDBALL_TYPE",
+    [V8_SCOPE] = "v8dbg_type_ScopeInfo__SCOPE_INFO_TYPE",
+    [V8_SCRIPT] = "v8dbg_type_Script__SCRIPT_TYPE",
+    [V8_SHARED] = "v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE",
+    [V8_WEAK_ARRAY] = "v8dbg_type_WeakFixedArray__WEAK_FIXED_ARRAY_TYPE",
+};
+
+static const char major_symbol[] = "_ZN2v88internal7Version6major_E";
+
+/* 0 if there is no such symbol. */
+static uint32_t constant(struct image *image, const char *symbol)
+{
+    uint64_t address;
+    if (!image_find_symbol(image, symbol, &address, NULL))
+        return 0;
+    struct cursor bytes = image_bytes_at(image, address);
+    return cursor_u32(&bytes);
+}
+
+bool v8_layout_present(struct image *image)
+{
+    return constant(image, major_symbol);
+}
+
+struct error *v8_layout_read(struct image *image, struct buffer *name, struct v8_layout *layout)
+{
+    unsigned major = constant(image, major_symbol);
+    unsigned minor = constant(image, "_ZN2v88internal7Version6minor_E");
+    buffer_printf(name, "(V8 %u.%u)", major, minor);
+    const struct v8_version *version = NULL;
+    for (size_t i = 0; i < COUNT_OF(versions); i++)
+        if (versions[i].major == major && versions[i].minor == minor)
+            version = &versions[i];
+    if (!version)
+        return error_new(ERROR_UNSUPPORTED, "only Node.js 18 and 20 can be read; start this one "
+                                            "with --perf-basic-prof to have its functions named");
+    layout->version = *version;
+    for (enum v8_type type = 0; type < V8_TYPE_COUNT; type++) {
+        bool is_code = type == V8_INSTRUCTIONS && !version->instructions_code;
+        layout->types[type] = constant(image, type_symbols[is_code ? V8_CODE : type]);
+        if (!layout->types[type])
+            return error_new(ERROR_UNSUPPORTED, "it was built without post-mortem metadata");
+    }
+    if (constant(image, "v8dbg_SmiShiftSize") != 31)
+        return error_new(ERROR_UNSUPPORTED, "it was built with pointer compression");
+    return NULL;
+}

@@ -27,6 +27,7 @@ enum {
 struct jvm {
     int dir, tmp;
     struct process_facts facts;
+    bool launched; /* by one of the JDK's own commands */
     char socket_name[32], trigger_name[32];
 };
 
@@ -61,6 +62,13 @@ static const char *read_proc(const struct jvm *jvm, const char *name, struct buf
     return buffer_text(out);
 }
 
+/* A program that embeds a JVM may have its own use for the signal, as nginx has. */
+static bool was_launched_by_jdk(const struct jvm *jvm)
+{
+    AUTO(buffer_release) struct buffer maps = { 0 };
+    return strstr(read_proc(jvm, "maps", &maps), "/libjvm.so") && strstr(maps.data, "/libjli.so");
+}
+
 /* JVM_WROTE_MAP if nothing speaks against the signal. */
 static enum jvm_answer check_before_signal(const struct jvm *jvm)
 {
@@ -70,10 +78,9 @@ static enum jvm_answer check_before_signal(const struct jvm *jvm)
     /* A JVM that has a socket, even one that we cannot use, would print its threads. */
     if (faccessat(jvm->tmp, jvm->socket_name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
         return JVM_SILENT;
-    /* A program that embeds a JVM may have its own use for the signal, as nginx has. */
-    AUTO(buffer_release) struct buffer maps = { 0 }, status = { 0 };
-    if (!strstr(read_proc(jvm, "maps", &maps), "/libjvm.so") || !strstr(maps.data, "/libjli.so"))
+    if (!jvm->launched)
         return JVM_NOT_LAUNCHED;
+    AUTO(buffer_release) struct buffer status = { 0 };
     const char *caught = strstr(read_proc(jvm, "status", &status), "\nSigCgt:");
     if (!caught || !(strtoull(strchr(caught, ':') + 1, NULL, 16) >> (SIGQUIT - 1) & 1))
         return JVM_NO_HANDLER;
@@ -135,6 +142,8 @@ __attribute__((noreturn)) static void run_child(struct jvm jvm, bool may_signal,
     closefrom(STDERR_FILENO);
     snprintf(jvm.socket_name, sizeof(jvm.socket_name), ".java_pid%d", jvm.facts.inner_pid);
     snprintf(jvm.trigger_name, sizeof(jvm.trigger_name), ".attach_pid%d", jvm.facts.inner_pid);
+    /* These two take privilege if the JVM has capabilities. */
+    jvm.launched = may_signal && was_launched_by_jdk(&jvm);
     jvm.tmp = openat(jvm.dir, "root/tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW);
     /* It has a copy of the broker's memory, which the JVM's user must not get at. */
     bool ready = jvm.tmp >= 0 && !identity_become(jvm.facts.user) &&

@@ -14,7 +14,7 @@ java_accuracy() {
     stop_workload
 }
 
-test_accuracy() {
+measure_accuracy() {
     local version
     for version in 8 11 17 21 25; do
         java_accuracy "$version" "100 us requests"
@@ -23,7 +23,7 @@ test_accuracy() {
 }
 
 # Of the main thread: the compilers and the garbage collector have no Java stack.
-test_hard_cases() {
+measure_hard_cases() {
     local shape
     for shape in calls library; do
         JAVA_WARM=10000 start_java 17 Shapes "$shape"
@@ -38,7 +38,12 @@ test_hard_cases() {
     done
 }
 
-test_cost() {
+measure_cost() {
     JAVA_WARM=30000 start_java 17 Requests
     cost_figure "Java 17, 100 us requests"
+    stop_workload
 }
+
+measure_accuracy
+measure_hard_cases
+measure_cost

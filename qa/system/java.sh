@@ -148,8 +148,8 @@ test_a_jvm_from_its_start() {
     expect_share x.folded 'com.sun.tools.javac.Main.main' 30 100 JavaMain
 }
 
-# start_strange_java ARGUMENT...: a JVM whose tables lack a field that walking needs.
-start_strange_java() {
+# Makes jdk/bin/java, whose tables lack a field that walking needs.
+build_strange_java() {
     local home
     home=$(java_home 17)
     mkdir jdk
@@ -160,6 +160,10 @@ start_strange_java() {
     LC_ALL=C sed 's/_scopes_pcs_offset/_scopes_pcs_OFFSET/' "$home/lib/server/libjvm.so" \
         >jdk/lib/server/libjvm.so
     build_java_workloads
+}
+
+start_strange_java() {
+    build_strange_java
     start_contained_workload jdk/bin/java -Dwarm=2000 "$@" Requests
 }
 
@@ -181,6 +185,16 @@ test_a_jvm_that_cannot_be_walked_is_asked_for_a_perf_map() {
     expect_equal "$(stat -c %u "/proc/$TARGET/root/tmp/perf-1.map")" "$CONTAINED_UID"
     record_target x.folded 200
     expect_share x.folded 'start_thread;.*Requests\.(spin|serve|main).*_\[j\]' 50 100 JavaMain
+    expect_undisturbed
+}
+
+test_a_jvm_of_root_is_asked_too() {
+    need_root "to give it a /tmp of its own"
+    build_strange_java
+    start_workload unshare --mount sh -ec 'mount -t tmpfs tmpfs /tmp; mkdir /tmp/app
+        mount --no-canonicalize --bind . /tmp/app; cd /tmp/app
+        exec jdk/bin/java -Dwarm=2000 Requests'
+    wait_until names_come_from_a_map
     expect_undisturbed
 }
 

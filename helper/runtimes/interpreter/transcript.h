@@ -35,8 +35,9 @@ struct transcript {
 };
 
 struct transcript_frame {
-    /* What tells this function from others, read afresh: its address, and those of its parts. */
-    uint64_t identity[6];
+    /* Addresses that together tell this function from others. Those in the frame itself are best,
+     * as they cost no further read. */
+    uint64_t identity[3];
     unsigned current_line; /* needed only for lines=yes */
     /* Appends the function's name and then its file, each with a NUL, and gives its first line. It
      * is called only if they are not known. */

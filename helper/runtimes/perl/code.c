@@ -37,15 +37,15 @@ static void add_package(const struct perl_code *code, uint64_t package, struct b
     buffer_add_text(out, "::");
 }
 
-static void add_sub_name(const struct perl_code *code, struct buffer *out)
+static void add_sub_name(const struct perl_code *code, uint64_t sub_body, struct buffer *out)
 {
     const struct perl_layout *layout = code->layout;
     struct remote *memory = code->memory;
-    uint64_t glob = remote_u64(memory, code->address + layout->sub.glob);
+    uint64_t glob = remote_u64(memory, sub_body + layout->sub.glob);
     if (!glob) {
         buffer_add_text(out, "__ANON__");
-    } else if (remote_u32(memory, code->address + layout->sub.flags) & PERL_SUB_HAS_NO_GLOB) {
-        add_package(code, remote_u64(memory, code->address + layout->sub.package), out);
+    } else if (remote_u32(memory, sub_body + layout->sub.flags) & PERL_SUB_HAS_NO_GLOB) {
+        add_package(code, remote_u64(memory, sub_body + layout->sub.package), out);
         add_key(memory, glob, out);
     } else {
         uint64_t body = remote_u64(memory, glob);
@@ -65,10 +65,10 @@ static void add_file(struct remote *memory, uint64_t field, struct buffer *out)
 }
 
 /* Perl keeps no line for a sub itself. */
-static uint64_t first_statement(const struct perl_code *code)
+static uint64_t first_statement(const struct perl_code *code, uint64_t sub_body)
 {
     const struct perl_layout *layout = code->layout;
-    uint64_t op = remote_u64(code->memory, code->address + layout->sub.first_op);
+    uint64_t op = remote_u64(code->memory, sub_body + layout->sub.first_op);
     for (int passed = 0; op && passed < MAX_OPS_BEFORE_STATEMENT; passed++) {
         uint64_t function = remote_u64(code->memory, op + layout->op.function);
         if (function == code->statement_functions[0] || function == code->statement_functions[1])
@@ -82,22 +82,24 @@ static bool describe_sub(const void *function, struct buffer *out, uint32_t *fir
 {
     const struct perl_code *code = function;
     const struct perl_layout *layout = code->layout;
-    uint64_t statement = first_statement(code);
+    uint64_t body = perl_sub_body(code->memory, code->address);
+    if (!body)
+        return false;
+    uint64_t statement = first_statement(code, body);
     *first_line = statement ? remote_u32(code->memory, statement + layout->op.line) : 0;
-    add_sub_name(code, out);
-    add_file(code->memory,
-             statement ? statement + layout->op.file : code->address + layout->sub.file, out);
+    add_sub_name(code, body, out);
+    add_file(code->memory, statement ? statement + layout->op.file : body + layout->sub.file, out);
     return true;
 }
 
-struct transcript_frame perl_sub_frame(const struct perl_code *code)
+struct transcript_frame perl_sub_frame(const struct perl_code *code, uint64_t statement)
 {
-    /* Not the sub's own address, which is new for each closure. */
-    const struct perl_layout *layout = code->layout;
+    /* Without a statement the address alone would be too little: closures share a few. */
     return (struct transcript_frame){
-        .identity = { remote_u64(code->memory, code->address + layout->sub.first_op),
-                      remote_u64(code->memory, code->address + layout->sub.glob),
-                      remote_u64(code->memory, code->address + layout->sub.package) },
+        .identity = { code->address,
+                      statement
+                          ? statement
+                          : first_statement(code, perl_sub_body(code->memory, code->address)) },
         .describe = describe_sub,
         .function = code,
     };

@@ -12,8 +12,14 @@ struct perl_code {
     const char *label;
 };
 
-/* Both borrow `code`. Here its address is that of the sub's body. */
-struct transcript_frame perl_sub_frame(const struct perl_code *code);
+/* Both borrow `code`. Here its address is that of the sub, which is running `statement`. */
+struct transcript_frame perl_sub_frame(const struct perl_code *code, uint64_t statement);
 
 /* Here it is that of a statement, whose file is shown with the label. */
 struct transcript_frame perl_file_frame(const struct perl_code *code);
+
+/* The body of the sub at that address, or 0 if there is no sub. */
+static inline uint64_t perl_sub_body(struct remote *memory, uint64_t sub)
+{
+    return remote_u8(memory, sub + PERL_VALUE_TYPE) == PERL_TYPE_SUB ? remote_u64(memory, sub) : 0;
+}

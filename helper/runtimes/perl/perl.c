@@ -101,11 +101,12 @@ static uint64_t find_interpreter(struct reading *reading)
     return found ? found : expected;
 }
 
-static void add_frame(struct reading *reading, uint64_t sub_body, const char *label)
+static void add_frame(struct reading *reading, uint64_t sub, const char *label)
 {
     struct perl_code code = { reading->layout, reading->perl->statement_functions, reading->memory,
-                              label ? reading->statement : sub_body, label };
-    struct transcript_frame frame = label ? perl_file_frame(&code) : perl_sub_frame(&code);
+                              label ? reading->statement : sub, label };
+    struct transcript_frame frame =
+        label ? perl_file_frame(&code) : perl_sub_frame(&code, reading->statement);
     if (reading->perl->interpreter.wants_lines && reading->statement)
         frame.current_line =
             remote_u32(reading->memory, reading->statement + reading->layout->op.line);
@@ -121,22 +122,18 @@ static bool is_bare_block(uint8_t type)
 }
 
 /* A context counts as pushed before it is filled in, so the innermost may hold what an earlier one
- * left. A sub's depth goes up last. Returns the sub's body, or 0. */
-static uint64_t running_sub(struct reading *reading, uint64_t context)
+ * left. A sub's depth goes up last. */
+static bool is_running(struct reading *reading, uint64_t context, uint64_t sub)
 {
     const struct perl_layout *layout = reading->layout;
     struct remote *memory = reading->memory;
-    uint64_t sub = remote_u64(memory, context + layout->context.sub);
-    bool is_sub = remote_u8(memory, sub + PERL_VALUE_TYPE) == PERL_TYPE_SUB;
-    uint64_t body = is_sub ? remote_u64(memory, sub) : 0;
-    if (!body && !reading->innermost)
-        transcript_reject(&reading->transcript);
-    if (!reading->innermost)
-        return body;
+    if (!transcript_continues(&reading->transcript))
+        return false;
+    uint64_t body = perl_sub_body(memory, sub);
     bool running = body && remote_u32(memory, body + layout->sub.depth) ==
                                remote_u32(memory, context + layout->context.earlier_depth) + 1;
     memory->failed = false;
-    return running ? body : 0;
+    return running;
 }
 
 /* Adds the context's frame, if it has one. Returns whether it did. */
@@ -146,11 +143,11 @@ static bool add_call(struct reading *reading, uint64_t context, uint8_t type)
     uint64_t caller = remote_u64(reading->memory, context + layout->context.calling_statement);
     bool begun = reading->statement != caller;
     if ((type & PERL_CONTEXT_KIND) == PERL_IN_SUB && !(type & PERL_SUB_IS_FAKE)) {
-        uint64_t body = running_sub(reading, context);
-        if (!body)
+        uint64_t sub = remote_u64(reading->memory, context + layout->context.sub);
+        if (reading->innermost && !is_running(reading, context, sub))
             return false;
         reading->statement = begun ? reading->statement : 0;
-        add_frame(reading, body, NULL);
+        add_frame(reading, sub, NULL);
     } else if ((type & PERL_CONTEXT_KIND) == PERL_IN_EVAL && !(type & PERL_EVAL_IS_BLOCK)) {
         bool required = remote_u64(reading->memory, context + layout->context.required_name);
         if (begun)

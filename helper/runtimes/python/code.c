@@ -40,25 +40,14 @@ static bool add_text(const struct python_code *code, unsigned field, struct buff
     return true;
 }
 
-static bool describe(const void *function, struct buffer *out, uint32_t *first_line)
+bool python_code_describe(const void *function, struct buffer *out, uint32_t *first_line)
 {
     const struct python_code *code = function;
+    uint64_t type = python_after_header(code->layout, code->address) + PYTHON_OBJECT_TYPE;
     *first_line = remote_u32(code->memory, code->address + code->layout->code.first_line);
-    return add_text(code, code->layout->code.name, out) &&
+    return remote_u64(code->memory, type) == code->type &&
+           add_text(code, code->layout->code.name, out) &&
            add_text(code, code->layout->code.file, out);
-}
-
-struct transcript_frame python_code_frame(const struct python_code *code)
-{
-    const struct python_layout *layout = code->layout;
-    return (struct transcript_frame){
-        .identity = { code->address, remote_u64(code->memory, code->address + layout->code.name),
-                      remote_u64(code->memory, code->address + layout->code.file),
-                      remote_u64(code->memory, code->address + layout->code.lines),
-                      remote_u32(code->memory, code->address + layout->code.first_line) },
-        .describe = describe,
-        .function = code,
-    };
 }
 
 struct line_table {

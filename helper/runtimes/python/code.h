@@ -8,10 +8,11 @@ struct python_code {
     const struct python_layout *layout;
     struct remote *memory;
     uint64_t address;
+    uint64_t type; /* what it should have */
 };
 
-/* It borrows `code`. */
-struct transcript_frame python_code_frame(const struct python_code *code);
+/* For a transcript_frame whose function is a python_code. */
+bool python_code_describe(const void *function, struct buffer *out, uint32_t *first_line);
 
 /* The line of the instruction that many bytes into the bytecode, or 0. It decodes no more than
  * *budget bytes of the table, and takes them off. */

@@ -5,6 +5,7 @@
 
 enum {
     CODE_UNIT_BYTES = 2,
+    MAX_SHIM_BYTES = 6,
     MAX_LINE_TABLE_BYTES = 128 << 10, /* for one sample */
 };
 
@@ -145,14 +146,18 @@ static uint64_t find_thread(struct reading *reading)
 {
     const struct sample *sample = reading->sample;
     struct interpreter *interpreter = &reading->python->interpreter;
-    uint64_t newest = newest_thread(reading), oldest_pthread = 0;
+    /* The first thread keeps its state. Any other may be about to get one, or another. */
+    bool first = sample->tid == sample->pid;
+    uint64_t newest = first ? 0 : newest_thread(reading), oldest_pthread = 0;
     uint64_t generation =
         newest ? remote_u64(reading->memory, newest + reading->layout->thread.serial) : 0;
-    uint64_t thread = generation ? interpreter_recall_thread(interpreter, sample, generation) : 0;
+    uint64_t thread =
+        first || newest ? interpreter_recall_thread(interpreter, sample, generation) : 0;
     if (thread)
         return thread;
+    newest = newest_thread(reading);
     thread = search_threads(reading, sample->user.value[REGISTER_SP], &oldest_pthread);
-    if (!thread && sample->tid == sample->pid)
+    if (!thread && first)
         thread = search_threads(reading, oldest_pthread, &oldest_pthread);
     /* A state that has yet to run anything may not know its thread. */
     if (newest && innermost_frame(reading, newest) && transcript_continues(&reading->transcript))
@@ -186,6 +191,9 @@ static bool find_position(struct reading *reading, uint64_t frame, uint64_t code
     }
     *offset = (int64_t)(remote_u64(memory, frame + layout->frame.instruction) -
                         bytecode_of(reading, frame, code));
+    /* Further in, it is a true call in any case, and the code need not be read. */
+    if (*offset >= MAX_SHIM_BYTES)
+        return true;
     int64_t first_traceable = remote_u32(memory, code + layout->code.first_traceable);
     return *offset >= first_traceable * CODE_UNIT_BYTES ||
            remote_u8(memory, frame + layout->frame.owner) == PYTHON_OWNER_GENERATOR;
@@ -193,21 +201,26 @@ static bool find_position(struct reading *reading, uint64_t frame, uint64_t code
 
 static void add_frame(struct reading *reading, uint64_t frame)
 {
+    const struct python_layout *layout = reading->layout;
     struct remote *memory = reading->memory;
-    uint64_t reference = remote_u64(memory, frame + reading->layout->frame.code);
-    struct python_code code = { reading->layout, memory,
-                                reference & ~(uint64_t)PYTHON_REFERENCE_TAGS };
+    uint64_t reference = remote_u64(memory, frame + layout->frame.code);
+    struct python_code code = { layout, memory, reference & ~(uint64_t)PYTHON_REFERENCE_TAGS,
+                                reading->python->code_type };
     int64_t offset;
-    if (remote_u64(memory, python_after_header(code.layout, code.address) + PYTHON_OBJECT_TYPE) !=
-        reading->python->code_type) {
-        transcript_reject(&reading->transcript);
-    } else if (find_position(reading, frame, code.address, &offset)) {
-        struct transcript_frame found = python_code_frame(&code);
-        if (reading->python->interpreter.wants_lines)
-            found.current_line =
-                python_code_line(&code, offset < 0 ? 0 : offset, &reading->line_budget);
-        transcript_add(&reading->transcript, &found);
-    }
+    if (!find_position(reading, frame, code.address, &offset))
+        return;
+    struct transcript_frame found = {
+        .identity = { code.address, remote_u64(memory, frame + layout->frame.globals),
+                      layout->entries == PYTHON_EVERY_FRAME
+                          ? 0
+                          : remote_u64(memory, frame + layout->frame.function) },
+        .describe = python_code_describe,
+        .function = &code,
+    };
+    if (reading->python->interpreter.wants_lines)
+        found.current_line =
+            python_code_line(&code, offset < 0 ? 0 : offset, &reading->line_budget);
+    transcript_add(&reading->transcript, &found);
 }
 
 /* Returns the caller's _PyCFrame. The two chains must agree, as they do not while a call is being

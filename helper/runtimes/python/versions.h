@@ -35,7 +35,7 @@ struct python_layout {
         uint16_t frame, previous;
     } cframe;
     struct {
-        uint16_t previous, code, instruction, owner, is_entry, bytecode_copy;
+        uint16_t previous, code, function, globals, instruction, owner, is_entry, bytecode_copy;
     } frame;
     struct {
         uint16_t first_line, file, name, lines, bytecode, first_traceable, bytecode_copies;

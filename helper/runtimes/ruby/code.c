@@ -22,11 +22,24 @@ static bool add_string(const struct ruby_code *code, uint64_t string, struct buf
     return true;
 }
 
+static uint64_t body_field(const struct ruby_code *code, unsigned offset)
+{
+    return remote_u64(code->memory,
+                      remote_u64(code->memory, code->iseq + code->layout->iseq.body) + offset);
+}
+
+/* How many words of the code lie before the pc. False if it is not in the code. */
+static bool find_position(const struct ruby_code *code, uint64_t *words)
+{
+    *words = (code->pc - body_field(code, code->layout->body.code)) / sizeof(uint64_t);
+    return *words <= (uint32_t)body_field(code, code->layout->body.code_words);
+}
+
 /* It is a string, or a pair: the path as it was given, and the real one. */
 static uint64_t path_of(const struct ruby_code *code)
 {
     const struct ruby_layout *layout = code->layout;
-    uint64_t path = remote_u64(code->memory, code->body + layout->body.path);
+    uint64_t path = body_field(code, layout->body.path);
     uint64_t flags = remote_u64(code->memory, path);
     if ((flags & RUBY_OBJECT_TYPE) != RUBY_TYPE_ARRAY)
         return path;
@@ -35,28 +48,17 @@ static uint64_t path_of(const struct ruby_code *code)
                                         : remote_u64(code->memory, path + layout->array.pointer));
 }
 
-static bool describe(const void *function, struct buffer *out, uint32_t *first_line)
+bool ruby_code_describe(const void *function, struct buffer *out, uint32_t *first_line)
 {
     const struct ruby_code *code = function;
     const struct ruby_layout *layout = code->layout;
     /* A tagged integer, which is 0 for a whole file. */
-    int64_t line = (int64_t)remote_u64(code->memory, code->body + layout->body.first_line) >> 1;
+    int64_t line = (int64_t)body_field(code, layout->body.first_line) >> 1;
     *first_line = MAX(line, 1);
-    return add_string(code, remote_u64(code->memory, code->body + layout->body.label), out) &&
+    uint64_t words;
+    return find_position(code, &words) &&
+           add_string(code, body_field(code, layout->body.label), out) &&
            add_string(code, path_of(code), out);
-}
-
-struct transcript_frame ruby_code_frame(const struct ruby_code *code)
-{
-    const struct ruby_layout *layout = code->layout;
-    return (struct transcript_frame){
-        .identity = { code->body, remote_u64(code->memory, code->body + layout->body.label),
-                      remote_u64(code->memory, code->body + layout->body.path),
-                      remote_u64(code->memory, code->body + layout->body.code),
-                      remote_u64(code->memory, code->body + layout->body.first_line) },
-        .describe = describe,
-        .function = code,
-    };
 }
 
 /* How many line entries start at or before that word. The index gives the first words' counts
@@ -88,16 +90,19 @@ static uint64_t rank_of(struct remote *memory, uint64_t index, uint64_t word)
     return rank + __builtin_popcountll(bits << (63 - word % 64));
 }
 
-unsigned ruby_code_line(const struct ruby_code *code, uint64_t word)
+unsigned ruby_code_line(const struct ruby_code *code)
 {
     const struct ruby_layout *layout = code->layout;
     struct remote *memory = code->memory;
-    uint64_t count = remote_u32(memory, code->body + layout->body.line_count), rank = count;
+    uint64_t count = (uint32_t)body_field(code, layout->body.line_count), rank = count, words;
+    if (!find_position(code, &words))
+        return 0;
+    /* The pc is past the instruction that is running. */
     if (count > 1)
-        rank = rank_of(memory, remote_u64(memory, code->body + layout->body.line_index), word);
+        rank = rank_of(memory, body_field(code, layout->body.line_index), words - (words > 0));
     if (!rank || rank > count)
         return 0;
-    uint64_t lines = remote_u64(memory, code->body + layout->body.lines);
+    uint64_t lines = body_field(code, layout->body.lines);
     int32_t line = (int32_t)remote_u32(memory, lines + (rank - 1) * layout->body.line_size);
     return MAX(line, 0);
 }

@@ -7,11 +7,11 @@
 struct ruby_code {
     const struct ruby_layout *layout;
     struct remote *memory;
-    uint64_t body;
+    uint64_t iseq, pc;
 };
 
-/* It borrows `code`. */
-struct transcript_frame ruby_code_frame(const struct ruby_code *code);
+/* For a transcript_frame whose function is a ruby_code. It fails unless the pc is in that code. */
+bool ruby_code_describe(const void *function, struct buffer *out, uint32_t *first_line);
 
-/* The line of the instruction that covers that word of the code, or 0. */
-unsigned ruby_code_line(const struct ruby_code *code, uint64_t word);
+/* The line of the instruction that is running, or 0. */
+unsigned ruby_code_line(const struct ruby_code *code);

@@ -103,16 +103,13 @@ static void add_frame(struct reading *reading, uint64_t frame)
     if (flags & RUBY_FRAME_IS_NATIVE || (flags & RUBY_FRAME_KIND) == RUBY_FRAME_DUMMY)
         return;
     uint64_t iseq = remote_u64(memory, frame + layout->frame.iseq);
-    struct ruby_code code = { layout, memory, remote_u64(memory, iseq + layout->iseq.body) };
-    uint64_t word = (pc - remote_u64(memory, code.body + layout->body.code)) / sizeof(uint64_t);
-    if (word > remote_u32(memory, code.body + layout->body.code_words)) {
-        transcript_reject(&reading->transcript);
-        return;
-    }
-    struct transcript_frame found = ruby_code_frame(&code);
-    /* The pc is past the instruction that is running. */
-    if (reading->ruby->interpreter.wants_lines)
-        found.current_line = ruby_code_line(&code, word - (word > 0));
+    struct ruby_code code = { layout, memory, iseq, pc };
+    struct transcript_frame found = {
+        .identity = { iseq, pc },
+        .current_line = reading->ruby->interpreter.wants_lines ? ruby_code_line(&code) : 0,
+        .describe = ruby_code_describe,
+        .function = &code,
+    };
     transcript_add(&reading->transcript, &found);
     if (flags & RUBY_FRAME_ENDS_LOOP)
         transcript_end_run(&reading->transcript, 0);

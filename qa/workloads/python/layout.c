@@ -71,11 +71,13 @@ static void check_frames(const struct python_layout *our)
     AT(our->code.first_traceable, PyCodeObject, _co_firsttraceable);
     AT(our->frame.previous, _PyInterpreterFrame, previous);
     AT(our->frame.owner, _PyInterpreterFrame, owner);
+    AT(our->frame.globals, _PyInterpreterFrame, f_globals);
     SAME(PYTHON_OWNER_GENERATOR, FRAME_OWNED_BY_GENERATOR);
 #else
     AT(our->code.name, PyCodeObject, co_name);
     AT(our->frame.previous, PyFrameObject, f_back);
     AT(our->frame.code, PyFrameObject, f_code);
+    AT(our->frame.globals, PyFrameObject, f_globals);
     AT(our->frame.instruction, PyFrameObject, f_lasti);
 #endif
 #if PY_MINOR_VERSION >= 13
@@ -87,6 +89,9 @@ static void check_frames(const struct python_layout *our)
 #endif
 #if PY_MINOR_VERSION == 11
     AT(our->frame.is_entry, _PyInterpreterFrame, is_entry);
+    AT(our->frame.function, _PyInterpreterFrame, f_func);
+#elif PY_MINOR_VERSION > 11
+    AT(our->frame.function, _PyInterpreterFrame, f_funcobj);
 #endif
 #if Py_GIL_DISABLED
     AT(our->frame.bytecode_copy, _PyInterpreterFrame, tlbc_index);

@@ -76,6 +76,8 @@ language_stacks() {
             name = frames[i]
             if (name ~ /^\[(truncated|late sample|unreadable language frames)\]$/) name = "[broken]"
             else if (name !~ /_\[j\]$| \(.*\)_\[i\]$/) continue
+            # With lines=yes, inlined native functions have a place too.
+            if (name ~ /\.([chS]|cc|[ch]pp):[0-9]+\)_\[i\]$/) continue
             sub(/( \(.*\))?_\[[ij]\]$/, "", name)
             stack = stack (stack == "" ? "" : ";") name
         }

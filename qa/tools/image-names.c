@@ -1,6 +1,6 @@
 /* image-names FILE [offsets]: names the hex addresses, or file offsets, on standard input as the
  * collector would, a line each, with inlined frames and lines. "-" stands for no name. Debug files
- * are sought beside FILE and in /usr/lib/debug. */
+ * are sought beside FILE, and with offsets in /usr/lib/debug too. */
 #include "base/memory.h"
 #include "base/text.h"
 #include "symbols/elf_file.h"
@@ -21,7 +21,7 @@ int main(int argc, char **argv)
     if (!path)
         return 2;
     elf_file_survive_truncation();
-    struct debug_source source = { .open = open_locally, .dirs = "/usr/lib/debug" };
+    struct debug_source source = { .open = open_locally, .dirs = argc == 2 ? NULL : "/usr/lib/debug" };
     AUTO(image_free) struct image *image = image_open(open(path, O_RDONLY), path, &source);
     for (uint64_t address; scanf("%" SCNx64, &address) == 1; fflush(stdout)) {
         struct source_frame frames[64];

@@ -207,8 +207,11 @@ static bool conclude(const struct path *path, struct unwind_rule *rule)
     if (sp.form != VALUE_SUM || (sp.base == X86_RSP && sp.offset < 0))
         return false;
     /* The ABI aligns the stack for a call. A path that ran on past a call that never returns, into
-     * the next function, comes out with none of this frame taken down. */
-    if (at_call.form == VALUE_SUM && at_call.base == sp.base &&
+     * the next function, comes out with none of this frame taken down. Generated code may
+     * not align it, but shows that it took its frame down by restoring the frame pointer last. */
+    struct value fp = path->now[X86_RBP];
+    bool restores_fp = fp.form == VALUE_LOADED && fp.base == sp.base && fp.offset == sp.offset - 8;
+    if (!restores_fp && at_call.form == VALUE_SUM && at_call.base == sp.base &&
         (sp.offset - at_call.offset) % 16 != 8)
         return false;
     *rule = frame_rule(sp);

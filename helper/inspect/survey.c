@@ -17,9 +17,10 @@ enum {
 
 struct surveyed_file {
     char *path;
-    uint32_t file;          /* 0 if out of reach */
-    char *advice;           /* from the package manager, or NULL */
-    uint64_t start, offset; /* of its first executable mapping */
+    uint32_t file; /* 0 if out of reach */
+    char *advice;  /* from the package manager, or NULL */
+    /* Of its largest executable mapping: V8 maps a part of its file a second time. */
+    uint64_t start, size, offset;
 };
 
 struct survey {
@@ -155,10 +156,16 @@ static void add_mapping(void *context, struct mapped_range *range)
         return;
     struct surveyed_file module = { .file = files_add(&survey->files, &survey->mapper, range),
                                     .start = range->start,
+                                    .size = range->end - range->start,
                                     .offset = range->offset };
-    ARRAY_EACH (known, &survey->modules)
-        if (known->file == module.file && text_equal(known->path, range->path))
-            return;
+    ARRAY_EACH (known, &survey->modules) {
+        if (known->file != module.file || !text_equal(known->path, range->path))
+            continue;
+        module.path = known->path;
+        if (module.size > known->size)
+            *known = module;
+        return;
+    }
     module.path = xstrdup(range->path);
     *ARRAY_PUSH(&survey->modules) = module;
 }

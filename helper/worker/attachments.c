@@ -183,6 +183,16 @@ static uint32_t runtimes_in(struct mapping *mapping)
     return module->runtimes;
 }
 
+/* V8 maps a part of its own file a second time, where the addresses of symbols do not hold. */
+static const struct mapping *largest_of_module(struct process *process, struct mapping *largest)
+{
+    ARRAY_EACH (other, &process->mappings.sorted)
+        if (other->module == largest->module &&
+            other->end - other->start > largest->end - largest->start && mapping_image(other))
+            largest = other;
+    return largest;
+}
+
 void attachments_examine(struct attachments *all, struct process *process, uint64_t time_ns)
 {
     if (time_ns < process->examine_ns || all->setup->request->stacks == STACKS_KERNEL)
@@ -192,7 +202,7 @@ void attachments_examine(struct attachments *all, struct process *process, uint6
         for (uint32_t found = runtimes_in(mapping) & ~process->runtimes_settled; found;
              found &= found - 1) {
             uint32_t index = __builtin_ctz(found);
-            if (attach(all, process, index, mapping))
+            if (attach(all, process, index, largest_of_module(process, mapping)))
                 process->runtimes_settled |= 1U << index;
             else
                 process->examine_ns = clock_monotonic_ns() + RETRY_MS * NS_PER_MS;

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034 # for those who source this
 REQUEST_SPLIT=(';parse ' 50 ';query ' 30 ';render ' 20)
 
-# node_command 18|20
+# node_command VERSION
 node_command() {
     if (($1 == 18)); then
         "$ROOT/qa/debian-node"

@@ -22,7 +22,7 @@ expect_requests() {
     record_node out.folded 500
     expect_whole_stacks out.folded
     expect_between "$(split_error out.folded "${REQUEST_SPLIT[@]}")" 0 15 "the error of a share"
-    expect_share out.folded "^node;_start;.*;node::Start;.*;uv_run;.*;Builtins_JSEntry;\
+    expect_share out.folded "^[^;]*;_start;.*;node::Start;.*;uv_run;.*;Builtins_JSEntry;\
 Builtins_JSEntryTrampoline;processImmediate \\(node:internal/timers:[0-9]+\\)_\\[j\\];\
 $(frame turn)_\\[j\\];$(frame handle)_\\[[ij]\\];" 70 100
 }
@@ -50,11 +50,36 @@ test_debians_node_in_a_container_shows_functions_between_native_frames() {
         "Node.js (V8 10.2): a profile shows its functions"
 }
 
-test_node_20_shows_functions_inlined_ones_and_lines() {
-    start_node 20 requests
+# expect_version VERSION [FLAG...]
+expect_version() {
+    start_node "$1" requests "${@:2}"
     wait_until has_inlined_mix
-    expect_requests
     expect_current_lines
+    expect_whole_stacks out.folded
+    expect_share out.folded ';node::Start;.*;Builtins_JSEntry;.*;turn ' 70 100
+    expect_contains "$(pmflamegraph doctor -p "$TARGET" 2>&1 || true)" "a profile shows its functions"
+}
+
+test_node_20_shows_functions_inlined_ones_and_lines() {
+    expect_version 20
+}
+
+test_node_22_shows_functions_inlined_ones_and_lines() {
+    expect_version 22 --no-maglev
+}
+
+test_node_24_shows_functions_inlined_ones_and_lines() {
+    expect_version 24 --no-maglev
+}
+
+shows_maglevs_gap() {
+    record_node out.folded 100
+    (($(folded_count out.folded '_\[j\];\[maybe inlined\]_\[i\]')))
+}
+
+test_what_maglev_inlined_is_shown_as_a_gap() {
+    start_node 24 requests --no-turbofan
+    wait_until shows_maglevs_gap
 }
 
 test_interpreted_functions_have_current_lines() {
@@ -126,9 +151,9 @@ test_names_outside_ascii_are_utf8() {
 }
 
 test_another_version_has_native_frames_and_a_reason() {
-    start_node 22 requests
+    start_node 25 requests
     record_target out.folded 100
-    expect_contains "$(<record.log)" "frames are missing: only Node.js 18 and 20 can be read"
+    expect_contains "$(<record.log)" "frames are missing: only Node.js 18, 20, 22 and 24 can be read"
     expect_lacks "$(<out.folded)" '_[j]'
-    expect_share out.folded ';Builtins_JSEntry;' 50 100
+    expect_share out.folded ';node::Start;.*;Builtins_JSEntry;' 50 100
 }

@@ -6,13 +6,48 @@ enum {
     COMPARED_BYTES = 256,
 };
 
+static const char code_accessor[] = "_ZN2v88internal23DefaultEmbeddedBlobCodeEv";
+
+static int compare_builtins(const void *a, const void *b)
+{
+    const struct v8_builtin *first = a, *second = b;
+    return (first->offset > second->offset) - (first->offset < second->offset);
+}
+
+/* Nothing says how many there are, but with their padding they fill the code. */
+static bool read_table(struct v8_builtins *all, struct cursor table, size_t entry_bytes)
+{
+    uint64_t filled = 0;
+    cursor_seek(&table, V8_BLOB_TABLE);
+    for (uint32_t number = 0; filled < all->code.size && number < MAX_BUILTINS; number++) {
+        struct cursor entry = cursor_slice(&table, 1, entry_bytes);
+        uint64_t offset = cursor_u32(&entry), size = cursor_u32(&entry);
+        if (!size || offset % V8_CODE_ALIGNMENT || offset + size > all->code.size)
+            break;
+        filled += (size + V8_CODE_ALIGNMENT) & -V8_CODE_ALIGNMENT;
+        *ARRAY_PUSH(&all->sorted) = (struct v8_builtin){ number, offset, size, NULL };
+    }
+    if (all->sorted.count < MIN_BUILTINS)
+        return false;
+    qsort(all->sorted.items, all->sorted.count, sizeof(*all->sorted.items), compare_builtins);
+    return true;
+}
+
 struct error *v8_builtins_read(const struct runtime_target *target, const struct v8_layout *layout,
                                struct v8_builtins *all)
 {
     all->target = target;
-    uint64_t code = v8_accessor_result(target, "_ZN2v88internal23DefaultEmbeddedBlobCodeEv", 0);
-    uint64_t data = v8_accessor_result(target, "_ZN2v88internal23DefaultEmbeddedBlobDataEv", 0);
-    uint64_t size = v8_accessor_result(target, "_ZN2v88internal27DefaultEmbeddedBlobCodeSizeEv", 0);
+    uint64_t code = runtime_symbol(target, "v8_Default_embedded_blob_code_");
+    uint64_t data = runtime_symbol(target, "v8_Default_embedded_blob_data_");
+    uint64_t size = runtime_symbol(target, "v8_Default_embedded_blob_code_size_");
+    /* Before V8 13 there are accessors, which even a stripped file exports. */
+    if (runtime_symbol(target, code_accessor)) {
+        code = v8_accessor_result(target, code_accessor, 0);
+        data = v8_accessor_result(target, "_ZN2v88internal23DefaultEmbeddedBlobDataEv", 0);
+        size = v8_accessor_result(target, "_ZN2v88internal27DefaultEmbeddedBlobCodeSizeEv", 0);
+    } else if (size) {
+        size = remote_u32(target->memory, size);
+    }
     struct cursor bytes = image_bytes_at(target->image, code - target->bias);
     struct cursor table = image_bytes_at(target->image, data - target->bias);
     /* The size is a constant, whereas the addresses wait for the dynamic linker. */
@@ -20,16 +55,7 @@ struct error *v8_builtins_read(const struct runtime_target *target, const struct
         return error_new(ERROR_BUSY, "it is still being loaded");
     all->code = (struct code_copy){ code - target->bias, bytes.data, size };
 
-    /* Nothing says how many there are, but each begins where the last one's padding ends. */
-    cursor_seek(&table, V8_BLOB_TABLE);
-    for (uint64_t end = 0; end < size && all->sorted.count < MAX_BUILTINS;) {
-        struct cursor entry = cursor_slice(&table, 1, layout->version.blob_entry_bytes);
-        uint32_t offset = cursor_u32(&entry), length = cursor_u32(&entry);
-        end = offset == end ? (end + length + V8_CODE_ALIGNMENT) & -V8_CODE_ALIGNMENT : UINT64_MAX;
-        if (end <= size)
-            *ARRAY_PUSH(&all->sorted) = (struct v8_builtin){ offset, length, NULL };
-    }
-    if (size > bytes.size || all->sorted.count < MIN_BUILTINS)
+    if (size > bytes.size || !read_table(all, table, layout->version.blob_entry_bytes))
         return error_new(ERROR_UNSUPPORTED, "this build's table of builtins cannot be found");
     return NULL;
 }
@@ -110,7 +136,7 @@ const struct v8_builtin *v8_builtins_find(struct v8_builtins *all, const struct 
     if (!builtin)
         return NULL;
     if (!builtin->name)
-        builtin->name = read_name(all, builtin - all->sorted.items);
+        builtin->name = read_name(all, builtin->number);
     *state = walk->arrival == ARRIVAL_RETURN ? (struct v8_frame_state){ V8_FRAMED, 0 }
                                              : state_at(all, builtin, offset);
     return builtin;

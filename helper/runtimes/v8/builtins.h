@@ -6,7 +6,7 @@
 #include "runtimes/v8/x86_64.h"
 
 struct v8_builtin {
-    uint32_t offset, size;
+    uint32_t number, offset, size;
     char *name; /* as in V8's symbol table, once v8_builtins_find() has returned it */
 };
 

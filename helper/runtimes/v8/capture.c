@@ -24,13 +24,14 @@ static uint64_t forwarded(struct remote *memory, uint64_t object)
     return v8_is_pointer(map) ? object : v8_is_pointer(map + 1) ? map + 1 : 0;
 }
 
-struct v8_shared v8_shared_read(struct remote *memory, uint64_t object)
+struct v8_shared v8_shared_read(const struct v8_version *version, struct remote *memory,
+                                uint64_t object)
 {
     object = forwarded(memory, object);
     if (!object)
         return (struct v8_shared){ 0 };
-    return (struct v8_shared){ object, v8_field(memory, object, V8_SHARED_SCOPE),
-                               v8_field(memory, object, V8_SHARED_SCRIPT) };
+    return (struct v8_shared){ object, v8_field(memory, object, version->shared.scope),
+                               v8_field(memory, object, version->shared.script) };
 }
 
 static bool find(struct cursor closures, uint64_t object, struct v8_shared *shared)
@@ -52,6 +53,7 @@ bool v8_capture_find(struct cursor capture, uint64_t closure, struct v8_shared *
 }
 
 struct gathering {
+    const struct v8_version *version;
     struct remote *memory;
     uint32_t count;
     struct closure closures[MAX_CLOSURES];
@@ -65,8 +67,9 @@ static void gather(struct gathering *all, uint64_t object)
     if (all->count == MAX_CLOSURES || all->memory->reads >= MAX_READS)
         return;
     uint64_t moved = forwarded(all->memory, object);
-    uint64_t shared = moved ? v8_field(all->memory, moved, V8_FUNCTION_SHARED) : 0;
-    all->closures[all->count++] = (struct closure){ object, v8_shared_read(all->memory, shared) };
+    uint64_t shared = moved ? v8_field(all->memory, moved, all->version->function_shared) : 0;
+    all->closures[all->count++] =
+        (struct closure){ object, v8_shared_read(all->version, all->memory, shared) };
 }
 
 static bool links_upwards(const struct frame_head *head, uint64_t fp)
@@ -107,10 +110,11 @@ static void gather_past_copy(struct gathering *all, uint64_t fp)
             gather(all, head.function);
 }
 
-void v8_capture(void *state, const struct sample *sample, struct remote *memory, struct buffer *out)
+void v8_capture(const struct v8_version *version, const struct sample *sample,
+                struct remote *memory, struct buffer *out)
 {
-    (void)state;
     struct gathering all;
+    all.version = version;
     all.memory = memory;
     all.count = 0;
     /* A function that has yet to build its frame has its closure in a register. */

@@ -9,10 +9,11 @@ struct v8_shared {
     uint64_t object, scope, script;
 };
 
-struct v8_shared v8_shared_read(struct remote *memory, uint64_t object);
+struct v8_shared v8_shared_read(const struct v8_version *version, struct remote *memory,
+                                uint64_t object);
 
-void v8_capture(void *state, const struct sample *sample, struct remote *memory,
-                struct buffer *out);
+void v8_capture(const struct v8_version *version, const struct sample *sample,
+                struct remote *memory, struct buffer *out);
 
 /* False if the capture does not have that closure. */
 bool v8_capture_find(struct cursor capture, uint64_t closure, struct v8_shared *shared);

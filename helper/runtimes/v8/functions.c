@@ -105,11 +105,14 @@ static bool read_scope(const struct v8_heap *heap, uint64_t scope, struct v8_fun
     if (!v8_is(heap, scope, V8_SCOPE))
         return false;
     struct remote *memory = heap->memory;
-    uint32_t flags = v8_integer(v8_field(memory, scope, V8_SCOPE_FLAGS));
+    const struct v8_version *version = &heap->layout.version;
+    uint32_t flags = remote_u32(memory, scope - 1 + version->scope.flags);
     uint64_t locals = (uint32_t)v8_integer(v8_field(memory, scope, V8_SCOPE_LOCAL_COUNT));
     uint64_t words = locals + (locals > V8_SCOPE_MAX_LISTED_NAMES ? 1 : locals) +
                      !!(flags & V8_SCOPE_HAS_CLASS_VARIABLE);
-    uint64_t at = V8_SCOPE_LOCALS + words * sizeof(uint64_t);
+    if (version->scope.module_type && (flags & V8_SCOPE_TYPE_MASK) == version->scope.module_type)
+        words++;
+    uint64_t at = version->scope.locals + words * sizeof(uint64_t);
     AUTO(buffer_release) struct buffer name = { 0 };
     if (flags & V8_SCOPE_HAS_NAME) {
         uint64_t given = v8_field(memory, scope, at);
@@ -122,6 +125,8 @@ static bool read_scope(const struct v8_heap *heap, uint64_t scope, struct v8_fun
             v8_string_text(heap, v8_field(memory, scope, at), MAX_NAME_CHARACTERS, &name);
         at += sizeof(uint64_t);
     }
+    if (version->scope.positions)
+        at = version->scope.positions;
     function->start = v8_integer(v8_field(memory, scope, at));
     function->end = v8_integer(v8_field(memory, scope, at + sizeof(uint64_t)));
     function->name = xstrdup(name.size ? buffer_text(&name) : "(anonymous)");
@@ -145,7 +150,7 @@ static bool read_function(struct v8_functions *all, const struct v8_heap *heap, 
 {
     struct v8_shared shared = function->shared;
     if (!v8_is(heap, shared.object, V8_SHARED) ||
-        !same_shared(v8_shared_read(heap->memory, shared.object), shared))
+        !same_shared(v8_shared_read(&heap->layout.version, heap->memory, shared.object), shared))
         return false;
     uint64_t script = script_of(heap, shared);
     if (!v8_is(heap, script, V8_SCRIPT))

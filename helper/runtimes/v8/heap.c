@@ -32,25 +32,30 @@ bool v8_is_settled(const struct v8_heap *heap, uint64_t object, unsigned offset,
            (!v8_is_pointer(value) || type_of(heap, value) != NO_TYPE);
 }
 
-static uint32_t array_length(const struct v8_heap *heap, uint64_t array)
+uint32_t v8_array_length(const struct v8_heap *heap, uint64_t array)
 {
     return v8_integer(v8_field(heap->memory, array, V8_ARRAY_LENGTH));
 }
 
 uint64_t v8_element(const struct v8_heap *heap, uint64_t array, uint32_t index)
 {
-    if ((!v8_is(heap, array, V8_FIXED_ARRAY) && !v8_is(heap, array, V8_WEAK_ARRAY)) ||
-        index >= array_length(heap, array))
+    static const enum v8_type arrays[] = { V8_FIXED_ARRAY, V8_PROTECTED_ARRAY, V8_TRUSTED_ARRAY,
+                                           V8_TRUSTED_WEAK_ARRAY, V8_WEAK_ARRAY };
+    bool is_array = false;
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        is_array |= v8_is(heap, array, arrays[i]);
+    if (!is_array || index >= v8_array_length(heap, array))
         return 0;
     return v8_field(heap->memory, array, V8_ARRAY_DATA + index * sizeof(uint64_t)) & ~2ULL;
 }
 
 struct cursor v8_bytes(const struct v8_heap *heap, uint64_t array, struct buffer *storage)
 {
-    unsigned data = v8_is(heap, array, V8_BYTE_ARRAY) ? V8_ARRAY_DATA
-                    : v8_is(heap, array, V8_BYTECODE) ? heap->layout.version.bytecode_data
+    unsigned data = v8_is(heap, array, V8_BYTE_ARRAY) || v8_is(heap, array, V8_TRUSTED_BYTES)
+                        ? V8_ARRAY_DATA
+                    : v8_is(heap, array, V8_BYTECODE) ? heap->layout.version.bytecode.data
                                                       : 0;
-    uint32_t size = data ? array_length(heap, array) : 0;
+    uint32_t size = data ? v8_array_length(heap, array) : 0;
     if (!size || size > MAX_ARRAY_BYTES ||
         !remote_read(heap->memory, array - 1 + data, buffer_reserve(storage, size), size))
         return cursor_over(NULL, 0);

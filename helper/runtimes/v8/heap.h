@@ -30,6 +30,8 @@ bool v8_is(const struct v8_heap *heap, uint64_t object, enum v8_type type);
  * afresh, so it vouches for what was read of that object in between. */
 bool v8_is_settled(const struct v8_heap *heap, uint64_t object, unsigned offset, uint64_t value);
 
+uint32_t v8_array_length(const struct v8_heap *heap, uint64_t array);
+
 /* An element of a fixed array, or 0 if there is none. A weak reference comes as a plain one. */
 uint64_t v8_element(const struct v8_heap *heap, uint64_t array, uint32_t index);
 

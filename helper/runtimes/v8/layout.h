@@ -15,21 +15,17 @@ enum {
     V8_MAP_TYPE = 12,
     V8_ARRAY_LENGTH = 8,
     V8_ARRAY_DATA = 16,
-    V8_FUNCTION_SHARED = 24,
-    V8_SHARED_SCOPE = 16,
-    V8_SHARED_SCRIPT = 32,
+    V8_WRAPPER_SHARED = 8,
     V8_DEBUG_INFO_SCRIPT = 24,
-    V8_BYTECODE_POSITIONS = 32,
 
     V8_SCRIPT_SOURCE = 8,
     V8_SCRIPT_NAME = 16,
     V8_SCRIPT_LINE_OFFSET = 24,
     V8_SCRIPT_ID = 64,
 
-    V8_SCOPE_FLAGS = 8,
     V8_SCOPE_LOCAL_COUNT = 24,
-    V8_SCOPE_LOCALS = 32,
     V8_SCOPE_MAX_LISTED_NAMES = 74, /* more are kept in one hash table */
+    V8_SCOPE_TYPE_MASK = 15,
     V8_SCOPE_HAS_CLASS_VARIABLE = 1 << 10,
     V8_SCOPE_HAS_NAME = 3 << 12,
     V8_SCOPE_HAS_INFERRED_NAME = 1 << 14,
@@ -43,16 +39,8 @@ enum {
     V8_STRING_UNCACHED = 16,
 
     V8_CODE_ALIGNMENT = 64,
-    V8_CODE_DEOPTIMIZATION = 16, /* in baseline code, the bytecode */
-    V8_CODE_POSITIONS = 24,      /* in baseline code, the size of each bytecode's instructions */
-    V8_CODE_FLAGS = 48,
     V8_CODE_KIND_MASK = 15,
     V8_BASELINE_PROLOGUE_CALL = 15, /* the latest offset of the call that builds the frame */
-
-    /* Elements of the deoptimization data. */
-    V8_DEOPTIMIZATION_LITERALS = 2,
-    V8_DEOPTIMIZATION_SHARED = 6,
-    V8_DEOPTIMIZATION_INLININGS = 7,
 
     V8_BLOB_TABLE = 24, /* in the embedded data: each builtin's offset and size */
 };
@@ -65,12 +53,13 @@ enum v8_string_form {
     V8_STRING_THIN = 5,
 };
 
+/* The first two have these numbers in every version. */
 enum v8_code_kind {
     V8_KIND_BUILTIN = 2,
     V8_KIND_REGEXP = 3,
-    V8_KIND_BASELINE = 11,
-    V8_KIND_MAGLEV = 12,
-    V8_KIND_TURBOFAN = 13,
+    V8_KIND_STUB,
+    V8_KIND_BASELINE,
+    V8_KIND_OPTIMIZED,
 };
 
 enum v8_type {
@@ -81,25 +70,52 @@ enum v8_type {
     V8_FIXED_ARRAY,
     V8_INSTRUCTIONS, /* the object that holds machine code: the Code itself before V8 11 */
     V8_ODDBALL,      /* undefined and the like */
+    V8_PROTECTED_ARRAY,
     V8_SCOPE,
     V8_SCRIPT,
     V8_SHARED,
+    V8_SHARED_WRAPPER,
+    V8_TRUSTED_ARRAY,
+    V8_TRUSTED_BYTES,
+    V8_TRUSTED_WEAK_ARRAY,
     V8_WEAK_ARRAY,
     V8_TYPE_COUNT
 };
 
 struct v8_version {
     unsigned major, minor;
-    unsigned instructions_header; /* the bytes of V8_INSTRUCTIONS before the machine code */
-    unsigned instructions_code;   /* its field that leads to the Code, or 0 if it is the Code */
-    unsigned code_size;
-    unsigned bytecode_data;
+    struct {
+        unsigned header; /* the bytes before the machine code */
+        unsigned code;   /* 0 if this is the Code itself */
+    } instructions;
+    struct {
+        unsigned deoptimization; /* in baseline code, the bytecode */
+        unsigned positions;      /* in baseline code, the size of each bytecode's instructions */
+        unsigned flags, size;
+    } code;
+    struct {
+        unsigned literals, shared, inlinings; /* indexes */
+    } deoptimization;
+    struct {
+        unsigned positions, data;
+    } bytecode;
+    struct {
+        unsigned scope, script;
+    } shared;
+    struct {
+        unsigned flags;
+        unsigned positions; /* 0 if they follow the names */
+        unsigned locals;
+        unsigned module_type; /* which has one more word before its locals; 0 if none does */
+    } scope;
+    unsigned function_shared;
+    unsigned baseline_kind; /* the optimisers' follow it */
     unsigned blob_entry_bytes;
 };
 
 struct v8_layout {
     struct v8_version version;
-    uint16_t types[V8_TYPE_COUNT];
+    int types[V8_TYPE_COUNT]; /* -1 for one that this version lacks */
 };
 
 bool v8_layout_present(struct image *image);

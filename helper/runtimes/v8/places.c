@@ -30,17 +30,26 @@ void v8_places_release(struct v8_places *all)
 static uint64_t code_starting_at(const struct v8_heap *heap, uint64_t start)
 {
     const struct v8_version *version = &heap->layout.version;
-    uint64_t object = start - version->instructions_header + 1;
+    uint64_t object = start - version->instructions.header + 1;
     if (!v8_is(heap, object, V8_INSTRUCTIONS))
         return 0;
-    if (version->instructions_code)
-        object = v8_field(heap->memory, object, version->instructions_code);
+    if (version->instructions.code)
+        object = v8_field(heap->memory, object, version->instructions.code);
     return v8_is(heap, object, V8_CODE) ? object : 0;
 }
 
 static uint32_t code_size(const struct v8_heap *heap, uint64_t code)
 {
-    return remote_u32(heap->memory, code - 1 + heap->layout.version.code_size);
+    return remote_u32(heap->memory, code - 1 + heap->layout.version.code.size);
+}
+
+static enum v8_code_kind code_kind(const struct v8_heap *heap, uint64_t code)
+{
+    unsigned kind =
+        v8_field(heap->memory, code, heap->layout.version.code.flags) & V8_CODE_KIND_MASK;
+    if (kind >= heap->layout.version.baseline_kind)
+        return kind == heap->layout.version.baseline_kind ? V8_KIND_BASELINE : V8_KIND_OPTIMIZED;
+    return kind == V8_KIND_BUILTIN || kind == V8_KIND_REGEXP ? kind : V8_KIND_STUB;
 }
 
 /* Searches back to the header. Code never crosses an unreadable page. */
@@ -48,7 +57,7 @@ static bool find_code(const struct v8_heap *heap, uint64_t pc, struct v8_place *
 {
     uint64_t start = pc & -V8_CODE_ALIGNMENT, header;
     for (; pc - start < MAX_CODE_BYTES &&
-           remote_read(heap->memory, start - heap->layout.version.instructions_header, &header,
+           remote_read(heap->memory, start - heap->layout.version.instructions.header, &header,
                        sizeof(header));
          start -= V8_CODE_ALIGNMENT) {
         uint64_t code = v8_is_pointer(header) ? code_starting_at(heap, start) : 0;
@@ -56,9 +65,10 @@ static bool find_code(const struct v8_heap *heap, uint64_t pc, struct v8_place *
             continue;
         place->start = start;
         place->code = code;
-        place->positions = v8_field(heap->memory, code, V8_CODE_POSITIONS);
-        place->deoptimization = v8_field(heap->memory, code, V8_CODE_DEOPTIMIZATION);
-        place->kind = v8_field(heap->memory, code, V8_CODE_FLAGS) & V8_CODE_KIND_MASK;
+        place->positions = v8_field(heap->memory, code, heap->layout.version.code.positions);
+        place->deoptimization =
+            v8_field(heap->memory, code, heap->layout.version.code.deoptimization);
+        place->kind = code_kind(heap, code);
         return pc - start < code_size(heap, code);
     }
     return false;
@@ -67,8 +77,10 @@ static bool find_code(const struct v8_heap *heap, uint64_t pc, struct v8_place *
 static bool is_current(const struct v8_heap *heap, const struct v8_place *place)
 {
     return code_starting_at(heap, place->start) == place->code &&
-           v8_field(heap->memory, place->code, V8_CODE_POSITIONS) == place->positions &&
-           v8_field(heap->memory, place->code, V8_CODE_DEOPTIMIZATION) == place->deoptimization;
+           v8_field(heap->memory, place->code, heap->layout.version.code.positions) ==
+               place->positions &&
+           v8_field(heap->memory, place->code, heap->layout.version.code.deoptimization) ==
+               place->deoptimization;
 }
 
 static struct v8_frame_state frame_state(const struct v8_heap *heap, const struct walk *walk,
@@ -92,7 +104,7 @@ static const struct v8_function *function_at(struct v8_places *all, struct walk 
                                              uint64_t shared)
 {
     return v8_functions_find(all->functions, all->heap, walk,
-                             v8_shared_read(all->heap->memory, shared));
+                             v8_shared_read(&all->heap->layout.version, all->heap->memory, shared));
 }
 
 /* A position names the inlining that it lies in, which has the position of its own call. */
@@ -100,13 +112,18 @@ static bool read_optimized(struct v8_places *all, struct walk *walk, struct v8_p
 {
     const struct v8_heap *heap = all->heap;
     uint64_t data = place->deoptimization;
-    uint64_t owner = v8_element(heap, data, V8_DEOPTIMIZATION_SHARED);
-    uint64_t literals = v8_element(heap, data, V8_DEOPTIMIZATION_LITERALS);
+    uint64_t owner = v8_element(heap, data, heap->layout.version.deoptimization.shared);
+    if (v8_is(heap, owner, V8_SHARED_WRAPPER))
+        owner = v8_field(heap->memory, owner, V8_WRAPPER_SHARED);
+    uint64_t literals = v8_element(heap, data, heap->layout.version.deoptimization.literals);
     AUTO(buffer_release) struct buffer storage = { 0 };
-    struct cursor inlinings =
-        v8_bytes(heap, v8_element(heap, data, V8_DEOPTIMIZATION_INLININGS), &storage);
+    struct cursor inlinings = v8_bytes(
+        heap, v8_element(heap, data, heap->layout.version.deoptimization.inlinings), &storage);
     struct v8_position position =
         v8_position_at(heap, place->positions, walk_pc(walk) - place->start);
+    /* Maglev lists what it has inlined, but not where. */
+    if (inlinings.size && walk->request->inlines && !v8_array_length(heap, place->positions))
+        *ARRAY_PUSH(&place->frames) = walk_script_name(walk, "[maybe inlined]", NULL, 0, true);
     for (int depth = 0; position.inlining >= 0; depth++) {
         cursor_seek(&inlinings, (uint64_t)position.inlining * INLINING_BYTES);
         struct v8_position call = v8_position_unpack(cursor_u64(&inlinings));
@@ -136,7 +153,7 @@ static struct v8_place *read_place(struct v8_places *all, struct walk *walk)
     if (place->kind == V8_KIND_BASELINE && walk->request->lines)
         place->position = v8_position_in_baseline(all->heap, all->image, place->code,
                                                   walk_pc(walk) - place->start);
-    if (place->kind >= V8_KIND_MAGLEV && walk_wants_script(walk) &&
+    if (place->kind == V8_KIND_OPTIMIZED && walk_wants_script(walk) &&
         !read_optimized(all, walk, place))
         place->frames.count = 0;
     return take(&place);

@@ -36,7 +36,7 @@ int32_t v8_position_in_bytecode(const struct v8_heap *heap, uint64_t bytecode, u
 {
     if (!v8_is(heap, bytecode, V8_BYTECODE))
         return -1;
-    uint64_t table = v8_field(heap->memory, bytecode, V8_BYTECODE_POSITIONS);
+    uint64_t table = v8_field(heap->memory, bytecode, heap->layout.version.bytecode.positions);
     return v8_position_at(heap, table, offset).in_script;
 }
 
@@ -63,10 +63,10 @@ int32_t v8_position_in_baseline(const struct v8_heap *heap, struct image *image,
     struct cursor sizes = cursor_slice(&from_sizes, size, 1);
 
     AUTO(buffer_release) struct buffer span_storage = { 0 }, bytecode_storage = { 0 };
-    uint64_t bytecode = v8_field(heap->memory, code, V8_CODE_DEOPTIMIZATION);
+    uint64_t bytecode = v8_field(heap->memory, code, heap->layout.version.code.deoptimization);
     struct cursor bytecodes = v8_bytes(heap, bytecode, &bytecode_storage);
-    struct cursor spans =
-        v8_bytes(heap, v8_field(heap->memory, code, V8_CODE_POSITIONS), &span_storage);
+    struct cursor spans = v8_bytes(
+        heap, v8_field(heap->memory, code, heap->layout.version.code.positions), &span_storage);
     /* The first span is the prologue's. */
     uint64_t end = cursor_varint(&spans);
     if (offset < end)

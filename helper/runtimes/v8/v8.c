@@ -50,11 +50,18 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     return err;
 }
 
-static void begin(void *state, struct walk *walk, struct cursor capture)
+static void capture(void *state, const struct sample *sample, struct remote *memory,
+                    struct buffer *out)
+{
+    const struct v8 *v8 = state;
+    v8_capture(&v8->heap.layout.version, sample, memory, out);
+}
+
+static void begin(void *state, struct walk *walk, struct cursor captured)
 {
     (void)walk;
     struct v8 *v8 = state;
-    v8->capture = capture;
+    v8->capture = captured;
     v8->in_handler = false;
 }
 
@@ -116,7 +123,7 @@ static int32_t interpreted_position(const struct v8 *v8, struct walk *walk)
     uint64_t offset =
         live ? sampled[X86_R9] : (uint32_t)v8_integer(frame_slot(walk, V8_FRAME_BYTECODE_OFFSET));
     return v8_position_in_bytecode(&v8->heap, bytecode,
-                                   offset + 1 - v8->heap.layout.version.bytecode_data);
+                                   offset + 1 - v8->heap.layout.version.bytecode.data);
 }
 
 /* A builtin may run in a function's frame: the interpreter, for which the function then stands, or
@@ -134,8 +141,8 @@ static void add_builtin(struct v8 *v8, struct walk *walk, const char *name, bool
 
 static void add_baseline(struct v8 *v8, struct walk *walk, const struct v8_place *place)
 {
-    uint64_t closure =
-        place->state.is == V8_FRAMED ? frame_closure(walk) : walk->registers.value[X86_RDI];
+    bool built = place->state.is == V8_FRAMED && frame_slot(walk, V8_FRAME_FUNCTION);
+    uint64_t closure = built ? frame_closure(walk) : walk->registers.value[X86_RDI];
     const struct v8_function *function = function_of(v8, walk, closure);
     if (function) {
         add_function(walk, function, place->position);
@@ -183,7 +190,7 @@ static bool add_compiled(struct v8 *v8, struct walk *walk, struct v8_frame_state
         return false;
     }
     *state = place->state;
-    if (place->kind >= V8_KIND_MAGLEV)
+    if (place->kind == V8_KIND_OPTIMIZED)
         add_optimized(v8, walk, place);
     else if (place->kind == V8_KIND_BASELINE)
         add_baseline(v8, walk, place);
@@ -245,7 +252,7 @@ const struct runtime v8_runtime = {
     .recognize = recognize,
     .attach = attach,
     .detach = detach,
-    .capture = v8_capture,
+    .capture = capture,
     .begin = begin,
     .step = step,
 };

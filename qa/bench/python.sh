@@ -38,5 +38,5 @@ stop_workload
 
 for version in 3.9 3.10 3.12 3.13 3.14 3.15; do
     split_figures "Python $version" "$("$ROOT/qa/conda-prefix" "python=$version")/bin/python3" \
-        "$SCRIPT" 100
+        "$SCRIPT"
 done

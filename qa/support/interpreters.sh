@@ -84,18 +84,30 @@ expect_native_frames_and_reason() {
     stop_workload
 }
 
-# split_figures LABEL INTERPRETER SCRIPT MICROSECONDS
+# split_figures LABEL INTERPRETER SCRIPT
 split_figures() {
-    start_workload "$2" "$3" "$4"
+    start_workload "$2" "$3" 100
     record_target split.folded 5000
-    accuracy_figures "$1, $4 us requests" split.folded "$OUTERMOST" "${3%.*}.calls" "${SPLIT[@]}"
+    accuracy_figures "$1, 100 us requests" split.folded "$OUTERMOST" "${3%.*}.calls" "${SPLIT[@]}"
+    stop_workload
+}
+
+# call_figures LABEL INTERPRETER SCRIPT: with no work to do, samples land in calls and returns,
+# where a stack is half made. The paths' calls differ in cost, so the split is not known.
+call_figures() {
+    start_workload "$2" "$3" 0.1
+    record_target calls.folded 5000
+    figure "$1, only calls: whole language stacks" "$(whole_share calls.folded "$OUTERMOST")" % \
+        at-least 98
+    figure "$1, only calls: impossible caller and callee pairs" \
+        "$(impossible_pairs calls.folded "${3%.*}.calls" | wc -l)" pairs at-most 0
     stop_workload
 }
 
 # interpreter_figures LABEL INTERPRETER SCRIPT
 interpreter_figures() {
-    split_figures "$@" 100
-    split_figures "$@" 2
+    split_figures "$@"
+    call_figures "$@"
     start_workload "$2" "$3" 100
     cost_figure "$1"
     stop_workload

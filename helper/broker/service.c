@@ -115,14 +115,6 @@ static struct reply open_memory(struct broker *broker, const struct call *call)
                                : open_memory_at(&dir));
 }
 
-static struct reply inner_tid(struct broker *broker, const struct call *call)
-{
-    const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
-    struct process_facts facts;
-    AUTO(close) int dir = process ? tracked_open_proc(process, (pid_t)call->detail, &facts) : -1;
-    return with_number(dir < 0 ? -ESRCH : facts.inner_pid);
-}
-
 static struct reply open_kernel_file(struct broker *broker, const struct call *call)
 {
     if (!broker->plan.kernel_frames)
@@ -158,7 +150,6 @@ static struct reply (*const answers[CALL_COUNT])(struct broker *, const struct c
     [CALL_OPEN_PERF_MAP] = open_perf_map,
     [CALL_ASK_JVM] = ask_jvm,
     [CALL_OPEN_MEMORY] = open_memory,
-    [CALL_INNER_TID] = inner_tid,
     [CALL_OPEN_KALLSYMS] = open_kernel_file,
     [CALL_OPEN_MODULES] = open_kernel_file,
     [CALL_HOLD] = hold,

@@ -111,7 +111,7 @@ static void examine(struct tracker *tracker, struct tracked_process *process, in
 
 static void tell_process(struct tracker *tracker, struct tracked_process *process, pid_t parent)
 {
-    struct feed_process news = { process->pid, process->inner_pid, parent, "" };
+    struct feed_process news = { process->pid, parent, "" };
     const char *cgroup = process->cgroup ? process->cgroup : "";
     const char *container = cgroup_container_id(cgroup);
     snprintf(news.container, sizeof(news.container), "%s", container ? container : "");

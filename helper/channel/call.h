@@ -14,7 +14,6 @@ enum call_type {
     CALL_OPEN_PERF_MAP,  /* subject: a pid */
     CALL_ASK_JVM,        /* subject: a pid; detail: whether it may be signalled; see broker/jvm.h */
     CALL_OPEN_MEMORY,    /* subject: a pid */
-    CALL_INNER_TID,      /* subject: a pid; detail: a tid */
     CALL_OPEN_KALLSYMS,
     CALL_OPEN_MODULES,
     CALL_HOLD, /* start holding sampled threads */

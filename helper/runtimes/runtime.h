@@ -10,7 +10,7 @@
 
 /* One process's copy of a runtime. It lasts until detach(). */
 struct runtime_target {
-    pid_t pid, inner_pid;
+    pid_t pid;
     struct image *image; /* the file that recognize() accepted */
     const char *path;
     uint64_t bias; /* add it to the image's addresses */
@@ -22,10 +22,6 @@ struct runtime_target {
 
 /* The address in the process of one of the image's symbols, or 0. */
 uint64_t runtime_symbol(const struct runtime_target *target, const char *name);
-
-/* A thread's id as the process itself knows it, or 0. In a PID namespace this asks the broker,
- * which takes too long for a held thread: remember the answer. */
-pid_t runtime_inner_tid(const struct runtime_target *target, pid_t tid);
 
 struct runtime {
     const char *name; /* as its users write it */

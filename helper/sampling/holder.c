@@ -68,7 +68,7 @@ bool hold_was_exact(const struct hold *hold)
     return hold->waited && !hold->ran_again && hold->switched_out_ns &&
            hold->switched_out_ns <= hold->begin_ns &&
            hold->switched_out_ns - hold->sample->time_ns <= limit_us * NS_PER_US &&
-           (in_kernel || (hold->preempted && hold->stack_unchanged));
+           (in_kernel || (hold->preempted && (hold->realtime || hold->stack_unchanged)));
 }
 
 void hold_free(struct hold *hold)
@@ -148,8 +148,9 @@ static void hold_thread(struct holder *holder, const struct ring_record *record,
     struct sample *sample = xmalloc(size + missing + capture_bytes);
     ring_copy_sample(holder->ring, &taken, sample);
     facts.sampled_stack_bytes = sample->stack_bytes;
-    /* A system call may write to the stack on its way out. */
-    facts.stack_unchanged = !(sample->flags & SAMPLE_IN_KERNEL) && stack_top_unchanged(sample);
+    /* Only an ordinary holder can be a little late. A system call may write to the stack anyway. */
+    facts.stack_unchanged =
+        !facts.realtime && !(sample->flags & SAMPLE_IN_KERNEL) && stack_top_unchanged(sample);
     size_t more = read_target(sample->tid, sample->user.value[REGISTER_SP] + sample->stack_bytes,
                               (uint8_t *)sample + size, missing) &
                   ~7UL;

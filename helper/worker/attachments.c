@@ -151,9 +151,8 @@ static bool attach(struct attachments *all, struct process *process, uint32_t in
     *attachment = (struct attachment){
         .runtime = runtime,
         .index = index,
-        .target = { process->pid, process->inner_pid, mapping->module->tables.image,
-                    mapping->module->path, mapping->bias, all->memory, all->setup->calls,
-                    all->setup->request },
+        .target = { process->pid, mapping->module->tables.image, mapping->module->path,
+                    mapping->bias, all->memory, all->setup->calls, all->setup->request },
         .module = mapping->module,
     };
     AUTO(buffer_release) struct buffer version = { 0 };

@@ -13,7 +13,6 @@ struct process *process_new(const struct feed_process *news, const struct proces
 {
     struct process *process = xcalloc(1, sizeof(*process));
     process->pid = news->pid;
-    process->inner_pid = news->inner_pid;
     process->cgroup = names_intern_text(names, news->cgroup);
     memcpy(process->container, news->container, sizeof(process->container));
     if (parent)

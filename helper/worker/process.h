@@ -8,7 +8,7 @@
 struct attachment;
 
 struct process {
-    pid_t pid, inner_pid;
+    pid_t pid;
     name_id cgroup;
     char container[sizeof(((struct feed_process *)NULL)->container)];
     struct mappings mappings;

@@ -49,7 +49,7 @@ static bool exact_after(struct switched first, struct switched second)
                          .end_ns = 600 * NS_PER_US,
                          .realtime = true,
                          .waited = true,
-                         .stack_unchanged = true,
+
                          .sample = &sample };
     const struct switched both[] = { first, second };
     for (size_t i = 0; i < 2; i++)

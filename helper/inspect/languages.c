@@ -35,6 +35,8 @@ static void report(const struct runtime *runtime, const struct runtime_target *t
 size_t languages_report(struct runtime_target target, int memory)
 {
     AUTO(free) struct remote *remote = target.memory = xcalloc(1, sizeof(*remote));
+    AUTO(request_free) struct request *defaults = request_new();
+    target.request = defaults;
     size_t found = 0;
     for (const struct runtime *const *runtime = runtimes; *runtime; runtime++) {
         if ((*runtime)->recognize(target.image, target.path)) {

@@ -90,6 +90,22 @@ test_each_module_is_described_with_what_to_do_for_it() {
     expect_contains "$(module '/app$')" 'all, from a debug file debug info DWARF, from a debug file'
 }
 
+test_it_says_which_runtime_it_found_and_what_will_be_shown() {
+    spawn /usr/bin/python3 -c 'import time; print("ready", flush=True); time.sleep(600)' >ready
+    wait_until test -s ready
+    pmflamegraph doctor -p "$SPAWNED" >report
+    expect_contains "$(grep ' runtime Python 3\.' report)" "shows its functions with file and line"
+
+    gcc -rdynamic -x c - -o app <<<'char _PyRuntime[4096]; const long Py_Version = 0x036300f0;
+        void _PyEval_EvalFrameDefault(void) { for (;;); } int main(void) { _PyEval_EvalFrameDefault(); }'
+    examine ./app
+    expect_contains "$(grep ' runtime Python 3\.99' report)" "native frames only"
+
+    build_app
+    examine ./app 60000
+    expect_contains "$(<report)" "no language runtime"
+}
+
 test_missing_unwind_data_is_noticed() {
     build_app -g0 -fno-asynchronous-unwind-tables -falign-functions=512
     examine ./app 60000

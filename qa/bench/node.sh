@@ -8,7 +8,7 @@ source "$ROOT/qa/support/node.sh"
 SAMPLES=${QA_SAMPLES:-8000}
 
 possible_calls >possible
-for version in 18 20; do
+for version in 18 22; do
     start_node "$version" requests
     record_node out.folded "$SAMPLES"
     own_functions out.folded >own.folded

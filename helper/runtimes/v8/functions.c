@@ -152,6 +152,9 @@ static bool read_function(struct v8_functions *all, const struct v8_heap *heap, 
     if (!v8_is(heap, shared.object, V8_SHARED) ||
         !same_shared(v8_shared_read(&heap->layout.version, heap->memory, shared.object), shared))
         return false;
+    /* Without a scope it has no JavaScript to run: it is WebAssembly's, or yet to be compiled. */
+    if (!shared.scope || v8_is_string(heap, shared.scope))
+        return true;
     uint64_t script = script_of(heap, shared);
     if (!v8_is(heap, script, V8_SCRIPT))
         return v8_is(heap, script, V8_ODDBALL);

@@ -25,6 +25,11 @@ bool v8_is(const struct v8_heap *heap, uint64_t object, enum v8_type type)
     return type_of(heap, object) == heap->layout.types[type];
 }
 
+bool v8_is_string(const struct v8_heap *heap, uint64_t object)
+{
+    return type_of(heap, object) < V8_STRING_TYPES;
+}
+
 bool v8_is_settled(const struct v8_heap *heap, uint64_t object, unsigned offset, uint64_t value)
 {
     remote_forget(heap->memory, heap->memory->fd);

@@ -25,6 +25,7 @@ static inline uint64_t v8_field(struct remote *memory, uint64_t object, uint64_t
 }
 
 bool v8_is(const struct v8_heap *heap, uint64_t object, enum v8_type type);
+bool v8_is_string(const struct v8_heap *heap, uint64_t object);
 
 /* Whether a field still holds the object that was read from it, which is not being moved. It looks
  * afresh, so it vouches for what was read of that object in between. */

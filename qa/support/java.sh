@@ -13,7 +13,7 @@ java_home() {
         echo /usr/lib/jvm/java-17-openjdk-amd64
         return
     fi
-    prefix=$("$ROOT/qa/conda-prefix" "openjdk=$1" --no-deps)
+    prefix=$("$ROOT/qa/conda-prefix" "openjdk=$1" --no-deps) || return
     [[ -d $prefix/lib/jvm ]] && prefix+=/lib/jvm
     echo "$prefix"
 }

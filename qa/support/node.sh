@@ -11,7 +11,7 @@ node_command() {
     elif [[ $(/usr/bin/node --version) == "v$1".* ]]; then
         echo /usr/bin/node
     else
-        echo "$("$ROOT/qa/conda-prefix" "nodejs=$1")/bin/node"
+        "$ROOT/qa/conda-prefix" "nodejs=$1" | sed 's|$|/bin/node|'
     fi
 }
 

@@ -96,8 +96,8 @@ test_it_says_which_runtime_it_found_and_what_will_be_shown() {
     pmflamegraph doctor -p "$SPAWNED" >report
     expect_contains "$(grep ' runtime Python 3\.' report)" "shows its functions with file and line"
 
-    gcc -rdynamic -x c - -o app <<<'char _PyRuntime[4096]; const long Py_Version = 0x036300f0;
-        void _PyEval_EvalFrameDefault(void) { for (;;); } int main(void) { _PyEval_EvalFrameDefault(); }'
+    gcc -rdynamic -x c - -o app <<<'long PyEval_EvalFrameEx; const long Py_Version = 0x036300f0;
+        int main(void) { for (;;); }'
     examine ./app
     expect_contains "$(grep ' runtime Python 3\.99' report)" "native frames only"
 

@@ -251,8 +251,8 @@ static bool follow(struct search *search, struct path path, struct unwind_rule *
 {
     struct instruction next;
     while (search->visited.count < search->limit && !map_number(&search->visited, path.address) &&
-           (search->image ? decode(search->image, path.address, &next)
-                          : instruction_decode(code_copy_at(search->copy, path.address), &next))) {
+           (search->copy ? instruction_decode(code_copy_at(search->copy, path.address), &next)
+                         : decode(search->image, path.address, &next))) {
         map_set_number(&search->visited, path.address, 1);
         if (next.is.mnemonic == ZYDIS_MNEMONIC_RET || is_tail_call(&next))
             return conclude(&path, rule);

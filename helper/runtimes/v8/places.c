@@ -130,9 +130,9 @@ static bool read_optimized(struct v8_places *all, struct walk *walk, struct v8_p
         int32_t index = (int32_t)cursor_u32(&inlinings);
         const struct v8_function *callee =
             function_at(all, walk, index < 0 ? owner : v8_element(heap, literals, index));
-        if (!callee || inlinings.overrun || depth == MAX_INLINE_DEPTH)
+        if (!callee || !callee->script || inlinings.overrun || depth == MAX_INLINE_DEPTH)
             return false;
-        if (callee->script && walk->request->inlines)
+        if (walk->request->inlines)
             *ARRAY_PUSH(&place->frames) = v8_function_frame(callee, walk, position.in_script, true);
         position = call;
     }

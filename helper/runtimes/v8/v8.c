@@ -133,6 +133,9 @@ static void add_builtin(struct v8 *v8, struct walk *walk, const char *name, bool
 {
     uint64_t closure = state.is == V8_FRAMED ? frame_closure(walk) : 0;
     const struct v8_function *function = closure ? function_of(v8, walk, closure) : NULL;
+    /* What is interpreted had a script, so it has been collected since. */
+    if (closure && interprets && !function)
+        walk_miss_script(walk, SCRIPT_UNREADABLE);
     if (!function || !interprets)
         walk_add_generated(walk, name);
     if (function)

@@ -24,14 +24,53 @@ static uint64_t forwarded(struct remote *memory, uint64_t object)
     return v8_is_pointer(map) ? object : v8_is_pointer(map + 1) ? map + 1 : 0;
 }
 
-struct v8_shared v8_shared_read(const struct v8_version *version, struct remote *memory,
-                                uint64_t object)
+static struct v8_shared read_pointers(const struct v8_version *version, struct remote *memory,
+                                      uint64_t object)
 {
     object = forwarded(memory, object);
     if (!object)
         return (struct v8_shared){ 0 };
     return (struct v8_shared){ object, v8_field(memory, object, version->shared.scope),
-                               v8_field(memory, object, version->shared.script) };
+                               v8_field(memory, object, version->shared.script), 0 };
+}
+
+uint64_t v8_scope_tail(const struct v8_version *version, struct remote *memory, uint64_t scope,
+                       uint32_t *flags)
+{
+    *flags = remote_u32(memory, scope - 1 + version->scope.flags);
+    uint64_t locals = (uint32_t)v8_integer(v8_field(memory, scope, V8_SCOPE_LOCAL_COUNT));
+    uint64_t words = locals + (locals > V8_SCOPE_MAX_LISTED_NAMES ? 1 : locals) +
+                     !!(*flags & V8_SCOPE_HAS_CLASS_VARIABLE);
+    if (version->scope.module_type && (*flags & V8_SCOPE_TYPE_MASK) == version->scope.module_type)
+        words++;
+    return version->scope.locals + words * sizeof(uint64_t);
+}
+
+static uint64_t read_name_hash(const struct v8_version *version, struct remote *memory,
+                               uint64_t scope)
+{
+    uint32_t flags = 0;
+    uint64_t at = v8_is_pointer(scope) ? v8_scope_tail(version, memory, scope, &flags) : 0;
+    uint64_t name = flags & V8_SCOPE_HAS_NAME ? v8_field(memory, scope, at) : 0;
+    return 1ULL << 63 | (v8_is_pointer(name) ? v8_field(memory, name, V8_STRING_HASH) : 0);
+}
+
+struct v8_shared v8_shared_read(const struct v8_version *version, struct remote *memory,
+                                uint64_t object)
+{
+    struct v8_shared shared = read_pointers(version, memory, object);
+    shared.name_hash = read_name_hash(version, memory, shared.scope);
+    return shared;
+}
+
+static uint64_t mark_of(struct v8_shared shared)
+{
+    return (shared.object ^ shared.scope << 7 ^ shared.script << 14) * 0x9e3779b97f4a7c15ULL >> 16;
+}
+
+void v8_named_set(struct v8_named *named, struct v8_shared shared, bool is_named)
+{
+    named->marks[mark_of(shared) % COUNT_OF(named->marks)] = is_named ? mark_of(shared) : 0;
 }
 
 static bool find(struct cursor closures, uint64_t object, struct v8_shared *shared)
@@ -53,6 +92,7 @@ bool v8_capture_find(struct cursor capture, uint64_t closure, struct v8_shared *
 }
 
 struct gathering {
+    const struct v8_named *named;
     const struct v8_version *version;
     struct remote *memory;
     uint32_t count;
@@ -68,8 +108,10 @@ static void gather(struct gathering *all, uint64_t object)
         return;
     uint64_t moved = forwarded(all->memory, object);
     uint64_t shared = moved ? v8_field(all->memory, moved, all->version->function_shared) : 0;
-    all->closures[all->count++] =
-        (struct closure){ object, v8_shared_read(all->version, all->memory, shared) };
+    struct v8_shared found = read_pointers(all->version, all->memory, shared);
+    if (all->named->marks[mark_of(found) % COUNT_OF(all->named->marks)] != mark_of(found))
+        found.name_hash = read_name_hash(all->version, all->memory, found.scope);
+    all->closures[all->count++] = (struct closure){ object, found };
 }
 
 static bool links_upwards(const struct frame_head *head, uint64_t fp)
@@ -110,11 +152,12 @@ static void gather_past_copy(struct gathering *all, uint64_t fp)
             gather(all, head.function);
 }
 
-void v8_capture(const struct v8_version *version, const struct sample *sample,
-                struct remote *memory, struct buffer *out)
+void v8_capture(const struct v8_version *version, const struct v8_named *named,
+                const struct sample *sample, struct remote *memory, struct buffer *out)
 {
     struct gathering all;
     all.version = version;
+    all.named = named;
     all.memory = memory;
     all.count = 0;
     /* A function that has yet to build its frame has its closure in a register. */

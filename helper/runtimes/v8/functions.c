@@ -35,7 +35,8 @@ void v8_functions_release(struct v8_functions *all)
         script_free(entry->value.pointer);
     map_release(&all->by_address);
     map_release(&all->scripts);
-    *all = (struct v8_functions){ 0 };
+    all->by_address = all->scripts = (struct map){ 0 };
+    all->bytes = 0;
 }
 
 /* Each isolate numbers its scripts in turn, so the number tells when an address is used again. */
@@ -99,20 +100,14 @@ name_id v8_function_frame(const struct v8_function *function, struct walk *walk,
                             line_at(function->script, position), inlined);
 }
 
-/* A ScopeInfo lists its variables, and then has whichever fields its flags call for. */
 static bool read_scope(const struct v8_heap *heap, uint64_t scope, struct v8_function *function)
 {
     if (!v8_is(heap, scope, V8_SCOPE))
         return false;
     struct remote *memory = heap->memory;
     const struct v8_version *version = &heap->layout.version;
-    uint32_t flags = remote_u32(memory, scope - 1 + version->scope.flags);
-    uint64_t locals = (uint32_t)v8_integer(v8_field(memory, scope, V8_SCOPE_LOCAL_COUNT));
-    uint64_t words = locals + (locals > V8_SCOPE_MAX_LISTED_NAMES ? 1 : locals) +
-                     !!(flags & V8_SCOPE_HAS_CLASS_VARIABLE);
-    if (version->scope.module_type && (flags & V8_SCOPE_TYPE_MASK) == version->scope.module_type)
-        words++;
-    uint64_t at = version->scope.locals + words * sizeof(uint64_t);
+    uint32_t flags;
+    uint64_t at = v8_scope_tail(version, memory, scope, &flags);
     AUTO(buffer_release) struct buffer name = { 0 };
     if (flags & V8_SCOPE_HAS_NAME) {
         uint64_t given = v8_field(memory, scope, at);
@@ -161,6 +156,10 @@ static bool read_function(struct v8_functions *all, const struct v8_heap *heap, 
     function->script = find_script(all, heap, script);
     if (!function->script || !read_scope(heap, shared.scope, function))
         return false;
+    /* A dead function may lie intact while its name's memory has been used again. */
+    if (v8_shared_read(&heap->layout.version, heap->memory, shared.object).name_hash !=
+        shared.name_hash)
+        return false;
     function->frame = v8_function_frame(function, walk, function->start, false);
     return true;
 }
@@ -176,7 +175,9 @@ const struct v8_function *v8_functions_find(struct v8_functions *all, const stru
         v8_functions_release(all);
     function = xcalloc(1, sizeof(*function));
     function->shared = shared;
-    if (!read_function(all, heap, walk, function)) {
+    bool read = read_function(all, heap, walk, function);
+    v8_named_set(&all->named, shared, read);
+    if (!read) {
         function_free(function);
         return NULL;
     }

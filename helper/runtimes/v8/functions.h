@@ -15,6 +15,7 @@ struct v8_function {
 struct v8_functions {
     struct map by_address, scripts;
     size_t bytes;
+    struct v8_named named;
 };
 
 void v8_functions_release(struct v8_functions *all);

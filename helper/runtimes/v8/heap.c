@@ -13,11 +13,11 @@ enum {
 static uint16_t type_of(const struct v8_heap *heap, uint64_t object)
 {
     uint64_t map = v8_is_pointer(object) ? v8_field(heap->memory, object, 0) : 0;
-    uint16_t type;
-    return v8_is_pointer(map) &&
-                   remote_read(heap->memory, map - 1 + V8_MAP_TYPE, &type, sizeof(type))
-               ? type
-               : NO_TYPE;
+    /* Freed memory may hold anything, but a map's map is its own map. */
+    uint64_t meta = v8_is_pointer(map) ? v8_field(heap->memory, map, 0) : 0;
+    if (!v8_is_pointer(meta) || v8_field(heap->memory, meta, 0) != meta)
+        return NO_TYPE;
+    return remote_u16(heap->memory, map - 1 + V8_MAP_TYPE);
 }
 
 bool v8_is(const struct v8_heap *heap, uint64_t object, enum v8_type type)

@@ -30,6 +30,7 @@ enum {
     V8_SCOPE_HAS_NAME = 3 << 12,
     V8_SCOPE_HAS_INFERRED_NAME = 1 << 14,
 
+    V8_STRING_HASH = 8,
     V8_STRING_LENGTH = 12,
     V8_STRING_DATA = 16,   /* characters, another string, or an external resource */
     V8_STRING_SECOND = 24, /* a pair's other half, a slice's offset, or external characters */

@@ -54,7 +54,7 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
                     struct buffer *out)
 {
     const struct v8 *v8 = state;
-    v8_capture(&v8->heap.layout.version, sample, memory, out);
+    v8_capture(&v8->heap.layout.version, &v8->functions.named, sample, memory, out);
 }
 
 static void begin(void *state, struct walk *walk, struct cursor captured)

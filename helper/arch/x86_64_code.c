@@ -280,6 +280,9 @@ static bool follow(struct search *search, struct path path, struct unwind_rule *
             (path.after_call && next.is.mnemonic == ZYDIS_MNEMONIC_ENDBR64))
             return false;
         execute(&path, &next);
+        /* The frame is down. Generated code may go on to drop its arguments, and lose us. */
+        if (next.is.mnemonic == ZYDIS_MNEMONIC_LEAVE)
+            return conclude(&path, rule);
         if (next.is.meta.category == ZYDIS_CATEGORY_COND_BR && direct) {
             path.branched = true;
             queue_branch(search, path, destination);

@@ -21,7 +21,8 @@ int main(int argc, char **argv)
     if (!path)
         return 2;
     elf_file_survive_truncation();
-    struct debug_source source = { .open = open_locally, .dirs = argc == 2 ? NULL : "/usr/lib/debug" };
+    struct debug_source source = { .open = open_locally,
+                                   .dirs = argc == 2 ? NULL : "/usr/lib/debug" };
     AUTO(image_free) struct image *image = image_open(open(path, O_RDONLY), path, &source);
     for (uint64_t address; scanf("%" SCNx64, &address) == 1; fflush(stdout)) {
         struct source_frame frames[64];

@@ -31,10 +31,8 @@ static void decide_hold(struct drainer *drainer, struct hold *hold, bool complet
 {
     struct sample *sample = hold->sample;
     if (complete && hold_was_exact(hold)) {
-        sample->flags |= SAMPLE_HELD;
-    } else {
-        sample->stack_bytes = hold->sampled_stack_bytes;
-        sample->capture_bytes = 0;
+        sample->stack_bytes += hold->deep_bytes;
+        sample->capture_bytes = hold->capture_bytes;
     }
     void *room = queue_sample(drainer, sample);
     if (room)
@@ -79,18 +77,19 @@ static void handle_sample(struct drainer *drainer, const struct reading *reading
     bool counts = record->by.time_ns >= drainer->start_ns && record->by.time_ns < drainer->end_ns &&
                   tracker_is_original(drainer->tracker, record, reading->ring);
     drainer->foreign += counts && !record->by.pid;
-    if (hold && counts && admit(drainer, hold->sample)) {
+    struct ring_sample taken;
+    bool readable = counts && ring_read_sample(ring, record, &taken);
+    drainer->lost.in_rings += counts && !readable;
+    bool admitted = readable && admit(drainer, &taken.sample);
+    if (admitted && hold && hold->room_bytes == sample_size(&taken.sample)) {
+        ring_copy_sample(ring, &taken, hold->sample);
         *ARRAY_PUSH(&drainer->undecided) = hold;
-    } else if (hold || !counts) {
-        hold_free(hold);
-    } else {
-        struct ring_sample taken;
-        void *room;
-        if (!ring_read_sample(ring, record, &taken))
-            drainer->lost.in_rings++;
-        else if (admit(drainer, &taken.sample) && (room = queue_sample(drainer, &taken.sample)))
-            ring_copy_sample(ring, &taken, room);
+        return;
     }
+    hold_free(hold);
+    void *room = admitted ? queue_sample(drainer, &taken.sample) : NULL;
+    if (room)
+        ring_copy_sample(ring, &taken, room);
 }
 
 static void handle_throttling(struct drainer *drainer, const struct ring_record *record,

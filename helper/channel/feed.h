@@ -64,7 +64,6 @@ enum sample_flag {
     SAMPLE_IN_KERNEL = 1 << 0,
     SAMPLE_KERNEL_CUT = 1 << 1, /* the kernel's own stack is deeper than it reports */
     SAMPLE_32_BIT = 1 << 2,
-    SAMPLE_HELD = 1 << 3, /* what was read after the sample is as it was at the sample */
 };
 
 /* Followed by the kernel's return addresses, the stack from its pointer up, and the capture. */
@@ -86,7 +85,7 @@ static inline const uint8_t *sample_stack(const struct sample *sample)
     return (const uint8_t *)(sample->kernel + sample->kernel_depth);
 }
 
-/* What the language runtimes read from the heap while the thread was held. */
+/* What the language runtimes read from the heap; empty unless the thread was surely held. */
 static inline const uint8_t *sample_capture(const struct sample *sample)
 {
     return sample_stack(sample) + sample->stack_bytes;

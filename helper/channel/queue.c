@@ -12,7 +12,7 @@
 static const size_t QUEUE_BYTES = 128 << 20;
 static const size_t SAMPLE_ROOM_BYTES = 112 << 20;
 static const size_t KEPT_BYTES = 16 << 20;
-static const size_t BATCH_BYTES = 1 << 20;
+static const size_t BATCH_BYTES = 256 << 10;
 
 struct record {
     uint32_t size; /* with this header and padding */

@@ -113,17 +113,24 @@ static size_t ask_worker(struct holder *holder, const struct ring_sample *sample
     return MIN(size, sizeof(mailbox->capture));
 }
 
-static bool stack_top_unchanged(const struct sample *sample)
+static bool stack_top_unchanged(const struct ring *ring, const struct ring_sample *taken)
 {
-    uint8_t live[COMPARED_BYTES];
+    uint8_t sampled[COMPARED_BYTES], live[COMPARED_BYTES];
+    const struct sample *sample = &taken->sample;
     size_t size = MIN(sizeof(live), sample->stack_bytes);
+    ring_copy(ring, taken->stack_position, sampled, size);
     return read_target(sample->tid, sample->user.value[REGISTER_SP], live, size) == size &&
-           memcmp(live, sample_stack(sample), size) == 0;
+           memcmp(live, sampled, size) == 0;
+}
+
+static size_t waiting_size(const struct hold *hold)
+{
+    return hold->room_bytes + hold->deep_bytes + hold->capture_bytes;
 }
 
 static void publish(struct holder *holder, struct hold *hold)
 {
-    size_t size = sample_size(hold->sample);
+    size_t size = waiting_size(hold);
     hold->next = holder->newest;
     while (!atomic_compare_exchange_weak(&holder->newest, &hold->next, hold))
         continue;
@@ -144,25 +151,21 @@ static void hold_thread(struct holder *holder, const struct ring_record *record,
     if (!capture_bytes && !missing)
         return;
 
-    size_t size = sample_size(&taken.sample);
-    struct sample *sample = xmalloc(size + missing + capture_bytes);
-    ring_copy_sample(holder->ring, &taken, sample);
-    facts.sampled_stack_bytes = sample->stack_bytes;
-    /* Only an ordinary holder can be a little late. A system call may write to the stack anyway. */
-    facts.stack_unchanged =
-        !facts.realtime && !(sample->flags & SAMPLE_IN_KERNEL) && stack_top_unchanged(sample);
-    size_t more = read_target(sample->tid, sample->user.value[REGISTER_SP] + sample->stack_bytes,
-                              (uint8_t *)sample + size, missing) &
-                  ~7UL;
-    facts.end_ns = clock_monotonic_ns();
-    sample->stack_bytes += more;
-    sample->capture_bytes = capture_bytes;
-    memcpy((uint8_t *)sample + size + more, holder->mailbox->capture, capture_bytes);
-
+    const struct sample *sample = &taken.sample;
     struct hold *hold = xmalloc(sizeof(*hold));
     *hold = facts;
     hold->position = record->position;
-    hold->sample = sample;
+    hold->room_bytes = sample_size(sample);
+    hold->sample = xmalloc(hold->room_bytes + missing + capture_bytes);
+    uint8_t *rest = (uint8_t *)hold->sample + hold->room_bytes;
+    /* Only an ordinary holder can be a little late. A system call may write to the stack anyway. */
+    hold->stack_unchanged = !hold->realtime && !(sample->flags & SAMPLE_IN_KERNEL) &&
+                            stack_top_unchanged(holder->ring, &taken);
+    uint64_t copied_to = sample->user.value[REGISTER_SP] + sample->stack_bytes;
+    hold->deep_bytes = read_target(sample->tid, copied_to, rest, missing) & ~7UL;
+    hold->end_ns = clock_monotonic_ns();
+    hold->capture_bytes = capture_bytes;
+    memcpy(rest + hold->deep_bytes, holder->mailbox->capture, capture_bytes);
     publish(holder, hold);
 }
 
@@ -315,7 +318,7 @@ struct hold *holders_take(struct holders *holders, size_t ring, uint64_t positio
         if (!hold || hold->position > position)
             return NULL;
         holder->oldest = hold->next;
-        holders->waiting_bytes -= sample_size(hold->sample);
+        holders->waiting_bytes -= waiting_size(hold);
         if (hold->position == position)
             return hold;
         hold_free(hold);

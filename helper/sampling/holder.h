@@ -18,8 +18,10 @@ struct hold {
     bool realtime, waited, stack_unchanged; /* facts for hold_was_exact() */
     uint64_t switched_out_ns;               /* first after the sample */
     bool preempted, ran_again;
-    uint32_t sampled_stack_bytes;
-    struct sample *sample; /* with the longer stack and the capture */
+    /* The sample itself is left for the drainer to fill in, so that the thread need not wait for
+     * that. More of the stack and the capture lie after its room. */
+    struct sample *sample;
+    uint32_t room_bytes, deep_bytes, capture_bytes;
 };
 
 void hold_note_switch(struct hold *hold, const struct ring_record *record);

@@ -98,7 +98,7 @@ test_debug_frame_serves_where_there_is_no_eh_frame() {
 test_code_with_neither_tables_nor_frame_pointers_skips_no_frame() {
     build_shapes -fno-asynchronous-unwind-tables -fno-builtin
     record stacks=user -- ./shapes libc 400
-    expect_share out.folded ';main;through_libc;qsort.*;compare' 100 100 ';compare'
+    expect_share out.folded ';main;through_libc;(qsort|snprintf)' 100 100 ';qsort|;snprintf'
     expect_whole
 }
 

@@ -19,10 +19,9 @@ struct reading {
 /* Returns where to put the sample's bytes, or NULL if it is lost. */
 static void *queue_sample(struct drainer *drainer, const struct sample *sample)
 {
-    bool understood = tracker_find(drainer->tracker, sample->pid) &&
-                      tracker_find(drainer->tracker, sample->pid)->told;
+    const struct tracked_process *process = tracker_find(drainer->tracker, sample->pid);
+    bool understood = process && process->told;
     void *room = understood ? queue_add(drainer->queue, FEED_SAMPLE, sample_size(sample)) : NULL;
-    drainer->queued += room != NULL;
     drainer->lost.in_queue += !room;
     return room;
 }

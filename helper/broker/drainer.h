@@ -13,7 +13,6 @@ struct drainer {
 
     uint64_t drained_ns;      /* every record up to here has been handled */
     unsigned fullest_percent; /* of any ring, at the last drain */
-    uint64_t queued;          /* samples */
     struct {
         uint64_t in_rings, in_queue, throttled;
     } lost;

@@ -97,11 +97,6 @@ static struct reply ask_jvm(struct broker *broker, const struct call *call)
     return with_descriptor(jvm_ask_for_map(dir, &facts, call->detail));
 }
 
-static int open_memory_at(const void *dir)
-{
-    return openat(*(const int *)dir, "mem", O_RDONLY | O_CLOEXEC);
-}
-
 static struct reply open_memory(struct broker *broker, const struct call *call)
 {
     const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
@@ -110,9 +105,8 @@ static struct reply open_memory(struct broker *broker, const struct call *call)
     AUTO(close) int dir = process ? tracked_open_live_thread(process, &tid, &facts) : -1;
     if (dir < 0)
         return with_number(-ESRCH);
-    return with_descriptor(broker->arguments->restricted
-                               ? identity_open_as(broker->arguments->owner, open_memory_at, &dir)
-                               : open_memory_at(&dir));
+    const struct identity *owner = broker->arguments->restricted ? &broker->arguments->owner : NULL;
+    return with_descriptor(procfs_open_memory(dir, owner));
 }
 
 static struct reply open_kernel_file(struct broker *broker, const struct call *call)

@@ -215,7 +215,7 @@ static struct error *run(const struct collector_arguments *arguments)
     output_text(MESSAGE_PLAN, "%s (pid %d) runs code of %zu files", facts.comm, pid,
                 survey.modules.count);
     output_flush();
-    AUTO(close) int memory = openat(dir, "mem", O_RDONLY | O_CLOEXEC);
+    AUTO(close) int memory = procfs_open_memory(dir, NULL);
     return inspection_run(arguments, &survey.files, memory, write_survey, &survey);
 }
 

@@ -73,9 +73,14 @@ static int open_memory(const void *dir)
     return openat(*(const int *)dir, "mem", O_RDONLY | O_CLOEXEC);
 }
 
+int procfs_open_memory(int dir, const struct identity *who)
+{
+    return who ? identity_open_as(*who, open_memory, &dir) : open_memory(&dir);
+}
+
 struct error *procfs_check_readable(int dir, pid_t pid, struct identity who)
 {
-    AUTO(close) int memory = identity_open_as(who, open_memory, &dir);
+    AUTO(close) int memory = procfs_open_memory(dir, &who);
     if (memory >= 0)
         return NULL;
     if (errno != EACCES && errno != EPERM)

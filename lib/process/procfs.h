@@ -27,5 +27,8 @@ struct process_facts {
 struct error *procfs_open(pid_t pid, int *dir);
 struct error *procfs_facts(int dir, struct process_facts *facts);
 
+/* Opens the memory for reading, as `who` unless that is NULL. Returns -1 with errno set. */
+int procfs_open_memory(int dir, const struct identity *who);
+
 /* The rule for callers other than root: the process's memory must open under their own ids. */
 struct error *procfs_check_readable(int dir, pid_t pid, struct identity who);

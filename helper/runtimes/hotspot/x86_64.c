@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-#include <Zydis/Zydis.h>
+#include "arch/x86_64_instruction.h"
 
 enum {
     MAX_PROLOGUE_INSTRUCTIONS = 64,
@@ -34,20 +34,16 @@ struct unwind_rule fixed_frame_rule(uint32_t bytes)
     return frame_rule(bytes, bytes >= 16);
 }
 
-static bool disassemble(const struct code_copy *code, uint64_t pc,
-                        ZydisDisassembledInstruction *out)
+static bool disassemble(const struct code_copy *code, uint64_t pc, struct instruction *out)
 {
     struct cursor bytes = code_copy_at(code, pc);
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return bytes.size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.data, bytes.size,
-                                                             &out->info, out->operands));
+    return instruction_decode(bytes, out);
 }
 
-static bool writes(const ZydisDisassembledInstruction *instruction, ZydisRegister target)
+static bool writes(const struct instruction *instruction, ZydisRegister target)
 {
-    const ZydisDecodedOperand *first = instruction->operands;
-    return instruction->info.operand_count_visible && first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+    const ZydisDecodedOperand *first = instruction->operand;
+    return instruction->is.operand_count_visible && first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
            first->reg.value == target && first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 }
 
@@ -56,14 +52,14 @@ bool prologue_rule(const struct code_copy *code, uint64_t entry, uint64_t pc,
 {
     uint64_t bytes = sizeof(uint64_t), at = entry;
     bool frame_pointer_changed = false;
-    ZydisDisassembledInstruction next;
+    struct instruction next;
     for (int i = 0; at < pc && i < MAX_PROLOGUE_INSTRUCTIONS && disassemble(code, at, &next); i++) {
-        if (next.info.mnemonic == ZYDIS_MNEMONIC_PUSH)
+        if (next.is.mnemonic == ZYDIS_MNEMONIC_PUSH)
             bytes += sizeof(uint64_t);
-        else if (next.info.mnemonic == ZYDIS_MNEMONIC_SUB && writes(&next, ZYDIS_REGISTER_RSP))
-            bytes += next.info.raw.imm[0].value.u;
+        else if (next.is.mnemonic == ZYDIS_MNEMONIC_SUB && writes(&next, ZYDIS_REGISTER_RSP))
+            bytes += next.is.raw.imm[0].value.u;
         frame_pointer_changed |= writes(&next, ZYDIS_REGISTER_RBP);
-        at += next.info.length;
+        at += next.is.length;
     }
     *rule = frame_rule(bytes, frame_pointer_changed);
     return (at == pc || pc < entry) && bytes < MAX_FRAME_BYTES;
@@ -89,10 +85,10 @@ bool call_before(struct remote *memory, uint64_t pc, uint64_t *callee)
 
 bool instruction_flow(const struct code_copy *code, uint64_t pc, struct flow *out)
 {
-    ZydisDisassembledInstruction instruction;
+    struct instruction instruction;
     if (!disassemble(code, pc, &instruction))
         return false;
-    const ZydisDecodedInstruction *is = &instruction.info;
+    const ZydisDecodedInstruction *is = &instruction.is;
     *out = (struct flow){ .next = pc + is->length,
                           .may_poll = is->mnemonic == ZYDIS_MNEMONIC_TEST,
                           .goes_on = is->mnemonic != ZYDIS_MNEMONIC_RET &&

@@ -1,8 +1,11 @@
 # make          build the programs into build/bin
 # make demo     profile a loaded redis through a private pmcd
-# make check    install what is missing, lint, and run every test
+# make check    install what is missing, lint, and run every test, plain and sanitized
+# make fuzz     fuzz every parser; make coverage counts the lines that tests reach
 # make bench    measure the figures in docs/figures.md
 # make install  install under $(DESTDIR), where PCP keeps such things
+# make dist     pack the source into build/
+# make deb      build a Debian package there
 
 VERSION := $(file <VERSION)
 BUILD ?= build

@@ -8,6 +8,7 @@
 enum {
     EXIT_USAGE = 2, /* wrong usage or unusable input */
     EXIT_REGRESSION = 3,
+    EXIT_PARTIAL = 4, /* some of many hosts failed */
 };
 
 /* What command_next_option() gives for a word that is no option, if `letters` starts with "-". */

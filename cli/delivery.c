@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "formats/output.h"
 #include "profile/describe.h"
+#include "profile/latency_report.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -54,6 +55,11 @@ static void print_trust(const struct profile *profile)
     describe_quality(profile, &quality);
     command_print_lines(stderr, buffer_text(&source));
     command_print_lines(stderr, buffer_text(&quality));
+    AUTO(latency_report_release)
+    struct latency_report latency = latency_report_of(profile->info.latency);
+    AUTO(buffer_release) struct buffer histogram = { 0 };
+    latency_report_text(&latency, &histogram);
+    command_print_lines(stderr, buffer_text(&histogram));
     ARRAY_EACH (note, &profile->notes)
         command_say("%s", *note);
 }

@@ -1,6 +1,7 @@
 /* pmflamegraph diff: two profiles as difffolded.pl's text, a differential graph, a table of the
  * largest changes, or a regression gate. */
 #include "command.h"
+#include "difference.h"
 #include "drawing.h"
 #include "input_options.h"
 
@@ -117,33 +118,6 @@ static struct error *parse(int argc, char **argv, struct comparison *comparison)
     return NULL;
 }
 
-/* Makes a weight mean the same in both: one time or size where both have a unit, else one count. */
-static struct error *match_units(struct profile *before, const struct profile *after)
-{
-    const struct profile_kind *earlier = before->info.kind, *later = after->info.kind;
-    if (earlier && later && earlier->unit != later->unit)
-        return error_new(ERROR_USAGE, "a %s profile cannot be compared with a %s profile",
-                         earlier->name, later->name);
-    double factor =
-        earlier && later ? 1 : after->info.weight_per_count / before->info.weight_per_count;
-    ARRAY_EACH (node, &before->nodes)
-        node->weight *= factor;
-    before->info.sample_weight *= factor;
-    before->info.weight_per_count *= factor;
-    return NULL;
-}
-
-/* The later profile is the one that is shown, so it gets the notes of both. */
-static void gather_notes(const struct profile *before, struct profile *after)
-{
-    ARRAY_EACH (note, &after->notes) {
-        AUTO(free) char *bare = *note;
-        *note = xasprintf("After: %s", bare);
-    }
-    ARRAY_EACH (note, &before->notes)
-        profile_notef(after, "Before: %s", *note);
-}
-
 static struct error *read_sides(struct comparison *comparison, char *const paths[2])
 {
     struct input before = { 0 }, after = { 0 };
@@ -153,8 +127,7 @@ static struct error *read_sides(struct comparison *comparison, char *const paths
     comparison->sides[0] = before;
     comparison->sides[1] = after;
     TRY(err);
-    TRY(match_units(before.profile, after.profile));
-    gather_notes(before.profile, after.profile);
+    TRY(difference_prepare(before.profile, after.profile));
     for (int side = 0; side < 2; side++) {
         struct profile *profile = comparison->sides[side].profile;
         if (comparison->sample_weight)
@@ -196,29 +169,13 @@ static struct error *save_table(const struct comparison *comparison)
 static struct error *write_stacks(struct comparison *comparison)
 {
     struct profile *after = comparison->sides[1].profile;
-    const struct noise_run *runs = comparison->runs;
     for (int side = 0; side < 2 && comparison->strip_hex; side++)
         diff_respell(comparison->sides[side].profile, diff_without_hex);
-    AUTO(free) double *before = diff_align(after, comparison->sides[0].profile);
-
-    bool drawn = comparison->format == &output_svg, shares = comparison->normalize, whole = true;
-    AUTO(free)
-    bool *total_is_noise = drawn ? diff_find_noise(after, before, runs, shares, false) : NULL;
-    AUTO(free)
-    bool *self_is_noise = drawn ? diff_find_noise(after, before, runs, shares, true) : NULL;
-    for (node_id id = 0; id < after->nodes.count; id++) {
-        double unit = after->info.weight_per_count;
-        whole &= fmod(before[id], unit) == 0 && fmod(after->nodes.items[id].weight, unit) == 0;
-        if (shares && runs[0].total > 0 && runs[0].total != runs[1].total)
-            before[id] = before[id] * runs[1].total / runs[0].total;
-    }
-    struct render_difference difference = {
-        .before = before,
-        .whole_counts = whole && shares,
-        .by_self = comparison->by_self,
-        .total_is_noise = total_is_noise,
-        .self_is_noise = self_is_noise,
-    };
+    AUTO(difference_release)
+    struct render_difference difference =
+        difference_between(comparison->sides[0].profile, after, comparison->runs,
+                           comparison->normalize, comparison->format == &output_svg);
+    difference.by_self = comparison->by_self;
     struct render_options options = comparison->drawing;
     options.difference = &difference;
     return comparison->path ? output_save(comparison->format, after, &options, comparison->path)

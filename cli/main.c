@@ -12,6 +12,7 @@
     ROW(get) \
     ROW(stop) \
     ROW(replay) \
+    ROW(serve) \
     ROW(fold) \
     ROW(render) \
     ROW(diff) \
@@ -116,5 +117,7 @@ int main(int argc, char **argv)
     if (!err)
         return command_exit_status;
     command_say("%s", err->message);
+    if (err->advice)
+        command_print_lines(stderr, err->advice);
     return exit_status_of(err->kind);
 }

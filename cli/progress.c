@@ -45,7 +45,11 @@ void progress_draw(struct progress *progress, uint64_t samples)
     } else {
         buffer_printf(&line, "%.1f s", elapsed);
     }
-    buffer_printf(&line, ", %" PRIu64 " samples (Ctrl-C finishes now)", samples);
+    buffer_printf(&line, ", %" PRIu64 " samples", samples);
+    if (progress->hosts)
+        buffer_printf(&line, ", %zu of %zu hosts", progress->hosts - progress->failed_hosts,
+                      progress->hosts);
+    buffer_add_text(&line, " (Ctrl-C finishes now)");
     /* A line that wrapped could not be erased. */
     fprintf(stderr, ERASE_LINE "%.*s", terminal_columns() - 1, buffer_text(&line));
     progress->visible = true;

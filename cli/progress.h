@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -13,6 +14,7 @@ enum {
 struct progress {
     double seconds; /* planned; 0 if open-ended */
     uint64_t start_ns;
+    size_t hosts, failed_hosts; /* shown if there are any */
     bool enabled, visible;
 };
 

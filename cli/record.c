@@ -1,6 +1,8 @@
 /* pmflamegraph record: takes a profile, through the agent or with a collector of its own. */
 #include "command.h"
 #include "delivery.h"
+#include "fleet/hosts.h"
+#include "fleet/report.h"
 #include "local/recording.h"
 #include "remote.h"
 #include "signals.h"
@@ -19,6 +21,7 @@ enum {
 
 struct order {
     struct pcp_options source;
+    struct hosts_options hosts;
     struct delivery delivery;
     struct request *request;
     char **command; /* after "--", or NULL */
@@ -29,6 +32,7 @@ struct order {
 static void order_release(struct order *order)
 {
     pcp_options_release(&order->source);
+    hosts_options_release(&order->hosts);
     delivery_release(&order->delivery);
     request_free(order->request);
 }
@@ -59,6 +63,8 @@ static struct error *take_option(struct order *order, int option)
         return add_key(order, KEY_CONTAINER, optarg);
     else if (option == COMMAND_OPERAND)
         return take_operand(order, optarg);
+    else if (hosts_owns(option))
+        return hosts_option(&order->hosts, &order->source, option, optarg);
     else if (!pcp_option(&order->source, option, optarg))
         return delivery_option(&order->delivery, option, optarg);
     return NULL;
@@ -72,6 +78,8 @@ static struct error *parse(int argc, char **argv, struct order *order)
         { "dry-run", no_argument, NULL, OPTION_DRY_RUN },
         { "container", required_argument, NULL, OPTION_CONTAINER },
         PCP_HOST_OPTIONS,
+        HOSTS_OPTIONS,
+        HOSTS_FRAME_OPTION,
         PCP_ZONE_OPTIONS,
         DELIVERY_OPTIONS,
         { 0 },
@@ -94,9 +102,13 @@ static struct error *check(const struct order *order)
     const struct request *request = order->request;
     if (order->command && !order->local)
         return error_new(ERROR_USAGE, "the agent runs no commands: add --local");
-    if (order->local && (order->source.hosts.count || order->detach))
+    if (order->local && (order->source.hosts.count || order->detach || order->hosts.by_host))
         return error_new(ERROR_USAGE, "%s needs the agent: leave out --local",
-                         order->detach ? "--detach" : "-h");
+                         order->detach          ? "--detach"
+                         : order->hosts.by_host ? "--by-host"
+                                                : "-h");
+    if (order->local && request->from)
+        return error_new(ERROR_USAGE, "from= names a job of the agent: leave out --local");
     if (order->detach && order->delivery.paths.count)
         return error_new(ERROR_USAGE, "--detach does not wait for a profile to write: leave out "
                                       "-o, and use 'pmflamegraph get JOB -o FILE' later");
@@ -111,6 +123,9 @@ static struct error *check(const struct order *order)
 static struct error *deliver(const struct order *order, struct profile *profile, const char *url)
 {
     TRY(delivery_save(&order->delivery, profile));
+    if (profile->info.quality.unnamed > profile->info.quality.samples / 2)
+        command_say("most stacks have a frame without a name: 'pmflamegraph doctor -p PID' says "
+                    "which debug files are missing");
     FILE *out = order->command ? stderr : stdout;
     top_write(profile, HOTTEST_FUNCTIONS, out);
     AUTO(buffer_release) struct buffer places = { 0 };
@@ -151,6 +166,8 @@ static struct error *record_through_agent(struct order *order)
     AUTO(catalog_release) struct catalog catalog = { 0 };
     struct job *job;
     TRY(remote_wait(agent, buffer_text(&id), signals, &catalog, &job));
+    if (job_is_uploading(job))
+        command_say("the upload goes on: 'pmflamegraph jobs' shows how job %s fares", job->id);
     AUTO(error_free) struct error *failure = job_failure(job);
     command_print_lines(stdout, job->plan);
     if (order->request->dry_run || (failure && !job->started_ns))
@@ -160,16 +177,55 @@ static struct error *record_through_agent(struct order *order)
     return deliver_despite(take(&failure), order, profile, job->url);
 }
 
+static struct error *record_on_host(const void *context, struct agent *agent, struct visit *visit)
+{
+    const struct order *order = context;
+    if (signals_next_stop(visit->signals, &(struct signalfd_siginfo){ 0 }))
+        return error_new(ERROR_FAILED, "it answered only after the recording was ended");
+    AUTO(buffer_release) struct buffer id = { 0 };
+    TRY(remote_start(agent, order->request, &id));
+    if (order->detach && !order->request->dry_run) {
+        buffer_add_text(&visit->text, buffer_text(&id));
+        return NULL;
+    }
+    AUTO(catalog_release) struct catalog catalog = { 0 };
+    struct job *job;
+    TRY(hosts_wait(agent, buffer_text(&id), visit, &catalog, &job));
+    buffer_add_text(&visit->text, job->plan);
+    if (!order->request->dry_run && job->started_ns)
+        TRY(remote_profile(agent, job, &order->delivery.filter, &visit->profile));
+    return job_failure(job);
+}
+
+/* For a graph that is stored nowhere else. */
+static struct error *need_a_path(struct order *order)
+{
+    if (order->delivery.paths.count || order->request->dry_run || order->detach)
+        return NULL;
+    char stamp[32];
+    strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&(time_t){ time(NULL) }));
+    snprintf(order->default_path, sizeof(order->default_path), "flamegraph-%s-%d.svg", stamp,
+             getpid());
+    *ARRAY_PUSH(&order->delivery.paths) = order->default_path;
+    return delivery_check(&order->delivery);
+}
+
+static struct error *record_on_fleet(struct order *order)
+{
+    TRY(need_a_path(order));
+    AUTO(fleet_release) struct fleet fleet = { 0 };
+    struct hosts_errand errand = { record_on_host, order, .can_finish_early = true };
+    TRY(hosts_ask(&order->hosts, &order->source, errand, &fleet));
+    if (order->detach || order->request->dry_run)
+        return report_lines(&fleet);
+    AUTO(profile_free) struct profile *sum = NULL;
+    TRY(report_sum(&fleet, order->hosts.by_host, &sum));
+    return deliver(order, sum, "");
+}
+
 static struct error *record_here(struct order *order, struct launch *launch, int signals)
 {
-    if (!order->delivery.paths.count && !order->request->dry_run) {
-        char stamp[32];
-        strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&(time_t){ time(NULL) }));
-        snprintf(order->default_path, sizeof(order->default_path), "flamegraph-%s-%d.svg", stamp,
-                 getpid());
-        *ARRAY_PUSH(&order->delivery.paths) = order->default_path;
-        TRY(delivery_check(&order->delivery));
-    }
+    TRY(need_a_path(order));
     AUTO(profile_free) struct profile *profile = NULL;
     struct error *failure =
         recording_run(order->request, &order->delivery.filter, launch, signals, &profile);
@@ -208,6 +264,8 @@ static struct error *run(int argc, char **argv)
     TRY(parse(argc, argv, &order));
     pcp_add_environment(&order.source);
     TRY(check(&order));
+    if (hosts_are_a_fleet(&order.hosts, &order.source))
+        return record_on_fleet(&order);
     if (!order.local)
         return record_through_agent(&order);
     AUTO(close) int signals = -1;
@@ -218,17 +276,24 @@ static struct error *run(int argc, char **argv)
 const struct command record_command = {
     .name = "record",
     .summary = "profile a process, through the agent or --local",
-    .help = "Usage: pmflamegraph record [-h HOST] [--detach] [--dry-run] KEY=VALUE... [-o FILE]\n"
-            "       pmflamegraph record --local KEY=VALUE... [-o FILE] [-- COMMAND...]\n"
-            "\n"
-            "Targets: pid=N[,N...]  tid=N  comm=NAME  cgroup=PATH  unit=NAME  container=ID\n"
-            "         scope=host\n"
-            "Others:  seconds=15  hz=99  kind=cpu  stacks=both|user|kernel  threads=no|yes\n"
-            "         inlines=yes|no  lines=no|yes  name=LABEL  title=TEXT  colors=PALETTE\n"
-            "\n"
-            "  --local              run the collector here, with no pmcd\n"
-            "  --detach             print the job's id, and do not wait for it\n"
-            "  --dry-run            show what would be opened, and sample nothing\n"
-            "  --container ID       the same as container=ID\n" PCP_HOST_HELP DELIVERY_HELP,
+    .help =
+        "Usage: pmflamegraph record [-h HOST]... [--detach] [--dry-run] KEY=VALUE... [-o FILE]\n"
+        "       pmflamegraph record --local KEY=VALUE... [-o FILE] [-- COMMAND...]\n"
+        "\n"
+        "Targets: pid=N[,N...]  tid=N  comm=NAME  cgroup=PATH  unit=NAME  container=ID\n"
+        "         scope=host, or a running job's last seconds: from=JOB  last=N\n"
+        "Kinds:   kind=cpu|offcpu|wall|csw|pagefault|event|vfs|vfs-latency|latency\n"
+        "         event=NAME  minwait=10ms  period=N  function=NAME  io=both|read|write\n"
+        "Stacks:  stacks=both|user|kernel  frames=mixed|native|script  threads=no|yes\n"
+        "         inlines=yes|no  lines=no|yes\n"
+        "Job:     seconds=15  hz=99  attach=auto|task|cpu  dryrun=no|yes  name=LABEL  token=WORD\n"
+        "Graph:   title=TEXT  colors=mixed|offcpu|wall|vfs|hot|mem|io|wakeup|chain|java|js|perl\n"
+        "         or colors=red|green|blue|aqua|yellow|purple|orange\n"
+        "\n"
+        "  --local              run the collector here, with no pmcd\n"
+        "  --detach             print the job's id, and do not wait for it\n"
+        "  --dry-run            show what would be opened, and sample nothing\n"
+        "  --container ID       the same as container=ID\n" PCP_HOST_HELP HOSTS_HELP
+            HOSTS_FRAME_HELP DELIVERY_HELP,
     .run = run,
 };

@@ -14,6 +14,21 @@ struct error *remote_start(struct agent *agent, const struct request *request, s
 struct error *remote_wait(struct agent *agent, const char *id, int signals, struct catalog *catalog,
                           struct job **job);
 
+struct watcher {
+    /* Called with each answer of the agent, which is asked again after `pause_ms`. */
+    void (*see)(void *context, const struct job *job, double planned_seconds, int pause_ms);
+    void *context;
+    int longest_pause_ms; /* far from the job's start and end */
+    bool waits_for_upload;
+};
+
+/* Likewise, but tells the watcher and prints nothing. */
+struct error *remote_watch(struct agent *agent, const char *id, int signals, struct watcher watcher,
+                           struct catalog *catalog, struct job **job);
+
+/* Reads the bytes of a .pb.gz file. */
+struct error *remote_decode(const struct buffer *bytes, struct profile **profile);
+
 /* Asks it to end early. That it is over already is no error. */
 struct error *remote_stop(struct agent *agent, const char *id);
 

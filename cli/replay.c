@@ -1,7 +1,11 @@
 /* pmflamegraph replay: a profile from the event records in PCP archives. */
 #include "command.h"
 #include "delivery.h"
+#include "fleet/hosts.h"
+#include "fleet/logs.h"
+#include "fleet/report.h"
 #include "history/survey.h"
+#include "pmapi/refusal.h"
 
 #include <sys/param.h>
 
@@ -14,6 +18,7 @@ struct order {
     struct delivery delivery;
     struct request *keys;
     const char *job, *start, *end;
+    bool by_host;
 };
 
 static void order_release(struct order *order)
@@ -39,6 +44,8 @@ static struct error *take_option(struct order *order, int option)
         return error_new(ERROR_USAGE, "--job is given twice: keep one, or select by name= or time");
     if (option == OPTION_JOB)
         order->job = optarg;
+    else if (option == HOSTS_OPTION_BY_HOST)
+        order->by_host = true;
     else if (option == 'S')
         order->start = optarg;
     else if (option == 'T')
@@ -55,6 +62,7 @@ static struct error *parse(int argc, char **argv, struct order *order)
         { "start", required_argument, NULL, 'S' },
         { "finish", required_argument, NULL, 'T' },
         PCP_ARCHIVE_OPTIONS,
+        HOSTS_FRAME_OPTION,
         PCP_ZONE_OPTIONS,
         DELIVERY_OPTIONS,
         { 0 },
@@ -83,17 +91,64 @@ static struct window span_of(const struct archives *archives)
     return span;
 }
 
+struct replay {
+    const struct order *order;
+    struct archives *archives;
+    struct selection selection;
+};
+
+/* All the archives are of one host. */
+static struct error *replay_host(const struct replay *replay, const char *name,
+                                 struct profile **profile)
+{
+    TRY(archives_check_records(replay->archives, name));
+    AUTO(error_free)
+    struct error *err = survey_replay(replay->archives, replay->selection,
+                                      &replay->order->delivery.filter, profile);
+    if (err && err->kind == ERROR_NOT_FOUND)
+        TRY(refusal_in(replay->archives));
+    return take(&err);
+}
+
+static struct error *replay_member(const void *context, struct visit *visit)
+{
+    const struct replay *replay = context;
+    logs_keep_own(visit, replay->archives);
+    return replay_host(replay, "its archive", &visit->profile);
+}
+
+static struct error *replay_fleet(const struct replay *replay, struct fleet *fleet,
+                                  struct profile **sum)
+{
+    long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    TRY(fleet_run(fleet, &(struct errand){ replay_member, replay, .at_once = MAX(cpus, 1) }));
+    /* Not every host runs what was selected. */
+    ARRAY_EACH (member, &fleet->members)
+        member->excused = member->error && member->error->kind == ERROR_NOT_FOUND;
+    TRY(report_sum(fleet, replay->order->by_host, sum));
+    ARRAY_EACH (problem, &replay->archives->problems)
+        profile_note(*sum, *problem);
+    return NULL;
+}
+
 static struct error *run(int argc, char **argv)
 {
     AUTO(order_release) struct order order = { .keys = request_new() };
     AUTO(archives_release) struct archives archives = { 0 };
+    AUTO(fleet_release) struct fleet fleet = { 0 };
     AUTO(profile_free) struct profile *profile = NULL;
     TRY(parse(argc, argv, &order));
-    TRY(archives_open(&order.source, &archives));
-    struct selection selection = selection_of(order.keys);
-    selection.job = order.job;
-    TRY(window_parse(order.start, order.end, span_of(&archives), &selection.window));
-    TRY(survey_replay(&archives, selection, &order.delivery.filter, &profile));
+    TRY(logs_open(&order.source, &archives, &fleet));
+    struct replay replay = { &order, &archives, selection_of(order.keys) };
+    replay.selection.job = order.job;
+    TRY(window_parse(order.start, order.end, span_of(&archives), &replay.selection.window));
+    if (window_start_recurs(order.start, span_of(&archives), replay.selection.window))
+        command_say("-S %s is that time on the archives' first day: for another, give its date, as "
+                    "in -S '@2026-03-14 03:12'",
+                    order.start);
+    TRY(fleet.members.count > 1 || order.by_host
+            ? replay_fleet(&replay, &fleet, &profile)
+            : replay_host(&replay, order.source.archives.items[0], &profile));
     return delivery_save_or_print(&order.delivery, profile);
 }
 
@@ -105,10 +160,11 @@ const struct command replay_command = {
         "                           [-o FILE]\n"
         "\n"
         "Selects by pid=N[,N...], tid=N, comm=NAME, cgroup=PATH, kind=KIND and name=LABEL.\n"
+        "The archives of several hosts are added up.\n"
         "Without -o, folded stacks go to standard output.\n"
         "\n" PCP_ARCHIVE_HELP "  --job JOB            only this job: an id, a name or 'latest'\n"
         "  -S, --start TIME     only samples taken from then on: @03:12, 90s, -5min\n"
         "  -T, --finish TIME    only samples taken before then; an offset counts from "
-        "-S\n" PCP_ZONE_HELP DELIVERY_HELP,
+        "-S\n" HOSTS_FRAME_HELP PCP_ZONE_HELP DELIVERY_HELP,
     .run = run,
 };

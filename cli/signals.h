@@ -22,5 +22,5 @@ static inline bool signals_from_terminal(const struct signalfd_siginfo *signal)
     return signal->ssi_code == SI_KERNEL;
 }
 
-/* Undoes signals_open(): for a child before its exec. */
+/* Undoes signals_open(): for a child before its exec, or once the waiting is over. */
 void signals_restore(void);

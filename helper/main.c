@@ -22,7 +22,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; argc > 1 && i < COUNT_OF(modes); i++) {
         if (!text_equal(argv[1], modes[i].name))
             continue;
-        struct collector_arguments arguments = { .user = "nobody",
+        struct collector_arguments arguments = { .user = DEFAULT_UNPRIVILEGED_USER,
                                                  .debug_dirs = COLLECTOR_DEBUG_DIRS };
         AUTO(error_free) struct error *err = collector_arguments_parse(argv + 2, &arguments);
         int status = err ? EXIT_USAGE : modes[i].run(&arguments);

@@ -1,6 +1,6 @@
 # The programs. Every .c file below a component's folder is built; none is listed here.
 
-CFLAGS ?= -O2 -g
+CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla
 # PMAPI_VERSION 2 is the one interface that PCP 6 and 7 share.
@@ -9,27 +9,37 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DPMAPI_VERSION=2 -DFLAMEGRAPH_VERSION='"$(
 HARDENING := -fstack-protector-strong -fPIE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 LINKING := -pie -pthread -Wl,--as-needed,-z,relro,-z,now
 
-# `make SANITIZE=address,undefined BUILD=build/sanitized` builds a checked copy beside the plain one.
+# See also instruments.mk.
 ifdef SANITIZE
 HARDENING := -fPIE -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
 LINKING += -fsanitize=$(SANITIZE)
 endif
 
-COMPONENTS := pmda helper publisher cli
+COMPONENTS := pmda helper publisher uploader cli
 
 pmda_PROGRAM := pmdaflamegraph
-pmda_LIBS := -lpcp_pmda -lpcp -ljansson -linih -lz -lzstd
+pmda_LIBS := -lpcp_pmda -lpcp -lcap -ljansson -linih -lnettle -lz -lzstd
 
 helper_PROGRAM := flamegraph-helper
-helper_LIBS := -lZydis -ldw -lelf -liberty -ldeflate -lzstd -llzma -lz -lseccomp -ljansson
+x86_64_LIBS := -lZydis
+helper_LIBS = $($(ARCH)_LIBS) -ldw -lelf -liberty -ldeflate -lzstd -llzma -lz -lseccomp -ljansson
 
 publisher_PROGRAM := flamegraph-publisher
-publisher_LIBS := -ljansson -lz -lseccomp
+publisher_LIBS := -ljansson -lz -lseccomp -lzstd
+
+uploader_PROGRAM := flamegraph-uploader
+uploader_LIBS := -lcurl -lnettle -ljansson -linih -lz -lseccomp
 
 cli_PROGRAM := pmflamegraph
-cli_LIBS := -lpcp -ljansson -linih -lz
+cli_LIBS := -lpcp -ljansson -linih -lz -lzstd
 
-sources_of = $(sort $(if $(wildcard $1),$(shell find $1 -name '*.c')))
+# A file whose name starts with an architecture's is built for that one alone.
+ARCH := $(subst aarch64,arm64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
+only_for = $(shell find helper qa -name '$1*.c') $($1_ONLY)
+x86_64_ONLY := $(addprefix helper/runtimes/,hotspot/% luajit/% v8/%)
+FOREIGN := $(foreach other,$(filter-out $(ARCH),x86_64 arm64),$(call only_for,$(other)))
+
+sources_of = $(filter-out $(FOREIGN),$(sort $(if $(wildcard $1),$(shell find $1 -name '*.c'))))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $1/main.c,$(call sources_of,$1)))
 
 # A component sees its own headers and lib's, never another's.

@@ -1,34 +1,45 @@
 # Tests and benchmarks.
 
-UNIT_TESTS := $(patsubst qa/unit/%.c,$(BUILD)/unit/%,$(wildcard qa/unit/*.c))
+UNIT_TESTS := $(patsubst qa/unit/%.c,$(BUILD)/unit/%,$(call sources_of,qa/unit))
 ARCHIVES := $(patsubst %,$(BUILD)/obj/%.a,$(COMPONENTS) lib)
 TEST_INCLUDES := -Iqa $(addprefix -I,$(COMPONENTS))
 
 $(BUILD)/obj/qa/%.o: INCLUDES := $(TEST_INCLUDES)
 $(BUILD)/obj/qa/%.o: WARNINGS := -Wall
 
-$(BUILD)/unit/%: $(BUILD)/obj/qa/unit/%.o $(BUILD)/obj/qa/support/unit.o $(ARCHIVES)
-	@mkdir -p $(@D)
-	@$(CC) $(LINKING) $(LDFLAGS) $^ $(foreach c,$(COMPONENTS),$($c_LIBS)) -lcmocka -lm -o $@
+$(BUILD)/obj/qa/support.a: $(patsubst %,$(BUILD)/obj/qa/support/%.o,invention profiles)
+TEST_ARCHIVES := $(BUILD)/obj/qa/support.a $(ARCHIVES)
+
+define link_test
+@mkdir -p $(@D)
+@$(CC) $(LINKING) $(LDFLAGS) $^ $(foreach c,$(COMPONENTS),$($c_LIBS)) $1 -lexpat -lm -o $@
+endef
+
+$(BUILD)/unit/%: $(BUILD)/obj/qa/unit/%.o $(BUILD)/obj/qa/support/unit.o $(TEST_ARCHIVES)
+	$(call link_test,-lcmocka)
 
 # Programs that tests and benchmarks run, one for each file in qa/tools.
 QA_TOOLS := $(patsubst qa/tools/%.c,$(BUILD)/tools/%,$(wildcard qa/tools/*.c))
 
 $(BUILD)/tools/%: $(BUILD)/obj/qa/tools/%.o $(ARCHIVES)
-	@mkdir -p $(@D)
-	@$(CC) $(LINKING) $(LDFLAGS) $^ $(foreach c,$(COMPONENTS),$($c_LIBS)) -lm -o $@
+	$(call link_test)
 
 .PHONY: check test test-programs bench
 test-programs: all $(UNIT_TESTS) $(QA_TOOLS)
 
+# Most tests wait more than they compute. So twice as many run at once as there are CPUs, and the
+# lint and the second build go on beside the first run.
+check: export QA_BOTH_BUILDS := yes
+check: export QA_JOBS ?= $(shell echo $$((2 * $(JOBS))))
 check:
 	qa/install-packages build test
-	$(MAKE) -j$(JOBS) test-programs lint
-	$(MAKE) test
+	$(MAKE) -j$(JOBS) test-programs $(NODE_TOOLS)
+	$(MAKE) -j$(JOBS) --keep-going test lint sanitized
+	$(MAKE) $(SANITIZED) test
 
 # `make test ONLY=qa/system/agent.sh` runs one file.
 test: test-programs
-	@BUILD=$(BUILD) qa/run $(or $(ONLY),$(UNIT_TESTS) $(wildcard qa/system/*.sh))
+	@env -u CC -u CFLAGS BUILD=$(BUILD) qa/run $(or $(ONLY),$(UNIT_TESTS) $(wildcard qa/system/*.sh))
 
 # `make bench ONLY=qa/bench/redis.sh` likewise.
 bench:

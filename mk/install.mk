@@ -10,6 +10,9 @@ AGENT_PROGRAMS = $(filter-out %/pmflamegraph,$(PROGRAMS)) Install Remove etc/ref
 AGENT_DATA := pmns help domain.h etc/root
 AGENT_CONF = $(call pcp,SYSCONF_DIR)/flamegraph/flamegraph.conf
 LOGGING_GROUP := pmlogconf/flamegraph/stacks
+PMIE_RULE := pmieconf/flamegraph/hot_process
+PMIE_METRIC := derived/flamegraph.conf
+EXAMPLE_DIR = $(call pcp,DEMOS_DIR)/flamegraph
 
 .PHONY: install
 install: all
@@ -23,8 +26,18 @@ install: all
 	ln -sf $(call pcp,BIN_DIR)/pmflamegraph "$(DESTDIR)$(call pcp,BINADM_DIR)/pcp-flamegraph"
 	[ -e "$(DESTDIR)$(AGENT_CONF)" ] || install -D -m 644 etc/flamegraph.conf "$(DESTDIR)$(AGENT_CONF)"
 	install -D -m 644 etc/pmlogconf "$(DESTDIR)$(call pcp,SYSCONF_DIR)/$(LOGGING_GROUP)"
-	install -d "$(DESTDIR)$(call pcp,VAR_DIR)/config/$(dir $(LOGGING_GROUP))"
-	ln -sf $(call pcp,SYSCONF_DIR)/$(LOGGING_GROUP) "$(DESTDIR)$(call pcp,VAR_DIR)/config/$(LOGGING_GROUP)"
+	install -D -m 644 etc/completion.bash "$(DESTDIR)$(call pcp,BASHSHARE_DIR,/usr/share/bash-completion/completions)/pmflamegraph"
+	sed 's|@SYSCONF_DIR@|$(call pcp,SYSCONF_DIR)|' etc/pmie/hot_process | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(call pcp,SYSCONF_DIR)/$(PMIE_RULE)"
+	install -D -m 644 etc/pmie/derived.conf "$(DESTDIR)$(call pcp,SYSCONF_DIR)/$(PMIE_METRIC)"
+	install -m 755 -t "$(DESTDIR)$(call pcp,BINADM_DIR)" etc/pmie/flamegraph-profile-hot
+	for file in $(LOGGING_GROUP) $(PMIE_RULE) $(PMIE_METRIC); do \
+		install -d "$(DESTDIR)$(call pcp,VAR_DIR)/config/$${file%/*}" && \
+		ln -sf $(call pcp,SYSCONF_DIR)/$$file "$(DESTDIR)$(call pcp,VAR_DIR)/config/$$file" || exit; \
+	done
+# As one file, which can be pasted whole and opened without a web server.
+	sed -e '/<script/{s/ src=.*/>/;r web/example/pmproxy.js' -e 'a </script>' -e '}' web/example/pmproxy.html | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(EXAMPLE_DIR)/pmproxy.html"
 	for page in man/*.[0-9]; do \
 		install -D -m 644 -t "$(DESTDIR)$(call pcp,MAN_DIR)/man$${page##*.}" $$page || exit; \
 	done

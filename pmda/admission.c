@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "process/procfs.h"
 #include "render/palette.h"
+#include "snapshot.h"
 
 static struct error *refuse_anonymous(const struct caller *caller)
 {
@@ -37,7 +38,8 @@ static struct error *read_facts(int dir, pid_t pid, struct process_facts *facts)
 }
 
 /* Checks the process now, so that the store itself is refused, and pins it for the collector. */
-static struct error *check_process(pid_t pid, struct collector_arguments *arguments)
+static struct error *check_process(const struct config *config, pid_t pid,
+                                   struct collector_arguments *arguments)
 {
     AUTO(close) int dir = -1;
     struct process_facts facts = { 0 };
@@ -48,11 +50,13 @@ static struct error *check_process(pid_t pid, struct collector_arguments *argume
                          pid);
     if (arguments->restricted)
         TRY(procfs_check_readable(dir, pid, arguments->owner));
+    TRY(deny_list_check(&config->access.deny, dir, &facts));
     *ARRAY_PUSH(&arguments->expected) = (struct expected_process){ pid, facts.start_ticks };
     return NULL;
 }
 
-static struct error *check_target(const struct caller *caller, struct order *order)
+static struct error *check_target(const struct config *config, const struct caller *caller,
+                                  struct order *order)
 {
     const struct request *request = order->request;
     TRY(request_check_target(request));
@@ -66,12 +70,14 @@ static struct error *check_target(const struct caller *caller, struct order *ord
                          "container= or scope=; give pid=, or ask for 'profile = user:%u' under "
                          "[access] in flamegraph.conf",
                          caller->credentials.identity.uid);
+    if (order->arguments.restricted && request_needs_grant(request))
+        return request_refuse_probes(caller->credentials.identity.uid);
     /* These numbers are a container's own, which the collector looks up. */
     if (request->container)
         return NULL;
     ARRAY_EACH (pid, &request->pids)
-        TRY(check_process(*pid, &order->arguments));
-    return request->tid ? check_process(request->tid, &order->arguments) : NULL;
+        TRY(check_process(config, *pid, &order->arguments));
+    return request->tid ? check_process(config, request->tid, &order->arguments) : NULL;
 }
 
 struct error *admission_check(const struct agent *agent, struct caller *caller, const char *text,
@@ -94,6 +100,10 @@ struct error *admission_check(const struct agent *agent, struct caller *caller, 
     if (request->colors)
         TRY(palette_find(request->colors, &palette));
     order->administrator = caller->rights.administrator;
+    if (request->from) {
+        TRY(request_check_target(request));
+        return snapshot_take(agent, caller, order);
+    }
     TRY(add_container(request, caller->container));
-    return check_target(caller, order);
+    return check_target(config, caller, order);
 }

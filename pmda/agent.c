@@ -8,7 +8,9 @@
 #include <fcntl.h>
 
 enum {
-    MAX_RECEIPTS = 4096
+    MAX_RECEIPTS = 4096,
+    /* What collectors get to hand over their last samples when profiling is switched off. */
+    BRAKING_MS = 1500,
 };
 
 static char *disabled_marker(const struct agent *agent)
@@ -21,6 +23,7 @@ struct error *agent_open(struct agent *agent, struct config *config, unsigned do
     *agent = (struct agent){ 0 };
     TRY(site_open(&agent->site, config, domain));
     roster_open(&agent->roster, &agent->site);
+    continuous_open(&agent->continuous, &agent->site);
     AUTO(free) char *marker = disabled_marker(agent);
     agent->enabled = access(marker, F_OK) < 0;
     return NULL;
@@ -38,7 +41,9 @@ static void forget_receipts(struct agent *agent)
 
 void agent_release(struct agent *agent)
 {
+    audit_release(&agent->audit);
     roster_release(&agent->roster);
+    continuous_release(&agent->continuous, &agent->site);
     site_release(&agent->site);
     MAP_EACH (entry, &agent->callers)
         caller_free(entry->value.pointer);
@@ -70,6 +75,7 @@ void agent_disconnect(struct agent *agent, int context)
         return;
     event_log_leave(&agent->site.samples, &caller->samples);
     event_log_leave(&agent->site.jobs, &caller->jobs);
+    event_log_leave(&agent->site.blocks, &caller->blocks);
     caller_free(caller);
 }
 
@@ -101,8 +107,10 @@ static struct error *remember_enabled(const struct agent *agent)
 struct error *agent_set_enabled(struct agent *agent, bool enabled)
 {
     agent->enabled = enabled;
-    if (!enabled)
+    if (!enabled) {
         roster_stop_all(&agent->roster, NULL);
+        children_brake_collectors(clock_monotonic_ns() + BRAKING_MS * NS_PER_MS);
+    }
     struct error *err = remember_enabled(agent);
     return err ? error_prefix(err, "this holds only until the agent restarts") : NULL;
 }
@@ -111,7 +119,10 @@ void agent_tend(struct agent *agent, struct wakeup *wakeup)
 {
     uint64_t now_ns = clock_monotonic_ns();
     roster_tend(&agent->roster, now_ns, wakeup);
+    continuous_tend(&agent->continuous, &agent->roster, agent->enabled, now_ns, wakeup);
     children_tend(now_ns, wakeup);
+    audit_tend(&agent->audit, now_ns, wakeup);
     event_log_tend(&agent->site.samples, now_ns, wakeup);
     event_log_tend(&agent->site.jobs, now_ns, wakeup);
+    event_log_tend(&agent->site.blocks, now_ns, wakeup);
 }

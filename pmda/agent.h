@@ -1,13 +1,16 @@
 /* The state of the agent. */
 #pragma once
 
+#include "audit.h"
 #include "base/map.h"
 #include "caller.h"
-#include "roster.h"
+#include "continuous.h"
 
 struct agent {
     struct site site;
     struct roster roster;
+    struct continuous continuous;
+    struct audit audit;
     struct map callers;  /* by pmcd's context number */
     struct map receipts; /* by uid: pmstore makes a new connection each time */
     bool enabled;

@@ -3,7 +3,17 @@
 #include "base/clock.h"
 #include "metrics/records.h"
 
-void announce_stack(struct event_log *log, struct summary *job, const struct message *message)
+void announce_block(struct event_log *log, const struct kept_block *block)
+{
+    event_log_begin(log, block->head.start_ns);
+    event_log_add_text(log, METRIC_PARAM_JOB, block->head.job.id);
+    event_log_add_number(log, METRIC_PARAM_SEQUENCE, block->head.first_sequence);
+    event_log_add_bytes(log, METRIC_PARAM_BLOCK, block->bytes, block->size);
+    event_log_commit(log, block->head.job.owner);
+}
+
+size_t announce_stack(struct event_log *log, const struct summary *job,
+                      const struct message *message)
 {
     const struct stack_message *stack = &message->stack;
     AUTO(buffer_release) struct buffer ticks = { 0 };
@@ -11,7 +21,7 @@ void announce_stack(struct event_log *log, struct summary *job, const struct mes
 
     event_log_begin(log, message->time_ns);
     event_log_add_text(log, METRIC_PARAM_JOB, job->id);
-    event_log_add_number(log, METRIC_PARAM_SEQUENCE, ++job->records);
+    event_log_add_number(log, METRIC_PARAM_SEQUENCE, job->records);
     event_log_add_text(log, METRIC_PARAM_NAME, job->name);
     event_log_add_text(log, METRIC_PARAM_KIND, job->kind);
     event_log_add_number(log, METRIC_PARAM_PID, stack->pid);
@@ -23,7 +33,7 @@ void announce_stack(struct event_log *log, struct summary *job, const struct mes
     event_log_add_number(log, METRIC_PARAM_WEIGHT, stack->weight);
     event_log_add_number(log, METRIC_PARAM_SCALE, job->weight_per_count);
     event_log_add_text(log, METRIC_PARAM_TICKS, buffer_text(&ticks));
-    event_log_commit(log, job->owner);
+    return event_log_commit(log, job->owner);
 }
 
 static void begin(struct event_log *log, const struct summary *job, const char *event,
@@ -43,6 +53,14 @@ size_t announce_origin(struct event_log *log, const struct summary *job,
     event_log_add_text(log, METRIC_PARAM_BUILD_ID, message->origin.build_id);
     event_log_add_number(log, METRIC_PARAM_ADDRESS, message->origin.address);
     return event_log_commit(log, job->owner);
+}
+
+void announce_latency(struct event_log *log, const struct summary *job,
+                      const struct message *message)
+{
+    begin(log, job, RECORD_LATENCY, message->time_ns);
+    event_log_add_text(log, METRIC_PARAM_LATENCY, message->text);
+    event_log_commit(log, job->owner);
 }
 
 static void describe(struct event_log *log, const struct summary *job, const char *title)
@@ -73,6 +91,7 @@ void announce_end(struct event_log *log, const struct summary *job, const char *
     event_log_add_text(log, METRIC_PARAM_STATE, job_state_name(job->state));
     event_log_add_text(log, METRIC_PARAM_ERROR, job->error);
     event_log_add_text(log, METRIC_PARAM_NOTES, job->notes);
+    event_log_add_text(log, METRIC_PARAM_LATENCY, job->latency);
     event_log_add_text(log, METRIC_PARAM_URL, url);
     event_log_add_number(log, METRIC_PARAM_RECORDS, job->records);
     event_log_add_number(log, METRIC_PARAM_SAMPLES, job->quality.samples);
@@ -80,5 +99,12 @@ void announce_end(struct event_log *log, const struct summary *job, const char *
     event_log_add_number(log, METRIC_PARAM_TRUNCATED, job->quality.truncated);
     event_log_add_number(log, METRIC_PARAM_UNNAMED, job->quality.unnamed);
     event_log_add_number(log, METRIC_PARAM_LATE, job->quality.late);
+    event_log_commit(log, job->owner);
+}
+
+void announce_upload(struct event_log *log, const struct summary *job, const char *url)
+{
+    begin(log, job, RECORD_UPLOAD, clock_wall_ns());
+    event_log_add_text(log, METRIC_PARAM_URL, url);
     event_log_commit(log, job->owner);
 }

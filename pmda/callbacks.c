@@ -38,8 +38,16 @@ static int on_fetch(int count, pmID *pmids, pmResult **result, pmdaExt *ext)
 {
     asking = agent_caller(agent, ext->e_context);
     bool wants_jobs = false;
-    for (int i = 0; i < count; i++)
+    size_t event_metrics = 0;
+    for (int i = 0; i < count; i++) {
         wants_jobs |= is_job_metric(pmids[i]);
+        event_metrics += pmID_cluster(pmids[i]) == CLUSTER_EVENT;
+    }
+    /* Where the reply is limited by a socket, they share that. */
+    size_t reply_bytes = caller_reply_bytes(asking);
+    asking->event_bytes = reply_bytes < METRIC_CHUNK_BYTES && event_metrics
+                              ? reply_bytes / event_metrics
+                              : reply_bytes;
     if (wants_jobs)
         show_own_jobs();
     int status = pmdaFetch(count, pmids, result, ext);

@@ -1,8 +1,14 @@
 #include "caller.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
 #include <pcp/pmda.h>
+#include <sys/param.h>
+
+enum {
+    USUAL_SOCKET_BYTES = 212992
+};
 
 void caller_set_attribute(struct caller *caller, int attribute, const char *value)
 {
@@ -27,6 +33,20 @@ void caller_set_attribute(struct caller *caller, int attribute, const char *valu
     default:
         break;
     }
+}
+
+/* pmcd serves nobody until a reply is written, so one that does not fit in the socket's buffer
+ * lets a suspended reader stall it. pmlogger, which must keep up with a busy host, gets more all
+ * the same. So do callers over TCP, who may be its remote kin; loopback's buffers are ample. */
+size_t caller_reply_bytes(const struct caller *caller)
+{
+    static size_t socket_bytes;
+    if (!caller->credentials.has_uid || caller->rights.is_pmlogger)
+        return METRIC_CHUNK_BYTES;
+    if (!socket_bytes)
+        socket_bytes = file_read_number("/proc/sys/net/core/wmem_default", USUAL_SOCKET_BYTES);
+    /* The kernel's overhead and other metrics need some of it. */
+    return MIN(socket_bytes / 8 * 7, METRIC_CHUNK_BYTES);
 }
 
 char *caller_describe(const struct caller *caller)

@@ -17,13 +17,17 @@ struct caller {
     struct receipt receipt;
     struct {
         char job[JOB_ID_BYTES]; /* "" for none */
-        uint64_t offset;
+        uint64_t offset, length;
     } selection;
-    struct event_reader samples, jobs;
+    size_t event_bytes; /* what each event metric may take of the fetch at hand */
+    struct event_reader samples, jobs, blocks;
 };
 
 /* Takes one of PCP's PMDA_ATTR_* of the connection. */
 void caller_set_attribute(struct caller *caller, int attribute, const char *value);
+
+/* How much the event records of one reply may take. */
+size_t caller_reply_bytes(const struct caller *caller);
 
 /* For the log: "uid 1000 (pid 4321)". The caller frees it. */
 char *caller_describe(const struct caller *caller);

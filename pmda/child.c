@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 static struct child *children;
@@ -59,7 +60,17 @@ void child_release(struct child *child, uint64_t kill_at_ns)
     if (!child)
         return;
     child->released = true;
-    child->kill_at_ns = kill_at_ns;
+    child->kill_at_ns = MIN(child->kill_at_ns, kill_at_ns);
+}
+
+void children_brake_collectors(uint64_t kill_at_ns)
+{
+    for (struct child *child = children; child; child = child->next) {
+        if (!child->is_collector)
+            continue;
+        child->braked = true;
+        child->kill_at_ns = MIN(child->kill_at_ns, kill_at_ns);
+    }
 }
 
 void children_notice_endings(void)
@@ -73,7 +84,7 @@ void children_notice_endings(void)
 void children_tend(uint64_t now_ns, struct wakeup *wakeup)
 {
     for (struct child **link = &children, *child; (child = *link);) {
-        if (child->released && (child->ended || now_ns >= child->kill_at_ns)) {
+        if ((child->released && child->ended) || now_ns >= child->kill_at_ns) {
             child_kill(child);
             child->kill_at_ns = NEVER;
         }

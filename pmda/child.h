@@ -13,6 +13,8 @@ struct child {
     bool ended;
     siginfo_t ending;
     bool released;
+    bool is_collector; /* for its owner to set */
+    bool braked;
     uint64_t kill_at_ns;
     struct child *next;
 };
@@ -25,6 +27,9 @@ void child_kill(const struct child *child);
 
 /* Gives it up, and allows it until `kill_at_ns`. Accepts NULL. */
 void child_release(struct child *child, uint64_t kill_at_ns);
+
+/* Has every collector that is still there at `kill_at_ns` killed, whoever waits for it. */
+void children_brake_collectors(uint64_t kill_at_ns);
 
 /* Notes which have ended; to be called after SIGCHLD. */
 void children_notice_endings(void);

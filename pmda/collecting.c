@@ -29,6 +29,9 @@ struct error *collecting_start(const struct site *site, const struct request *re
 {
     const struct config *config = site->config;
     uint64_t downloads_ns = config->debuginfod.urls ? config->debuginfod.wait_ns : 0;
+    AUTO(free) char *deny = deny_list_format(&config->access.deny);
+    arguments.deny = deny;
+    arguments.budget.shared = true;
     arguments.user = config->collector.user;
     arguments.debug_dirs = config->collector.debug_dirs;
     arguments.debuginfod_urls = config->debuginfod.urls;
@@ -43,7 +46,8 @@ struct error *collecting_start(const struct site *site, const struct request *re
     AUTO(close) int far_end = ends[1];
     fcntl(stream, F_SETFL, O_NONBLOCK);
     struct child *child = NULL;
-    TRY(child_spawn(argv, (int[]){ -1, far_end, -1 }, &child));
+    TRY(child_spawn(argv, (int[]){ site->ledger, far_end, -1 }, &child));
+    child->is_collector = true;
 
     uint64_t now_ns = clock_monotonic_ns();
     *out = xmalloc(sizeof(**out));
@@ -119,6 +123,9 @@ static struct error *explain_death(const struct collecting *collecting)
     if (collecting->stopping && !collecting->started_ns && ending->si_code == CLD_KILLED &&
         ending->si_status == SIGTERM)
         return error_new(ERROR_FAILED, STOPPED_EARLY_REASON);
+    if (collecting->child->braked && ending->si_code == CLD_KILLED && ending->si_status == SIGKILL)
+        return error_new(ERROR_FAILED, "the collector was killed, as it did not finish at once "
+                                       "when profiling was switched off");
     AUTO(free) char *how = ending_describe(ending);
     return error_new(ERROR_FAILED, "the collector %s before it had finished", how);
 }
@@ -144,7 +151,11 @@ static bool is_in_order(const struct collecting *collecting, enum message_type t
         return !collecting->started_ns && !collecting->dry_run;
     case MESSAGE_STACK:
     case MESSAGE_PROGRESS:
+    case MESSAGE_SLOWDOWN:
+    case MESSAGE_LATENCY:
         return collecting->started_ns;
+    case MESSAGE_BLOCK:
+        return false;
     case MESSAGE_FINISHED:
         return collecting->started_ns || collecting->dry_run;
     default:

@@ -2,15 +2,16 @@
 
 #include "admission.h"
 #include "base/text.h"
+#include "spool.h"
 
 #include <errno.h>
-#include <syslog.h>
 
 struct store_call {
     struct agent *agent;
     struct caller *caller;
     const char *value;
     struct buffer effect; /* for the log, which must never see a token */
+    bool changes;         /* more than the caller's connection */
 };
 
 static struct error *start_job(struct store_call *call, const char *request)
@@ -19,12 +20,16 @@ static struct error *start_job(struct store_call *call, const char *request)
     AUTO(order_release) struct order order = { 0 };
     struct job *job = NULL;
     TRY(admission_check(call->agent, caller, request, &order));
+    if (!order.request->dry_run)
+        TRY(spool_check_room(call->agent->site.spool, &caller->rights));
+    TRY(audit_count_job(&call->agent->audit, caller));
     TRY(roster_add(&call->agent->roster, rights_owner(&caller->rights), &order, &job));
 
     memcpy(caller->receipt.job, job->summary.id, JOB_ID_BYTES);
     struct receipt *users = agent_user_receipt(call->agent, caller);
     if (users)
         memcpy(users->job, job->summary.id, JOB_ID_BYTES);
+    call->changes = true;
     buffer_printf(&call->effect, "job %s: %s", job->summary.id, job->summary.request);
     return NULL;
 }
@@ -53,6 +58,7 @@ static struct error *store_stop(struct store_call *call)
     if (!rights_may_stop(&call->caller->rights, job->summary.owner))
         return error_new(ERROR_DENIED, "no permission: only root and its owner may stop job %s",
                          job->summary.id);
+    call->changes = job->run;
     job_stop(job, &call->agent->site, NULL);
     buffer_printf(&call->effect, "job %s", job->summary.id);
     return NULL;
@@ -65,6 +71,7 @@ static struct error *set_default(struct store_call *call, enum request_key key)
                          "no permission: only root may change the defaults; put %s= in a request "
                          "to flamegraph.control.start",
                          request_key_name(key));
+    call->changes = true;
     buffer_add_text(&call->effect, call->value);
     return config_set_default(call->agent->site.config, key, call->value);
 }
@@ -92,9 +99,16 @@ static struct error *store_token(struct store_call *call)
     return rights_present_token(&call->caller->rights, call->agent->site.config, token);
 }
 
-static struct error *parse_selection(const char *text, char **job, uint64_t *offset)
+static bool read_number(const char *pair, const char *key, uint64_t *number)
 {
-    static const char usage[] = "give job=ID, and if need be offset=N";
+    return text_starts_with(pair, key) && text_to_u64(pair + strlen(key), number);
+}
+
+static struct error *parse_selection(const char *text, char **job, uint64_t *offset,
+                                     uint64_t *length)
+{
+    static const char usage[] = "give job=ID, and if need be offset=N and length=N, up to 1048576";
+    *length = METRIC_CHUNK_BYTES;
     for (;;) {
         AUTO(buffer_release) struct buffer word = { 0 };
         TRY(request_next_word(&text, &word));
@@ -103,8 +117,8 @@ static struct error *parse_selection(const char *text, char **job, uint64_t *off
             return *job ? NULL : error_new(ERROR_USAGE, "the selection names no job: %s", usage);
         if (text_starts_with(pair, "job="))
             string_replace(job, pair + strlen("job="));
-        else if (!text_starts_with(pair, "offset=") ||
-                 !text_to_u64(pair + strlen("offset="), offset))
+        else if ((!read_number(pair, "offset=", offset) && !read_number(pair, "length=", length)) ||
+                 !*length || *length > METRIC_CHUNK_BYTES)
             return error_new(ERROR_USAGE, "a word has no place in the selection: %s", usage);
     }
 }
@@ -115,7 +129,8 @@ static struct error *store_select(struct store_call *call)
     AUTO(free) char *wanted = NULL;
     struct job *job = NULL;
     memset(&caller->selection, 0, sizeof(caller->selection));
-    TRY(parse_selection(call->value, &wanted, &caller->selection.offset));
+    TRY(parse_selection(call->value, &wanted, &caller->selection.offset,
+                        &caller->selection.length));
     TRY(find_job(call, wanted, &job));
     const struct summary *summary = &job->summary;
     if (job->run)
@@ -135,6 +150,7 @@ static struct error *store_enabled(struct store_call *call)
         return error_new(ERROR_DENIED, "no permission: only root may switch profiling on or off");
     if (!text_equal(call->value, "0") && !text_equal(call->value, "1"))
         return error_new(ERROR_USAGE, "%s is out of range: give 0 or 1", call->value);
+    call->changes = true;
     buffer_add_text(&call->effect, call->value);
     return agent_set_enabled(call->agent, *call->value == '1');
 }
@@ -155,6 +171,7 @@ static const struct {
     /* `pmevent -x TOKEN` stores here, on the connection that it then reads from. */
     [METRIC_EVENT_SAMPLES] = { store_token },
     [METRIC_EVENT_JOBS] = { store_token },
+    [METRIC_EVENT_BLOCKS] = { store_token },
 };
 
 static int pcp_error_of(enum metric_id id, enum error_kind kind)
@@ -188,13 +205,10 @@ static struct error *carry_out(enum metric_id id, struct store_call *call)
 
 int control_store(struct agent *agent, struct caller *caller, enum metric_id id, const char *value)
 {
-    struct store_call call = { agent, caller, value, { 0 } };
+    struct store_call call = { agent, caller, .value = value };
     AUTO(error_free) struct error *err = carry_out(id, &call);
-    AUTO(free) char *who = caller_describe(caller);
-    if (err)
-        site_log(LOG_NOTICE, "%s: refused %s: %s", metrics[id].name, who, err->message);
-    else
-        site_log(LOG_INFO, "%s: %s: %s", metrics[id].name, who, buffer_text(&call.effect));
+    audit_store(&agent->audit, caller, metrics[id].name, buffer_text(&call.effect), err,
+                call.changes);
     buffer_release(&call.effect);
 
     string_replace(&caller->receipt.error, err ? err->message : "");

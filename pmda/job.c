@@ -4,15 +4,18 @@
 #include "base/clock.h"
 #include "collecting.h"
 #include "publishing.h"
+#include "recorder.h"
+#include "snapshot.h"
+#include "spool.h"
 
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/param.h>
 #include <syslog.h>
 
 enum {
     MAX_TARGET_BYTES = 1024,
     MAX_PLAN_BYTES = 65536,
-    MAX_ORIGINS_BYTES = 1024 * 1024, /* of one job's records */
 };
 
 struct run {
@@ -21,14 +24,15 @@ struct run {
     struct collecting *collecting; /* NULL before and after */
     struct publishing *publishing; /* NULL for a dry run */
     const char *interruption;
-    struct error *failure; /* of collecting */
-    size_t origins_bytes;
+    struct error *failure;     /* of collecting */
+    struct recorder *recorder; /* from the start of sampling */
 };
 
 void order_release(struct order *order)
 {
     request_free(order->request);
     free(order->arguments.expected.items);
+    block_ring_release(&order->snapshot.blocks);
     *order = (struct order){ 0 };
 }
 
@@ -67,6 +71,7 @@ static void run_free(struct run *run)
 {
     if (!run)
         return;
+    recorder_free(run->recorder);
     collecting_free(run->collecting);
     publishing_free(run->publishing);
     order_release(&run->order);
@@ -77,6 +82,7 @@ static void run_free(struct run *run)
 void job_free(struct job *job)
 {
     run_free(job->run);
+    upload_free(job->upload);
     summary_release(&job->summary);
     buffer_release(&job->plan);
     free(job);
@@ -92,6 +98,11 @@ bool job_is_administrators(const struct job *job)
     return job->run && job->run->order.administrator;
 }
 
+bool job_is_continuous(const struct job *job)
+{
+    return job->run && job->run->order.continuous;
+}
+
 static void end_collecting(struct job *job, struct error *failure)
 {
     struct run *run = job->run;
@@ -101,16 +112,17 @@ static void end_collecting(struct job *job, struct error *failure)
         failure = error_new(ERROR_FAILED, "%s", run->interruption);
     }
     run->failure = failure;
+    /* The clock may have been set back. */
     if (!job->summary.ended_ns)
-        job->summary.ended_ns = clock_wall_ns();
+        job->summary.ended_ns = MAX(clock_wall_ns(), job->summary.started_ns);
     if (!run->publishing)
         return;
-    if (failure) {
-        AUTO(buffer_release) struct buffer bytes = { 0 };
-        struct message message = { MESSAGE_FAILED, .failure = { failure->kind, failure->message } };
-        message_encode(&message, &bytes);
-        publishing_send(run->publishing, bytes.data, bytes.size);
-    }
+    if (run->recorder)
+        recorder_finish(run->recorder);
+    if (failure)
+        publishing_send_message(
+            run->publishing,
+            &(struct message){ MESSAGE_FAILED, .failure = { failure->kind, failure->message } });
     /* Callers see the job as running until it is stored. */
     struct summary outcome = job->summary;
     outcome.state = failure ? JOB_FAILED : JOB_DONE;
@@ -118,12 +130,19 @@ static void end_collecting(struct job *job, struct error *failure)
     publishing_end(run->publishing, &outcome);
 }
 
-/* Even a job that fails at once has a publisher, to be listed again after a restart. */
+void job_prepare(struct job *job, const struct site *site)
+{
+    if (!job->dry_run && !job->run->publishing)
+        job->run->publishing = publishing_start(site, &job->summary);
+}
+
+/* Even a job that fails at once has a publisher, to be listed again after a restart. But a
+ * continuous request that waits for its target must not fill the store with attempts. */
 static void begin(struct job *job, const struct site *site, struct error *failure)
 {
     job->run->begun = true;
-    if (!job->dry_run)
-        job->run->publishing = publishing_start(site, &job->summary);
+    if (!job->run->order.continuous)
+        job_prepare(job, site);
     if (failure)
         end_collecting(job, failure);
 }
@@ -132,6 +151,12 @@ void job_start(struct job *job, struct site *site)
 {
     struct run *run = job->run;
     job->summary.state = JOB_RUNNING;
+    if (run->order.request->from) {
+        begin(job, site, NULL);
+        snapshot_publish(&run->order, &job->summary, run->publishing);
+        end_collecting(job, NULL);
+        return;
+    }
     run->order.arguments.request = job->summary.request;
     begin(job, site,
           collecting_start(site, run->order.request, run->order.arguments, &run->collecting));
@@ -158,10 +183,18 @@ static void add_plan_line(struct job *job, const char *line)
     buffer_text(&job->plan);
 }
 
+static void start_recording(struct job *job, struct site *site)
+{
+    struct run *run = job->run;
+    job_prepare(job, site);
+    announce_start(&site->jobs, &job->summary, run->order.request->title);
+    run->recorder = recorder_new((struct recorder_setup){ site, &job->summary, run->order.request,
+                                                          run->publishing, run->order.continuous });
+}
+
 static void take_message(struct job *job, struct site *site, const struct message *message)
 {
     struct summary *summary = &job->summary;
-    struct run *run = job->run;
     /* Samples are counted as their stacks pass, so that the count is true at any moment. */
     uint64_t samples = summary->quality.samples;
     switch (message->type) {
@@ -169,11 +202,10 @@ static void take_message(struct job *job, struct site *site, const struct messag
         summary->target = xstrndup(message->started.target, MAX_TARGET_BYTES);
         summary->weight_per_count = message->started.weight_per_count;
         summary->started_ns = message->time_ns;
-        announce_start(&site->jobs, summary, run->order.request->title);
+        start_recording(job, site);
         break;
     case MESSAGE_STACK:
         samples += message->stack.count;
-        announce_stack(&site->samples, summary, message);
         break;
     case MESSAGE_FINISHED:
         summary->ended_ns = message->time_ns;
@@ -184,14 +216,13 @@ static void take_message(struct job *job, struct site *site, const struct messag
     case MESSAGE_NOTE:
         summary_note(summary, message->text);
         break;
-    case MESSAGE_ORIGIN:
-        if (!job->dry_run && run->origins_bytes < MAX_ORIGINS_BYTES)
-            run->origins_bytes += announce_origin(&site->jobs, summary, message);
+    case MESSAGE_LATENCY:
+        string_replace(&summary->latency, message->text);
         break;
     case MESSAGE_PLAN:
         add_plan_line(job, message->text);
         break;
-    case MESSAGE_FAILED:
+    default:
         break;
     }
     summary->quality.samples = samples;
@@ -201,20 +232,21 @@ static void collect(struct job *job, struct site *site, uint64_t now_ns)
 {
     struct run *run = job->run;
     collecting_read(run->collecting, now_ns);
-    for (bool any = false;; any = true) {
+    for (;;) {
         struct message message = { 0 };
         struct cursor bytes;
         struct error *err = collecting_next(run->collecting, now_ns, &message, &bytes);
+        bool passes_on = !bytes.size || !run->recorder || recorder_take(run->recorder, &message);
         if (bytes.size)
             take_message(job, site, &message);
-        if (run->publishing)
+        if (run->publishing && passes_on)
             publishing_send(run->publishing, bytes.data, bytes.size);
         if (err || message.type == MESSAGE_FINISHED) {
             end_collecting(job, err);
             return;
         }
         if (!bytes.size) {
-            if (any && run->publishing)
+            if (run->publishing && publishing_has_unsent(run->publishing))
                 publishing_update(run->publishing, &job->summary);
             return;
         }
@@ -230,6 +262,7 @@ static void finish(struct job *job, struct site *site)
         summary_fail(summary, run->failure->message);
     if (run->publishing) {
         publishing_finish(run->publishing, summary);
+        job->upload = spool_add(site->spool, summary, true);
         AUTO(free) char *url = job_url(job, site);
         announce_end(&site->jobs, summary, run->order.request->title, url);
     }
@@ -263,6 +296,39 @@ bool job_tend(struct job *job, struct site *site, uint64_t now_ns, struct wakeup
     return true;
 }
 
+static const struct recorder *live_recorder(const struct job *job)
+{
+    return job->run && job->run->collecting ? job->run->recorder : NULL;
+}
+
+unsigned job_slowdown(const struct job *job)
+{
+    const struct recorder *recorder = live_recorder(job);
+    return recorder ? recorder_slowdown(recorder) : 1;
+}
+
+void job_announce_pending(const struct job *job, struct event_log *log)
+{
+    const struct recorder *recorder = live_recorder(job);
+    if (!recorder || !recorder_is_compact(recorder))
+        return;
+    AUTO(block_ring_release) struct block_ring pending = { 0 };
+    recorder_add_open_block(recorder, &pending);
+    ARRAY_EACH (block, &pending.blocks)
+        announce_block(log, *block);
+}
+
+bool job_add_recent(const struct job *job, struct block_ring *blocks)
+{
+    const struct recorder *recorder = live_recorder(job);
+    if (!recorder)
+        return false;
+    ARRAY_EACH (block, &recorder_ring(recorder)->blocks)
+        block_ring_share(blocks, *block);
+    recorder_add_open_block(recorder, blocks);
+    return blocks->blocks.count;
+}
+
 unsigned job_progress(const struct job *job)
 {
     if (!job->run)
@@ -274,5 +340,7 @@ unsigned job_progress(const struct job *job)
 
 char *job_url(const struct job *job, const struct site *site)
 {
+    if (job->upload)
+        return upload_url(job->upload, false);
     return job->summary.svg_bytes ? store_url(&site->config->store, job->summary.id) : NULL;
 }

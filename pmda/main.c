@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "callbacks.h"
 #include "child.h"
+#include "demotion.h"
 #include "store/publication.h"
 
 #include <sys/signalfd.h>
@@ -59,7 +60,10 @@ static struct error *check_config(const struct options *options)
 {
     AUTO(config_free) struct config *config = NULL;
     TRY(load_config(options, &config));
+    TRY(demotion_check(config));
     printf("store: %s\n", config->store.directory);
+    if (config->store.type->is_spool)
+        printf("bucket: %s\n", config->s3.bucket);
     printf("pmlogger: %s\n", config->access.pmlogger ? "yes" : "no");
     return NULL;
 }
@@ -114,6 +118,7 @@ static void serve(pmdaInterface *dispatch, struct agent *agent, int signals)
             go_on = __pmdaMainPDU(dispatch) >= 0;
         if (serving && !go_on) {
             exit_at_ns = clock_monotonic_ns() + SHUTDOWN_NS;
+            agent->continuous.closed = true;
             roster_stop_all(&agent->roster, AGENT_STOPPED_REASON);
         }
     }
@@ -126,13 +131,14 @@ static struct error *run(pmdaInterface *dispatch, const struct options *options)
     AUTO(close) int signals = open_signals();
     if (signals < 0)
         return error_errno("cannot wait for signals");
-    struct config *config = NULL;
+    AUTO(config_free) struct config *config = NULL;
     TRY(load_config(options, &config));
+    TRY(demotion_carry_out(config));
     callbacks_install(dispatch, &agent);
     /* First, since pmcd gives an agent only so long to answer, and a store takes time to list. */
     pmdaConnect(dispatch);
-    struct error *err = agent_open(&agent, config, dispatch->domain);
-    if (!err && geteuid() != 0)
+    struct error *err = agent_open(&agent, take(&config), dispatch->domain);
+    if (!err && !demotion_is_privileged())
         site_log(LOG_NOTICE, "running as uid %u: only its processes can be profiled", geteuid());
     if (!err)
         serve(dispatch, &agent, signals);

@@ -65,7 +65,8 @@ struct publishing *publishing_start(const struct site *site, const struct summar
     struct publishing *publishing = xmalloc(sizeof(*publishing));
     *publishing =
         (struct publishing){ .site = site, .stream = -1, .summary = -1, .deadline_ns = NEVER };
-    publishing->failure = start(publishing, job);
+    struct error *err = start(publishing, job);
+    publishing->failure = err ? error_prefix(err, "cannot start the publisher") : NULL;
     return publishing;
 }
 
@@ -92,6 +93,17 @@ void publishing_send(struct publishing *publishing, const void *messages, size_t
 {
     if (publishing->stream >= 0)
         buffer_add(&publishing->unsent, messages, size);
+}
+
+void publishing_send_message(struct publishing *publishing, const struct message *message)
+{
+    if (publishing->stream >= 0)
+        message_encode(message, &publishing->unsent);
+}
+
+bool publishing_has_unsent(const struct publishing *publishing)
+{
+    return publishing->unsent.size;
 }
 
 bool publishing_is_behind(const struct publishing *publishing)
@@ -158,6 +170,7 @@ static struct error *read_outcome(struct publishing *publishing, struct summary 
     TRY(summary_read(publishing->summary, &outcome));
     job->state = outcome.state;
     job->svg_bytes = outcome.svg_bytes;
+    job->quality = outcome.quality;
     string_replace(&job->error, outcome.error);
     string_replace(&job->notes, outcome.notes);
     return NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "child.h"
+#include "collector/message.h"
 #include "site.h"
 
 struct publishing;
@@ -13,6 +14,9 @@ struct publishing *publishing_start(const struct site *site, const struct summar
 void publishing_free(struct publishing *publishing);
 
 void publishing_send(struct publishing *publishing, const void *messages, size_t size);
+void publishing_send_message(struct publishing *publishing, const struct message *message);
+
+bool publishing_has_unsent(const struct publishing *publishing);
 
 /* Whether so much is unsent that the collector has to wait. */
 bool publishing_is_behind(const struct publishing *publishing);

@@ -88,8 +88,9 @@ struct rights rights_of(const struct credentials *credentials, const struct conf
         snprintf(rights.user, sizeof(rights.user), OWNER_UID_PREFIX "%u", uid);
     rights.everyone = is_granted(&config->access.profile, NULL);
     rights.profile_any = rights.administrator || is_granted(&config->access.profile, user);
+    rights.is_pmlogger = is_pmlogger(credentials);
     rights.read_any = rights.administrator || is_granted(&config->access.read, user) ||
-                      (as_pcp && config->access.pmlogger && is_pmlogger(credentials));
+                      (as_pcp && config->access.pmlogger && rights.is_pmlogger);
     return rights;
 }
 

@@ -14,6 +14,7 @@ struct credentials {
 struct rights {
     bool administrator; /* root, or the user that the agent runs as */
     bool profile_any, read_any;
+    bool is_pmlogger; /* what it reads outlives the connection */
     /* The owners whose jobs are this caller's own. */
     char user[sizeof(OWNER_UID_PREFIX "4294967295")]; /* "" if anonymous */
     const char *token;                                /* or NULL */

@@ -3,14 +3,17 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "publishing.h"
+#include "retention.h"
+#include "slots.h"
+#include "spool.h"
 
 #include <limits.h>
 #include <sys/param.h>
 #include <syslog.h>
 
 enum {
-    KEPT_DRY_RUNS = 64,
     REMOVALS_PER_PUBLISHER = 1000,
+    MAX_PREPARED_JOBS = 64, /* each takes two idle processes */
     INSTANCE_EPOCH = 1700000000,
 };
 
@@ -31,8 +34,11 @@ void roster_open(struct roster *roster, struct site *site)
     AUTO(error_free) struct error *err = store_list(&site->config->store, &stored);
     if (err)
         site_log(LOG_WARNING, "%s", err->message);
-    ARRAY_EACH (summary, &stored)
-        append(roster, job_from_summary(summary));
+    ARRAY_EACH (summary, &stored) {
+        struct job *job = job_from_summary(summary);
+        job->upload = spool_add(site->spool, &job->summary, false);
+        append(roster, job);
+    }
     free(stored.items);
 }
 
@@ -44,37 +50,22 @@ void roster_release(struct roster *roster)
     free(roster->live.items);
 }
 
-static size_t count_live(const struct roster *roster, bool waiting, bool administrators_only)
+size_t roster_count_waiting(const struct roster *roster)
 {
     size_t count = 0;
     ARRAY_EACH (job, &roster->live)
-        count += job_is_waiting(*job) == waiting &&
-                 (!administrators_only || job_is_administrators(*job));
+        count += job_is_waiting(*job);
     return count;
-}
-
-size_t roster_count_waiting(const struct roster *roster)
-{
-    return count_live(roster, true, false);
-}
-
-/* Others cannot lock root out: if they hold every slot, there is one more. */
-static bool has_slot(const struct roster *roster, bool administrator)
-{
-    return count_live(roster, false, false) < roster->site->config->jobs.running ||
-           (administrator && !count_live(roster, false, true));
 }
 
 struct error *roster_add(struct roster *roster, const char *owner, struct order *order,
                          struct job **out)
 {
     const struct config *config = roster->site->config;
-    bool now = has_slot(roster, order->administrator);
-    if (!now && count_live(roster, true, order->administrator) >= config->jobs.queued)
-        return error_new(ERROR_BUSY,
-                         "the queue is full: %zu running and %zu waiting; try again later, stop a "
-                         "job, or raise the limits in flamegraph.conf",
-                         count_live(roster, false, false), roster_count_waiting(roster));
+    struct claimant claimant = { owner, order->administrator };
+    bool now = order->continuous || slots_may_run(&roster->live, config, claimant);
+    if (!now)
+        TRY(slots_check_queue(&roster->live, config, claimant));
 
     /* Ids keep their order within a millisecond, but follow a clock that is set back. */
     uint64_t id_ns = clock_wall_ns();
@@ -89,7 +80,21 @@ struct error *roster_add(struct roster *roster, const char *owner, struct order 
     *ARRAY_PUSH(&roster->live) = *out;
     if (now)
         job_start(*out, roster->site);
+    else if (roster_count_waiting(roster) <= MAX_PREPARED_JOBS)
+        job_prepare(*out, roster->site);
     return NULL;
+}
+
+void roster_forget_unstarted(struct roster *roster, const char *id)
+{
+    size_t kept = 0;
+    ARRAY_EACH (job, &roster->jobs) {
+        if (!(*job)->run && !(*job)->summary.started_ns && text_equal((*job)->summary.id, id))
+            job_free(*job);
+        else
+            roster->jobs.items[kept++] = *job;
+    }
+    roster->jobs.count = kept;
 }
 
 struct error *roster_find(const struct roster *roster, const char *wanted,
@@ -144,44 +149,6 @@ uint64_t roster_stored_bytes(const struct roster *roster)
     return bytes;
 }
 
-static uint64_t end_of(const struct job *job)
-{
-    return job->summary.ended_ns ? job->summary.ended_ns : job_id_time_ns(job->summary.id);
-}
-
-static int latest_end_first(const void *a, const void *b)
-{
-    uint64_t first = end_of(*(struct job *const *)a), second = end_of(*(struct job *const *)b);
-    return (first < second) - (first > second);
-}
-
-/* Marks the jobs that are past a limit, and returns how long it is until the next one will be. */
-static uint64_t mark_expired(struct roster *roster)
-{
-    const struct config *config = roster->site->config;
-    AUTO(free) struct job **ended = xcalloc(roster->jobs.count + 1, sizeof(*ended));
-    size_t count = 0;
-    ARRAY_EACH (job, &roster->jobs)
-        if (!(*job)->run)
-            ended[count++] = *job;
-    qsort(ended, count, sizeof(*ended), latest_end_first);
-
-    uint64_t wall_ns = clock_wall_ns(), soonest_ns = NEVER, bytes = 0, jobs = 0, dry_runs = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct job *job = ended[i];
-        uint64_t age_ns = wall_ns - MIN(wall_ns, end_of(job));
-        /* The latest graph stays even if it alone is too large: its url has just been given out. */
-        bool too_large = bytes && bytes + job->summary.stored_bytes > config->keep.bytes;
-        bytes += job->summary.stored_bytes;
-        job->expired =
-            age_ns >= config->keep.age_ns ||
-            (job->dry_run ? ++dry_runs > KEPT_DRY_RUNS : ++jobs > config->keep.jobs || too_large);
-        if (!job->expired)
-            soonest_ns = MIN(soonest_ns, config->keep.age_ns - age_ns);
-    }
-    return soonest_ns;
-}
-
 static void remove_expired_files(const struct roster *roster)
 {
     const char *ids[REMOVALS_PER_PUBLISHER + 1];
@@ -200,7 +167,7 @@ static void remove_expired_files(const struct roster *roster)
 
 static void prune(struct roster *roster, uint64_t now_ns)
 {
-    uint64_t wait_ns = mark_expired(roster);
+    uint64_t wait_ns = retention_mark(&roster->jobs, roster->site->config, clock_wall_ns());
     roster->prune_at_ns = wait_ns == NEVER ? NEVER : now_ns + wait_ns;
     remove_expired_files(roster);
     size_t kept = 0;
@@ -232,14 +199,13 @@ static bool tend_live(struct roster *roster, uint64_t now_ns, struct wakeup *wak
 void roster_tend(struct roster *roster, uint64_t now_ns, struct wakeup *wakeup)
 {
     if (tend_live(roster, now_ns, wakeup)) {
-        ARRAY_EACH (job, &roster->live)
-            if (job_is_waiting(*job) && has_slot(roster, job_is_administrators(*job)))
-                job_start(*job, roster->site);
+        for (struct job *job; (job = slots_next(&roster->live, roster->site->config));)
+            job_start(job, roster->site);
         roster->prune_at_ns = now_ns;
         /* Another turn at once, to watch the jobs that have just started. */
         wakeup_at(wakeup, now_ns);
     }
-    if (now_ns >= roster->prune_at_ns)
+    if (spool_tend(roster->site->spool, now_ns, wakeup) || now_ns >= roster->prune_at_ns)
         prune(roster, now_ns);
     wakeup_at(wakeup, roster->prune_at_ns);
 }

@@ -5,9 +5,9 @@
 
 struct roster {
     struct site *site;
-    ARRAY(struct job *) jobs; /* oldest first; instances ascend */
-    ARRAY(struct job *) live; /* those that have not ended */
-    uint64_t done, failed;    /* since the start */
+    job_list jobs;         /* oldest first; instances ascend */
+    job_list live;         /* those that have not ended */
+    uint64_t done, failed; /* since the start */
     uint64_t latest_id_ns;
     int latest_instance;
     uint64_t prune_at_ns;
@@ -20,6 +20,9 @@ void roster_release(struct roster *roster);
 /* Starts or queues a job, taking over what `order` holds; or is busy. */
 struct error *roster_add(struct roster *roster, const char *owner, struct order *order,
                          struct job **out);
+
+/* Drops that job if it ended before it sampled. It must have no files. */
+void roster_forget_unstarted(struct roster *roster, const char *id);
 
 /* Finds a job by its id, or the newest of that name, or "latest", among those that `rights` see. */
 struct error *roster_find(const struct roster *roster, const char *wanted,

@@ -2,6 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "collector/ledger.h"
+#include "keyring.h"
+#include "s3/errand.h"
+#include "spool.h"
 #include "store/publication.h"
 
 #include <stdarg.h>
@@ -26,10 +30,8 @@ static struct error *prepare_debuginfod_cache(const struct config *config)
     if (!config->debuginfod.urls || access(cache, F_OK) == 0)
         return NULL;
     TRY(file_make_directory(cache, 0700));
-    if (geteuid() != 0)
-        return NULL;
     struct identity user;
-    TRY(identity_of_user(config->collector.user, &user));
+    TRY(identity_unprivileged(config->collector.user, &user));
     return lchown(cache, user.uid, user.gid) < 0 ? error_errno("cannot hand over %s", cache) : NULL;
 }
 
@@ -42,10 +44,16 @@ static void warn_of(struct error *err)
 
 struct error *site_open(struct site *site, struct config *config, unsigned domain)
 {
-    /* Two logs: a flood of stacks must not push out the records that say what they belong to. */
+    /* Separate logs: a flood of stacks must not push out the records that say what they belong to.
+     */
     struct event_log log = { domain, config->events.bytes, .max_age_ns = config->events.age_ns };
-    *site = (struct site){ .config = config, .samples = log, .jobs = log };
+    *site = (struct site){ .config = config, .ledger = -1, .samples = log, .jobs = log };
+    site->blocks = log;
     site->jobs.max_bytes = MAX(log.max_bytes / 4, 2 * METRIC_CHUNK_BYTES);
+
+    uint64_t cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    TRY(ledger_new((struct allotment){ config->jobs.cpu_ppm * cpus, config->jobs.memory_bytes },
+                   &site->ledger));
 
     AUTO(free) char *self = realpath("/proc/self/exe", NULL);
     if (!self)
@@ -57,13 +65,21 @@ struct error *site_open(struct site *site, struct config *config, unsigned domai
 
     warn_of(config->store.type->prepare(&config->store));
     warn_of(prepare_debuginfod_cache(config));
+    AUTO(free) char *uploader = xasprintf("%.*s" UPLOADER_PROGRAM, length, self);
+    if (config->store.type->is_spool)
+        TRY(spool_open(site, uploader, &site->spool));
+    keyring_clear_environment();
     return NULL;
 }
 
 void site_release(struct site *site)
 {
+    close_at_scope_end(&site->ledger);
+    spool_free(site->spool);
     event_log_release(&site->samples);
     event_log_release(&site->jobs);
+    event_log_release(&site->blocks);
+    event_log_release(&site->pending);
     free(site->collector);
     free(site->publisher);
     config_free(site->config);

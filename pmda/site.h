@@ -7,7 +7,10 @@
 struct site {
     struct config *config;
     char *collector, *publisher; /* the programs */
-    struct event_log samples, jobs;
+    int ledger;                  /* of the budget that all collectors share */
+    struct spool *spool;         /* NULL unless the store is a bucket */
+    struct event_log samples, jobs, blocks;
+    struct event_log pending; /* holds the latest value of graph.pending */
 };
 
 /* Writes a line to the agent's log. Users' text in it is made printable. */

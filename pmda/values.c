@@ -3,7 +3,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "demotion.h"
 #include "excerpt.h"
+#include "metrics/records.h"
+#include "profile/latency_report.h"
+#include "spool.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -67,27 +71,79 @@ static int fetch_control(struct agent *agent, const struct caller *caller, struc
     }
 }
 
-static int fetch_job(const struct agent *agent, const struct job *job, struct slot slot)
+/* The texts that depend on how far an upload has come. */
+static char *compose_text(const struct agent *agent, const struct caller *caller,
+                          const struct job *job, enum metric_id id)
+{
+    switch (id) {
+    case METRIC_JOB_URL:
+        return job->upload ? upload_url(job->upload, !caller->rights.is_pmlogger)
+                           : job_url(job, &agent->site);
+    case METRIC_JOB_ERROR:
+        return upload_job_error(job->upload, &job->summary);
+    case METRIC_JOB_UPLOAD:
+        return upload_status(job->upload);
+    default:
+        return NULL;
+    }
+}
+
+static int fetch_histogram(const struct summary *summary, struct slot slot)
+{
+    AUTO(latency_report_release) struct latency_report report = latency_report_of(summary->latency);
+    AUTO(buffer_release) struct buffer words = { 0 };
+    for (size_t i = 0; i < report.row_count; i++)
+        buffer_printf(&words, "%s%" PRIu64 ":%" PRIu64, i ? " " : "", report.rows[i].from_ns,
+                      report.rows[i].count);
+    return give_text(slot, buffer_text(&words));
+}
+
+static int fetch_latency(const struct summary *summary, struct slot slot)
+{
+    if (slot.id == METRIC_JOB_LATENCY_HISTOGRAM)
+        return fetch_histogram(summary, slot);
+    struct latency latency;
+    if (!latency_parse(summary->latency, &latency))
+        return give_number(slot, 0);
+    const uint64_t numbers[METRIC_COUNT] = {
+        [METRIC_JOB_LATENCY_COUNT] = latency.count,
+        [METRIC_JOB_LATENCY_UNPAIRED] = latency.unpaired,
+        [METRIC_JOB_LATENCY_MIN] = latency.min_ns,
+        [METRIC_JOB_LATENCY_MEAN] = latency_mean_ns(&latency),
+        [METRIC_JOB_LATENCY_MAX] = latency.max_ns,
+        [METRIC_JOB_LATENCY_P50] = latency_percentile_ns(&latency, 50),
+        [METRIC_JOB_LATENCY_P90] = latency_percentile_ns(&latency, 90),
+        [METRIC_JOB_LATENCY_P99] = latency_percentile_ns(&latency, 99),
+        [METRIC_JOB_LATENCY_P999] = latency_percentile_ns(&latency, 99.9),
+        [METRIC_JOB_LATENCY_COST] = latency.cost_ns,
+        [METRIC_JOB_LATENCY_NOISE] = latency.noise_ns,
+    };
+    return give_number(slot, numbers[slot.id]);
+}
+
+static int fetch_job(const struct agent *agent, const struct caller *caller, const struct job *job,
+                     struct slot slot)
 {
     const struct summary *summary = &job->summary;
-    AUTO(free) char *url = slot.id == METRIC_JOB_URL ? job_url(job, &agent->site) : NULL;
+    if (slot.id >= METRIC_JOB_LATENCY_COUNT && slot.id <= METRIC_JOB_LATENCY_HISTOGRAM)
+        return fetch_latency(summary, slot);
+    AUTO(free) char *composed = compose_text(agent, caller, job, slot.id);
     if (metrics[slot.id].type == PM_TYPE_STRING) {
         const char *texts[METRIC_COUNT] = {
-            [METRIC_JOB_STATE] = job_state_name(summary->state),
+            [METRIC_JOB_STATE] = upload_job_state(job->upload, summary),
             [METRIC_JOB_NAME] = summary->name,
             [METRIC_JOB_REQUEST] = summary->request,
-            [METRIC_JOB_ERROR] = summary->error,
-            [METRIC_JOB_URL] = url,
             [METRIC_JOB_KIND] = summary->kind,
             [METRIC_JOB_TARGET] = summary->target,
             [METRIC_JOB_OWNER] = summary->owner,
             [METRIC_JOB_NOTES] = summary->notes,
             [METRIC_JOB_PLAN] = job->plan.data,
         };
-        return give_text(slot, texts[slot.id]);
+        return give_text(slot, composed ?: texts[slot.id]);
     }
     const uint64_t numbers[METRIC_COUNT] = {
         [METRIC_JOB_PROGRESS] = job_progress(job),
+        [METRIC_JOB_SLOWDOWN] = job_slowdown(job),
         [METRIC_JOB_SAMPLES] = summary->quality.samples,
         [METRIC_JOB_LOST] = summary->quality.lost,
         [METRIC_JOB_TRUNCATED] = summary->quality.truncated,
@@ -101,10 +157,31 @@ static int fetch_job(const struct agent *agent, const struct job *job, struct sl
 
 static int fetch_events(struct site *site, struct caller *caller, struct slot slot)
 {
-    pmEventArray *records = slot.id == METRIC_EVENT_SAMPLES
-                                ? event_log_read(&site->samples, &caller->samples, &caller->rights)
-                                : event_log_read(&site->jobs, &caller->jobs, &caller->rights);
+    const struct rights *rights = &caller->rights;
+    size_t room = caller->event_bytes;
+    pmEventArray *records =
+        slot.id == METRIC_EVENT_SAMPLES
+            ? event_log_read(&site->samples, &caller->samples, rights, room)
+        : slot.id == METRIC_EVENT_JOBS
+            ? event_log_read(&site->jobs, &caller->jobs, rights, room)
+            : event_log_read(&site->blocks, &caller->blocks, rights,
+                             room < METRIC_CHUNK_BYTES ? room : RECORD_BLOCKS_REPLY_BYTES);
     slot.atom->vbp = (pmValueBlock *)records;
+    return PMDA_FETCH_STATIC;
+}
+
+static int fetch_pending(struct agent *agent, const struct caller *caller, struct slot slot)
+{
+    struct event_log *log = &agent->site.pending;
+    event_log_release(log);
+    *log = (struct event_log){ agent->site.blocks.domain, UINT32_MAX, .max_age_ns = NEVER };
+    ARRAY_EACH (job, &agent->roster.live)
+        if (rights_may_see(&caller->rights, (*job)->summary.owner))
+            job_announce_pending(*job, log);
+    struct event_reader reader = { 0 };
+    slot.atom->vbp =
+        (pmValueBlock *)event_log_read(log, &reader, &caller->rights, RECORD_BLOCKS_REPLY_BYTES);
+    event_log_leave(log, &reader);
     return PMDA_FETCH_STATIC;
 }
 
@@ -121,7 +198,7 @@ static struct error *read_graph(const struct agent *agent, const struct caller *
     };
     AUTO(close) int fd = -1;
     TRY(store_open(&agent->site.config->store, caller->selection.job, graphs[id].file, &fd));
-    return excerpt_read(fd, graphs[id].encoding, caller->selection.offset, METRIC_CHUNK_BYTES,
+    return excerpt_read(fd, graphs[id].encoding, caller->selection.offset, caller->selection.length,
                         text);
 }
 
@@ -169,7 +246,7 @@ static uint64_t agent_number(const struct agent *agent, enum metric_id id)
     const struct site *site = &agent->site;
     switch (id) {
     case METRIC_AGENT_PRIVILEGED:
-        return geteuid() == 0;
+        return demotion_is_privileged();
     case METRIC_AGENT_MEMORY:
         return resident_bytes();
     case METRIC_AGENT_CPU:
@@ -187,22 +264,49 @@ static uint64_t agent_number(const struct agent *agent, enum metric_id id)
     case METRIC_AGENT_REFUSED:
         return agent->refused;
     case METRIC_AGENT_RECORDS:
-        return site->samples.added + site->jobs.added;
+        return site->samples.added + site->jobs.added + site->blocks.added;
     case METRIC_AGENT_MISSED:
-        return site->samples.missed + site->jobs.missed;
+        return site->samples.missed + site->jobs.missed + site->blocks.missed;
     case METRIC_AGENT_LOG_BYTES:
-        return site->samples.bytes + site->jobs.bytes;
+        return site->samples.bytes + site->jobs.bytes + site->blocks.bytes;
     case METRIC_AGENT_STORE_BYTES:
         return roster_stored_bytes(roster);
+    case METRIC_AGENT_SPOOL_JOBS:
+        return spool_count(site->spool).jobs;
+    case METRIC_AGENT_SPOOL_BYTES:
+        return spool_count(site->spool).bytes;
+    case METRIC_AGENT_SPOOL_AGE:
+        return spool_count(site->spool).age_ns / NS_PER_SECOND;
+    case METRIC_AGENT_UPLOADED:
+        return spool_count(site->spool).uploaded;
+    case METRIC_AGENT_UPLOAD_FAILURES:
+        return spool_count(site->spool).failures;
     default:
         return 0;
+    }
+}
+
+static int fetch_agent(const struct agent *agent, struct slot slot)
+{
+    AUTO(free) char *problem = NULL;
+    switch (slot.id) {
+    case METRIC_AGENT_VERSION:
+        return give_text(slot, FLAMEGRAPH_VERSION);
+    case METRIC_AGENT_BUCKET:
+        return give_text(slot, spool_bucket_url(agent->site.spool));
+    case METRIC_AGENT_UPLOAD_ERROR:
+        problem = spool_problem(agent->site.spool);
+        return give_text(slot, problem);
+    default:
+        return give_number(slot, agent_number(agent, slot.id));
     }
 }
 
 bool values_allowed(const struct caller *caller, enum metric_id id)
 {
     enum metric_cluster cluster = metrics[id].cluster;
-    return cluster == CLUSTER_CONTROL || cluster == CLUSTER_AGENT ||
+    bool names_places = id == METRIC_AGENT_BUCKET || id == METRIC_AGENT_UPLOAD_ERROR;
+    return cluster == CLUSTER_CONTROL || (cluster == CLUSTER_AGENT && !names_places) ||
            rights_may_read(&caller->rights);
 }
 
@@ -216,16 +320,16 @@ int values_fetch(struct agent *agent, struct caller *caller, enum metric_id id,
     case CLUSTER_CONTROL:
         return fetch_control(agent, caller, slot);
     case CLUSTER_JOB:
-        return job ? fetch_job(agent, job, slot) : PM_ERR_INST;
+        return job ? fetch_job(agent, caller, job, slot) : PM_ERR_INST;
     case CLUSTER_EVENT:
         return fetch_events(&agent->site, caller, slot);
     case CLUSTER_PARAM:
         return PMDA_FETCH_NOVALUES;
     case CLUSTER_GRAPH:
-        return fetch_graph(agent, caller, slot);
+        return id == METRIC_GRAPH_PENDING ? fetch_pending(agent, caller, slot)
+                                          : fetch_graph(agent, caller, slot);
     case CLUSTER_AGENT:
-        return id == METRIC_AGENT_VERSION ? give_text(slot, FLAMEGRAPH_VERSION)
-                                          : give_number(slot, agent_number(agent, id));
+        return fetch_agent(agent, slot);
     }
     return PM_ERR_PMID;
 }

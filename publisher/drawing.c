@@ -1,18 +1,16 @@
 #include "drawing.h"
 
+#include "base/file.h"
 #include "collector/assembly.h"
 #include "formats/output.h"
 #include "process/ending.h"
-#include "process/identity.h"
+#include "process/privilege.h"
 #include "store/publication.h"
 
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 enum {
-    MAX_FILE_BYTES = 1 << 30,
     MAX_REPORT_BYTES = 4096,
     READ_BYTES = 65536,
 };
@@ -54,24 +52,16 @@ static struct error *write_files(const struct profile *profile, const struct dra
     return NULL;
 }
 
-static struct error *confine(const char *user)
-{
-    struct identity who = { geteuid(), getegid() };
-    if (who.uid == 0)
-        TRY(identity_of_user(user, &who));
-    /* The summary says whose job this is, so it stays out of reach. */
-    if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
-        return error_errno("cannot close the summary");
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ MAX_FILE_BYTES, MAX_FILE_BYTES });
-    TRY(identity_drop_to(who));
-    prctl(PR_SET_DUMPABLE, 0);
-    return NULL;
-}
-
 static struct error *draw(const struct summary *job, const char *user,
-                          const struct drawing *drawing)
+                          const struct drawing *drawing, pid_t parent)
 {
-    TRY(confine(user));
+    /* The summary says whose job this is, so it stays out of reach. */
+    const int *files = drawing->files;
+    TRY(privilege_give_up(
+        (struct confinement){ user, REACH_NOTHING,
+                              KEEPING(STDIN_FILENO, drawing->report, files[STORE_FOLDED],
+                                      files[STORE_PPROF], files[STORE_SVG]),
+                              .parent = parent }));
     AUTO(request_free) struct request *request = request_new();
     TRY(request_parse(request, job->request ? job->request : ""));
     AUTO(assembly_free) struct assembly *assembly = assembly_new(request);
@@ -89,6 +79,8 @@ static struct error *draw(const struct summary *job, const char *user,
         profile_note(profile, cut_short->message);
     }
     TRY(write_files(profile, drawing));
+    if (!file_write_all(drawing->report, &profile->info.quality, sizeof(struct quality)))
+        return error_errno("cannot write the report");
     for (size_t i = known_notes; i < all_notes; i++)
         dprintf(drawing->report, "%s\n", profile->notes.items[i]);
     return NULL;
@@ -99,19 +91,20 @@ struct error *drawing_start(struct drawing *drawing, const struct summary *job, 
     bool made = (drawing->report = memfd_create("report", MFD_CLOEXEC)) >= 0;
     for (enum store_file file = 0; file < STORE_METADATA; file++)
         made &= (drawing->files[file] = memfd_create(formats[file]->name, MFD_CLOEXEC)) >= 0;
+    pid_t parent = getpid();
     drawing->child = made ? fork() : -1;
     if (drawing->child)
         return drawing->child < 0 ? error_errno("cannot start the renderer") : NULL;
 
-    const struct error *err = draw(job, user, drawing);
+    const struct error *err = draw(job, user, drawing, parent);
     if (err)
         dprintf(drawing->report, "%s", err->message);
     _exit(err ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-static void read_report(const struct drawing *drawing, char text[MAX_REPORT_BYTES])
+static void read_report(const struct drawing *drawing, off_t offset, char text[MAX_REPORT_BYTES])
 {
-    ssize_t got = pread(drawing->report, text, MAX_REPORT_BYTES - 1, 0);
+    ssize_t got = pread(drawing->report, text, MAX_REPORT_BYTES - 1, offset);
     text[got > 0 ? got : 0] = '\0';
 }
 
@@ -123,7 +116,7 @@ struct error *drawing_await(const struct drawing *drawing)
     if (ending.si_code == CLD_EXITED && ending.si_status == EXIT_SUCCESS)
         return NULL;
     char reason[MAX_REPORT_BYTES];
-    read_report(drawing, reason);
+    read_report(drawing, 0, reason);
     AUTO(free) char *how = ending_describe(&ending);
     return *reason ? error_new(ERROR_FAILED, "%s", reason)
                    : error_new(ERROR_FAILED, "the renderer %s", how);
@@ -132,7 +125,12 @@ struct error *drawing_await(const struct drawing *drawing)
 void drawing_add_notes(const struct drawing *drawing, struct summary *job)
 {
     char notes[MAX_REPORT_BYTES];
-    read_report(drawing, notes);
+    struct quality drawn;
+    /* The agent does not look into a snapshot's blocks. */
+    if (request_text_is_snapshot(job->request) &&
+        pread(drawing->report, &drawn, sizeof(drawn), 0) == sizeof(drawn))
+        job->quality = drawn;
+    read_report(drawing, sizeof(drawn), notes);
     for (char *rest = notes, *note; (note = strsep(&rest, "\n"));)
         summary_note(job, note);
 }

@@ -7,7 +7,8 @@
 struct drawing {
     pid_t child;
     int files[STORE_METADATA]; /* in memory */
-    /* On success the notes that drawing added, a line each; on failure the reason. */
+    /* On success a struct quality, then the notes that drawing added, a line each; on failure the
+     * reason. */
     int report;
 };
 

@@ -8,6 +8,7 @@ const LABELLED_WIDTH = 28;
 const ROOMY_ROW_HEIGHT = 26;
 const LETTER_WIDTH = 0.55; // of the font size, on average
 const SPARE_ROWS = 4;
+const TRUNK_SHARE = 0.9;
 
 /**
  * @typedef {object} Sight What to draw.
@@ -19,6 +20,8 @@ const SPARE_ROWS = 4;
  */
 
 export class Flame {
+  // Whether to scroll past a long trunk, which in a low box would be all that is seen.
+  passesTrunk = false;
   /** @type {Sight | undefined} */
   #sight;
   /** @type {import("./layout.js").Row[]} In device pixels. */
@@ -58,7 +61,7 @@ export class Flame {
   show(sight) {
     const view = this.element;
     const old = this.#sight;
-    const keepsPlace = old?.icicle === sight.icicle && old.scene.tree === sight.scene.tree;
+    const keepsPlace = old?.icicle === sight.icicle && old.scene.treeKey === sight.scene.treeKey;
     const offset = keepsPlace ? this.#offset : 0;
     this.#sight = sight;
     this.#rows = layOut(sight.scene, sight.zoom, Math.round(this.width * devicePixelRatio));
@@ -72,11 +75,22 @@ export class Flame {
     this.#sheet.style.height = `${this.#height}px`;
     this.#sheet.style.setProperty("--row", `${this.#frameHeight}px`);
 
-    const ahead = this.#zoomDepth * this.#rowHeight - offset;
-    const moved = !keepsPlace || old.zoom !== sight.zoom;
+    const depth = this.passesTrunk ? this.#trunkDepth() : this.#zoomDepth;
+    const ahead = depth * this.#rowHeight - offset;
+    const moved = !keepsPlace || old.scene.address(old.zoom) !== sight.scene.address(sight.zoom);
     const cramped = moved && (ahead < 0 || ahead > view.clientHeight / 2);
-    this.#scrollTo(cramped ? (this.#zoomDepth - SPARE_ROWS) * this.#rowHeight : offset);
+    this.#scrollTo(cramped ? (depth - SPARE_ROWS) * this.#rowHeight : offset);
     this.#paint();
+  }
+
+  // The last row, from the zoomed frame on, that one frame nearly fills.
+  #trunkDepth() {
+    const least = TRUNK_SHARE * this.width * devicePixelRatio;
+    const forks = this.#rows.findIndex(
+      ({ lefts, rights }, depth) =>
+        depth > this.#zoomDepth && !rights.some((right, i) => right - lefts[i] >= least),
+    );
+    return (forks < 0 ? this.#rows.length : forks) - 1;
   }
 
   /** @param {number} offset */

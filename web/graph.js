@@ -27,6 +27,7 @@ import { Tree } from "./tree.js";
  * @property {string} quality
  * @property {string} emptiness Said in place of frames.
  * @property {string[]} notes
+ * @property {import("./latency.js").Latency} [latency]
  * @property {string} countName
  * @property {string} nameType
  * @property {Family[]} legend

@@ -18,7 +18,7 @@ export class Scene {
     this.base = base;
     const callee = state.callers ? base.frames.indexOf(state.callers) : -1;
     this.showsCallers = callee >= 0;
-    this.treeKey = this.showsCallers ? `of ${callee}` : state.reverse ? "reverse" : "";
+    this.treeKey = this.showsCallers ? `of ${state.callers}` : state.reverse ? "reverse" : "";
     /** @type {Tree} */
     this.tree = base;
     if (previous?.treeKey === this.treeKey) this.tree = previous.tree;

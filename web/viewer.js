@@ -6,6 +6,7 @@ import { count, percent, statusLine, tooltip } from "./figures.js";
 import { Flame } from "./flame.js";
 import { FunctionTable } from "./functions.js";
 import { decodeTree } from "./graph.js";
+import { latencyChart } from "./latency.js";
 import { legendKeys } from "./legend.js";
 import { Scene } from "./scene.js";
 import { Search } from "./search.js";
@@ -30,23 +31,30 @@ export class Viewer {
   #controls;
   #selected = -1;
   #hovered = -1;
+  /** @type {MouseEvent | undefined} */
+  #pointer;
   /** @type {Search | undefined} */
   #search;
   /** @type {Float64Array | undefined} Each function's total. */
   #everywhere;
+  // In a frame that is being shown, the script can run before there is any width.
+  #drewBlind = false;
+  #life = new AbortController();
   #darkSystem = matchMedia("(prefers-color-scheme: dark)");
   #table = new FunctionTable((changes) => this.change(changes));
+  #about = element("div", { class: "about" });
   #status = element("div", { class: "status", role: "status" });
   #legend = element("div", { class: "legend" });
   #tooltip = element("div", { class: "tooltip", hidden: "" });
 
   /** @param {import("./graph.js").Graph} graph */
-  constructor(graph) {
+  constructor(graph, { passesTrunk = false } = {}) {
     this.#graph = graph;
     this.state = initialState(graph);
     this.scene = new Scene(graph, decodeTree(graph), { ...this.state, reverse: false });
     this.#colors = frameColors(this.scene);
     this.#flame = new Flame(Math.round(graph.rowHeight * 1.125));
+    this.#flame.passesTrunk = passesTrunk;
     this.#controls = new Controls(this, graph);
     this.element = element("div", { class: "flamegraph" }, ...this.#parts());
     this.element.style.fontSize = `${graph.fontSize}px`;
@@ -55,16 +63,24 @@ export class Viewer {
     this.#listen();
   }
 
-  #parts() {
-    const { notes, emptiness } = this.#graph;
+  // What stands above the toolbar, and is made anew when the graph grows.
+  #introduce() {
+    const { notes, emptiness, latency } = this.#graph;
     const paragraphs = notes.map((note) => element("p", {}, note));
-    if (emptiness) {
-      const words = [element("h2", {}, emptiness), ...paragraphs];
-      return [headings(this.#graph), element("div", { class: "empty" }, ...words)];
-    }
-    return [
+    this.#about.replaceChildren(
       headings(this.#graph),
-      element("div", { class: "notes" }, ...paragraphs),
+      ...(latency ? [latencyChart(latency)] : []),
+      emptiness
+        ? element("div", { class: "empty" }, element("h2", {}, emptiness), ...paragraphs)
+        : element("div", { class: "notes" }, ...paragraphs),
+    );
+  }
+
+  #parts() {
+    this.#introduce();
+    if (this.#graph.emptiness) return [this.#about];
+    return [
+      this.#about,
       this.#controls.toolbar,
       element("main", {}, this.#flame.element, this.#table.element, this.#controls.help),
       element("footer", {}, this.#status, this.#legend),
@@ -74,17 +90,24 @@ export class Viewer {
 
   #listen() {
     const frames = this.#flame.element;
+    const { signal } = this.#life;
     frames.addEventListener("mousemove", (event) => this.#hover(event));
     frames.addEventListener("mouseleave", () => this.#hover());
     frames.addEventListener("click", (event) => this.#click(event));
     this.element.addEventListener("keydown", (event) => this.press(event));
-    this.#darkSystem.addEventListener("change", () => this.#draw());
+    this.#darkSystem.addEventListener("change", () => this.#draw(), { signal });
     let size = "";
     new ResizeObserver(() => {
       const old = size;
       size = `${frames.clientWidth} ${frames.clientHeight}`;
-      if (old && old !== size) this.#draw();
+      if ((old ? old !== size : this.#drewBlind) && frames.clientWidth) this.#draw();
     }).observe(frames);
+  }
+
+  // Takes it off the page for good.
+  remove() {
+    this.#life.abort();
+    this.element.remove();
   }
 
   get isDark() {
@@ -131,6 +154,31 @@ export class Viewer {
     this.#legend.replaceChildren(...legendKeys(this.scene));
     this.#tooltip.hidden = true;
     this.#draw();
+  }
+
+  /**
+   * Shows another graph in the same state, with the same frame selected and the same scrolling.
+   * Returns false, and does nothing, if that graph needs other controls and so a new viewer.
+   * @param {import("./graph.js").Graph} graph
+   */
+  replace(graph) {
+    const old = this.#graph;
+    const alike = !old.emptiness === !graph.emptiness && !old.difference === !graph.difference;
+    if (!alike || old.chart || graph.chart) return false;
+    const { state } = this;
+    const selected = this.#selected >= 0 ? this.scene.address(this.#selected) : undefined;
+    this.#graph = graph;
+    this.scene = new Scene(graph, decodeTree(graph), state);
+    this.#colors = frameColors(this.scene);
+    this.#everywhere = undefined;
+    if (state.search) this.#search = new Search(graph.names, state.search, state.ignorecase);
+    this.#selected = selected === undefined ? -1 : this.scene.find(selected);
+    const wasHovering = this.#hovered >= 0;
+    this.#hovered = -1;
+    this.#introduce();
+    this.show(state);
+    if (wasHovering) this.#hover(this.#pointer);
+    return true;
   }
 
   /** @param {Partial<State>} changes */
@@ -192,6 +240,7 @@ export class Viewer {
   }
 
   #draw() {
+    this.#drewBlind = !this.#flame.width;
     const { scene, isDark, zoom } = this;
     const [search, colors] = [this.#search, this.#colors];
     const { theme, background } = this.#graph;
@@ -235,6 +284,7 @@ export class Viewer {
   #hover(event) {
     const node = event ? this.#flame.nodeAt(event) : -1;
     const tip = this.#tooltip;
+    this.#pointer = event;
     if (node !== this.#hovered) {
       this.#hovered = node;
       this.#describe(false);

@@ -16,16 +16,21 @@ enum {
     DEFAULT_MLOCK_KB = 516,
 };
 
-/* Opens the event that jobs use, on ourselves and disabled. Returns 0 or an errno. */
-static int try_event(bool with_kernel)
+/* Opens an event on ourselves, disabled. Returns 0 or an errno. */
+static int try_counter(uint32_t type, uint64_t config, bool with_kernel)
 {
-    struct perf_event_attr event = { .type = PERF_TYPE_SOFTWARE,
+    struct perf_event_attr event = { .type = type,
                                      .size = sizeof(event),
-                                     .config = PERF_COUNT_SW_CPU_CLOCK,
+                                     .config = config,
                                      .disabled = true,
                                      .exclude_kernel = !with_kernel };
     AUTO(close) int fd = syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? errno : 0;
+}
+
+static int try_event(bool with_kernel)
+{
+    return try_counter(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, with_kernel);
 }
 
 static void check_privilege(void)
@@ -66,6 +71,28 @@ static void check_sampling(enum verdict if_refused)
     else
         doctor_report(VERDICT_OK, "seccomp",
                       filtered ? "a filter is in force, and is not in the way" : "no filter");
+}
+
+static void check_kinds(void)
+{
+    if (try_event(false))
+        return;
+    char totals[80];
+    if (!file_read_text(AT_FDCWD, "/proc/self/schedstat", totals, sizeof(totals)) ||
+        text_equal(totals, "0 0 0"))
+        doctor_report(VERDICT_WARN, "waits",
+                      "kind=offcpu and kind=wall need a kernel with CONFIG_SCHED_INFO");
+    else if (try_event(true))
+        doctor_report(VERDICT_WARN, "waits",
+                      "kind=offcpu and kind=wall are estimates, and kind=csw is refused: run as "
+                      "root, or set kernel.perf_event_paranoid to 1");
+    else
+        doctor_report(VERDICT_OK, "waits", "kind=offcpu, wall and csw can see every switch");
+    /* Most virtual machines have none, and only one kind needs it. */
+    doctor_report(VERDICT_OK, "counters",
+                  try_counter(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false)
+                      ? "no PMU: kind=event has software events only, not cycles or cache-misses"
+                      : "kind=event has the PMU's events, such as cycles and cache-misses");
 }
 
 static void check_kernel_names(void)
@@ -109,6 +136,7 @@ void check_kernel(bool no_other_way)
 {
     check_privilege();
     check_sampling(no_other_way ? VERDICT_FAIL : VERDICT_WARN);
+    check_kinds();
     check_kernel_names();
     check_limits();
 }

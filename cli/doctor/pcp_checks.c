@@ -28,7 +28,12 @@ static bool is_zero(enum metric_id metric)
     if (!find_metric(metrics[metric].name, &description) ||
         pmFetch(1, &description.pmid, &result) < 0)
         return false;
-    bool zero = result->vset[0]->numval == 1 && result->vset[0]->vlist[0].value.lval == 0;
+    const pmValueSet *set = result->vset[0];
+    pmAtomValue value;
+    bool zero =
+        set->numval == 1 &&
+        pmExtractValue(set->valfmt, set->vlist, description.type, &value, PM_TYPE_U64) >= 0 &&
+        value.ull == 0;
     pmFreeResult(result);
     return zero;
 }
@@ -98,6 +103,26 @@ static void check_store(const char *directory)
                       "%s, with %llu MB free", directory, free_mb);
 }
 
+static struct error *check_bucket(struct agent *agent)
+{
+    AUTO(buffer_release) struct buffer bucket = { 0 }, problem = { 0 };
+    TRY(agent_fetch(agent, METRIC_AGENT_BUCKET, &bucket));
+    TRY(agent_fetch(agent, METRIC_AGENT_UPLOAD_ERROR, &problem));
+    if (!bucket.size)
+        return NULL;
+    const char *url = buffer_text(&bucket);
+    bool waiting = !is_zero(METRIC_AGENT_SPOOL_JOBS);
+    if (problem.size)
+        doctor_report(VERDICT_FAIL, "bucket", "%s: %s%s", url, buffer_text(&problem),
+                      waiting ? "; 'pmflamegraph jobs' shows the profiles that are kept" : "");
+    else if (is_zero(METRIC_AGENT_UPLOADED))
+        doctor_report(VERDICT_WARN, "bucket", "%s has had no upload since the agent started: %s",
+                      url, waiting ? "one is under way" : "'pmflamegraph record' tries it");
+    else
+        doctor_report(VERDICT_OK, "bucket", "%s took the latest upload", url);
+    return NULL;
+}
+
 static void check_configuration(bool agent_answers)
 {
     AUTO(free)
@@ -127,5 +152,8 @@ bool check_pcp(void)
     if (err)
         doctor_report(VERDICT_WARN, "pmcd", "%s", err->message);
     check_configuration(!err);
+    AUTO(error_free) struct error *unread = err ? NULL : check_bucket(agent);
+    if (unread)
+        doctor_report(VERDICT_WARN, "bucket", "%s", unread->message);
     return !err;
 }

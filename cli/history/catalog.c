@@ -9,6 +9,7 @@ void catalog_release(struct catalog *catalog)
 {
     ARRAY_EACH (job, &catalog->jobs) {
         sequences_release(&(*job)->seen);
+        free((*job)->blocks.all.items);
         free(*job);
     }
     free(catalog->jobs.items);
@@ -46,7 +47,7 @@ struct job *catalog_job(struct catalog *catalog, const char *id)
     job->id = catalog_keep(catalog, id);
     job->state = JOB_UNFINISHED;
     job->name = job->kind = job->request = job->target = job->host = job->title = job->owner =
-        job->error = job->url = job->notes = job->plan = "";
+        job->error = job->url = job->upload = job->notes = job->plan = "";
     map_set_pointer(&catalog->job_of_id, intern(catalog, id), job);
     return job;
 }
@@ -96,20 +97,47 @@ static void take_end(struct job *job, const struct event *event)
     };
 }
 
+/* Returns false for a repeat. */
+static bool take_block(struct job *job, const struct block_head *head)
+{
+    struct stretch earlier;
+    if (!stretches_add(&job->blocks, head, &earlier))
+        return false;
+    job->repeated_entries = earlier.entries;
+    job->samples_seen += head->after.samples - earlier.after.samples;
+    if (head->entries)
+        sequences_add_run(&job->seen,
+                          (struct sequence_run){ head->first_sequence,
+                                                 head->first_sequence + head->entries - 1,
+                                                 head->start_ns, head->end_ns });
+    take_time(job, head->job.started_ns ? head->job.started_ns : head->start_ns);
+    take_time(job, head->end_ns);
+    if (!job->has_end) {
+        job->quality = job->blocks.all.items[job->blocks.all.count - 1].after;
+        job->quality.samples = job->samples_seen;
+    }
+    return true;
+}
+
 struct job *catalog_add_event(struct catalog *catalog, const struct event *event)
 {
     if (!*event->text[METRIC_PARAM_JOB])
         return NULL;
     struct job *job = catalog_job(catalog, event->text[METRIC_PARAM_JOB]);
-    if (event->metric == METRIC_EVENT_SAMPLES) {
+    if (event->block) {
+        if (!take_block(job, event->block))
+            return NULL;
+    } else if (event->metric == METRIC_EVENT_SAMPLES) {
         uint64_t sequence = event->number[METRIC_PARAM_SEQUENCE];
         if (!sequence || !sequences_add(&job->seen, sequence, event->time_ns))
             return NULL;
         take_time(job, event->time_ns);
         job->samples_seen += event->number[METRIC_PARAM_COUNT];
+        job->readable_samples += event->number[METRIC_PARAM_COUNT];
         if (!job->has_end)
             job->quality.samples = job->samples_seen;
     } else if (text_equal(event->text[METRIC_PARAM_EVENT], RECORD_START)) {
+        job->has_start = true;
         take_time(job, event->time_ns);
     } else if (text_equal(event->text[METRIC_PARAM_EVENT], RECORD_END)) {
         take_end(job, event);
@@ -144,6 +172,16 @@ struct error *job_failure(const struct job *job)
 bool job_is_over(const struct job *job)
 {
     return text_equal(job->state, "done") || job_has_failed(job);
+}
+
+bool job_is_uploading(const struct job *job)
+{
+    return text_equal(job->state, JOB_STATE_UPLOADING);
+}
+
+bool job_is_stored(const struct job *job)
+{
+    return *job->url || *job->upload;
 }
 
 struct error *job_no_profile(const struct job *job)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "history/sequences.h"
+#include "history/stretches.h"
 #include "pmapi/event.h"
 
 #include "base/map.h"
@@ -14,14 +15,17 @@
 /* Strings belong to the catalog, and are "" when unknown; times and numbers are 0 then. */
 struct job {
     const char *id, *name, *kind, *state, *request, *target, *host, *title, *owner;
-    const char *error, *url, *notes, *plan;
+    const char *error, *url, *upload, *notes, *plan;
     uint64_t started_ns, ended_ns, progress;
     struct quality quality;
 
     /* From event records only. Until `has_end`, times and samples are those seen so far. */
-    bool has_end;
+    bool has_start, has_end;
     uint64_t scale, records, samples_seen;
     struct sequences seen;
+    struct stretches blocks;
+    uint64_t readable_samples; /* of `samples_seen`, those that were in no block */
+    uint64_t repeated_entries; /* how many at the start of the latest block had come before */
 };
 
 /* All zeros is empty. Jobs never move. */
@@ -44,7 +48,7 @@ struct job *catalog_job(struct catalog *catalog, const char *id);
 struct job *catalog_lookup(const struct catalog *catalog, const char *id);
 
 /* Takes in what the record says of its job, and returns that job; or NULL if the record is a
- * repeat of a sample, or of no job. */
+ * repeat of a sample or a block, or of no job. */
 struct job *catalog_add_event(struct catalog *catalog, const struct event *event);
 
 /* Oldest first. */
@@ -57,6 +61,12 @@ struct error *job_failure(const struct job *job);
 
 /* Whether it is done or has failed. */
 bool job_is_over(const struct job *job);
+
+/* Whether its profile is complete, and on its way to a bucket. */
+bool job_is_uploading(const struct job *job);
+
+/* Whether the agent has files for graph.* to give. */
+bool job_is_stored(const struct job *job);
 
 /* Says why there is nothing to show of a job that never began sampling. */
 __attribute__((returns_nonnull)) struct error *job_no_profile(const struct job *job);

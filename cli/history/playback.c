@@ -1,5 +1,6 @@
 #include "history/playback.h"
 
+#include "history/latency_cut.h"
 #include "pmapi/pcp.h"
 
 #include "base/clock.h"
@@ -16,7 +17,9 @@ struct playback {
     const struct selection *selection;
     struct catalog wanted;
     struct assembly *assembly;
-    uint64_t truncated, unnamed; /* of the samples taken, as their stacks show */
+    struct map latencies; /* a struct latency_cut for each wanted job that timed calls */
+    bool expects_no_end;
+    struct quality counted; /* of the samples taken, as their stacks show; lost to damage */
 };
 
 struct playback *playback_new(const struct selection *selection)
@@ -31,6 +34,11 @@ void playback_free(struct playback *playback)
 {
     if (!playback)
         return;
+    MAP_EACH (entry, &playback->latencies) {
+        latency_cut_release(entry->value.pointer);
+        free(entry->value.pointer);
+    }
+    map_release(&playback->latencies);
     catalog_release(&playback->wanted);
     assembly_free(playback->assembly);
     free(playback);
@@ -48,28 +56,80 @@ void playback_want(struct playback *playback, const struct job *job)
     copy->started_ns = copy->ended_ns = job->started_ns;
 }
 
-static bool has_unnamed_frame(const char *stack)
+__attribute__((format(printf, 2, 3))) static void note(struct playback *playback,
+                                                       const char *format, ...)
 {
-    for (const char *at = stack; (at = strstr(at, "+0x")); at++)
-        if (at[3 + strspn(at + 3, "0123456789abcdef")] == ']')
-            return true;
-    return strstr(stack, ";" FRAME_UNKNOWN) != NULL;
+    va_list args;
+    va_start(args, format);
+    AUTO(free) char *text = xvasprintf(format, args);
+    va_end(args);
+    error_free(assembly_add(playback->assembly, &(struct message){ MESSAGE_NOTE, .text = text }));
+}
+
+struct block_choice {
+    const struct selection *selection;
+    const struct block *block;
+    size_t repeated_entries;
+    struct buffer text;
+};
+
+static bool choose_entry(void *context, size_t index, uint64_t time_ns, struct stack_message *stack)
+{
+    struct block_choice *choice = context;
+    if (choice->selection->keys->comm)
+        stack->stack = block_stack_text(choice->block, choice->block->entries.items[index].leaf,
+                                        &choice->text);
+    return index >= choice->repeated_entries && selection_cut(choice->selection, time_ns, stack);
+}
+
+static void add_block(struct playback *playback, const struct job *job,
+                      const struct block_head *head)
+{
+    if (!window_meets(playback->selection->window, head->start_ns, head->end_ns))
+        return;
+    AUTO(block_release) struct block block = { 0 };
+    AUTO(error_free) struct error *damage = block_decode(head, &block);
+    if (damage) {
+        note(playback, "Job %s has a gap from %s to %s: %s.", job->id,
+             pcp_time(head->start_ns).text, pcp_time(head->end_ns).text, damage->message);
+        playback->counted.lost += head->after.samples - head->before.samples;
+        return;
+    }
+    struct block_choice choice = { playback->selection, &block, job->repeated_entries, { 0 } };
+    struct assembly *assembly = playback->assembly;
+    uint64_t before = playback->counted.samples;
+    assembly_add_block(assembly, &block, (struct entry_filter){ choose_entry, &choice },
+                       &playback->counted);
+    if (playback->counted.samples > before)
+        assembly->slowdown = MAX(assembly->slowdown, head->slowdown);
+    buffer_release(&choice.text);
+}
+
+static void take_latency(struct playback *playback, const struct job *job,
+                         const struct event *event)
+{
+    struct latency_cut *cut = map_pointer(&playback->latencies, (uintptr_t)job);
+    if (!cut)
+        map_set_pointer(&playback->latencies, (uintptr_t)job, cut = xcalloc(1, sizeof(*cut)));
+    latency_cut_take(cut, playback->selection->window, event->time_ns,
+                     event->text[METRIC_PARAM_LATENCY]);
 }
 
 static struct error *visit(void *context, const struct event *event)
 {
     struct playback *playback = context;
-    if (!catalog_lookup(&playback->wanted, event->text[METRIC_PARAM_JOB]) ||
-        !catalog_add_event(&playback->wanted, event))
+    const struct job *job = catalog_lookup(&playback->wanted, event->text[METRIC_PARAM_JOB]);
+    if (!job || !catalog_add_event(&playback->wanted, event))
         return NULL;
+    if (*event->text[METRIC_PARAM_LATENCY])
+        take_latency(playback, job, event);
     struct message message = { .time_ns = event->time_ns };
-    if (event->metric == METRIC_EVENT_SAMPLES &&
-        selection_take(playback->selection, event, &message.stack)) {
+    if (event->block) {
+        add_block(playback, job, event->block);
+    } else if (event->metric == METRIC_EVENT_SAMPLES &&
+               selection_take(playback->selection, event, &message.stack)) {
         message.type = MESSAGE_STACK;
-        if (strstr(message.stack.stack, ";" FRAME_TRUNCATED))
-            playback->truncated += message.stack.count;
-        if (has_unnamed_frame(message.stack.stack))
-            playback->unnamed += message.stack.count;
+        assembly_count(message.stack.stack, message.stack.count, &playback->counted);
     } else if (text_equal(event->text[METRIC_PARAM_EVENT], RECORD_ORIGIN)) {
         message.type = MESSAGE_ORIGIN;
         message.origin.frame = event->text[METRIC_PARAM_FRAME];
@@ -90,41 +150,84 @@ bool playback_saw_end(const struct playback *playback, const char *id)
     return catalog_lookup(&playback->wanted, id)->has_end;
 }
 
-__attribute__((format(printf, 2, 3))) static void note(struct playback *playback,
-                                                       const char *format, ...)
+bool playback_saw_any(const struct playback *playback, const char *id)
 {
-    va_list args;
-    va_start(args, format);
-    AUTO(free) char *text = xvasprintf(format, args);
-    va_end(args);
-    error_free(assembly_add(playback->assembly, &(struct message){ MESSAGE_NOTE, .text = text }));
+    const struct job *job = catalog_lookup(&playback->wanted, id);
+    return job->blocks.all.count || job->seen.runs.count ||
+           (job->has_end && !job->records && !job->quality.samples);
 }
 
-/* Records are numbered second by second, so those between two others are of their seconds. */
-static void note_gap(struct playback *playback, const struct job *job, uint64_t records,
-                     uint64_t from_ns, uint64_t to_ns)
+void playback_expect_no_end(struct playback *playback)
+{
+    playback->expects_no_end = true;
+}
+
+/* Records are numbered second by second, so those between two others are of their seconds.
+ * Returns how many of them the window may lack. */
+static uint64_t note_gap(struct playback *playback, const struct job *job, uint64_t records,
+                         uint64_t from_ns, uint64_t to_ns)
 {
     const struct selection *selection = playback->selection;
     if (!records || from_ns - from_ns % NS_PER_SECOND >= selection->window.end_ns ||
         to_ns - to_ns % NS_PER_SECOND + NS_PER_SECOND <= selection->window.start_ns)
-        return;
+        return 0;
     note(playback, "Job %s has a gap: %" PRIu64 " %s missing, from %s to %s.", job->id, records,
          records == 1 ? "record is" : "records are", pcp_time(from_ns).text, pcp_time(to_ns).text);
+    return records;
 }
 
-static void note_gaps(struct playback *playback, const struct job *job)
+/* An idle job's blocks have no entries, but show that none are missing then. */
+static uint64_t gap_end_ns(const struct job *job, const struct sequence_run *next)
 {
-    uint64_t last = 0, last_ns = job->started_ns;
+    uint64_t end_ns = next ? next->first_ns : job->ended_ns;
+    const struct stretch *blocks = job->blocks.all.items;
+    for (size_t i = job->blocks.all.count; i--;) {
+        bool adjoins = i + 1 < job->blocks.all.count
+                           ? blocks[i].number + 1 == blocks[i + 1].number
+                           : blocks[i].after.samples == job->quality.samples;
+        if (blocks[i].start_ns < end_ns && (blocks[i].entries || !adjoins))
+            break;
+        end_ns = MIN(end_ns, blocks[i].start_ns);
+    }
+    return end_ns;
+}
+
+/* A day's archive has only that day of a job without end, and the agent only its last minutes.
+ * Unless a time before that was asked for, this is no gap. Returns the first block, or NULL. */
+static const struct stretch *later_beginning(const struct playback *playback, const struct job *job)
+{
+    const struct stretch *first = job->blocks.all.items;
+    bool is_later = job->blocks.all.count && first->number > 1 && !job->has_start &&
+                    !job->readable_samples && !playback->selection->window.start_ns;
+    return is_later ? first : NULL;
+}
+
+/* Returns the share of the job's missing records that are missing from the window. */
+static double note_gaps(struct playback *playback, const struct job *job)
+{
+    uint64_t last = 0, last_ns = job->started_ns, seen = 0, missing_here = 0;
+    const struct stretch *later = later_beginning(playback, job);
+    if (later) {
+        note(playback, "Job %s began at %s, but its records here begin at %s.", job->id,
+             pcp_time(job->started_ns).text, pcp_time(later->start_ns).text);
+        last = later->first_sequence - 1;
+        last_ns = later->start_ns;
+    }
     ARRAY_EACH (run, &job->seen.runs) {
-        note_gap(playback, job, run->first - last - 1, last_ns, run->first_ns);
+        missing_here +=
+            note_gap(playback, job, run->first - last - 1, last_ns, gap_end_ns(job, run));
+        seen += run->last - run->first + 1;
         last = run->last;
         last_ns = run->last_ns;
     }
     if (job->records > last)
-        note_gap(playback, job, job->records - last, last_ns, job->ended_ns);
-    if (!job->has_end && playback->selection->window.end_ns > job->ended_ns)
+        missing_here +=
+            note_gap(playback, job, job->records - last, last_ns, gap_end_ns(job, NULL));
+    if (!job->has_end && !playback->expects_no_end &&
+        playback->selection->window.end_ns > job->ended_ns)
         note(playback, "Job %s is unfinished: its records go no further than %s.", job->id,
              pcp_time(job->ended_ns).text);
+    return missing_here ? (double)missing_here / (MAX(job->records, last) - seen) : 0;
 }
 
 static void note_outcome(struct playback *playback, const struct job *job)
@@ -137,25 +240,47 @@ static void note_outcome(struct playback *playback, const struct job *job)
             note(playback, "%s", line);
 }
 
+static struct quality count_losses(struct playback *playback, const struct job *job)
+{
+    double share = note_gaps(playback, job);
+    if (job->blocks.all.count) {
+        struct stretch first = { .end_ns = job->started_ns,
+                                 .after.samples = job->readable_samples };
+        const struct stretch *later = later_beginning(playback, job);
+        if (later)
+            first.after = later->before;
+        struct stretch last = { .start_ns = job->ended_ns, .before = job->quality };
+        return stretches_losses(&job->blocks, playback->selection->window, first,
+                                job->has_end ? &last : NULL);
+    }
+    uint64_t missing = job->quality.samples - MIN(job->samples_seen, job->quality.samples);
+    return (struct quality){ .lost = job->quality.lost + (uint64_t)(missing * share),
+                             .late = job->quality.late };
+}
+
 static void count_quality(struct playback *playback, struct quality *quality)
 {
     struct quality totals = { 0 };
-    uint64_t missing = 0;
+    bool missing = false, has_blocks = false;
+    quality->lost = playback->counted.lost;
     ARRAY_EACH (each, &playback->wanted.jobs) {
         const struct job *job = *each;
-        totals.samples += job->has_end ? job->quality.samples : 0;
+        struct quality losses = count_losses(playback, job);
+        quality->lost += losses.lost;
+        quality->late += losses.late;
+        totals.samples += job->has_end ? job->samples_seen : 0;
         totals.truncated += job->quality.truncated;
         totals.unnamed += job->quality.unnamed;
-        quality->lost += job->quality.lost;
-        quality->late += job->quality.late;
-        missing += job->quality.samples - MIN(job->samples_seen, job->quality.samples);
+        missing |= job->samples_seen < job->quality.samples;
+        has_blocks |= job->blocks.all.count > 0;
     }
     bool whole = totals.samples == quality->samples && !missing;
-    quality->truncated = whole ? totals.truncated : playback->truncated;
-    quality->unnamed = whole ? totals.unnamed : playback->unnamed;
-    quality->lost += missing;
-    if (quality->samples + missing < totals.samples && (quality->lost || quality->late))
-        note(playback, "Lost and late samples are counted over whole jobs, not just this part.");
+    quality->truncated = whole ? totals.truncated : playback->counted.truncated;
+    quality->unnamed = whole ? totals.unnamed : playback->counted.unnamed;
+    bool part = has_blocks ? !whole : quality->samples < totals.samples;
+    if (part && (quality->lost || quality->late))
+        note(playback, "Lost and late samples are counted over whole %s, not just this part.",
+             has_blocks ? "blocks, of a minute or so" : "jobs");
 }
 
 /* What all the jobs have in common there, or NULL. */
@@ -189,7 +314,8 @@ static void describe_rate(struct playback *playback, struct profile_info *info)
     error_free(request_parse(request, finest->request));
     info->kind = profile_kind_find(finest->kind);
     info->weight_per_count = MAX(finest->scale, 1);
-    info->hz = request_has(request, KEY_HZ) ? request->hz : 0;
+    info->hz = request_has(request, KEY_HZ) ? request_rate(request) : 0;
+    string_replace(&info->count_name, request->event);
     if (!info->colors)
         string_replace(&info->colors, request->colors);
     if (mixed)
@@ -208,7 +334,8 @@ static void describe(struct playback *playback, struct profile_info *info)
         string_replace(&info->title, shared_text(wanted, offsetof(struct job, title)));
     uint64_t start_ns = UINT64_MAX, end_ns = 0;
     ARRAY_EACH (job, &wanted->jobs) {
-        start_ns = MIN(start_ns, (*job)->started_ns);
+        const struct stretch *later = later_beginning(playback, *job);
+        start_ns = MIN(start_ns, later ? later->start_ns : (*job)->started_ns);
         end_ns = MAX(end_ns, (*job)->ended_ns);
     }
     info->start_ns = start_ns;
@@ -219,16 +346,26 @@ static void describe(struct playback *playback, struct profile_info *info)
              wanted->jobs.items[0]->id, wanted->jobs.items[wanted->jobs.count - 1]->id);
 }
 
+static void add_latencies(struct playback *playback, struct profile *profile)
+{
+    ARRAY_EACH (job, &playback->wanted.jobs) {
+        const struct latency_cut *cut = map_pointer(&playback->latencies, (uintptr_t)*job);
+        if (cut)
+            latency_cut_add(cut, playback->selection->window, profile);
+    }
+    if (profile->info.latency && playback->selection->keys->comm)
+        note(playback, "The histogram is of all processes, whatever comm= says.");
+}
+
 struct profile *playback_take(struct playback *playback)
 {
     struct profile_info *info = &playback->assembly->profile->info;
     describe(playback, info);
     describe_rate(playback, info);
-    count_quality(playback, &info->quality);
     /* Gaps first, as there is a limit on notes. */
-    ARRAY_EACH (job, &playback->wanted.jobs)
-        note_gaps(playback, *job);
+    count_quality(playback, &info->quality);
     ARRAY_EACH (job, &playback->wanted.jobs)
         note_outcome(playback, *job);
+    add_latencies(playback, playback->assembly->profile);
     return assembly_take(playback->assembly);
 }

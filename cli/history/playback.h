@@ -21,5 +21,11 @@ struct event_visitor playback_visitor(struct playback *playback);
 /* Whether the last record of a wanted job has come. */
 bool playback_saw_end(const struct playback *playback, const char *id);
 
+/* Whether any record of it has. */
+bool playback_saw_any(const struct playback *playback, const char *id);
+
+/* The profile is of the time up to now, so that a job's having no end needs no note. */
+void playback_expect_no_end(struct playback *playback);
+
 /* Only playback_free() may follow. */
 struct profile *playback_take(struct playback *playback);

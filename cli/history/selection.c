@@ -28,12 +28,17 @@ bool selection_names_processes(const struct selection *selection)
     return selection->keys->given & process_keys;
 }
 
-bool selection_wants_job(const struct selection *selection, const struct job *job)
+bool selection_matches_job(const struct selection *selection, const struct job *job)
 {
     const struct request *keys = selection->keys;
     return (!selection->job || job_answers_to(job, selection->job)) &&
            (!keys->name || text_equal(job->name, keys->name)) &&
-           (!request_has(keys, KEY_KIND) || text_equal(job->kind, keys->kind->name)) &&
+           (!request_has(keys, KEY_KIND) || text_equal(job->kind, keys->kind->name));
+}
+
+bool selection_wants_job(const struct selection *selection, const struct job *job)
+{
+    return selection_matches_job(selection, job) &&
            (job->started_ns ? job->started_ns : job->ended_ns) < selection->window.end_ns &&
            job->ended_ns >= selection->window.start_ns;
 }
@@ -57,22 +62,27 @@ static bool is_within_cgroup(const char *path, const char *cgroup)
 }
 
 /* A process's name is the first frame, or the one after its container's. */
-static bool is_named(const struct event *event, const char *comm)
+static bool is_named(const char *stack, const char *comm)
 {
     size_t length = strnlen(comm, COMM_BYTES - 1);
-    const char *stack = event->text[METRIC_PARAM_STACK], *second = strchr(stack, ';');
+    const char *second = strchr(stack, ';');
     return leads_with(stack, comm, length, ';') ||
            (*stack == '[' && second && leads_with(second + 1, comm, length, ';'));
 }
 
-static bool wants_process(const struct request *keys, const struct event *event)
+static bool wants_process(const struct request *keys, const struct stack_message *stack)
 {
     bool listed = !keys->pids.count;
     ARRAY_EACH (pid, &keys->pids)
-        listed |= (uint64_t)*pid == event->number[METRIC_PARAM_PID];
-    return listed && (!keys->tid || (uint64_t)keys->tid == event->number[METRIC_PARAM_TID]) &&
-           (!keys->comm || is_named(event, keys->comm)) &&
-           (!keys->cgroup || is_within_cgroup(event->text[METRIC_PARAM_CGROUP], keys->cgroup));
+        listed |= (uint32_t)*pid == stack->pid;
+    return listed && (!keys->tid || (uint32_t)keys->tid == stack->tid) &&
+           (!keys->comm || is_named(stack->stack, keys->comm)) &&
+           (!keys->cgroup || is_within_cgroup(stack->cgroup, keys->cgroup));
+}
+
+bool selection_cut(const struct selection *selection, uint64_t time_ns, struct stack_message *stack)
+{
+    return wants_process(selection->keys, stack) && window_cut(selection->window, time_ns, stack);
 }
 
 bool selection_take(const struct selection *selection, const struct event *event,
@@ -80,14 +90,18 @@ bool selection_take(const struct selection *selection, const struct event *event
 {
     const char *frames = event->text[METRIC_PARAM_STACK];
     /* A line break, which the agent never sends, would forge a line of folded text. */
-    if (!*frames || strpbrk(frames, "\r\n") || !wants_process(selection->keys, event))
+    if (!*frames || strpbrk(frames, "\r\n"))
         return false;
     *stack = (struct stack_message){
+        .pid = event->number[METRIC_PARAM_PID],
+        .tid = event->number[METRIC_PARAM_TID],
+        .thread = event->text[METRIC_PARAM_THREAD],
+        .cgroup = event->text[METRIC_PARAM_CGROUP],
         .stack = frames,
         .count = event->number[METRIC_PARAM_COUNT],
         .weight = event->number[METRIC_PARAM_WEIGHT],
     };
     if (!record_ticks_parse(event->text[METRIC_PARAM_TICKS], stack->ticks))
         memset(stack->ticks, 0, sizeof(stack->ticks));
-    return window_cut(selection->window, event->time_ns, stack);
+    return selection_cut(selection, event->time_ns, stack);
 }

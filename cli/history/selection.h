@@ -22,9 +22,16 @@ struct error *selection_check_keys(const struct request *keys);
 /* Whether it picks among the processes of a job. */
 bool selection_names_processes(const struct selection *selection);
 
-/* Whether the job has the right id, name and kind, and ran within the window. */
+/* Whether the job has the right id, name and kind. */
+bool selection_matches_job(const struct selection *selection, const struct job *job);
+
+/* Whether it does, and ran within the window. */
 bool selection_wants_job(const struct selection *selection, const struct job *job);
 
 /* Fills in the wanted part of a record of event.samples, or returns false if there is none. */
 bool selection_take(const struct selection *selection, const struct event *event,
                     struct stack_message *stack);
+
+/* Reduces a stack to its wanted part likewise. Its frames are needed only for comm=. */
+bool selection_cut(const struct selection *selection, uint64_t time_ns,
+                   struct stack_message *stack);

@@ -48,3 +48,20 @@ bool sequences_add(struct sequences *sequences, uint64_t number, uint64_t time_n
     }
     return true;
 }
+
+void sequences_add_run(struct sequences *sequences, struct sequence_run run)
+{
+    sequences_add(sequences, run.first, run.first_ns);
+    struct sequence_run *runs = sequences->runs.items, *end = runs + sequences->runs.count;
+    struct sequence_run *own = runs + count_before(sequences, run.first), *next = own;
+    for (; next < end && next->first - 1 <= run.last; next++) {
+        if (next->last > run.last) {
+            run.last = next->last;
+            run.last_ns = next->last_ns;
+        }
+    }
+    own->last = run.last;
+    own->last_ns = run.last_ns;
+    memmove(own + 1, next, (end - next) * sizeof(*next));
+    sequences->runs.count -= next - own - 1;
+}

@@ -19,3 +19,6 @@ void sequences_release(struct sequences *sequences);
 
 /* Returns false if it had been seen already. `number` is not 0. */
 bool sequences_add(struct sequences *sequences, uint64_t number, uint64_t time_ns);
+
+/* Adds them all, whether or not some had been seen. */
+void sequences_add_run(struct sequences *sequences, struct sequence_run run);

@@ -22,15 +22,44 @@ static void survey_release(struct survey *survey)
 }
 DEFINE_AUTO_VALUE(survey_release, struct survey)
 
+static bool has_samples(const struct survey *survey, const struct job *job)
+{
+    return map_number(&survey->has_selected_samples, (uintptr_t)job);
+}
+
+static bool block_has_selected(const struct selection *selection, const struct block_head *head)
+{
+    if (!window_meets(selection->window, head->start_ns, head->end_ns))
+        return false;
+    AUTO(block_release) struct block block = { 0 };
+    AUTO(buffer_release) struct buffer text = { 0 };
+    AUTO(error_free) struct error *damage = block_decode(head, &block);
+    for (size_t i = 0; !damage && i < block.entries.count; i++) {
+        const struct block_entry *entry = &block.entries.items[i];
+        struct stack_message stack = block_stack(&block, entry);
+        stack.stack = block_stack_text(&block, entry->leaf, &text);
+        if (selection_cut(selection, entry->time_ns, &stack))
+            return true;
+    }
+    return false;
+}
+
+static bool has_selected(const struct selection *selection, const struct event *event)
+{
+    struct stack_message stack;
+    return event->block
+               ? block_has_selected(selection, event->block)
+               : event->metric == METRIC_EVENT_SAMPLES && selection_take(selection, event, &stack);
+}
+
 static struct error *visit(void *context, const struct event *event)
 {
     struct survey *survey = context;
     const struct job *job = catalog_add_event(survey->catalog, event);
     if (!survey->selection)
         return NULL;
-    struct stack_message stack;
-    if (job && event->metric == METRIC_EVENT_SAMPLES &&
-        selection_take(survey->selection, event, &stack))
+    if (job && !has_samples(survey, job) && selection_matches_job(survey->selection, job) &&
+        has_selected(survey->selection, event))
         map_set_number(&survey->has_selected_samples, (uintptr_t)job, true);
     /* What was missed is older than the record that says so. */
     if (event->time_ns >= survey->selection->window.start_ns)
@@ -40,7 +69,9 @@ static struct error *visit(void *context, const struct event *event)
 
 static struct error *read_all(struct archives *archives, struct survey *survey)
 {
-    TRY(archives_read(archives, (struct event_visitor){ visit, survey }));
+    struct window window = survey->selection ? survey->selection->window : WINDOW_OPEN;
+    TRY(archives_read_around(archives, window.start_ns, window.end_ns,
+                             (struct event_visitor){ visit, survey }));
     catalog_sort(survey->catalog);
     return NULL;
 }
@@ -48,11 +79,6 @@ static struct error *read_all(struct archives *archives, struct survey *survey)
 struct error *survey_jobs(struct archives *archives, struct catalog *catalog)
 {
     return read_all(archives, &(struct survey){ .catalog = catalog });
-}
-
-static bool has_samples(const struct survey *survey, const struct job *job)
-{
-    return map_number(&survey->has_selected_samples, (uintptr_t)job);
 }
 
 /* A job without samples counts too, for what it has to say about that. */
@@ -65,7 +91,7 @@ static void choose(struct survey *survey)
         const struct job *job = *each;
         if (!selection_wants_job(selection, job) || (by_id && job != by_id) ||
             (selection_names_processes(selection) && !has_samples(survey, job)) ||
-            (!selection->job && !job->started_ns))
+            (!selection->job && (!job->started_ns || request_text_is_snapshot(job->request))))
             continue;
         if (selection->job)
             survey->chosen.count = 0;
@@ -73,9 +99,12 @@ static void choose(struct survey *survey)
     }
 }
 
-static struct error *nothing_chosen(const struct survey *survey)
+static struct error *nothing_chosen(struct archives *archives, const struct survey *survey)
 {
-    const struct catalog *catalog = survey->catalog;
+    struct catalog *catalog = survey->catalog;
+    struct window window = survey->selection->window;
+    if (window.start_ns || window.end_ns != UINT64_MAX)
+        TRY(survey_jobs(archives, catalog));
     if (!catalog->jobs.count)
         return error_new(ERROR_NOT_FOUND, "no job ran while the archive was written");
     const char *word = survey->selection->job;
@@ -101,6 +130,25 @@ static int by_start(const void *left, const void *right)
                                           : strcmp(a->id, b->id);
 }
 
+/* The counter of a job of kind=event, or NULL. The caller frees it. */
+static char *event_of(const struct job *job)
+{
+    AUTO(request_free) struct request *request = request_new();
+    error_free(request_parse(request, job->request));
+    return take(&request->event);
+}
+
+static struct error *check_same_event(const struct job *before, const struct job *job)
+{
+    AUTO(free) char *earlier = event_of(before), *later = event_of(job);
+    if (!earlier || !later || text_equal(earlier, later))
+        return NULL;
+    return error_new(ERROR_USAGE,
+                     "jobs %s (event=%s) and %s (event=%s) count different things and cannot be "
+                     "added up: choose with name= or --job",
+                     before->id, earlier, job->id, later);
+}
+
 /* Jobs that overlap may have sampled the same moments, which a sum would count twice. With them in
  * order of their starts, and none overlapping so far, only the one before can overlap the next. */
 static struct error *check_addable(const struct survey *survey)
@@ -115,6 +163,8 @@ static struct error *check_addable(const struct survey *survey)
                              "jobs %s (kind=%s) and %s (kind=%s) measure different things and "
                              "cannot be added up: choose with kind= or --job",
                              before->id, before->kind, job->id, job->kind);
+        if (before)
+            TRY(check_same_event(before, job));
         if (before && job->started_ns < before->ended_ns)
             return error_new(ERROR_USAGE,
                              "jobs %s, of %s, and %s, of %s, overlap in time and cannot be added "
@@ -133,9 +183,14 @@ struct error *survey_replay(struct archives *archives, struct selection selectio
     TRY(read_all(archives, &survey));
     choose(&survey);
     if (!survey.chosen.count)
-        return nothing_chosen(&survey);
+        return nothing_chosen(archives, &survey);
     if (!survey.chosen.items[0]->started_ns)
         return job_no_profile(survey.chosen.items[0]);
+    if (request_text_is_snapshot(survey.chosen.items[0]->request))
+        return error_new(ERROR_USAGE,
+                         "job %s (%s) has no stacks of its own: replay the job that it was taken "
+                         "from, with -S and -T",
+                         survey.chosen.items[0]->id, survey.chosen.items[0]->request);
     qsort(survey.chosen.items, survey.chosen.count, sizeof(struct job *), by_start);
     TRY(check_addable(&survey));
 
@@ -143,7 +198,8 @@ struct error *survey_replay(struct archives *archives, struct selection selectio
     AUTO(playback_free) struct playback *playback = playback_new(&selection);
     ARRAY_EACH (job, &survey.chosen)
         playback_want(playback, *job);
-    TRY(archives_read(archives, playback_visitor(playback)));
+    TRY(archives_read_around(archives, selection.window.start_ns, selection.window.end_ns,
+                             playback_visitor(playback)));
     *profile = playback_take(playback);
     ARRAY_EACH (problem, &archives->problems)
         profile_note(*profile, *problem);

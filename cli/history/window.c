@@ -5,7 +5,8 @@
 #include <pcp/pmapi.h>
 #include <sys/param.h>
 
-#define NS_PER_WEEK (NS_PER_SECOND * 3600 * 24 * 7)
+#define NS_PER_DAY (NS_PER_SECOND * 3600 * 24)
+#define NS_PER_WEEK (NS_PER_DAY * 7)
 
 static struct error *parse_from(const char *start, const char *end, struct window archive,
                                 struct window *window)
@@ -78,6 +79,13 @@ struct error *window_parse(const char *start, const char *end, struct window arc
     return NULL;
 }
 
+bool window_start_recurs(const char *start, struct window archive, struct window window)
+{
+    return start && *start == '@' && strchr(start, ':') &&
+           !start[strspn(start, "@ 0123456789:.")] &&
+           window.start_ns + NS_PER_DAY <= archive.end_ns;
+}
+
 void window_narrow(struct window *window, const struct filter *filter, uint64_t origin_ns)
 {
     origin_ns = MAX(origin_ns, window->start_ns);
@@ -116,10 +124,21 @@ static uint64_t amount_between(uint64_t amount, struct share from, struct share 
 
 bool window_cut(struct window window, uint64_t time_ns, struct stack_message *stack)
 {
+    uint64_t second_ns = time_ns - time_ns % NS_PER_SECOND;
+    if (window.start_ns <= second_ns && second_ns + NS_PER_SECOND <= window.end_ns)
+        return stack->count || stack->weight;
     struct share from = share_before(stack, time_ns, window.start_ns),
                  to = share_before(stack, time_ns, window.end_ns);
     stack->count = amount_between(stack->count, from, to);
     stack->weight = amount_between(stack->weight, from, to);
+    uint64_t passed = 0;
+    for (unsigned tick = 0; tick < MESSAGE_TICKS; tick++) {
+        uint16_t count = stack->ticks[tick];
+        bool before_start = from.part == from.whole || passed < from.part;
+        bool before_end = to.part == to.whole || passed < to.part;
+        stack->ticks[tick] = !before_start && before_end ? count : 0;
+        passed += count;
+    }
     return stack->count || stack->weight;
 }
 

@@ -1,6 +1,7 @@
 /* A stretch of time that samples are chosen from, by when they were taken. */
 #pragma once
 
+#include "base/clock.h"
 #include "collector/message.h"
 #include "profile/filter.h"
 
@@ -16,11 +17,22 @@ struct window {
 struct error *window_parse(const char *start, const char *end, struct window archive,
                            struct window *window);
 
+/* Whether -S, which gave `window`, is a bare time of day that the archives reach again later. */
+bool window_start_recurs(const char *start, struct window archive, struct window window);
+
 /* Applies the filter's range, counted from `origin_ns` or the window's start if that is later. */
 void window_narrow(struct window *window, const struct filter *filter, uint64_t origin_ns);
 
-/* Reduces the count and weight of a stack first seen at `time_ns` to its samples in the window, as
- * its ticks tell. Returns false if there are none. */
+/* Whether anything from `first_ns` up to and including `last_ns` may lie in it. A sample counts
+ * from the start of its tick. */
+static inline bool window_meets(struct window window, uint64_t first_ns, uint64_t last_ns)
+{
+    return first_ns - first_ns % (MESSAGE_TICK_MS * NS_PER_MS) < window.end_ns &&
+           last_ns >= window.start_ns;
+}
+
+/* Reduces the count, weight and ticks of a stack first seen at `time_ns` to its samples in the
+ * window, as its ticks tell. Returns false if there are none. */
 bool window_cut(struct window window, uint64_t time_ns, struct stack_message *stack);
 
 /* Reduces a profile's times likewise. */

@@ -1,7 +1,7 @@
 #include "local/recording.h"
 
 #include "command.h"
-#include "history/window.h"
+#include "history/latency_cut.h"
 #include "local/helper.h"
 #include "progress.h"
 #include "signals.h"
@@ -24,6 +24,7 @@ struct session {
     const struct request *request;
     const struct filter *filter;
     struct window window;
+    struct latency_cut latency;
     struct launch *launch;
     struct assembly *assembly;
     pid_t collector;
@@ -37,6 +38,7 @@ static void session_release(struct session *session)
 {
     progress_clear(&session->progress);
     assembly_free(session->assembly);
+    latency_cut_release(&session->latency);
     buffer_release(&session->unread);
     if (session->messages >= 0)
         close(session->messages);
@@ -108,6 +110,10 @@ static struct error *take_message(struct session *session, struct message *messa
         command_print_lines(stdout, message->text);
     if (message->type == MESSAGE_STARTED && !session->assembly->started)
         TRY(begin(session, message));
+    if (message->type == MESSAGE_LATENCY) {
+        latency_cut_take(&session->latency, session->window, message->time_ns, message->text);
+        return NULL;
+    }
     if (message->type == MESSAGE_STACK &&
         !window_cut(session->window, message->time_ns, &message->stack))
         return NULL;
@@ -168,8 +174,10 @@ struct error *recording_run(const struct request *request, const struct filter *
                             struct launch *launch, int signals, struct profile **profile)
 {
     AUTO(session_release)
-    struct session session = { request,       filter, WINDOW_OPEN, launch, assembly_new(request),
-                               .messages = -1 };
+    struct session session = {
+        request,       filter, WINDOW_OPEN, .launch = launch, .assembly = assembly_new(request),
+        .messages = -1
+    };
     TRY(start_collector(&session));
     struct error *err = follow_collector(&session, signals);
     if (err)
@@ -180,6 +188,7 @@ struct error *recording_run(const struct request *request, const struct filter *
         gethostname(host, sizeof(host) - 1);
         *profile = assembly_take(session.assembly);
         string_replace(&(*profile)->info.host, host);
+        latency_cut_add(&session.latency, session.window, *profile);
         window_describe(session.window, &(*profile)->info);
     }
     return err;

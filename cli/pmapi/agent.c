@@ -1,29 +1,31 @@
 #include "pmapi/agent.h"
 
-#include "base/file.h"
+#include "pmapi/advice.h"
+#include "token_file.h"
+
 #include "base/text.h"
 #include "formats/pprof.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
-
-enum {
-    MAX_TOKEN_FILE_BYTES = 4096
-};
+#include <sys/param.h>
 
 DEFINE_AUTO(pmFreeResult, pmResult *)
 
 struct agent {
-    const char *host; /* in words */
+    char *host; /* in words */
     int context;
     unsigned domain;
+    bool is_anonymous; /* reached over TCP, and no token has been accepted */
+    bool has_offered_token;
 };
 
 void agent_free(struct agent *agent)
 {
-    if (agent && agent->context >= 0)
+    if (!agent)
+        return;
+    if (agent->context >= 0)
         pmDestroyContext(agent->context);
+    free(agent->host);
     free(agent);
 }
 
@@ -40,10 +42,23 @@ static struct error *failure(const struct agent *agent, int status, const char *
     if (err->kind != ERROR_DENIED)
         return err;
     AUTO(error_free) struct error *bare = err;
-    return error_new(ERROR_DENIED,
-                     "%s: present a token with --token-file, or see the grants in "
-                     "pmdaflamegraph(1) and [access] in pmcd(1)",
-                     bare->message);
+    err = error_new(ERROR_DENIED,
+                    "%s: present a token with --token-file, or see the grants in "
+                    "pmdaflamegraph(1) and [access] in pmcd(1)",
+                    bare->message);
+    if (agent->is_anonymous)
+        err->advice = advice_for_caller(false, true);
+    return err;
+}
+
+/* It is not the agent, which gives a reason for each refusal and lets all look up its metrics. */
+static struct error *refused_by_pmcd(const struct agent *agent, const char *what)
+{
+    struct error *err = error_new(ERROR_DENIED, "no permission: pmcd on %s takes no %s from here",
+                                  agent->host, what);
+    if (agent->is_anonymous)
+        err->advice = advice_for_caller(true, !agent->has_offered_token);
+    return err;
 }
 
 static struct error *fetch(struct agent *agent, const enum metric_id *wanted, size_t count,
@@ -94,11 +109,19 @@ struct error *agent_store(struct agent *agent, enum metric_id metric, const char
         .vlist = { { .inst = PM_IN_NULL, .value.pval = block } },
     };
     int status = pmStore(&(pmResult){ .numpmid = 1, .vset = { &set } });
+    if (metric == METRIC_CONTROL_TOKEN) {
+        agent->has_offered_token = true;
+        agent->is_anonymous &= status < 0;
+    }
     if (status >= 0)
         return NULL;
-    struct error *err = failure(agent, status, "store to", metric);
     AUTO(buffer_release) struct buffer reason = { 0 };
-    error_free(agent_fetch(agent, METRIC_CONTROL_ERROR, &reason));
+    /* A host that has just let a request time out would only do so again. */
+    if (status != PM_ERR_TIMEOUT)
+        error_free(agent_fetch(agent, METRIC_CONTROL_ERROR, &reason));
+    if (status == PM_ERR_PERMISSION && !reason.size)
+        return refused_by_pmcd(agent, "stores");
+    struct error *err = failure(agent, status, "store to", metric);
     if (reason.size)
         string_replace(&err->message, buffer_text(&reason));
     return err;
@@ -106,41 +129,50 @@ struct error *agent_store(struct agent *agent, enum metric_id metric, const char
 
 static struct error *present_token_file(struct agent *agent, const char *path)
 {
-    AUTO(buffer_release) struct buffer file = { 0 };
-    TRY(file_read(AT_FDCWD, path, MAX_TOKEN_FILE_BYTES, &file));
-    while (file.size && isspace((unsigned char)file.data[file.size - 1]))
-        file.size--;
-    const char *token = buffer_text(&file), *mark = "\xef\xbb\xbf";
-    bool is_text = strlen(token) == file.size;
-    token += text_starts_with(token, mark) ? strlen(mark) : 0;
-    token += strspn(token, " \t\r\n");
-    if (!is_text || !*token || strpbrk(token, "\r\n"))
-        return error_new(ERROR_MALFORMED, "%s should hold a token on one line of ASCII text", path);
+    AUTO(free) char *token = NULL;
+    TRY(token_file_read(path, &token));
     return agent_store(agent, METRIC_CONTROL_TOKEN, token);
+}
+
+static bool is_local(const char *host)
+{
+    return text_starts_with(host, "local:") || text_starts_with(host, "unix:") || *host == '/';
+}
+
+static struct error *unreachable(const struct agent *agent)
+{
+    if (agent->context == PM_ERR_PERMISSION)
+        return refused_by_pmcd(agent, "connections");
+    return error_new(ERROR_FAILED, "cannot reach pmcd on %s: %s; %s", agent->host,
+                     pmErrStr(agent->context),
+                     agent->is_anonymous ? "check that it runs, and listens on the network"
+                                         : "start it, or use 'record --local'");
 }
 
 struct error *agent_connect(const struct pcp_options *source, struct agent **out)
 {
     if (source->hosts.count > 1)
-        return error_new(ERROR_USAGE, "this version asks one host at a time: give -h once");
+        return error_new(ERROR_USAGE, "this command asks one host at a time: give -h once");
     const char *host = source->hosts.count ? source->hosts.items[0] : NULL;
     AUTO(agent_free) struct agent *agent = xcalloc(1, sizeof(*agent));
-    /* A host's specification may hold a password, after a question mark. */
-    agent->host = !host ? "this host" : strchr(host, '?') ? "that host" : host;
-    agent->context = pmNewContext(PM_CONTEXT_HOST, host ? host : "local:");
+    agent->host = pcp_host_name(source->is_one_of_many ? "that host" : host ?: "this host");
+    agent->is_anonymous = host && !is_local(host);
+    agent->context = pmNewContext(PM_CONTEXT_HOST, host ?: "local:");
     if (agent->context < 0)
-        return error_new(ERROR_FAILED,
-                         "cannot reach pmcd on %s: %s; start it, or use 'record --local'",
-                         agent->host, pmErrStr(agent->context));
+        return unreachable(agent);
     const char *name = metrics[METRIC_CONTROL_START].name;
     pmID pmid;
     int status = pmLookupName(1, &name, &pmid);
+    if (status == PM_ERR_PERMISSION)
+        return refused_by_pmcd(agent, "requests");
     if (status < 0)
         return failure(agent, status, "find", METRIC_CONTROL_START);
     agent->domain = pmID_domain(pmid);
     TRY(pcp_use_zone(source));
     if (source->token_file)
         TRY(present_token_file(agent, source->token_file));
+    else if (source->token)
+        TRY(agent_store(agent, METRIC_CONTROL_TOKEN, source->token));
     *out = take(&agent);
     return NULL;
 }
@@ -162,6 +194,7 @@ static const struct job_field {
     FIELD(OWNER, owner),
     FIELD(ERROR, error),
     FIELD(URL, url),
+    FIELD(UPLOAD, upload),
     FIELD(NOTES, notes),
     FIELD(PLAN, plan),
     FIELD(STARTED, started_ns),
@@ -231,7 +264,10 @@ struct error *agent_list(struct agent *agent, struct catalog *catalog)
     int count = pmGetInDom(job_domain(agent), &instances, &ids);
     if (count < 0)
         return failure(agent, count, "read", METRIC_JOB_STATE);
-    return fetch_jobs(agent, count, instances, ids, catalog);
+    /* In parts, which stay near METRIC_SAFE_CHUNK_BYTES. */
+    for (int at = 0, part = 50; at < count; at += part)
+        TRY(fetch_jobs(agent, MIN(part, count - at), instances + at, ids + at, catalog));
+    return NULL;
 }
 
 struct error *agent_find(struct agent *agent, const char *word, struct catalog *catalog,
@@ -274,10 +310,12 @@ struct error *agent_read_pprof(struct agent *agent, const char *id, struct buffe
         if (offset > PPROF_MAX_BYTES)
             return error_new(ERROR_LIMIT, "the profile of job %s is past the limit of %d MiB", id,
                              PPROF_MAX_BYTES >> 20);
-        AUTO(free) char *choice = xasprintf("job=%s offset=%zu", id, offset);
+        AUTO(free)
+        char *choice =
+            xasprintf("job=%s offset=%zu length=%d", id, offset, METRIC_SAFE_CHUNK_BYTES);
         TRY(agent_store(agent, METRIC_CONTROL_SELECT, choice));
         TRY(agent_fetch(agent, METRIC_GRAPH_PPROF, &text));
-    } while (text.size - offset >= METRIC_CHUNK_BYTES);
+    } while (text.size - offset >= METRIC_SAFE_CHUNK_BYTES);
     if (!base64_decode(buffer_text(&text), bytes))
         return error_new(ERROR_FAILED, "the agent sent a damaged profile for job %s", id);
     return NULL;
@@ -285,12 +323,24 @@ struct error *agent_read_pprof(struct agent *agent, const char *id, struct buffe
 
 struct error *agent_read_events(struct agent *agent, struct event_visitor visitor)
 {
-    static const enum metric_id wanted[] = { METRIC_EVENT_JOBS, METRIC_EVENT_SAMPLES };
-    for (uint64_t records = 1; records;) {
+    static const enum metric_id wanted[] = { METRIC_EVENT_JOBS, METRIC_EVENT_SAMPLES,
+                                             METRIC_EVENT_BLOCKS, METRIC_GRAPH_PENDING };
+    /* Open blocks come with every fetch, so only the last one asks for them. */
+    for (bool caught_up = false, done = false; !done;) {
         AUTO(pmFreeResult) pmResult *result = NULL;
-        TRY(fetch(agent, wanted, COUNT_OF(wanted), &result));
-        records = 0;
+        TRY(fetch(agent, wanted, COUNT_OF(wanted) - !caught_up, &result));
+        uint64_t records = 0;
         TRY(event_visit_result(result, visitor, &records));
+        done = caught_up;
+        caught_up = !records;
     }
+    return NULL;
+}
+
+struct error *agent_time(struct agent *agent, uint64_t *now_ns)
+{
+    AUTO(pmFreeResult) pmResult *result = NULL;
+    TRY(fetch(agent, &(enum metric_id){ METRIC_AGENT_VERSION }, 1, &result));
+    *now_ns = clock_timeval_ns(result->timestamp);
     return NULL;
 }

@@ -31,3 +31,6 @@ struct error *agent_read_pprof(struct agent *agent, const char *id, struct buffe
 
 /* Visits the event records that this connection has not had yet. */
 struct error *agent_read_events(struct agent *agent, struct event_visitor visitor);
+
+/* The time on the agent's host. */
+struct error *agent_time(struct agent *agent, uint64_t *now_ns);

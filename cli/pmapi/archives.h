@@ -8,7 +8,7 @@
 #include "pmapi/pcp.h"
 
 struct archive {
-    char *name;
+    char *name, *host;
     uint64_t start_ns, end_ns; /* of its fetches; records may be older */
     bool has_records;          /* the event metrics are in it */
 };
@@ -22,9 +22,17 @@ struct archives {
  * A set in which no archive has the event metrics is an error. Puts the source's zone to use. */
 struct error *archives_open(const struct pcp_options *source, struct archives *archives);
 
+/* The error that archives_open() gives if none has the event metrics. */
+struct error *archives_check_records(const struct archives *archives, const char *first_name);
+
 void archives_release(struct archives *archives);
 DEFINE_AUTO_VALUE(archives_release, struct archives)
 
 /* Visits every record, in the order in which they were logged. An archive that is damaged gives
  * what comes before the damage, and a line in `problems`. */
 struct error *archives_read(struct archives *archives, struct event_visitor visitor);
+
+/* The same, for at least the records that a profile of that time needs: its stacks, and what
+ * describes their jobs. It seeks, so the time that it takes does not follow the archives' size. */
+struct error *archives_read_around(struct archives *archives, uint64_t start_ns, uint64_t end_ns,
+                                   struct event_visitor visitor);

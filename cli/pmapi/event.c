@@ -6,7 +6,8 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 
-static void read_parameter(struct cursor *array, struct event *event, struct buffer *strings)
+static void read_parameter(struct cursor *array, struct event *event, struct buffer *strings,
+                           struct cursor *block)
 {
     pmEventParameter header;
     cursor_copy(array, &header, sizeof(header));
@@ -24,11 +25,14 @@ static void read_parameter(struct cursor *array, struct event *event, struct buf
         event->text[id] = strings->data + strings->size;
         buffer_add(strings, value.data, value.size);
         buffer_add_char(strings, '\0');
+    } else if (id == METRIC_PARAM_BLOCK) {
+        *block = value;
     }
     array->overrun |= value.overrun;
 }
 
-static void read_record(struct cursor *array, struct event *event, struct buffer *strings)
+static void read_record(struct cursor *array, struct event *event, struct buffer *strings,
+                        struct cursor *block)
 {
     for (enum metric_id id = 0; id < METRIC_COUNT; id++)
         event->text[id] = "";
@@ -43,7 +47,29 @@ static void read_record(struct cursor *array, struct event *event, struct buffer
         event->missed = count;
     else
         while (count-- && !array->overrun)
-            read_parameter(array, event, strings);
+            read_parameter(array, event, strings, block);
+}
+
+static struct error *visit_block(struct event *event, struct cursor bytes,
+                                 struct event_visitor visitor)
+{
+    struct block_head head;
+    AUTO(error_free) struct error *err = block_read_head(bytes, &head);
+    if (err)
+        return err->kind == ERROR_MALFORMED ? NULL : take(&err);
+    event->block = &head;
+    event->text[METRIC_PARAM_JOB] = head.job.id;
+    event->text[METRIC_PARAM_NAME] = head.job.name;
+    event->text[METRIC_PARAM_KIND] = head.job.kind;
+    event->text[METRIC_PARAM_REQUEST] = head.job.request;
+    event->text[METRIC_PARAM_TARGET] = head.job.target;
+    event->text[METRIC_PARAM_HOST] = head.job.host;
+    event->text[METRIC_PARAM_TITLE] = head.job.title;
+    event->text[METRIC_PARAM_OWNER] = head.job.owner;
+    event->number[METRIC_PARAM_SCALE] = head.job.scale;
+    err = visitor.visit(visitor.context, event);
+    event->block = NULL;
+    return take(&err);
 }
 
 static struct error *visit_array(const pmValueBlock *block, enum metric_id metric,
@@ -53,11 +79,15 @@ static struct error *visit_array(const pmValueBlock *block, enum metric_id metri
     struct cursor array = cursor_over(block, block->vlen);
     cursor_seek(&array, offsetof(pmEventArray, ea_nrecords));
     for (uint32_t left = cursor_u32(&array); left; left--) {
-        struct event event = { .metric = metric };
-        read_record(&array, &event, &strings);
+        struct event event = { .metric =
+                                   metric == METRIC_GRAPH_PENDING ? METRIC_EVENT_BLOCKS : metric };
+        struct cursor packed = { 0 };
+        read_record(&array, &event, &strings, &packed);
         if (array.overrun)
             return error_new(ERROR_MALFORMED, "a record of %s is damaged", metrics[metric].name);
-        TRY(visitor.visit(visitor.context, &event));
+        TRY(event.metric == METRIC_EVENT_BLOCKS && !event.missed
+                ? visit_block(&event, packed, visitor)
+                : visitor.visit(visitor.context, &event));
         (*count)++;
     }
     return NULL;

@@ -50,6 +50,11 @@ void pcp_add_environment(struct pcp_options *source)
     }
 }
 
+char *pcp_host_name(const char *specification)
+{
+    return xstrndup(specification, strcspn(specification, "?"));
+}
+
 struct error *pcp_use_zone(const struct pcp_options *source)
 {
     if (source->zone && source->host_zone)

@@ -36,7 +36,9 @@ enum {
 struct pcp_options {
     ARRAY(const char *) hosts, archives;
     const char *token_file, *zone;
+    const char *token; /* in place of the file */
     bool host_zone;
+    bool is_one_of_many; /* errors leave it to the caller to name the host */
 };
 
 void pcp_options_release(struct pcp_options *source);
@@ -47,6 +49,9 @@ bool pcp_option(struct pcp_options *source, int option, const char *value);
 
 /* Fills what no option gave from the variables that pcp(1) passes its own options on in. */
 void pcp_add_environment(struct pcp_options *source);
+
+/* A host's specification without its attributes, which may hold a password. The caller frees it. */
+char *pcp_host_name(const char *specification);
 
 /* Makes the chosen zone that of libpcp and of localtime(). -z takes it from the current context. */
 struct error *pcp_use_zone(const struct pcp_options *source);

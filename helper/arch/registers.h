@@ -4,10 +4,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#ifdef __x86_64__
+/* Each of these defines the same names. REGISTER_RETURN is the column of unwind tables that holds
+ * the return address: the pc's own, or, if HAS_LINK_REGISTER, that of the register which a call
+ * sets.
+ * BY_ARCHITECTURE() is for a runtime's offsets, which move with the sizes of the C library's types.
+ */
+#if defined(__x86_64__)
 #include "arch/x86_64.h"
+#elif defined(__aarch64__)
+#include "arch/arm64.h"
 #else
-#error "only x86-64 is supported"
+#error "only x86-64 and arm64 are supported"
 #endif
 
 struct registers {

@@ -58,8 +58,9 @@ bool code_follows_call(struct image *image, uint64_t address)
     return preceded_by(image, address, is_call);
 }
 
-bool code_returns_from_signal(struct image *image, uint64_t address)
+bool code_returns_from_signal(struct image *image, uint64_t address, bool in_kernel)
 {
+    (void)in_kernel;
     /* mov $SYS_rt_sigreturn, %rax; syscall */
     static const uint8_t trampoline[] = { 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 };
     struct cursor code = image_bytes_at(image, address);
@@ -377,6 +378,23 @@ void code_infer_rule(struct image *image, uint64_t address, bool is_return_addre
                                   is_return_address, rule) &&
              is_return_address)
         infer_from_prologue(image, address, rule);
+}
+
+/* Compilers for x86-64 describe every instruction. */
+void code_correct_rule(struct image *image, uint64_t address, uint64_t start, uint64_t end,
+                       struct unwind_rule *rule)
+{
+    (void)image, (void)address, (void)start, (void)end, (void)rule;
+}
+
+void code_go_rule(uint32_t frame_bytes, struct unwind_rule *rule)
+{
+    rule->frame_register = X86_RSP;
+    rule->frame_offset = (int32_t)(frame_bytes + sizeof(uint64_t));
+    rule_save(rule, X86_RIP, -8);
+    /* A Go function that has a frame at all keeps its caller's frame pointer at the top of it. */
+    if (frame_bytes)
+        rule_save(rule, X86_RBP, -16);
 }
 
 bool code_copy_infer_rule(const struct code_copy *copy, uint64_t address, bool is_return_address,

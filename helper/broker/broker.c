@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "channel/output.h"
+#include "process/privilege.h"
 #include "symbols/kernel_cache.h"
 #include "worker/worker.h"
 
@@ -23,6 +24,8 @@ enum {
 
 static void broker_release(struct broker *broker)
 {
+    if (broker->kind_state)
+        broker->kind->release(broker->kind_state);
     holders_free(broker->drainer.holders);
     drainer_release(&broker->drainer);
     tracker_free(broker->tracker);
@@ -35,6 +38,13 @@ static void broker_release(struct broker *broker)
 }
 DEFINE_AUTO_VALUE(broker_release, struct broker)
 
+/* The first gives them addresses, and both the names. */
+static bool kernel_shows_itself_to_users(void)
+{
+    return file_read_number("/proc/sys/kernel/perf_event_paranoid", 2) <= 1 &&
+           file_read_number("/proc/sys/kernel/kptr_restrict", 1) == 0;
+}
+
 static struct error *plan_job(struct broker *broker)
 {
     const struct collector_arguments *arguments = broker->arguments;
@@ -44,14 +54,18 @@ static struct error *plan_job(struct broker *broker)
     TRY(scope_resolve(request, arguments, broker->cpus.count, events_task_limit(broker->cpus.count),
                       &broker->scope));
     broker->plan = (struct event_plan){
-        .period_ns = NS_PER_SECOND / request->hz,
+        .period_ns = NS_PER_SECOND / request_hz(request),
         .stacks = request->stacks,
-        .kernel_frames = !arguments->restricted || arguments->owner.uid == 0 ||
-                         file_read_number("/proc/sys/kernel/perf_event_paranoid", 2) <= 1,
+        .kernel_frames =
+            !arguments->restricted || arguments->owner.uid == 0 || kernel_shows_itself_to_users(),
         .inherit = !request->tid,
         .from_exec = arguments->from_exec,
     };
-    return NULL;
+    broker->weight_per_count = request->kind->unit == UNIT_NANOSECONDS ? NS_PER_US : 1;
+    broker->kind = kind_of(request->kind);
+    if (arguments->restricted && request_needs_grant(request))
+        return request_refuse_probes(arguments->owner.uid);
+    return broker->kind->plan(broker, &broker->kind_state);
 }
 
 /* Before any event, thread or target's file exists that the worker could inherit. */
@@ -69,7 +83,7 @@ static struct error *fork_worker(struct broker *broker)
                                   .arguments = broker->arguments,
                                   .queue = broker->queue,
                                   .board = broker->board,
-                                  .mailbox_count = broker->cpus.count,
+                                  .mailbox_count = broker->cpus.count + 1,
                                   .calls = workers_end,
                                   .fetcher = broker->fetcher.socket,
                                   .broker = getpid() };
@@ -83,13 +97,18 @@ static void note_what_is_left_out(const struct broker *broker)
 {
     size_t ring_bytes = broker->events->rings[0].size;
     size_t wanted_bytes = events_ring_bytes(broker->plan.period_ns, broker->cpus.count);
+    const char *what = broker->request->kind->unit != UNIT_NANOSECONDS
+                           ? "What happens in the kernel is"
+                       : broker->kind->adds_up ? "Time spent in the kernel is"
+                                               : "The kernel's frames are";
     if (!broker->events->kernel_allowed)
-        queue_note(broker->queue, "Time spent in the kernel is left out; for it, run as root or "
-                                  "set kernel.perf_event_paranoid to 1.");
+        queue_note(broker->queue,
+                   "%s left out; for more, run as root or set kernel.perf_event_paranoid to 1.",
+                   what);
     else if (!broker->plan.kernel_frames && broker->plan.stacks != STACKS_USER)
         queue_note(broker->queue, "Kernel frames are shown as one, as kernel.perf_event_paranoid "
-                                  "hides them from the job's owner.");
-    if (ring_bytes < wanted_bytes)
+                                  "or kernel.kptr_restrict hides them from the job's owner.");
+    if (ring_bytes < wanted_bytes && !broker->plan.bursty)
         queue_note(broker->queue,
                    "Ring buffers are %zu KB rather than %zu KB, so samples may be lost; raise "
                    "kernel.perf_event_mlock_kb or RLIMIT_MEMLOCK (ulimit -l).",
@@ -110,7 +129,10 @@ static struct error *sample(struct broker *broker)
     TRY(events_new(&broker->plan, &broker->cpus, &broker->events));
     broker->tracker =
         tracker_new(&broker->scope, broker->arguments, broker->queue, broker->cpus.count);
-    broker->drainer = (struct drainer){ .events = broker->events,
+    broker->tracker->threads.source_count = broker->plan.source_count;
+    broker->drainer = (struct drainer){ .kind = broker->kind,
+                                        .kind_state = broker->kind_state,
+                                        .events = broker->events,
                                         .tracker = broker->tracker,
                                         .queue = broker->queue,
                                         .start_ns = UINT64_MAX,
@@ -174,6 +196,7 @@ int broker_collect(const struct collector_arguments *arguments)
     sigaddset(&blocked, SIGPIPE);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     signal(SIGCHLD, SIG_DFL);
+    privilege_yield_to_oom_killer();
 
     AUTO(broker_release) struct broker broker = { .arguments = arguments };
     return output_exit_status(run(&broker));

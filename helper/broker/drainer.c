@@ -55,8 +55,7 @@ static void decide_holds(struct drainer *drainer, uint64_t time_ns, pid_t changi
 
 static bool admit(struct drainer *drainer, struct sample *sample)
 {
-    sample->weight = drainer->events->plan.period_ns;
-    if (sample->kernel_depth && sample->kernel_depth >= drainer->events->kernel_depth_limit)
+    if (sample->kernel_depth && sample->kernel_depth >= drainer->events->allowed.kernel_depth)
         sample->flags |= SAMPLE_KERNEL_CUT;
     if (!tracker_admit_sample(drainer->tracker, sample))
         return false;
@@ -67,26 +66,110 @@ static bool admit(struct drainer *drainer, struct sample *sample)
     return true;
 }
 
+uint32_t drainer_keep(struct drainer *drainer, struct sample *sample)
+{
+    drainer->last_kept = drainer->last_kept % UINT32_MAX + 1;
+    sample->weight = 0;
+    return sample->kept = drainer->last_kept;
+}
+
+uint32_t drainer_keep_own(struct drainer *drainer, struct sample *sample)
+{
+    if (!admit(drainer, sample))
+        return 0;
+    drainer_keep(drainer, sample);
+    void *room = queue_sample(drainer, sample);
+    if (room)
+        memcpy(room, sample, sample_size(sample));
+    return room ? sample->kept : 0;
+}
+
+/* The worker must have a sample before it hears more of it. */
+static void hurry_hold(struct drainer *drainer, uint32_t kept)
+{
+    ARRAY_EACH (hold, &drainer->undecided) {
+        if ((*hold)->sample->kept == kept) {
+            decide_hold(drainer, *hold, false);
+            *hold = drainer->undecided.items[--drainer->undecided.count];
+            return;
+        }
+    }
+}
+
+void drainer_charge(struct drainer *drainer, struct feed_charge charge)
+{
+    if (!charge.kept)
+        return;
+    hurry_hold(drainer, charge.kept);
+    drainer->lost.in_queue +=
+        !queue_put(drainer->queue, FEED_CHARGE, &charge, sizeof(charge), NULL);
+}
+
+void drainer_discard(struct drainer *drainer, uint32_t kept)
+{
+    if (!kept)
+        return;
+    hurry_hold(drainer, kept);
+    queue_put(drainer->queue, FEED_DISCARD, &kept, sizeof(kept), NULL);
+}
+
+static bool is_within_job(const struct drainer *drainer, uint64_t time_ns)
+{
+    return time_ns >= drainer->start_ns && time_ns < drainer->end_ns;
+}
+
+/* The facts of the event that wrote the record, or NULL if another event has written it too. */
+static const struct event_facts *original_event(struct drainer *drainer,
+                                                const struct reading *reading)
+{
+    const struct events *events = drainer->events;
+    const struct event_facts *event = events_facts(events, reading->next.by.event_id);
+    if (!event || event->source == PLAN_MAX_SOURCES || !events_stand_by(events, &reading->next))
+        return NULL;
+    drainer->tracker->threads.retired_id = events->retired_id;
+    size_t stream = event->source * events->ring_count + reading->ring;
+    return tracker_is_original(drainer->tracker, &reading->next, stream) ? event : NULL;
+}
+
+/* Returns whether the worker is to have it. */
+static bool take_sample(struct drainer *drainer, const struct reading *reading, bool held,
+                        struct ring_sample *out)
+{
+    const struct ring_record *record = &reading->next;
+    const struct event_facts *event =
+        is_within_job(drainer, record->by.time_ns) ? original_event(drainer, reading) : NULL;
+    if (!event)
+        return false;
+    if (!ring_read_sample(&drainer->events->rings[reading->ring], record, event->sample_type,
+                          out)) {
+        drainer->lost.in_rings++;
+        return false;
+    }
+    /* The idle task is 0 as well, but has no user mode. */
+    drainer->foreign += !record->by.pid && out->sample.user.known;
+    if (!(event->sample_type & PERF_SAMPLE_PERIOD))
+        out->sample.weight = event->period;
+    return admit(drainer, &out->sample) &&
+           (!drainer->kind->sample ||
+            drainer->kind->sample(drainer->kind_state,
+                                  &(struct taken){ out, event, reading->ring, held }));
+}
+
 static void handle_sample(struct drainer *drainer, const struct reading *reading)
 {
     const struct ring *ring = &drainer->events->rings[reading->ring];
-    const struct ring_record *record = &reading->next;
-    struct hold *hold =
-        drainer->holders ? holders_take(drainer->holders, reading->ring, record->position) : NULL;
-    bool counts = record->by.time_ns >= drainer->start_ns && record->by.time_ns < drainer->end_ns &&
-                  tracker_is_original(drainer->tracker, record, reading->ring);
-    drainer->foreign += counts && !record->by.pid;
+    struct hold *hold = drainer->holders
+                            ? holders_take(drainer->holders, reading->ring, reading->next.position)
+                            : NULL;
     struct ring_sample taken;
-    bool readable = counts && ring_read_sample(ring, record, &taken);
-    drainer->lost.in_rings += counts && !readable;
-    bool admitted = readable && admit(drainer, &taken.sample);
-    if (admitted && hold && hold->room_bytes == sample_size(&taken.sample)) {
+    bool wanted = take_sample(drainer, reading, hold, &taken);
+    if (wanted && hold && hold->room_bytes == sample_size(&taken.sample)) {
         ring_copy_sample(ring, &taken, hold->sample);
         *ARRAY_PUSH(&drainer->undecided) = hold;
         return;
     }
     hold_free(hold);
-    void *room = admitted ? queue_sample(drainer, &taken.sample) : NULL;
+    void *room = wanted ? queue_sample(drainer, &taken.sample) : NULL;
     if (room)
         ring_copy_sample(ring, &taken, room);
 }
@@ -101,7 +184,7 @@ static void handle_throttling(struct drainer *drainer, const struct ring_record 
     /* The kernel relents at its next tick, but says so only when the thread next runs. */
     if (!begins && since)
         drainer->lost.throttled +=
-            MIN(record->by.time_ns - since, 10 * NS_PER_MS) / drainer->events->plan.period_ns;
+            MIN(record->by.time_ns - since, 10 * NS_PER_MS) / drainer->events->plan->period_ns;
 }
 
 static void handle_other(struct drainer *drainer, const struct reading *reading)
@@ -110,6 +193,8 @@ static void handle_other(struct drainer *drainer, const struct reading *reading)
     uint64_t space[(PATH_MAX + 128) / 8];
     struct cursor body =
         ring_body(&drainer->events->rings[reading->ring], record, space, sizeof(space));
+    struct cursor whole_body = body;
+    bool is_news = record->header.type == PERF_RECORD_LOST || original_event(drainer, reading);
     switch (record->header.type) {
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
@@ -132,9 +217,11 @@ static void handle_other(struct drainer *drainer, const struct reading *reading)
         if (record->header.type == PERF_RECORD_COMM &&
             record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
             decide_holds(drainer, record->by.time_ns, record->by.pid);
-        if (tracker_is_original(drainer->tracker, record, reading->ring))
+        if (is_news)
             tracker_follow(drainer->tracker, record, body);
     }
+    if (is_news && drainer->kind->record && is_within_job(drainer, record->by.time_ns))
+        drainer->kind->record(drainer->kind_state, record, whole_body, reading->ring);
 }
 
 /* Restores a heap of readings, earliest on top, after the one at `at` has changed. */
@@ -174,6 +261,13 @@ static bool must_wait_for_holder(const struct drainer *drainer, const struct rea
            now - reading->next.by.time_ns < HOLDER_PATIENCE_MS * NS_PER_MS;
 }
 
+static void advance(struct drainer *drainer, uint64_t time_ns)
+{
+    decide_holds(drainer, time_ns, -1);
+    if (drainer->kind->advance && time_ns >= drainer->start_ns)
+        drainer->kind->advance(drainer->kind_state, MIN(time_ns, drainer->end_ns));
+}
+
 void drainer_drain(struct drainer *drainer)
 {
     /* Whatever led to a record from before now was written before now, on any CPU. */
@@ -184,7 +278,7 @@ void drainer_drain(struct drainer *drainer)
             horizon = heap->next.by.time_ns;
             break;
         }
-        decide_holds(drainer, heap->next.by.time_ns, -1);
+        advance(drainer, heap->next.by.time_ns);
         if (heap->next.header.type == PERF_RECORD_SAMPLE)
             handle_sample(drainer, heap);
         else
@@ -197,7 +291,9 @@ void drainer_drain(struct drainer *drainer)
             *heap = heap[--count];
         sift_down(heap, count, 0);
     }
-    decide_holds(drainer, horizon, -1);
+    advance(drainer, horizon);
+    if (horizon == now)
+        events_forget_closed(drainer->events);
     ARRAY_EACH (hold, &drainer->undecided)
         horizon = MIN(horizon, (*hold)->sample->time_ns);
     drainer->drained_ns = horizon;

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "broker/tracker.h"
+#include "kinds/kind.h"
 #include "sampling/holder.h"
 
 struct drainer {
+    const struct kind *kind;
+    void *kind_state;
     struct events *events;
     struct tracker *tracker;
     struct queue *queue;
@@ -20,11 +23,24 @@ struct drainer {
 
     bool met_deep_stack; /* of a first thread, longer than the kernel's copy */
 
+    uint32_t last_kept;
     ARRAY(struct hold *) undecided;
     struct map throttled_since; /* by event */
 };
 
 void drainer_drain(struct drainer *drainer);
+
+/* Has the worker keep the sample's stack, to be charged later, and takes its weight away. Returns
+ * the number to charge it by, which is never 0 and must be discarded in the end. */
+uint32_t drainer_keep(struct drainer *drainer, struct sample *sample);
+
+/* Both do nothing for a number of 0. */
+void drainer_charge(struct drainer *drainer, struct feed_charge charge);
+void drainer_discard(struct drainer *drainer, uint32_t kept);
+
+/* For a sample that came from no ring: names it, keeps it, and queues it. Returns 0 if the worker
+ * is not to see it. */
+uint32_t drainer_keep_own(struct drainer *drainer, struct sample *sample);
 
 /* The last drain, once the events are disabled and the holders have stopped. */
 void drainer_finish(struct drainer *drainer);

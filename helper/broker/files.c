@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <sys/param.h>
 #include <sys/vfs.h>
 
 struct file {
@@ -17,6 +18,7 @@ struct file {
     int located;
     struct stat status;
     uint64_t times_told;
+    uint64_t code_from, code_to; /* offsets */
     struct root *root;
     struct identity user;
 };
@@ -150,11 +152,14 @@ uint32_t files_add(struct files *files, const struct mapper *mapper,
         *file = (struct file){ .id = ++files->last_id,
                                .located = take_fd(&located),
                                .status = status,
+                               .code_from = range->offset,
                                .root = root_share(mapper->root),
                                .user = mapper->user };
         map_set_pointer(&files->by_id, file->id, file);
         map_set_pointer(&files->by_inode, key, file);
     }
+    file->code_from = MIN(file->code_from, range->offset);
+    file->code_to = MAX(file->code_to, range->offset + (range->end - range->start));
     file->times_told++;
     return file->id;
 }
@@ -171,6 +176,13 @@ void files_forget(struct files *files, uint32_t id, uint64_t times_heard)
     if (map_pointer(&files->by_inode, key) == file)
         map_remove(&files->by_inode, key);
     file_free(map_remove(&files->by_id, id));
+}
+
+bool files_has_code_at(const struct files *files, uint32_t id, uint64_t offset)
+{
+    const struct file *file = map_pointer(&files->by_id, id);
+    return file && offset >= file->code_from && offset < file->code_to &&
+           offset < (uint64_t)file->status.st_size;
 }
 
 static int refuse(int number)

@@ -32,6 +32,9 @@ uint32_t files_add(struct files *files, const struct mapper *mapper,
 /* Forgets a file, unless files_add() has returned it more often than the worker has heard. */
 void files_forget(struct files *files, uint32_t id, uint64_t times_heard);
 
+/* Whether the kernel has shown that offset of the file to be mapped as code. */
+bool files_has_code_at(const struct files *files, uint32_t id, uint64_t offset);
+
 /* These return a descriptor, or -1 with errno set. */
 int files_open(const struct files *files, uint32_t id);
 

@@ -1,8 +1,11 @@
 /* A dry run: what the job would open, with no event opened. */
 #include "broker/broker.h"
 
+#include "base/clock.h"
 #include "base/names.h"
 #include "channel/output.h"
+
+#include <inttypes.h>
 
 enum {
     MAX_LISTED = 200 /* processes, and files */
@@ -32,19 +35,43 @@ static struct error *describe_process(const struct broker *broker, pid_t pid, bo
     return maps_each(dir, remember_file, files);
 }
 
+static void describe_source(const struct event_plan *plan, const struct event_source *source)
+{
+    AUTO(buffer_release) struct buffer words = { 0 };
+    if (source->hz || (source_is_clock(source) && source->period))
+        buffer_printf(&words, " at %" PRIu64 " Hz",
+                      source->hz ? source->hz : (uint64_t)(NS_PER_SECOND / source->period));
+    else if (source->period > 1)
+        buffer_printf(&words, ", one in %" PRIu64, source->period);
+    else if (source->period)
+        buffer_add_text(&words, ", every one");
+    if (source->stack)
+        buffer_printf(&words, ", with %d KB of stack",
+                      plan->stacks == STACKS_KERNEL ? 0 : SAMPLE_STACK_BYTES >> 10);
+    if (source->switches)
+        buffer_add_text(&words, ", and the time of each switch");
+    output_text(MESSAGE_PLAN, "sampling: %s%s", source->name, buffer_text(&words));
+}
+
 static void describe_events(const struct broker *broker, size_t threads)
 {
     const struct scope *scope = &broker->scope;
     size_t cpus = broker->cpus.count;
-    output_text(MESSAGE_PLAN, "sampling: the software CPU clock at %u Hz, with %d KB of stack",
-                broker->request->hz,
-                broker->plan.stacks == STACKS_KERNEL ? 0 : SAMPLE_STACK_BYTES >> 10);
+    size_t sources = broker->plan.source_count;
+    for (size_t i = 0; i < sources; i++)
+        describe_source(&broker->plan, &broker->plan.sources[i]);
+    const char *budget = broker->kind->describe ? broker->kind->describe(broker->kind_state) : NULL;
+    if (budget)
+        output_text(MESSAGE_PLAN, "budget: %s", budget);
+    char each[32] = "one";
+    if (sources > 1)
+        snprintf(each, sizeof(each), "%zu", sources);
     if (scope->per_cpu)
-        output_text(MESSAGE_PLAN, "events: %zu, one for each CPU, on %s", cpus,
+        output_text(MESSAGE_PLAN, "events: %zu, %s for each CPU, on %s", sources * cpus, each,
                     scope->cgroup.directory ? scope->cgroup.directory : "the whole host");
     else
-        output_text(MESSAGE_PLAN, "events: %zu, one for each of %zu threads and %zu CPUs%s",
-                    threads * cpus, threads, cpus,
+        output_text(MESSAGE_PLAN, "events: %zu, %s for each of %zu threads and %zu CPUs%s",
+                    sources * threads * cpus, each, threads, cpus,
                     broker->plan.inherit ? ", inherited by new threads and children" : "");
     size_t ring_kb = events_ring_bytes(broker->plan.period_ns, cpus) >> 10;
     output_text(MESSAGE_PLAN, "rings: %zu of %zu KB, %zu KB of locked memory", cpus, ring_kb,

@@ -1,5 +1,6 @@
 #include "broker/root.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -94,6 +95,10 @@ int root_locate(const struct root *root, const char *path, struct stat *status)
 
 int root_reopen(int located)
 {
+    struct stat status;
+    errno = EFBIG;
+    if (fstat(located, &status) < 0 || file_is_hollow(&status))
+        return -1;
     char path[40];
     snprintf(path, sizeof(path), "/proc/self/fd/%d", located);
     return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -115,5 +120,5 @@ static int open_place(const void *context)
 int root_open_as(const struct root *root, const char *path, struct identity who)
 {
     struct place place = { root, path };
-    return geteuid() == 0 ? identity_open_as(who, open_place, &place) : open_place(&place);
+    return identity_can_change() ? identity_open_as(who, open_place, &place) : open_place(&place);
 }

@@ -136,6 +136,13 @@ static struct reply pin(struct broker *broker, const struct call *call)
     return with_number(holders_pin_partner(broker->drainer.holders, call->subject, tid));
 }
 
+static struct reply probe(struct broker *broker, const struct call *call)
+{
+    const struct kind *kind = broker->kind;
+    return with_number(kind->probe ? kind->probe(broker->kind_state, call->subject, call->detail)
+                                   : -EPERM);
+}
+
 static struct reply (*const answers[CALL_COUNT])(struct broker *, const struct call *) = {
     [CALL_READY] = answer_ready,
     [CALL_OPEN_MAPPED] = open_mapped,
@@ -148,6 +155,7 @@ static struct reply (*const answers[CALL_COUNT])(struct broker *, const struct c
     [CALL_OPEN_MODULES] = open_kernel_file,
     [CALL_HOLD] = hold,
     [CALL_PIN] = pin,
+    [CALL_PROBE] = probe,
 };
 
 bool broker_serve(struct broker *broker)

@@ -10,7 +10,7 @@ struct tracked_thread {
     pid_t pid;
     char comm[COMM_BYTES]; /* "" until it is needed */
     bool gone;
-    uint64_t event_of_ring[]; /* with events for each thread: the one whose records count */
+    uint64_t event_of_stream[]; /* with events for each thread: the one whose records count */
 };
 
 void threads_release(struct threads *threads)
@@ -25,7 +25,8 @@ static struct tracked_thread *thread_of(struct threads *threads, pid_t pid, pid_
     struct tracked_thread *thread = map_pointer(&threads->by_tid, tid);
     if (!thread || thread->pid != pid) {
         free(thread);
-        thread = xcalloc(1, sizeof(*thread) + threads->ring_count * sizeof(uint64_t));
+        thread = xcalloc(1, sizeof(*thread) +
+                                threads->ring_count * threads->source_count * sizeof(uint64_t));
         thread->pid = pid;
         map_set_pointer(&threads->by_tid, tid, thread);
     }
@@ -49,10 +50,10 @@ void threads_rename(struct threads *threads, pid_t pid, pid_t tid, const char *n
     snprintf(thread_of(threads, pid, tid)->comm, COMM_BYTES, "%s", name);
 }
 
-bool threads_accept_event(struct threads *threads, const struct ring_record *record, size_t ring)
+bool threads_accept_event(struct threads *threads, const struct ring_record *record, size_t stream)
 {
-    uint64_t *event = &thread_of(threads, record->by.pid, record->by.tid)->event_of_ring[ring];
-    if (!*event)
+    uint64_t *event = &thread_of(threads, record->by.pid, record->by.tid)->event_of_stream[stream];
+    if (!*event || (*event <= threads->retired_id && record->by.event_id > threads->retired_id))
         *event = record->by.event_id;
     return *event == record->by.event_id;
 }

@@ -12,6 +12,8 @@ struct tracked_process {
     struct root *root;
     char *cgroup;
     bool admitted;
+    bool denied;               /* so not admitted, though its children may be */
+    uint64_t cleared_ns;       /* it was not on the deny list at this time */
     bool told;                 /* the worker knows its mappings */
     uint64_t exit_ns, gone_ns; /* when its first thread exited; when it was found to have gone */
 };

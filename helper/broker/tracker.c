@@ -14,6 +14,7 @@ struct tracker *tracker_new(const struct scope *scope, const struct collector_ar
     tracker->arguments = arguments;
     tracker->queue = queue;
     tracker->threads.ring_count = scope->per_cpu ? 0 : ring_count;
+    tracker->threads.source_count = 1;
     files_init(&tracker->files);
     return tracker;
 }
@@ -67,7 +68,7 @@ static struct tracked_process *new_process(struct tracker *tracker, pid_t pid, b
     forget_process(tracker, pid);
     struct tracked_process *process = xcalloc(1, sizeof(*process));
     process->pid = process->inner_pid = pid;
-    process->seen_ticks = clock_ns(CLOCK_BOOTTIME) / (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    process->seen_ticks = procfs_ticks_now();
     process->user = (struct identity){ UINT16_MAX - 1, UINT16_MAX - 1 };
     map_set_pointer(&tracker->processes, pid, process);
     set_admitted(tracker, process, admitted);
@@ -80,6 +81,36 @@ static struct tracked_process *process_of(struct tracker *tracker, pid_t pid)
     struct tracked_process *process = map_pointer(&tracker->processes, pid);
     bool strangers_belong = !tracker->scope->per_cpu || !tracker->scope->named.count;
     return process ? process : new_process(tracker, pid, strangers_belong);
+}
+
+static void check_deny_list(struct tracker *tracker, struct tracked_process *process, int dir,
+                            const struct process_facts *facts, uint64_t before_facts_ns)
+{
+    AUTO(error_free) struct error *err = deny_list_check(&tracker->scope->deny, dir, facts);
+    if (!err)
+        process->cleared_ns = before_facts_ns;
+    if (!err || err->kind != ERROR_DENIED)
+        return;
+    if (!tracker->denied_any)
+        queue_note(tracker->queue, DENIED_NOTE);
+    tracker->denied_any = process->denied = true;
+    set_admitted(tracker, process, false);
+}
+
+/* No record tells when a process changes its user or cgroup, so each is looked at after its samples
+ * were taken: once for each batch. */
+static bool is_cleared(struct tracker *tracker, struct tracked_process *process, uint64_t time_ns)
+{
+    if (time_ns < process->cleared_ns || deny_list_is_empty(&tracker->scope->deny))
+        return true;
+    uint64_t now = clock_monotonic_ns();
+    struct process_facts facts;
+    pid_t tid;
+    AUTO(close) int dir = tracked_open_live_thread(process, &tid, &facts);
+    if (dir >= 0)
+        check_deny_list(tracker, process, dir, &facts, now);
+    tracker->uncleared += process->admitted && process->cleared_ns != now;
+    return process->cleared_ns == now;
 }
 
 /* Reads what can change at an exec. What cannot be read any more stays as it was inherited. */
@@ -97,6 +128,7 @@ static void examine(struct tracker *tracker, struct tracked_process *process, in
         root_release(process->root);
         process->root = root;
     }
+    check_deny_list(tracker, process, dir, facts, 0);
     if (!tracker->arguments->restricted)
         return;
     AUTO(error_free)
@@ -160,11 +192,11 @@ static void tell_from_proc(struct tracker *tracker, struct tracked_process *proc
                                    "cut short; that takes their owner, or CAP_SYS_PTRACE.");
 }
 
-bool tracker_is_original(struct tracker *tracker, const struct ring_record *record, size_t ring)
+bool tracker_is_original(struct tracker *tracker, const struct ring_record *record, size_t stream)
 {
     /* An exit is its thread's last record, and harmless when repeated. */
     return tracker->scope->per_cpu || record->header.type == PERF_RECORD_EXIT ||
-           threads_accept_event(&tracker->threads, record, ring);
+           threads_accept_event(&tracker->threads, record, stream);
 }
 
 void tracker_adopt(struct tracker *tracker, pid_t pid)
@@ -179,15 +211,16 @@ static void follow_fork(struct tracker *tracker, struct cursor *body)
     pid_t tid = cursor_u32(body), parent_tid = cursor_u32(body);
     struct tracked_process *parent = process_of(tracker, parent_pid);
     /* Without inheritance, a thread's events still report its children. */
-    bool belongs = parent->admitted && !tracker->scope->only_tid;
-    if (pid != parent_pid && belongs && !parent->told &&
+    bool belongs = (parent->admitted || parent->denied) && !tracker->scope->only_tid;
+    if (pid != parent_pid && belongs && parent->admitted && !parent->told &&
         (!parent->comm[0] || !tracker->scope->comm))
         tell_from_proc(tracker, parent);
     struct tracked_process *child = pid == parent_pid ? parent : new_process(tracker, pid, belongs);
     threads_forget(&tracker->threads, tid);
     if (!belongs)
         return;
-    const char *name = threads_name(&tracker->threads, parent, parent_tid);
+    char name[COMM_BYTES];
+    memcpy(name, threads_name(&tracker->threads, parent, parent_tid), COMM_BYTES);
     threads_rename(&tracker->threads, pid, tid, name);
     if (child == parent)
         return;
@@ -290,7 +323,8 @@ bool tracker_admit_sample(struct tracker *tracker, struct sample *sample)
     if (process->admitted && !process->told &&
         (!process->comm[0] || scope_wants_name(scope, process->comm)))
         tell_from_proc(tracker, process);
-    if (!process->admitted || !scope_wants_name(scope, process->comm))
+    if (!process->admitted || !scope_wants_name(scope, process->comm) ||
+        !is_cleared(tracker, process, sample->time_ns))
         return false;
     memcpy(sample->process_name, process->comm, COMM_BYTES);
     memcpy(sample->thread_name, threads_name(&tracker->threads, process, sample->tid), COMM_BYTES);
@@ -312,6 +346,16 @@ static bool has_escaped(const struct tracker *tracker, const struct tracked_proc
                "program. Profile it anew, or its cgroup.",
                facts.comm);
     return true;
+}
+
+void tracker_doubt(struct tracker *tracker, pid_t pid)
+{
+    struct tracked_process *process = map_pointer(&tracker->processes, pid);
+    if (!process || tracked_has_gone(process))
+        return;
+    process->told = false;
+    if (!scope_wants_name(tracker->scope, process->comm))
+        process->comm[0] = '\0';
 }
 
 /* After a ring has overflowed, any mapping may have been missed. */

@@ -35,4 +35,11 @@ struct board {
     struct mailbox mailboxes[];
 };
 
+/* There is one more mailbox than CPUs, for threads that are blocked and need no holding. */
 struct error *board_new(size_t cpu_count, struct board **out);
+
+/* How much more of a thread's stack may be needed than the `bytes` from `sp` up. */
+size_t board_missing_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes);
+
+/* Has the worker answer the sample that was put in an idle mailbox. Returns the capture's size. */
+size_t mailbox_ask(struct mailbox *mailbox);

@@ -16,8 +16,9 @@ enum call_type {
     CALL_OPEN_MEMORY,    /* subject: a pid */
     CALL_OPEN_KALLSYMS,
     CALL_OPEN_MODULES,
-    CALL_HOLD, /* start holding sampled threads */
-    CALL_PIN,  /* subject: a mailbox; detail: the tid of the worker's thread that serves it */
+    CALL_HOLD,  /* start holding sampled threads */
+    CALL_PIN,   /* subject: a mailbox; detail: the tid of the worker's thread that serves it */
+    CALL_PROBE, /* subject: a file of the feed, or 0 after the last; detail: see channel/probe.h */
     CALL_COUNT
 };
 

@@ -1,6 +1,7 @@
 #include "debuginfod/fetcher.h"
 
 #include "channel/call.h"
+#include "process/privilege.h"
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
@@ -115,14 +116,13 @@ static void choose_cache(const char *path, struct identity user)
 __attribute__((noreturn)) static void run(const struct collector_arguments *arguments,
                                           struct identity user, int socket)
 {
-    /* The job's reader waits for every copy of the standard output to close. */
-    if (dup2(socket, SOCKET) < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+    if (dup2(socket, SOCKET) < 0)
         _exit(EXIT_FAILURE);
-    closefrom(STDERR_FILENO + 1);
     signal(SIGPIPE, SIG_IGN);
     setenv("DEBUGINFOD_URLS", arguments->debuginfod_urls, true);
     choose_cache(arguments->debuginfod_cache, user);
-    if (identity_drop_to(user))
+    /* It outlives the collector by a moment, to remove what is half written. */
+    if (privilege_give_up((struct confinement){ arguments->user, REACH_NETWORK, KEEPING(SOCKET) }))
         _exit(EXIT_FAILURE);
     serve_until_client_goes();
     _exit(EXIT_SUCCESS);
@@ -134,9 +134,8 @@ struct error *fetcher_start(const struct collector_arguments *arguments, struct 
     const char *urls = arguments->debuginfod_urls;
     if (!urls || !urls[strspn(urls, " ")])
         return NULL;
-    struct identity user = { geteuid(), getegid() };
-    if (user.uid == 0)
-        TRY(identity_of_user(arguments->user, &user));
+    struct identity user;
+    TRY(identity_unprivileged(arguments->user, &user));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno("cannot make a socket for debuginfod");

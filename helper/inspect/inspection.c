@@ -3,7 +3,7 @@
 #include "channel/call.h"
 #include "channel/output.h"
 #include "debuginfod/fetcher.h"
-#include "worker/confine.h"
+#include "process/privilege.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -75,7 +75,9 @@ struct error *inspection_run(const struct collector_arguments *arguments, const 
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
         elf_file_survive_truncation();
-        struct error *err = confine(arguments->user, (int[]){ ends[1], fetcher.socket }, parent);
+        struct error *err = privilege_give_up((struct confinement){
+            arguments->user, REACH_NOTHING, KEEPING(STDOUT_FILENO, ends[1], fetcher.socket),
+            .parent = parent });
         struct inspector inspector = { ends[1],
                                        downloads_new(fetcher.socket, arguments->debuginfod_wait_ms),
                                        arguments->debug_dirs };

@@ -3,8 +3,11 @@
 #include "base/text.h"
 #include "channel/output.h"
 
-static const char *what_is_shown(const struct runtime *runtime)
+static const char *what_is_shown(const struct runtime *runtime, const void *state)
 {
+    const char *less = runtime->shows_only ? runtime->shows_only(state) : NULL;
+    if (less)
+        return less;
     return runtime->native    ? "its functions, across the stacks that it switches between"
            : runtime->capture ? "its functions with file and line, read while a thread is held"
                               : "its functions with file and line";
@@ -25,7 +28,7 @@ static void report(const struct runtime *runtime, const struct runtime_target *t
         buffer_printf(&line, "native frames only%s: %s", err->kind == ERROR_BUSY ? " for now" : "",
                       err->message);
     } else {
-        buffer_printf(&line, "a profile shows %s", what_is_shown(runtime));
+        buffer_printf(&line, "a profile shows %s", what_is_shown(runtime, state));
         runtime->detach(state);
     }
     text_add_printable(&printable, buffer_text(&line));

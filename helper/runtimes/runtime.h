@@ -37,6 +37,9 @@ struct runtime {
                             void **state);
     void (*detach)(void *state);
 
+    /* Optional, for doctor: what a profile shows, where that is less than usual; else NULL. */
+    const char *(*shows_only)(const void *state);
+
     /* Optional: appends what must be read before the sampled thread runs again. The thread waits
      * meanwhile, so copy and leave decoding for later: aim for 50 us. It runs on one real-time
      * thread per CPU, beside each other and the calls below: it must not use the image or wait for

@@ -1,7 +1,6 @@
 #include "sampling/holder.h"
 
 #include "base/clock.h"
-#include "channel/futex.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -16,7 +15,9 @@ enum {
     COMPARED_BYTES = 512,
     WAKE_AT_BYTES = 4 << 20,
     MAX_WAITING_BYTES = 64 << 20,
-    CAPTURE_TIMEOUT_MS = 10,
+    WAKE_AT_PART = 4, /* of a ring */
+    /* Several threads may have left the CPU before its holder could run. */
+    MAX_AT_ONCE = 4,
 
     /* From the sample to the switch. A real-time holder's wake-up keeps the thread out of user
      * mode, so its limits only catch a target of higher priority; a system call may finish first.
@@ -39,9 +40,11 @@ struct holder {
 };
 
 struct holders {
+    struct events *events;
     struct board *board;
     const struct pid_set *admitted;
     int wake_fd, stop_fd;
+    bool bursty;
     _Atomic size_t waiting_bytes;
     size_t count;
     struct holder each[];
@@ -61,6 +64,9 @@ void hold_note_switch(struct hold *hold, const struct ring_record *record)
 
 bool hold_was_exact(const struct hold *hold)
 {
+    /* Sampled on its way out, it had no chance to move. */
+    if (hold->at_switch)
+        return hold->switched_out_ns && !hold->ran_again;
     bool in_kernel = hold->sample->flags & SAMPLE_IN_KERNEL;
     uint64_t limit_us = !hold->realtime ? ORDINARY_DELAY_US
                         : in_kernel     ? REALTIME_KERNEL_DELAY_US
@@ -86,18 +92,6 @@ static size_t read_target(pid_t tid, uint64_t address, void *out, size_t size)
     return got < 0 ? 0 : got;
 }
 
-/* How much more of the stack may be needed than the kernel copied. It also stops short at a page
- * that was never touched. */
-static size_t missing_stack_bytes(const struct board *board, const struct sample *sample)
-{
-    uint64_t sp = sample->user.value[REGISTER_SP];
-    uint64_t top = board->stack_tops[(uint32_t)sample->tid % BOARD_STACK_TOPS];
-    uint64_t wished = board->deep_bytes, wanted = MIN(wished, SAMPLE_MAX_DEEP_BYTES);
-    if (top > sp)
-        wanted = MIN(wanted, top - sp);
-    return wanted > sample->stack_bytes ? roundup(wanted - sample->stack_bytes, 8) : 0;
-}
-
 /* Returns the size of the capture that the worker left in the mailbox. */
 static size_t ask_worker(struct holder *holder, const struct ring_sample *sample)
 {
@@ -105,12 +99,7 @@ static size_t ask_worker(struct holder *holder, const struct ring_sample *sample
     if (mailbox->state != MAILBOX_IDLE)
         return 0;
     ring_copy_sample(holder->ring, sample, mailbox->sample);
-    mailbox->state = MAILBOX_ASKED;
-    futex_wake(&mailbox->state);
-    struct timespec timeout = clock_timespec(CAPTURE_TIMEOUT_MS * NS_PER_MS);
-    futex_wait(&mailbox->state, MAILBOX_ASKED, &timeout);
-    size_t size = mailbox->state == MAILBOX_IDLE ? mailbox->capture_bytes : 0;
-    return MIN(size, sizeof(mailbox->capture));
+    return mailbox_ask(mailbox);
 }
 
 static bool stack_top_unchanged(const struct ring *ring, const struct ring_sample *taken)
@@ -138,16 +127,19 @@ static void publish(struct holder *holder, struct hold *hold)
         eventfd_write(holder->all->wake_fd, 1);
 }
 
-static void hold_thread(struct holder *holder, const struct ring_record *record, struct hold facts)
+static void hold_thread(struct holder *holder, const struct ring_record *record,
+                        uint64_t sample_type, struct hold facts)
 {
     struct holders *all = holder->all;
     struct ring_sample taken;
     if (!pid_set_has(all->admitted, record->by.pid) || all->waiting_bytes > MAX_WAITING_BYTES ||
-        !ring_read_sample(holder->ring, record, &taken) || !taken.sample.user.known)
+        !ring_read_sample(holder->ring, record, sample_type, &taken) || !taken.sample.user.known)
         return;
     size_t capture_bytes =
         pid_set_has(&all->board->wants_capture, record->by.pid) ? ask_worker(holder, &taken) : 0;
-    size_t missing = missing_stack_bytes(all->board, &taken.sample);
+    size_t missing =
+        board_missing_stack(all->board, taken.sample.tid, taken.sample.user.value[REGISTER_SP],
+                            taken.sample.stack_bytes);
     if (!capture_bytes && !missing)
         return;
 
@@ -174,21 +166,41 @@ static int make_realtime(pid_t tid)
     return sched_setscheduler(tid, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
 }
 
-/* Only the newest sample can still be of the thread that this wake-up displaced. */
+struct sighting {
+    struct ring_record record;
+    struct event_facts event;
+};
+
+/* Only the newest sample can still be of the thread that this wake-up displaced. Those taken at a
+ * switch are good for as long as their threads stay away. */
 static void examine_ring(struct holder *holder, uint64_t waiting_since_ns)
 {
     struct hold facts = { .begin_ns = clock_monotonic_ns(), .realtime = holder->realtime };
     uint64_t head = ring_head(holder->ring), tail = ring_tail(holder->ring),
              seen = holder->examined;
-    struct ring_record record, newest = { 0 };
-    for (uint64_t at = MAX(seen, tail); ring_peek(holder->ring, at, head, &record);
-         at += record.header.size)
-        if (record.header.type == PERF_RECORD_SAMPLE)
-            newest = record;
-    facts.waited = newest.by.time_ns >= waiting_since_ns;
-    if (newest.header.size && facts.waited)
-        hold_thread(holder, &newest, facts);
+    struct sighting latest[MAX_AT_ONCE], next;
+    size_t count = 0;
+    for (uint64_t at = MAX(seen, tail); ring_peek(holder->ring, at, head, &next.record);
+         at += next.record.header.size)
+        if (next.record.header.type == PERF_RECORD_SAMPLE &&
+            events_try_facts(holder->all->events, next.record.by.event_id, &next.event) &&
+            next.event.sample_type & PERF_SAMPLE_STACK_USER)
+            latest[count++ % MAX_AT_ONCE] = next;
+
+    size_t last_displaced = 0;
+    for (size_t i = count - MIN(count, MAX_AT_ONCE); i < count; i++)
+        if (!latest[i % MAX_AT_ONCE].event.at_switch)
+            last_displaced = i;
+    for (size_t i = count - MIN(count, MAX_AT_ONCE); i < count; i++) {
+        const struct sighting *one = &latest[i % MAX_AT_ONCE];
+        facts.at_switch = one->event.at_switch;
+        facts.waited = one->record.by.time_ns >= waiting_since_ns;
+        if (facts.at_switch || (i == last_displaced && facts.waited))
+            hold_thread(holder, &one->record, one->event.sample_type, facts);
+    }
     holder->examined = head;
+    if (holder->all->bursty && head - tail > holder->ring->size / WAKE_AT_PART)
+        eventfd_write(holder->all->wake_fd, 1);
 }
 
 static void *run_holder(void *argument)
@@ -233,10 +245,12 @@ static void start_holder(struct holder *holder)
                                                  &(struct sched_param){ .sched_priority = 1 }) == 0;
 }
 
-struct holders *holders_start(const struct events *events, struct board *board,
+struct holders *holders_start(struct events *events, struct board *board,
                               const struct pid_set *admitted, int wake_fd)
 {
     struct holders *all = xcalloc(1, sizeof(*all) + events->ring_count * sizeof(struct holder));
+    all->events = events;
+    all->bursty = events->plan->bursty;
     all->board = board;
     all->admitted = admitted;
     all->wake_fd = wake_fd;
@@ -288,7 +302,9 @@ struct holder_census holders_census(const struct holders *holders)
 
 int holders_pin_partner(const struct holders *holders, size_t ring, pid_t tid)
 {
-    if (ring >= holders->count || !holders->each[ring].running)
+    if (ring == holders->count)
+        return 0;
+    if (ring > holders->count || !holders->each[ring].running)
         return -ENODEV;
     struct affinity affinity = only_cpu(holders->each[ring].ring->cpu.number);
     if (sched_setaffinity(tid, sizeof(affinity), affinity.set) < 0 ||

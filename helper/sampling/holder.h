@@ -15,8 +15,8 @@ struct hold {
     struct hold *next;
     uint64_t position; /* of the sample in its ring */
     uint64_t begin_ns, end_ns;
-    bool realtime, waited, stack_unchanged; /* facts for hold_was_exact() */
-    uint64_t switched_out_ns;               /* first after the sample */
+    bool realtime, waited, stack_unchanged, at_switch; /* facts for hold_was_exact() */
+    uint64_t switched_out_ns;                          /* first after the sample */
     bool preempted, ran_again;
     /* The sample itself is left for the drainer to fill in, so that the thread need not wait for
      * that. More of the stack and the capture lie after its room. */
@@ -30,8 +30,9 @@ void hold_free(struct hold *hold);
 
 struct holders;
 
-/* Only processes in `admitted` are read. `wake_fd` is an eventfd, signalled when holds pile up. */
-struct holders *holders_start(const struct events *events, struct board *board,
+/* Only processes in `admitted` are read. `wake_fd` is an eventfd, signalled when holds or records
+ * pile up. */
+struct holders *holders_start(struct events *events, struct board *board,
                               const struct pid_set *admitted, int wake_fd);
 
 /* The holds that are waiting can still be taken. */
@@ -45,7 +46,7 @@ struct holder_census {
 struct holder_census holders_census(const struct holders *holders);
 
 /* Lets a thread of the worker run where and as the holder of that ring does. Returns minus errno.
- */
+ * The mailbox after the last ring's has no holder, so its thread may run anywhere. */
 int holders_pin_partner(const struct holders *holders, size_t ring, pid_t tid);
 
 /* Whether that ring's holder has yet to deal with the sample at `position`. */

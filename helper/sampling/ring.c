@@ -32,59 +32,97 @@ struct cursor ring_body(const struct ring *ring, const struct ring_record *recor
     return cursor_over(space, size);
 }
 
-static void read_kernel_chain(struct cursor *fields, struct sample *sample)
+/* What is left of a sample's record. Like a cursor, but over a ring's end. */
+struct fields {
+    const struct ring *ring;
+    uint64_t at, end;
+    bool overrun;
+};
+
+/* Passes over `size` bytes, and copies the first `wanted` of them. */
+static void read_field(struct fields *fields, uint64_t size, void *out, size_t wanted)
 {
-    uint64_t count = cursor_u64(fields);
-    struct cursor chain = cursor_slice(fields, count, sizeof(uint64_t));
-    while (cursor_left(&chain) && sample->kernel_depth < SAMPLE_MAX_KERNEL_DEPTH) {
-        uint64_t address = cursor_u64(&chain);
-        if (address < (uint64_t)PERF_CONTEXT_MAX)
-            sample->kernel[sample->kernel_depth++] = address;
+    fields->overrun |= size > fields->end - fields->at;
+    if (fields->overrun) {
+        memset(out, 0, wanted);
+        return;
     }
+    ring_copy(fields->ring, fields->at, out, wanted);
+    fields->at += size;
 }
 
-static void read_registers(struct cursor *fields, struct sample *sample)
+static uint64_t read_number(struct fields *fields)
 {
-    uint64_t abi = cursor_u64(fields);
+    uint64_t number;
+    read_field(fields, sizeof(number), &number, sizeof(number));
+    return number;
+}
+
+static void read_kernel_chain(struct fields *fields, struct sample *sample)
+{
+    uint64_t chain[SAMPLE_MAX_KERNEL_DEPTH + 8]; /* with its markers */
+    uint64_t told = read_number(fields), count = MIN(told, UINT16_MAX),
+             kept = MIN(count, COUNT_OF(chain));
+    read_field(fields, count * sizeof(*chain), chain, kept * sizeof(*chain));
+    for (size_t i = 0; i < kept && sample->kernel_depth < SAMPLE_MAX_KERNEL_DEPTH; i++)
+        if (chain[i] < (uint64_t)PERF_CONTEXT_MAX)
+            sample->kernel[sample->kernel_depth++] = chain[i];
+}
+
+static void read_raw(struct fields *fields, struct ring_sample *out)
+{
+    uint32_t size; /* with the padding */
+    read_field(fields, sizeof(size), &size, sizeof(size));
+    out->raw_bytes = MIN(size, sizeof(out->raw));
+    read_field(fields, size, out->raw, out->raw_bytes);
+}
+
+static void read_registers(struct fields *fields, struct sample *sample)
+{
+    uint64_t abi = read_number(fields), values[REGISTER_COUNT];
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
         return;
     if (abi == PERF_SAMPLE_REGS_ABI_32)
         sample->flags |= SAMPLE_32_BIT;
+    read_field(fields, sizeof(values), values, sizeof(values));
     for (size_t i = 0; i < REGISTER_COUNT; i++)
-        registers_set(&sample->user, registers_in_sample[i], cursor_u64(fields));
+        registers_set(&sample->user, registers_in_sample[i], values[i]);
+}
+
+/* The room for the stack is followed by how much of it the kernel could fill. */
+static void find_stack(struct fields *fields, struct ring_sample *out)
+{
+    uint64_t room = read_number(fields);
+    out->stack_position = fields->at;
+    fields->overrun |= room > SAMPLE_STACK_BYTES;
+    read_field(fields, room, out->raw, 0);
+    uint64_t filled = room ? read_number(fields) : 0;
+    out->sample.stack_bytes = MIN(filled, room) & ~7U;
 }
 
 bool ring_read_sample(const struct ring *ring, const struct ring_record *record,
-                      struct ring_sample *out)
+                      uint64_t sample_type, struct ring_sample *out)
 {
-    /* All that can come before the stack: the chain with its markers, the registers, the sizes. */
-    uint64_t space[SAMPLE_MAX_KERNEL_DEPTH + 8 + REGISTER_COUNT + 3], chain_length;
-    uint64_t start = record->position + sizeof(record->header) + sizeof(record->by);
-    uint64_t end = record->position + record->header.size;
-    ring_copy(ring, start, &chain_length, sizeof(chain_length));
-    size_t size = MIN(end - start, MIN(sizeof(space), (chain_length + REGISTER_COUNT + 3) * 8));
-    ring_copy(ring, start, space, size);
-    struct cursor fields = cursor_over(space, size);
-
+    struct fields fields = { ring, record->position + sizeof(record->header) + sizeof(record->by),
+                             record->position + record->header.size, false };
     struct sample *sample = &out->sample;
     *sample = (struct sample){ .time_ns = record->by.time_ns,
                                .pid = record->by.pid,
                                .tid = record->by.tid };
+    out->raw_bytes = out->stack_position = 0;
     if ((record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
         sample->flags |= SAMPLE_IN_KERNEL;
-    read_kernel_chain(&fields, sample);
-    read_registers(&fields, sample);
-
-    /* The room for the stack is followed by how much of it the kernel could fill. */
-    uint64_t room = cursor_u64(&fields), filled = 0;
-    out->stack_position = start + fields.offset;
-    if (fields.overrun || room > SAMPLE_STACK_BYTES ||
-        (room && out->stack_position + room + sizeof(filled) > end))
-        return false;
-    if (room)
-        ring_copy(ring, out->stack_position + room, &filled, sizeof(filled));
-    sample->stack_bytes = MIN(filled, room) & ~7U;
-    return true;
+    if (sample_type & PERF_SAMPLE_PERIOD)
+        sample->weight = read_number(&fields);
+    if (sample_type & PERF_SAMPLE_CALLCHAIN)
+        read_kernel_chain(&fields, sample);
+    if (sample_type & PERF_SAMPLE_RAW)
+        read_raw(&fields, out);
+    if (sample_type & PERF_SAMPLE_REGS_USER)
+        read_registers(&fields, sample);
+    if (sample_type & PERF_SAMPLE_STACK_USER)
+        find_stack(&fields, out);
+    return !fields.overrun;
 }
 
 void ring_copy_sample(const struct ring *ring, const struct ring_sample *from, void *out)

@@ -18,9 +18,10 @@ struct ring {
 
 /* Every event that writes to a ring has these, so that all its records begin or end alike. */
 #define RING_COMMON_SAMPLE_TYPE (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
-#define RING_FULL_SAMPLE_TYPE                                                                      \
-    (RING_COMMON_SAMPLE_TYPE | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |                     \
-     PERF_SAMPLE_STACK_USER)
+
+enum {
+    RING_MAX_RAW_BYTES = 256
+};
 
 struct ring_record {
     uint64_t position;
@@ -62,15 +63,18 @@ struct cursor ring_body(const struct ring *ring, const struct ring_record *recor
 /* A sample, but for its stack, which is still in the ring at `stack_position`. */
 struct ring_sample {
     uint64_t stack_position;
+    uint32_t raw_bytes; /* of a tracepoint's or probe's payload; a longer one is cut */
+    uint8_t raw[RING_MAX_RAW_BYTES];
     union {
         struct sample sample;
         uint64_t space[sizeof(struct sample) / 8 + SAMPLE_MAX_KERNEL_DEPTH];
     };
 };
 
-/* Leaves weight and names to the caller. False if the record is malformed. */
+/* `sample_type` is that of the event that wrote it. The weight is its period, if it has one. Leaves
+ * names to the caller. False if the record is malformed. */
 bool ring_read_sample(const struct ring *ring, const struct ring_record *record,
-                      struct ring_sample *out);
+                      uint64_t sample_type, struct ring_sample *out);
 
 /* Writes sample_size() bytes: the sample with its stack. */
 void ring_copy_sample(const struct ring *ring, const struct ring_sample *from, void *out);

@@ -84,6 +84,13 @@ static struct elf_symbols symbols_of(struct debug_info *info, enum table table)
     return file ? elf_symbols_static(file) : (struct elf_symbols){ 0 };
 }
 
+bool debug_info_symbols(struct debug_info *info, unsigned table, struct elf_symbols *out)
+{
+    if (table < TABLE_COUNT)
+        *out = symbols_of(info, table);
+    return table < TABLE_COUNT;
+}
+
 const char *debug_info_symbol(struct debug_info *info, const struct eh_frame *frames,
                               uint64_t address)
 {

@@ -4,6 +4,7 @@
 
 #include "symbols/call_chain.h"
 #include "symbols/eh_frame.h"
+#include "symbols/elf_symbols.h"
 
 struct debug_info;
 
@@ -18,6 +19,9 @@ bool debug_info_awaits(struct debug_info *info);
 /* The symbol that covers `address`, as the file spells it, or NULL. */
 const char *debug_info_symbol(struct debug_info *info, const struct eh_frame *frames,
                               uint64_t address);
+
+/* The symbol tables, numbered from 0. False past the last. */
+bool debug_info_symbols(struct debug_info *info, unsigned table, struct elf_symbols *out);
 
 /* Fills the empty `chain`, or leaves it so if no DWARF covers `address`. */
 void debug_info_calls(struct debug_info *info, uint64_t address, bool lines, call_chain *chain);

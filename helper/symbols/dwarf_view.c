@@ -129,6 +129,8 @@ static struct elf_file *inflate_parts(const struct elf_file *file, const struct 
         name += sprintf(out->names + name, ".debug_%s", parts[i].name) + 1;
         if (!inflate_part(&parts[i], (char *)out + offset))
             return NULL;
+        if (parts[i].size && text_ends_with(parts[i].name, "str"))
+            ((char *)out)[offset + parts[i].size - 1] = '\0';
         elf_file_done_with(file, parts[i].bytes);
     }
     return elf_file_from_memory(take(&out), size);
@@ -143,12 +145,20 @@ static bool has_compressed_section(const struct elf_file *file)
     return false;
 }
 
+/* libdw would read on past the end of such a table, so it gets a copy that is terminated. */
+static bool is_unterminated(const struct elf_section *strings)
+{
+    return strings && strings->bytes.data[strings->bytes.size - 1] != '\0';
+}
+
 struct dwarf_view dwarf_view_open(const struct elf_file *file, enum dwarf_purpose purpose)
 {
     struct dwarf_view view = { 0 };
     /* libdw refuses a file of strings alone, which dwz makes where nothing else is shared. */
     bool only_strings = purpose != DWARF_FOR_UNWINDING && !dwarf_section(file, "info");
-    if (has_compressed_section(file) || only_strings) {
+    if (has_compressed_section(file) || only_strings ||
+        is_unterminated(dwarf_section(file, "str")) ||
+        is_unterminated(dwarf_section(file, "line_str"))) {
         struct part parts[COUNT_OF(needs)];
         size_t count = 0;
         if (only_strings)

@@ -4,6 +4,10 @@
 
 #include <dwarf.h>
 
+enum {
+    MAX_CIE_HEAD_BYTES = 64
+};
+
 struct eh_frame {
     const struct elf_file *file;
     struct cursor entries;
@@ -45,6 +49,9 @@ static uint8_t address_encoding(const struct eh_frame *frames, uint64_t offset)
     struct cursor in = frames->entries;
     cursor_seek(&in, offset);
     cursor_bytes(&in, 9); /* length, id, version */
+    /* It is read again for each entry, so an endless one must not be followed. */
+    in = cursor_slice(
+        &in, cursor_left(&in) < MAX_CIE_HEAD_BYTES ? cursor_left(&in) : MAX_CIE_HEAD_BYTES, 1);
     const char *augmentation = cursor_string(&in);
     if (*augmentation != 'z')
         return DW_EH_PE_absptr;

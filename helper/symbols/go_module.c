@@ -94,14 +94,17 @@ static void find_moduledata(struct go_module *module, uint64_t header)
         section = elf_file_section(file, ".noptrdata");
     if (!section)
         return;
-    for (struct cursor in = section->bytes; cursor_left(&in);) {
+    /* Each try may read every relocation, and a true file needs one. */
+    unsigned tries = 16;
+    for (struct cursor in = section->bytes; tries && cursor_left(&in);) {
         uint64_t address = section->header.sh_addr + in.offset;
-        if (elf_file_word(file, &in) == header && try_moduledata(module, address))
+        if (elf_file_word(file, &in) == header && tries-- && try_moduledata(module, address))
             return;
     }
     struct relocation_reader reader = { .file = file };
-    for (Elf64_Rela pointer; relocation_next(&reader, &pointer);)
-        if ((uint64_t)pointer.r_addend == header && try_moduledata(module, pointer.r_offset))
+    for (Elf64_Rela pointer; tries && relocation_next(&reader, &pointer);)
+        if ((uint64_t)pointer.r_addend == header && tries-- &&
+            try_moduledata(module, pointer.r_offset))
             return;
 }
 

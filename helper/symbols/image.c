@@ -120,6 +120,19 @@ bool image_address_of_offset(struct image *image, uint64_t offset, uint64_t *add
     return best != NULL;
 }
 
+bool image_offset_of_address(struct image *image, uint64_t address, uint64_t *offset)
+{
+    struct cursor bytes = image_bytes_at(image, address);
+    if (bytes.size)
+        *offset = bytes.data - image->file->bytes.data;
+    return bytes.size > 0;
+}
+
+bool image_symbols(struct image *image, unsigned table, struct elf_symbols *out)
+{
+    return debug_info_symbols(image->debug, table, out);
+}
+
 bool image_find_symbol(struct image *image, const char *name, uint64_t *address, uint64_t *size)
 {
     GElf_Sym symbol;

@@ -70,6 +70,12 @@ const char *image_build_id(struct image *image);
  * rest of a page that an executable segment begins or ends in, as a mapping's offset does. */
 bool image_address_of_offset(struct image *image, uint64_t offset, uint64_t *address);
 
+bool image_offset_of_address(struct image *image, uint64_t address, uint64_t *offset);
+
+/* Its symbol tables and those of its debug files, numbered from 0. False past the last. */
+struct elf_symbols;
+bool image_symbols(struct image *image, unsigned table, struct elf_symbols *out);
+
 /* Finds a function or variable that the file itself defines, by name, without opening debug files.
  * It is cheap enough to ask of every mapped file. `size` may be NULL. */
 bool image_find_symbol(struct image *image, const char *name, uint64_t *address, uint64_t *size);

@@ -1,5 +1,6 @@
 #include "symbols/jit.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "symbols/code_history.h"
 #include "symbols/text_cursor.h"
@@ -137,7 +138,7 @@ static void read_last_parsed(const struct jit_file *file, uint8_t *out)
 static void refresh_file(struct jit_file *file, chunk_parser *parse)
 {
     struct stat now;
-    if (file->fd < 0 || fstat(file->fd, &now) < 0 ||
+    if (file->fd < 0 || fstat(file->fd, &now) < 0 || file_is_hollow(&now) ||
         (now.st_size == file->seen.st_size &&
          memcmp(&now.st_mtim, &file->seen.st_mtim, sizeof(now.st_mtim)) == 0))
         return;

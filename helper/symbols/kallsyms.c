@@ -70,8 +70,9 @@ static bool add_line(struct kallsyms *kallsyms, struct cursor line)
     cursor_u8(&line);
     size_t length = cursor_left(&line);
     const char *name = cursor_bytes(&line, length);
-    /* These label the padding in front of each function. */
-    if (line.overrun || !length || begins(name, length, "__pfx_") || begins(name, length, "__cfi_"))
+    /* These label the padding in front of each function, or arm64's code and data in a module. */
+    if (line.overrun || !length || *name == '$' || begins(name, length, "__pfx_") ||
+        begins(name, length, "__cfi_"))
         return true;
     bool code = (type == 't' || type == 'w') && !begins(name, length, "_etext") &&
                 !begins(name, length, "_einittext");

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "process/container.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -36,10 +37,3 @@ void cgroup_processes(const struct cgroup *cgroup, pid_list *pids);
 /* The path that best says where a process runs, from its /proc directory; "" if it has gone.
  * The caller frees it. */
 char *cgroup_path_of_process(int process_dir);
-
-enum {
-    CONTAINER_ID_LENGTH = 64
-};
-
-/* Where a container's id lies in a cgroup's path or name, or NULL. The outermost one counts. */
-const char *cgroup_container_id(const char *path);

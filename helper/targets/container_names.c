@@ -1,14 +1,11 @@
 #include "targets/container_names.h"
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 
-#include <jansson.h>
-
 #define DOCKER_CONTAINERS "/var/lib/docker/containers"
 #define PODMAN_CONTAINERS "/var/lib/containers/storage/overlay-containers"
-
-DEFINE_AUTO(json_decref, json_t *)
 
 static const char *text_of(const json_t *value)
 {

@@ -2,11 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "process/capability.h"
 #include "process/procfs.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
-#include <sys/syscall.h>
 
 /* Past this many events, those per CPU are cheaper even though they sample the target's neighbours
  * in its cgroup: the kernel visits every event of a ring at each wake-up. */
@@ -84,6 +83,7 @@ struct error *scope_open_process(const struct scope *scope, pid_t pid, int *dir)
     ARRAY_EACH (process, &scope->named)
         if (process->pid == pid && process->start_ticks != facts.start_ticks)
             return has_exited(pid);
+    TRY(deny_list_check(&scope->deny, opened, &facts));
     *dir = take_fd(&opened);
     return NULL;
 }
@@ -199,18 +199,8 @@ static struct error *find_target(const struct request *request,
 /* The kernel's rule for events that are not tied to a task. */
 static bool may_sample_cpus(void)
 {
-    if (file_read_number("/proc/sys/kernel/perf_event_paranoid", 2) <= 0)
-        return true;
-    struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-    char ids[64];
-    unsigned long mapped = UINT32_MAX;
-    if (file_read_text(AT_FDCWD, "/proc/self/uid_map", ids, sizeof(ids)))
-        sscanf(ids, "%*u %*u %lu", &mapped);
-    /* Capabilities count only in the first user namespace, which maps every id. */
-    return mapped == UINT32_MAX && syscall(SYS_capget, &header, sets) == 0 &&
-           (sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN) ||
-            sets[CAP_TO_INDEX(CAP_PERFMON)].effective & CAP_TO_MASK(CAP_PERFMON));
+    return file_read_number("/proc/sys/kernel/perf_event_paranoid", 2) <= 0 ||
+           capability_held_on_host(CAP_PERFMON) || capability_held_on_host(CAP_SYS_ADMIN);
 }
 
 static size_t count_threads(const struct scope *scope, const pid_list *pids)
@@ -257,6 +247,7 @@ struct error *scope_resolve(const struct request *request,
                             size_t task_limit, struct scope *out)
 {
     TRY(request_check_target(request));
+    TRY(deny_list_parse(&out->deny, arguments->deny ?: ""));
     TRY(find_target(request, arguments, out));
 
     /* An owner's job leans on the kernel, which ends a task's own events when it gains privilege.
@@ -283,6 +274,7 @@ struct error *scope_resolve(const struct request *request,
 void scope_release(struct scope *scope)
 {
     free(scope->description);
+    deny_list_release(&scope->deny);
     free(scope->named.items);
     cgroup_release(&scope->cgroup);
 }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "collector/arguments.h"
+#include "process/deny.h"
 #include "request/request.h"
 #include "targets/cgroup.h"
 
 struct scope {
+    struct deny_list deny;
     char *description;
     /* Processes given by number. Their later children belong too. Empty for the other targets. */
     ARRAY(struct expected_process) named;

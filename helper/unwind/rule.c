@@ -9,14 +9,36 @@ static bool already_popped(const struct stack *stack, uint64_t address)
     return stack->start - address - 1 < 128;
 }
 
+/* A step by the frame pointer tells only a lower bound of the stack pointer, where a frame's record
+ * may lie anywhere in it. But if this frame has a record too, the frame pointer places the rest. */
+static bool frame_address_by_record(const struct unwind_rule *rule,
+                                    const struct registers *registers, uint64_t *out)
+{
+    if (rule->frame_register != REGISTER_SP || !registers_know(registers, REGISTER_FP) ||
+        !rule->saved_count || rule->saved_register[0] != REGISTER_PC)
+        return false;
+    for (size_t i = 1; i < rule->saved_count; i++)
+        if (rule->saved_register[i] == REGISTER_FP &&
+            rule->saved_offset[i] + 8LL == rule->saved_offset[0]) {
+            *out = registers->value[REGISTER_FP] - rule->saved_offset[i];
+            return true;
+        }
+    return false;
+}
+
 static enum step apply_offsets(const struct unwind_rule *rule, struct registers *registers,
                                struct stack *stack)
 {
-    if (!registers_know(registers, rule->frame_register))
+    uint64_t caller_sp, values[RULE_MAX_SAVED];
+    if (registers_know(registers, rule->frame_register))
+        caller_sp = registers->value[rule->frame_register] + rule->frame_offset;
+    else if (!HAS_LINK_REGISTER || !frame_address_by_record(rule, registers, &caller_sp))
         return STEP_STUCK;
-    uint64_t caller_sp = registers->value[rule->frame_register] + rule->frame_offset;
-    uint64_t values[RULE_MAX_SAVED];
-    if (caller_sp <= registers->value[REGISTER_SP])
+    /* Such a frame may take no room. It cannot repeat, as its caller's link register is unknown. */
+    bool by_link = HAS_LINK_REGISTER && rule->link_register;
+    if (by_link ? !registers_know(registers, rule->link_register) ||
+                      caller_sp < registers->value[REGISTER_SP]
+                : caller_sp <= registers->value[REGISTER_SP])
         return STEP_STUCK;
     for (size_t i = 0; i < rule->saved_count; i++) {
         uint64_t address = caller_sp + rule->saved_offset[i];
@@ -26,8 +48,13 @@ static enum step apply_offsets(const struct unwind_rule *rule, struct registers 
             return STEP_STUCK;
     }
     registers->known &= REGISTERS_PRESERVED;
+    if (by_link) {
+        registers_set(registers, REGISTER_PC, registers->value[rule->link_register]);
+        registers->known &= ~(1ULL << rule->link_register);
+    }
     for (size_t i = 0; i < rule->saved_count; i++)
         registers_set(registers, rule->saved_register[i], values[i]);
+    registers->value[REGISTER_PC] = return_address_plain(registers->value[REGISTER_PC]);
     registers_set(registers, REGISTER_SP, caller_sp);
     return STEP_MOVED;
 }
@@ -44,7 +71,10 @@ static enum step apply_frame_pointer(struct registers *registers, struct stack *
     uint64_t fp = registers->value[REGISTER_FP];
     if (fp % 8 || fp < registers->value[REGISTER_SP])
         return STEP_STUCK;
-    return apply_offsets(&chain, registers, stack);
+    enum step step = apply_offsets(&chain, registers, stack);
+    if (HAS_LINK_REGISTER && step == STEP_MOVED)
+        registers->known &= ~(1ULL << REGISTER_SP);
+    return step;
 }
 
 static void recover_register(Dwarf_Frame *frame, unsigned number, struct expression_inputs *inputs,
@@ -57,7 +87,9 @@ static void recover_register(Dwarf_Frame *frame, unsigned number, struct express
         (count && !expression_evaluate(operations, count, inputs, &result)))
         return;
     bool untouched = !count || (!result.is_value && already_popped(inputs->stack, result.number));
-    if (untouched && REGISTERS_PRESERVED >> number & 1 && registers_know(inputs->registers, number))
+    bool kept =
+        REGISTERS_PRESERVED >> number & 1 || (HAS_LINK_REGISTER && number == REGISTER_RETURN);
+    if (untouched && kept && registers_know(inputs->registers, number))
         registers_set(caller, number, inputs->registers->value[number]);
     else if (!untouched &&
              (result.is_value || stack_read(inputs->stack, result.number, &result.number)))
@@ -80,6 +112,11 @@ static enum step apply_dwarf(const struct unwind_rule *rule, struct registers *r
     registers_set(&caller, REGISTER_SP, inputs.frame_address);
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         recover_register(rule->frame, number, &inputs, &caller);
+    if (HAS_LINK_REGISTER && !registers_know(&caller, REGISTER_PC) &&
+        registers_know(&caller, REGISTER_RETURN)) {
+        registers_set(&caller, REGISTER_PC, return_address_plain(caller.value[REGISTER_RETURN]));
+        caller.known &= ~(1ULL << REGISTER_RETURN);
+    }
     bool same_place = caller.value[REGISTER_SP] == registers->value[REGISTER_SP] &&
                       caller.value[REGISTER_PC] == registers->value[REGISTER_PC];
     if (!registers_know(&caller, REGISTER_PC) || same_place)
@@ -90,6 +127,8 @@ static enum step apply_dwarf(const struct unwind_rule *rule, struct registers *r
 
 static enum step apply_signal_return(struct registers *registers, struct stack *stack)
 {
+    if (HAS_LINK_REGISTER && !registers_know(registers, REGISTER_SP))
+        return STEP_STUCK;
     struct registers interrupted = { 0 };
     uint64_t address = registers->value[REGISTER_SP] + SIGNAL_CONTEXT_OFFSET, value;
     for (size_t i = 0; i < REGISTER_COUNT; i++, address += sizeof(value)) {

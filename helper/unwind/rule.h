@@ -17,7 +17,7 @@ enum rule_kind {
 };
 
 enum {
-    RULE_MAX_SAVED = 7
+    RULE_MAX_SAVED = REGISTERS_PRESERVED_COUNT + 1
 };
 
 struct unwind_rule {
@@ -25,7 +25,8 @@ struct unwind_rule {
     bool is_signal_frame; /* its caller was interrupted rather than making a call */
     bool inferred;        /* from the code, not from unwind tables: check where it leads */
     uint8_t frame_register;
-    int32_t frame_offset; /* the caller's stack pointer is that register plus this */
+    int32_t frame_offset;  /* the caller's stack pointer is that register plus this */
+    uint8_t link_register; /* that still holds the return address; 0 if the pc is among the saved */
     uint8_t saved_count;
     uint8_t saved_register[RULE_MAX_SAVED];
     int32_t saved_offset[RULE_MAX_SAVED]; /* from the caller's stack pointer */

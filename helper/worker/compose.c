@@ -53,10 +53,27 @@ static struct kernel_frame kernel_frame_at(struct naming *naming, const struct s
     return naming_kernel_frame(naming, sample->kernel[index] - (index > 0));
 }
 
+/* Its lines are "[<0>] name+0x1f/0x80 [module]", innermost first. */
+static void add_kernel_text(struct naming *naming, const struct sample *sample,
+                            struct composed *out)
+{
+    AUTO(free) char *text = xstrndup(sample_kernel_text(sample), sample->kernel_text_bytes);
+    for (char *line; (line = strrchr(text, '<'));) {
+        *line = '\0';
+        char *name = line + 1 + strcspn(line + 1, " ");
+        name += *name == ' ';
+        name[strcspn(name, "+\n")] = '\0';
+        *ARRAY_PUSH(&out->frames) =
+            naming_spell(naming->names, (struct source_frame){ .name = name }, FRAME_KERNEL_MARK);
+    }
+}
+
 static void add_kernel_frames(struct naming *naming, const struct sample *sample,
                               struct composed *out)
 {
-    if (sample->flags & SAMPLE_IN_KERNEL && !sample->kernel_depth)
+    if (sample->kernel_text_bytes)
+        add_kernel_text(naming, sample, out);
+    else if (sample->flags & SAMPLE_IN_KERNEL && !sample->kernel_depth)
         add_label(naming, "[kernel]" FRAME_KERNEL_MARK, out);
     for (size_t i = sample->kernel_depth; i--;) {
         struct kernel_frame frame = kernel_frame_at(naming, sample, i);
@@ -68,6 +85,10 @@ static void add_kernel_frames(struct naming *naming, const struct sample *sample
 /* In exit and exec the registers outlive the stack. The kernel's frames are then all there is. */
 static bool has_lost_user_stack(struct naming *naming, const struct walk *walk)
 {
+    static const char exiting[] = " do_exit+";
+    if (memmem(sample_kernel_text(walk->sample), walk->sample->kernel_text_bytes, exiting,
+               strlen(exiting)))
+        return !walk->whole || walk->sample->flags & SAMPLE_UNSEEN;
     for (size_t i = 0; !walk->whole && walk->depth <= 1 && i < walk->sample->kernel_depth; i++)
         if (kernel_frame_at(naming, walk->sample, i).drops_user_stack)
             return true;
@@ -101,17 +122,24 @@ void compose_stack(struct naming *naming, const struct walk *walk, struct compos
     bool script_alone = walk->request->frames == FRAMES_SCRIPT;
     bool has_user_stack = !has_lost_user_stack(naming, walk);
     out->frames.count = 0;
+    out->pid = sample->pid;
+    out->tid = sample->tid;
+    out->cgroup = walk->process->cgroup;
+    memset(out->thread, 0, COMM_BYTES);
+    memcpy(out->thread, sample->thread_name, strnlen(sample->thread_name, COMM_BYTES - 1));
+    out->miss = walk->miss;
     out->unnamed = false;
-    out->truncated =
-        (has_user_stack && !walk->whole) || (sample->flags & SAMPLE_KERNEL_CUT && !script_alone);
+    out->truncated = (has_user_stack && (!walk->whole || sample->flags & SAMPLE_UNSEEN)) ||
+                     (sample->flags & SAMPLE_KERNEL_CUT && !script_alone);
 
     add_owners(naming, walk, out);
     size_t owners = out->frames.count;
     if (has_user_stack)
         add_user_frames(naming, walk, out);
-    if (!script_alone)
+    if (!script_alone && walk->request->stacks != STACKS_USER)
         add_kernel_frames(naming, sample, out);
-    else if (out->frames.count == owners && !walk->miss)
+    else if (script_alone && out->frames.count == owners && !walk->miss &&
+             (sample->user.known || sample->flags & SAMPLE_IN_KERNEL))
         add_label(naming, "[native code]", out);
 
     out->truncated |= cut_to_fit(naming, owners, &out->frames);
@@ -120,4 +148,22 @@ void compose_stack(struct naming *naming, const struct walk *walk, struct compos
                      out);
     if (out->truncated)
         insert_label(naming, FRAME_TRUNCATED, owners, out);
+}
+
+void compose_reason(struct naming *naming, enum charge_reason reason, name_list *frames)
+{
+    static const char *const labels[][2] = {
+        [CHARGE_SLEEPING] = { FRAME_SLEEPING },
+        [CHARGE_RUNNABLE] = { FRAME_RUNNABLE },
+        [CHARGE_PREEMPTED] = { FRAME_RUNNABLE, FRAME_PREEMPTED },
+        [CHARGE_WOKEN] = { FRAME_RUNNABLE, FRAME_WOKEN },
+        [CHARGE_NEW_THREAD] = { FRAME_RUNNABLE, FRAME_NEW_THREAD },
+        [CHARGE_UNSAMPLED] = { FRAME_UNSAMPLED },
+        [CHARGE_STACKLESS] = { FRAME_STACKLESS },
+        [CHARGE_READ] = { FRAME_READ },
+        [CHARGE_WRITE] = { FRAME_WRITE },
+        [CHARGE_COPY] = { FRAME_COPY },
+    };
+    for (size_t i = 0; i < COUNT_OF(*labels) && labels[reason][i]; i++)
+        *ARRAY_PUSH(frames) = names_intern_text(naming->names, labels[reason][i]);
 }

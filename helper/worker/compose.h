@@ -8,8 +8,15 @@
 
 struct composed {
     name_list frames;
+    pid_t pid, tid;
+    name_id cgroup;
+    char thread[COMM_BYTES];
     bool truncated, unnamed;
+    enum script_miss miss;
 };
+
+/* Appends the frames that say what the thread was doing. */
+void compose_reason(struct naming *naming, enum charge_reason reason, name_list *frames);
 
 /* `walk` has been run if the sample has user frames to show, and is otherwise whole and empty. */
 void compose_stack(struct naming *naming, const struct walk *walk, struct composed *out);

@@ -16,17 +16,19 @@ struct postponed {
 struct deferral {
     struct downloads *downloads;
     struct naming *naming;
+    struct kept_stacks *kept;
     ARRAY(struct module *) modules;
     ARRAY(struct postponed) sites;
     struct buffer held; /* messages, each after a byte that says if it counts as unnamed already */
 };
 
-struct deferral *deferral_new(struct downloads *downloads, struct naming *naming)
+struct deferral *deferral_new(struct downloads *downloads, struct naming *naming,
+                              struct kept_stacks *kept)
 {
     if (!downloads)
         return NULL;
     struct deferral *deferral = xmalloc(sizeof(*deferral));
-    *deferral = (struct deferral){ .downloads = downloads, .naming = naming };
+    *deferral = (struct deferral){ .downloads = downloads, .naming = naming, .kept = kept };
     return deferral;
 }
 
@@ -76,6 +78,13 @@ void deferral_await(struct deferral *deferral)
         downloads_wait(deferral->downloads);
 }
 
+/* NULL unless the frame is a placeholder. */
+static const struct site *site_behind(const struct deferral *deferral, const char *frame)
+{
+    size_t index = *frame == PLACEHOLDER_MARK ? strtoul(frame + 1, NULL, 10) : SIZE_MAX;
+    return index < deferral->sites.count ? deferral->sites.items[index].site : NULL;
+}
+
 /* Returns whether any of them has no name after all. */
 static bool replace_placeholders(const struct deferral *deferral, const char *stack,
                                  struct buffer *out)
@@ -83,9 +92,7 @@ static bool replace_placeholders(const struct deferral *deferral, const char *st
     bool unnamed = false;
     while (*stack) {
         size_t length = strcspn(stack, ";");
-        size_t index = *stack == PLACEHOLDER_MARK ? strtoul(stack + 1, NULL, 10) : SIZE_MAX;
-        const struct site *site =
-            index < deferral->sites.count ? deferral->sites.items[index].site : NULL;
+        const struct site *site = site_behind(deferral, stack);
         for (size_t i = 0; i < (site ? site->name_count : 1); i++) {
             buffer_add_text(out, out->size ? ";" : "");
             if (site)
@@ -129,6 +136,20 @@ static void write_held(const struct deferral *deferral, struct quality *quality)
     }
 }
 
+static void rename_kept(const struct deferral *deferral, struct composed *stack)
+{
+    name_list before = stack->frames;
+    stack->frames = (name_list){ 0 };
+    ARRAY_EACH (frame, &before) {
+        const struct site *site =
+            site_behind(deferral, names_text(deferral->naming->names, *frame));
+        for (size_t i = 0; i < (site ? site->name_count : 1); i++)
+            *ARRAY_PUSH(&stack->frames) = site ? site->names[i] : *frame;
+        stack->unnamed |= site && site->unnamed;
+    }
+    free(before.items);
+}
+
 void deferral_release(struct deferral *deferral, struct quality *quality)
 {
     if (!deferral || awaits_any(deferral))
@@ -138,6 +159,9 @@ void deferral_release(struct deferral *deferral, struct quality *quality)
         naming_name_site(deferral->naming, postponed->module, postponed->site);
     }
     write_held(deferral, quality);
+    if (deferral->sites.count)
+        MAP_EACH (entry, &deferral->kept->by_number)
+            rename_kept(deferral, entry->value.pointer);
     ARRAY_EACH (module, &deferral->modules) {
         (*module)->awaited = false;
         (*module)->users--;

@@ -5,12 +5,13 @@
 
 #include "collector/message.h"
 #include "debuginfod/downloads.h"
-#include "worker/naming.h"
+#include "worker/kept.h"
 
 struct deferral;
 
 /* NULL if `downloads` is. */
-struct deferral *deferral_new(struct downloads *downloads, struct naming *naming);
+struct deferral *deferral_new(struct downloads *downloads, struct naming *naming,
+                              struct kept_stacks *kept);
 
 /* Gives a site a placeholder for a name, or returns false if it can be named now. */
 bool deferral_postpones(struct deferral *deferral, struct module *module, struct site *site);
@@ -22,5 +23,5 @@ bool deferral_holds(struct deferral *deferral, const struct message *message, bo
 void deferral_await(struct deferral *deferral);
 
 /* If nothing is awaited any more, names and writes the stacks that it holds, and completes their
- * counts in `quality`. No placeholder may be in any other stack. */
+ * counts in `quality`. No placeholder may be in any other stack but the kept ones. */
 void deferral_release(struct deferral *deferral, struct quality *quality);

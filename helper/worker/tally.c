@@ -2,6 +2,11 @@
 
 #include "base/clock.h"
 #include "channel/output.h"
+#include "worker/notes.h"
+
+#include <sys/param.h>
+
+#include <sys/param.h>
 
 enum {
     /* A second with more distinct stacks than this is written in parts. */
@@ -64,17 +69,23 @@ void tally_advance(struct tally *tally, uint64_t time_ns)
     output_flush();
     /* Follows a stepped clock, but not the jitter of reading two clocks. */
     uint64_t offset = clock_wall_ns() - clock_monotonic_ns();
-    if (llabs((int64_t)(offset - tally->wall_offset_ns)) > (int64_t)NS_PER_SECOND / 2)
+    int64_t step_ns = (int64_t)(offset - tally->wall_offset_ns);
+    tally->latest_ns = MAX(tally->latest_ns, wall_ns);
+    if (llabs(step_ns) > (int64_t)NS_PER_SECOND / 2) {
         tally->wall_offset_ns = offset;
+        notes_add("The clock was stepped by %+.0f s. The job's times follow it; its counts and "
+                  "weights are not affected.",
+                  (double)step_ns / NS_PER_SECOND);
+    }
     tally->second = (time_ns + tally->wall_offset_ns) / NS_PER_SECOND;
 }
 
-static struct tally_entry *entry_for(struct tally *tally, const struct walk *walk,
-                                     const name_list *frames, uint64_t wall_ns)
+static struct tally_entry *entry_for(struct tally *tally, const struct composed *stack,
+                                     uint64_t wall_ns)
 {
-    struct key_head head = { walk->sample->pid, walk->sample->tid, walk->process->cgroup, "" };
-    memcpy(head.thread, walk->sample->thread_name,
-           strnlen(walk->sample->thread_name, COMM_BYTES - 1));
+    const name_list *frames = &stack->frames;
+    struct key_head head = { stack->pid, stack->tid, stack->cgroup, "" };
+    memcpy(head.thread, stack->thread, COMM_BYTES);
     tally->scratch.size = 0;
     buffer_add(&tally->scratch, &head, sizeof(head));
     buffer_add(&tally->scratch, frames->items, frames->count * sizeof(name_id));
@@ -86,22 +97,33 @@ static struct tally_entry *entry_for(struct tally *tally, const struct walk *wal
     return &tally->entries.items[key - 1];
 }
 
-void tally_add(struct tally *tally, const struct walk *walk, const struct composed *stack)
+/* A held sample comes a little after its time, perhaps once its second is out. */
+static uint64_t within_second(const struct tally *tally, uint64_t time_ns)
+{
+    uint64_t begin_ns = tally->second * NS_PER_SECOND;
+    return MIN(MAX(time_ns + tally->wall_offset_ns, begin_ns), begin_ns + NS_PER_SECOND - 1);
+}
+
+void tally_add(struct tally *tally, const struct composed *stack, const struct feed_charge *charge)
 {
     if (tally->entries.count == MAX_ENTRIES)
         tally_write(tally);
-    /* A held sample comes a little after its time, perhaps once its second is out. */
-    uint64_t wall_ns = walk->sample->time_ns + tally->wall_offset_ns;
-    if (wall_ns < tally->second * NS_PER_SECOND)
-        wall_ns = tally->second * NS_PER_SECOND;
-
-    struct tally_entry *entry = entry_for(tally, walk, &stack->frames, wall_ns);
-    entry->count++;
+    uint64_t from_ns = within_second(tally, charge->from_ns), count = charge->count;
+    uint64_t span_ns = within_second(tally, charge->to_ns) - from_ns;
+    struct tally_entry *entry = entry_for(tally, stack, from_ns);
+    entry->first_ns = MIN(entry->first_ns, from_ns);
+    entry->count += count;
     entry->unnamed = stack->unnamed;
-    entry->weight += walk->sample->weight;
-    entry->ticks[wall_ns % NS_PER_SECOND / (MESSAGE_TICK_MS * NS_PER_MS)]++;
-    tally->quality.samples++;
-    tally->quality.truncated += stack->truncated;
-    tally->quality.unnamed += stack->unnamed;
-    tally->quality.late += walk->miss != SCRIPT_NOT_MISSED;
+    entry->weight += charge->weight;
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t wall_ns = from_ns + span_ns * (2 * i + 1) / (2 * count);
+        uint16_t *tick = &entry->ticks[wall_ns % NS_PER_SECOND / (MESSAGE_TICK_MS * NS_PER_MS)];
+        *tick += *tick < UINT16_MAX;
+    }
+    tally->weight += charge->weight;
+    tally->quality.samples += count;
+    tally->quality.truncated += stack->truncated * count;
+    tally->quality.unnamed += stack->unnamed * count;
+    tally->quality.late += (stack->miss != SCRIPT_NOT_MISSED) * count;
+    tally->missed[stack->miss] += count;
 }

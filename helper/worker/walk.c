@@ -1,6 +1,7 @@
 #include "worker/walk.h"
 
 #include "worker/attachments.h"
+#include "worker/frame_search.h"
 #include "worker/naming.h"
 
 name_id walk_script_name(struct walk *walk, const char *function, const char *file, unsigned line,
@@ -74,11 +75,15 @@ static enum step step_natively(struct walk *walk, bool *doubtful)
         walk->mapping && walk->mapping->module && !walk->mapping->module->file && !walk->site;
     if (!walk->mapping || unreadable)
         return STEP_STUCK;
+    *doubtful =
+        rule->inferred || (HAS_LINK_REGISTER && !registers_know(&walk->registers, REGISTER_SP));
     enum step step = rule_apply(rule, &walk->registers, &walk->stack);
     walk->arrival = rule->is_signal_frame ? ARRIVAL_INTERRUPTED : ARRIVAL_RETURN;
-    *doubtful = rule->inferred;
-    /* Coroutine libraries end their stacks with a return address of 0. */
-    bool ends = step == STEP_MOVED && !rule->inferred && !walk->registers.value[REGISTER_PC];
+    /* Coroutine libraries end their stacks with a return address of 0. On arm64, so does entry code
+     * that jumps rather than calls, and it clears the frame pointer too. */
+    bool ends = step == STEP_MOVED && !walk->registers.value[REGISTER_PC] &&
+                (!rule->inferred || (HAS_LINK_REGISTER && rule->kind == RULE_OFFSETS &&
+                                     !walk->registers.value[REGISTER_FP]));
     return ends ? STEP_ROOT : step;
 }
 
@@ -91,6 +96,8 @@ static bool walk_frames(struct walk *walk)
             return false;
         doubtful = false;
         walk->stack.missed = 0;
+        if (!HAS_LINK_REGISTER && walk->sample->flags & SAMPLE_OF_BLOCKED)
+            frame_search(walk);
         if (!runtime_takes_over(walk, &step))
             step = step_natively(walk, &doubtful);
     }

@@ -3,10 +3,12 @@
 #include "base/clock.h"
 #include "channel/call.h"
 #include "channel/output.h"
+#include "process/privilege.h"
+#include "profile/latency.h"
 #include "symbols/elf_file.h"
 #include "worker/attachments.h"
-#include "worker/confine.h"
 #include "worker/notes.h"
+#include "worker/probing.h"
 #include "worker/tally.h"
 
 #include <inttypes.h>
@@ -27,8 +29,10 @@ struct worker {
     struct walk walk;
     struct composed stack;
     struct tally tally;
-    uint64_t period_ns;
-    uint64_t missed[SCRIPT_UNREADABLE + 1];
+    struct kept_stacks kept;
+    struct probing *probing; /* for function= */
+    bool saw_calls;
+    uint64_t weight_per_count;
 };
 
 static void forget_process(struct worker *worker, pid_t pid)
@@ -46,15 +50,44 @@ static void add_process(struct worker *worker, const struct feed_process *news)
     map_set_pointer(&worker->processes, news->pid, process_new(news, parent, worker->naming.names));
 }
 
+static void fail_on(struct error *err)
+{
+    if (!err)
+        return;
+    output_failure(err);
+    _exit(EXIT_SUCCESS);
+}
+
+static void seek_function(struct worker *worker, const struct process *process)
+{
+    ARRAY_EACH (mapping, &process->mappings.sorted)
+        fail_on(probing_search(worker->probing, mapping->module));
+}
+
+static void prepare_probes(struct worker *worker)
+{
+    MAP_EACH (entry, &worker->processes)
+        seek_function(worker, entry->value.pointer);
+    if (!probing_commit(worker->probing))
+        fail_on(probing_failure(worker->probing));
+}
+
 static void add_mapping(struct worker *worker, const struct feed_mapping *news)
 {
     struct process *process = map_pointer(&worker->processes, news->pid);
     if (process)
         process_map(process, &worker->modules, news);
+    /* Once a command has started, the first of its files to have the function is probed. */
+    if (process && worker->probing && worker->weight_per_count) {
+        seek_function(worker, process);
+        probing_commit(worker->probing);
+    }
 }
 
 static void prepare(struct worker *worker)
 {
+    if (worker->probing && !worker->setup->arguments->from_exec)
+        prepare_probes(worker);
     size_t prepared = worker->setup->arguments->from_exec ? PREPARED_PROCESSES : 0;
     MAP_EACH (entry, &worker->processes)
         if (prepared++ < PREPARED_PROCESSES)
@@ -65,7 +98,7 @@ static void prepare(struct worker *worker)
 static void start(struct worker *worker, const struct feed_start *news)
 {
     struct tally *tally = &worker->tally;
-    worker->period_ns = news->weight_per_count;
+    worker->weight_per_count = news->weight_per_count;
     tally->wall_offset_ns = clock_wall_ns() - clock_monotonic_ns();
     tally->second = (news->time_ns + tally->wall_offset_ns) / NS_PER_SECOND;
     output_add(&(struct message){ .type = MESSAGE_STARTED,
@@ -116,17 +149,53 @@ static void add_sample(struct worker *worker, const struct sample *sample)
         walk->whole = true;
     }
     /* First, so that no placeholder is in a stack that has yet to be tallied. */
-    tally_advance(&worker->tally, sample->time_ns);
+    if (sample->weight)
+        tally_advance(&worker->tally, sample->time_ns);
     compose_stack(&worker->naming, walk, &worker->stack);
     if (has_user_frames && (walk->whole || worker->stack.truncated))
         learn_stack_extent(worker, walk);
-    tally_add(&worker->tally, walk, &worker->stack);
-    worker->missed[walk->miss]++;
+    if (sample->kept)
+        kept_add(&worker->kept, sample->kept, &worker->stack);
+    if (sample->weight)
+        tally_add(&worker->tally, &worker->stack,
+                  &(struct feed_charge){ .from_ns = sample->time_ns,
+                                         .to_ns = sample->time_ns,
+                                         .weight = sample->weight,
+                                         .count = 1 });
+}
+
+static void add_charge(struct worker *worker, const struct feed_charge *charge)
+{
+    tally_advance(&worker->tally, charge->from_ns + (charge->to_ns - charge->from_ns) / 2);
+    struct composed *stack = kept_find(&worker->kept, charge->kept);
+    if (!stack)
+        return;
+    size_t depth = stack->frames.count;
+    compose_reason(&worker->naming, charge->reason, &stack->frames);
+    tally_add(&worker->tally, stack, charge);
+    stack->frames.count = depth;
+}
+
+static void add_latency(struct worker *worker, const struct feed_latency *news)
+{
+    struct latency latency;
+    worker->saw_calls = latency_parse(news->text, &latency) && (latency.count || latency.unpaired);
+    output_add(&(struct message){ MESSAGE_LATENCY, news->time_ns + worker->tally.wall_offset_ns,
+                                  .text = news->text });
 }
 
 static void explain_emptiness(const struct request *request)
 {
-    if (request->stacks != STACKS_BOTH)
+    if (request->min_wait_ns)
+        notes_add("No wait was as long as minwait=; lower it.");
+    else if (request->kind->unit == UNIT_COUNT)
+        notes_add("The target caused no %s%s.",
+                  request->event ? request->event : request->kind->count_name,
+                  request->period > 1 ? ", or fewer than period=" : "");
+    else if (request->kind != profile_kinds)
+        notes_add("The target did nothing that kind=%s measures; try kind=cpu.",
+                  request->kind->name);
+    else if (request->stacks != STACKS_BOTH)
         notes_add("No sample was taken in %s mode; try stacks=both, or kind=offcpu to see where "
                   "the target waits.",
                   request->stacks == STACKS_USER ? "user" : "kernel");
@@ -136,25 +205,40 @@ static void explain_emptiness(const struct request *request)
                   request->pids.count ? ", or comm= or unit= if its children do the work" : "");
 }
 
+static void note_missed(uint64_t samples, const char *frame, const char *reason)
+{
+    if (samples)
+        notes_add("%" PRIu64 " %s, under %s, %s native frames only: %s.", samples,
+                  samples == 1 ? "sample" : "samples", frame, samples == 1 ? "has" : "have",
+                  reason);
+}
+
 static void explain_result(const struct worker *worker, const struct feed_end *end)
 {
     const struct quality *quality = &worker->tally.quality;
-    uint64_t sampled_ns = (quality->samples + quality->lost) * worker->period_ns;
-    uint64_t unsampled_ns = end->counted_ns - MIN(sampled_ns, end->counted_ns);
-    if (unsampled_ns > 20 * worker->period_ns && unsampled_ns > end->counted_ns / 10)
+    const struct request *request = worker->setup->request;
+    uint64_t usual =
+        quality->samples ? worker->tally.weight / quality->samples : worker->weight_per_count;
+    uint64_t sampled =
+        worker->tally.weight + quality->lost * (request->kind->unit == UNIT_COUNT ? 1 : usual);
+    uint64_t unsampled = end->counted - MIN(sampled, end->counted);
+    bool falls_short = unsampled > 20 * worker->weight_per_count && unsampled > end->counted / 10;
+    if (falls_short && request->kind->unit == UNIT_COUNT)
+        notes_add("%" PRIu64 " of the target's %" PRIu64
+                  " events have no sample, most likely in threads that had few.",
+                  unsampled, end->counted);
+    else if (falls_short)
         notes_add("%" PRIu64 "%% of the target's CPU time has no sample, most likely in threads "
                   "that ended between two; raise hz=, or profile its cgroup.",
-                  unsampled_ns * 100 / end->counted_ns);
-    else if (!sampled_ns)
-        explain_emptiness(worker->setup->request);
-    if (worker->missed[SCRIPT_LATE])
-        notes_add("%" PRIu64 " samples, under " FRAME_LATE ", have native frames only: the thread "
-                  "ran on before its language frames could be read.",
-                  worker->missed[SCRIPT_LATE]);
-    if (worker->missed[SCRIPT_UNREADABLE])
-        notes_add("%" PRIu64 " samples, under " FRAME_UNREADABLE ", have native frames only: the "
-                  "runtime was between two states.",
-                  worker->missed[SCRIPT_UNREADABLE]);
+                  unsampled * 100 / end->counted);
+    else if (worker->probing && !worker->saw_calls)
+        probing_explain_silence(worker->probing);
+    else if (!sampled && !worker->saw_calls)
+        explain_emptiness(request);
+    note_missed(worker->tally.missed[SCRIPT_LATE], FRAME_LATE,
+                "the thread ran on before its language frames could be read");
+    note_missed(worker->tally.missed[SCRIPT_UNREADABLE], FRAME_UNREADABLE,
+                "the runtime was between two states");
 }
 
 static void finish(struct worker *worker, const struct feed_end *end)
@@ -163,9 +247,10 @@ static void finish(struct worker *worker, const struct feed_end *end)
     deferral_await(tally->deferral);
     tally_write(tally);
     deferral_release(tally->deferral, &tally->quality);
-    output_add(&(struct message){ .type = *end->failure ? MESSAGE_PROGRESS : MESSAGE_FINISHED,
-                                  .time_ns = end->progress.time_ns + tally->wall_offset_ns,
-                                  .quality = tally->quality });
+    output_add(&(struct message){
+        .type = *end->failure ? MESSAGE_PROGRESS : MESSAGE_FINISHED,
+        .time_ns = MAX(end->progress.time_ns + tally->wall_offset_ns, tally->latest_ns),
+        .quality = tally->quality });
     if (*end->failure)
         output_failure(error_new(end->failure_kind, "%s", end->failure));
     output_flush();
@@ -194,8 +279,20 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
     case FEED_SAMPLE:
         add_sample(worker, record);
         break;
+    case FEED_CHARGE:
+        add_charge(worker, record);
+        break;
+    case FEED_DISCARD:
+        kept_discard(&worker->kept, *(const uint32_t *)record);
+        break;
     case FEED_NOTE:
         notes_add("%s", (const char *)record);
+        break;
+    case FEED_SLOWDOWN:
+        output_add(&(struct message){ MESSAGE_SLOWDOWN, .slowdown = *(const unsigned *)record });
+        break;
+    case FEED_LATENCY:
+        add_latency(worker, record);
         break;
     case FEED_PROGRESS:
         worker->tally.quality.lost = progress->lost;
@@ -214,12 +311,10 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
 void worker_run(const struct worker_setup *setup)
 {
     elf_file_survive_truncation();
-    struct error *err =
-        confine(setup->arguments->user, (int[]){ setup->calls, setup->fetcher }, setup->broker);
-    if (err) {
-        output_failure(err);
-        _exit(EXIT_SUCCESS);
-    }
+    struct error *err = privilege_give_up((struct confinement){
+        setup->arguments->user, REACH_NOTHING, KEEPING(STDOUT_FILENO, setup->calls, setup->fetcher),
+        .parent = setup->broker });
+    fail_on(err);
     const struct request *request = setup->request;
     struct names *names = names_new();
     struct worker worker = {
@@ -230,11 +325,12 @@ void worker_run(const struct worker_setup *setup)
                     .options = { request->inlines, request->lines },
                     .calls = setup->calls },
         .walk = { .request = request, .names = names },
+        .probing = request->function ? probing_new(request->function, setup->calls) : NULL,
         .tally = { .names = names },
     };
     worker.modules.downloads = downloads_new(setup->fetcher, setup->arguments->debuginfod_wait_ms);
     worker.naming.deferral = worker.tally.deferral =
-        deferral_new(worker.modules.downloads, &worker.naming);
+        deferral_new(worker.modules.downloads, &worker.naming, &worker.kept);
     enum feed_type type;
     const void *record;
     do

@@ -52,6 +52,14 @@ static inline void buffer_add_u64(struct buffer *buffer, uint64_t value)
     buffer_add(buffer, &value, sizeof(value));
 }
 
+/* As cursor_varint() reads it. */
+static inline void buffer_add_varint(struct buffer *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        buffer_add_char(out, value | 0x80);
+    buffer_add_char(out, value);
+}
+
 /* Adds text with its NUL, as cursor_string() reads it. NULL is written as "". */
 static inline void buffer_add_string(struct buffer *buffer, const char *text)
 {

@@ -11,7 +11,7 @@ struct error *error_new(enum error_kind kind, const char *format, ...)
     struct error *err = xmalloc(sizeof(*err));
     va_list args;
     va_start(args, format);
-    *err = (struct error){ kind, xvasprintf(format, args) };
+    *err = (struct error){ kind, .message = xvasprintf(format, args) };
     va_end(args);
     return err;
 }
@@ -53,7 +53,9 @@ struct error *error_prefix(struct error *err, const char *format, ...)
 
 void error_free(struct error *err)
 {
-    if (err)
-        free(err->message);
+    if (!err)
+        return;
+    free(err->message);
+    free(err->advice);
     free(err);
 }

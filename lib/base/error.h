@@ -21,6 +21,7 @@ enum error_kind {
 struct error {
     enum error_kind kind;
     char *message;
+    char *advice; /* lines to print after it, such as those to add to a file; or NULL */
 };
 
 #define MAKES_ERROR(format_at)                                                                     \

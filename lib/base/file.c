@@ -69,3 +69,10 @@ struct error *file_make_directory(const char *path, mode_t mode)
         return error_errno("cannot make the directory %s", path);
     return NULL;
 }
+
+bool file_is_hollow(const struct stat *status)
+{
+    /* No file system compresses code or names this well. */
+    const off_t large = 64 << 20, ratio = 64;
+    return status->st_size > large && status->st_blocks * 512 < status->st_size / ratio;
+}

@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 /* Appends the file at `path`, relative to `dir` (or AT_FDCWD). More than `limit` bytes is an
  * ERROR_LIMIT. */
@@ -20,6 +20,9 @@ long file_read_number(const char *path, long fallback);
 
 /* Writes everything, through short writes and signals. On failure returns false with errno set. */
 bool file_write_all(int fd, const void *bytes, size_t size);
+
+/* Whether a large file is nearly all holes: it costs its maker nothing, and its reader hours. */
+bool file_is_hollow(const struct stat *status);
 
 /* Makes a directory with exactly that mode, and its parents with 0755, unless it exists. */
 struct error *file_make_directory(const char *path, mode_t mode);

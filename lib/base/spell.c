@@ -131,3 +131,15 @@ void spell_xml(struct buffer *out, const char *text, size_t length)
 {
     add_escaped(out, text, length, add_xml_escape);
 }
+
+void spell_url(struct buffer *out, const char *text, const char *kept)
+{
+    static const char unreserved[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~";
+    for (; *text; text++) {
+        if (strchr(unreserved, *text) || strchr(kept, *text))
+            buffer_add_char(out, *text);
+        else
+            buffer_printf(out, "%%%02X", (unsigned char)*text);
+    }
+}

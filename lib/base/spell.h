@@ -20,5 +20,8 @@ void spell_time(struct buffer *out, uint64_t wall_ns);
 /* A quoted string in pure ASCII, safe inside XML and HTML too. Invalid UTF-8 becomes U+FFFD. */
 void spell_json(struct buffer *out, const char *text, size_t length);
 
+/* Part of a URL: all but letters, digits, "-._~" and the characters in `kept` becomes %XX. */
+void spell_url(struct buffer *out, const char *text, const char *kept);
+
 /* Content or an attribute's value in pure ASCII. What XML cannot hold becomes U+FFFD. */
 void spell_xml(struct buffer *out, const char *text, size_t length);

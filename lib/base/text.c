@@ -102,3 +102,12 @@ void text_add_printable(struct buffer *out, const char *text)
         }
     }
 }
+
+bool text_is_secret(const char *secret, const char *guess)
+{
+    size_t length = strlen(secret), guess_length = strlen(guess);
+    volatile size_t difference = length ^ guess_length;
+    for (size_t i = 0; length && i < guess_length; i++)
+        difference |= (unsigned char)(guess[i] ^ secret[i % length]);
+    return !difference;
+}

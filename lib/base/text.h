@@ -46,3 +46,6 @@ size_t text_fit(const char *text, size_t size, size_t columns);
 
 /* Adds users' text for a terminal or a log: control characters and invalid UTF-8 become \xNN. */
 void text_add_printable(struct buffer *out, const char *text);
+
+/* Like text_equal(), in a time that does not tell how much of the guess was right. */
+bool text_is_secret(const char *secret, const char *guess);

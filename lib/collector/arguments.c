@@ -10,6 +10,7 @@ static const struct {
 } text_arguments[] = {
     { "request=", offsetof(struct collector_arguments, request) },
     { "user=", offsetof(struct collector_arguments, user) },
+    { "deny=", offsetof(struct collector_arguments, deny) },
     { "debug-dirs=", offsetof(struct collector_arguments, debug_dirs) },
     { "debuginfod-urls=", offsetof(struct collector_arguments, debuginfod_urls) },
     { "debuginfod-cache=", offsetof(struct collector_arguments, debuginfod_cache) },
@@ -38,6 +39,14 @@ char **collector_argv(const char *program, const struct collector_arguments *arg
         *ARRAY_PUSH(&argv) = xstrdup("from-exec=yes");
     if (arguments->debuginfod_wait_ms)
         *ARRAY_PUSH(&argv) = xasprintf("debuginfod-wait-ms=%u", arguments->debuginfod_wait_ms);
+    const struct collector_budget *budget = &arguments->budget;
+    if (budget->cpu_us_per_second || budget->memory_bytes)
+        *ARRAY_PUSH(&argv) = xasprintf("budget=%" PRIu64 ":%" PRIu64, budget->cpu_us_per_second,
+                                       budget->memory_bytes);
+    if (budget->shared)
+        *ARRAY_PUSH(&argv) = xstrdup("ledger=yes");
+    if (budget->renewable)
+        *ARRAY_PUSH(&argv) = xstrdup("renewable=yes");
     *ARRAY_PUSH(&argv) = NULL;
     return argv.items;
 }
@@ -57,11 +66,18 @@ static bool parse_word(const char *word, struct collector_arguments *arguments)
             return true;
         }
     }
+    if (sscanf(word, "budget=%" SCNu64 ":%" SCNu64, &arguments->budget.cpu_us_per_second,
+               &arguments->budget.memory_bytes) == 2)
+        return true;
     struct expected_process process;
     if (sscanf(word, "expect=%d:%" SCNu64, &process.pid, &process.start_ticks) == 2)
         *ARRAY_PUSH(&arguments->expected) = process;
     else if (sscanf(word, "owner=%u:%u", &arguments->owner.uid, &arguments->owner.gid) == 2)
         arguments->restricted = true;
+    else if (text_equal(word, "ledger=yes"))
+        arguments->budget.shared = true;
+    else if (text_equal(word, "renewable=yes"))
+        arguments->budget.renewable = true;
     else if (text_equal(word, "from-exec=yes"))
         arguments->from_exec = true;
     else

@@ -19,6 +19,13 @@ struct expected_process {
     uint64_t start_ticks;
 };
 
+/* What the collector may use, besides its rings. 0 is no limit. */
+struct collector_budget {
+    uint64_t cpu_us_per_second, memory_bytes;
+    bool shared;    /* and no more than its share of the ledger (ledger.h) on its standard input */
+    bool renewable; /* another is started when it ends: see helper/broker/renewal.c */
+};
+
 /* Strings are borrowed, and NULL for the default. */
 struct collector_arguments {
     const char *request; /* as request_format() writes it */
@@ -28,8 +35,10 @@ struct collector_arguments {
     bool restricted;
     struct identity owner;
     ARRAY(struct expected_process) expected;
+    const char *deny; /* as deny_list_format() writes it */
     /* The target is a command about to be run: sample from its next exec, once STARTED is out. */
     bool from_exec;
+    struct collector_budget budget;
     const char *user;             /* who unwinds and names, if started by root; "nobody" */
     const char *debug_dirs;       /* with ':' between them; COLLECTOR_DEBUG_DIRS */
     const char *debuginfod_urls;  /* with blanks between them; none */

@@ -6,6 +6,7 @@
  * says how many samples that happened to. */
 #pragma once
 
+#include "blocks/ring.h"
 #include "collector/message.h"
 #include "profile/profile.h"
 #include "request/request.h"
@@ -23,6 +24,11 @@ struct assembly {
     bool started;     /* STARTED has come */
     bool finished;    /* FINISHED has come */
     uint64_t overflowed_samples, dropped_notes;
+    struct quality totals; /* as the collector last gave them */
+    uint64_t slowdown;     /* the most that has come */
+    /* BLOCKs wait here, packed, so that a job without end takes no more memory as it goes. */
+    struct block_ring recent;
+    uint64_t recent_from_ns;
 };
 
 /* Copies the kind, rate, name, title and colors of the request. */
@@ -32,6 +38,20 @@ DEFINE_AUTO(assembly_free, struct assembly *)
 
 /* FAILED comes back as the collector's error; what was added before it stays. PLAN is ignored. */
 struct error *assembly_add(struct assembly *assembly, const struct message *message);
+
+/* What to add of each of a block's entries: all of `stack` that it leaves, or nothing for false. */
+struct entry_filter {
+    bool (*keeps)(void *context, size_t index, uint64_t time_ns, struct stack_message *stack);
+    void *context;
+};
+
+/* Adds a block's stacks, origins and notes. Counts their samples, and which of those are truncated
+ * or unnamed, in `counted`. */
+void assembly_add_block(struct assembly *assembly, const struct block *block,
+                        struct entry_filter filter, struct quality *counted);
+
+/* Adds the stack's samples to `counted`, as truncated and unnamed too if its frames show that. */
+void assembly_count(const char *stack, uint64_t count, struct quality *counted);
 
 /* Hands over the profile, with notes on what the limits left out. Only assembly_free() may follow.
  */

@@ -1,5 +1,7 @@
 #include "collector/message.h"
 
+#include "profile/latency.h"
+
 static void encode_stack(const struct stack_message *stack, struct buffer *out)
 {
     buffer_add_u32(out, stack->pid);
@@ -44,6 +46,7 @@ void message_encode(const struct message *message, struct buffer *out)
         break;
     case MESSAGE_NOTE:
     case MESSAGE_PLAN:
+    case MESSAGE_LATENCY:
         buffer_add_string(out, message->text);
         break;
     case MESSAGE_ORIGIN:
@@ -56,9 +59,21 @@ void message_encode(const struct message *message, struct buffer *out)
         buffer_add_u32(out, message->failure.kind);
         buffer_add_string(out, message->failure.text);
         break;
+    case MESSAGE_SLOWDOWN:
+        buffer_add_u32(out, message->slowdown);
+        break;
+    case MESSAGE_BLOCK:
+        buffer_add(out, message->block.data, message->block.size);
+        break;
     }
     uint32_t size = out->size - size_at - sizeof(size);
     memcpy(out->data + size_at, &size, sizeof(size));
+}
+
+static bool is_latency(const char *text)
+{
+    struct latency latency;
+    return strlen(text) < LATENCY_MAX_TEXT_BYTES && latency_parse(text, &latency);
 }
 
 /* Returns false for values that no collector writes. */
@@ -82,6 +97,9 @@ static bool decode_body(struct cursor *body, struct message *message)
     case MESSAGE_PLAN:
         message->text = cursor_string(body);
         return true;
+    case MESSAGE_LATENCY:
+        message->text = cursor_string(body);
+        return is_latency(message->text);
     case MESSAGE_ORIGIN:
         message->origin.frame = cursor_string(body);
         message->origin.path = cursor_string(body);
@@ -91,7 +109,13 @@ static bool decode_body(struct cursor *body, struct message *message)
     case MESSAGE_FAILED:
         message->failure.kind = cursor_u32(body);
         message->failure.text = cursor_string(body);
-        return message->failure.kind < ERROR_KIND_COUNT;
+        return message->failure.kind < ERROR_KIND_COUNT && *message->failure.text;
+    case MESSAGE_SLOWDOWN:
+        message->slowdown = cursor_u32(body);
+        return message->slowdown > 0;
+    case MESSAGE_BLOCK:
+        message->block = cursor_slice(body, cursor_left(body), 1);
+        return message->block.size > 0;
     }
     return false;
 }
@@ -100,9 +124,10 @@ struct error *message_decode(struct cursor *stream, struct message *message, boo
 {
     struct cursor rest = *stream;
     uint32_t size = cursor_u32(&rest);
-    struct cursor body = cursor_slice(&rest, size, 1);
+    struct cursor type = rest, body = cursor_slice(&rest, size, 1);
+    bool may_be_block = cursor_u32(&type) == MESSAGE_BLOCK || type.overrun;
     *found = false;
-    if (size > MESSAGE_MAX_BYTES)
+    if (size > MESSAGE_MAX_BYTES + (may_be_block ? MESSAGE_MAX_BLOCK_BYTES : 0U))
         return error_new(ERROR_MALFORMED, "the collector sent a message of %u bytes", size);
     if (rest.overrun)
         return NULL;

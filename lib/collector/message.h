@@ -1,9 +1,11 @@
 /* What a collector writes to its standard output.
  *
  * STARTED comes once sampling runs. Then, about once a second, come that second's STACKs and a
- * PROGRESS; NOTEs and ORIGINs come at any time. The last message is FINISHED or FAILED, which may
- * also be the only one; a stream that ends without either means that the collector died. A dry run
- * gives PLAN lines and FINISHED.
+ * PROGRESS; NOTEs, ORIGINs, SLOWDOWNs and LATENCYs come at any time. The last message is FINISHED
+ * or FAILED, which may also be the only one; a stream that ends without either means that the
+ * collector died. A dry run gives PLAN lines and FINISHED.
+ *
+ * BLOCK is only for the agent to send to a publisher. It takes the place of all STACKs.
  *
  * The writer parses hostile files, so readers trust nothing here. Both ends are of one build and
  * the stream is never stored, so it has no version. */
@@ -17,6 +19,7 @@
 enum {
     MESSAGE_MAX_STACK_BYTES = 512 * 1024,
     MESSAGE_MAX_BYTES = MESSAGE_MAX_STACK_BYTES + 16384,
+    MESSAGE_MAX_BLOCK_BYTES = 3 << 20,
     MESSAGE_TICK_MS = 20,
     MESSAGE_TICKS = 1000 / MESSAGE_TICK_MS,
 };
@@ -30,6 +33,9 @@ enum message_type {
     MESSAGE_PLAN,
     MESSAGE_FINISHED,
     MESSAGE_FAILED,
+    MESSAGE_SLOWDOWN,
+    MESSAGE_BLOCK,
+    MESSAGE_LATENCY,
 };
 
 /* The samples of one thread that had one stack within one second of the wall clock. */
@@ -45,7 +51,8 @@ struct stack_message {
 
 struct message {
     enum message_type type;
-    /* Wall clock. STARTED, FINISHED: when sampling began, ended. STACK: its first sample. */
+    /* Wall clock. STARTED, FINISHED: when sampling began, ended. STACK: its first sample.
+     * BLOCK: where the profile now begins; earlier samples are to be forgotten. */
     uint64_t time_ns;
     union {
         struct {
@@ -54,7 +61,9 @@ struct message {
         } started;
         struct stack_message stack;
         struct quality quality; /* PROGRESS, FINISHED: totals so far */
-        const char *text;       /* NOTE, PLAN */
+        const char *text;       /* NOTE, PLAN; LATENCY: of all calls up to its time */
+        uint32_t slowdown;      /* what a budget divides the rate by from now on */
+        struct cursor block;    /* as blocks/block.h reads it */
         struct {
             const char *frame, *path, *build_id;
             uint64_t address;

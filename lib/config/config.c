@@ -2,13 +2,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "formats/source.h"
+#include "config/ini_file.h"
+#include "process/identity.h"
+#include "s3/key.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ini.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <pwd.h>
 #include <strings.h>
@@ -25,7 +24,8 @@ struct setting {
     struct error *(*parse)(const struct setting *setting, const char *value, struct config *config);
     size_t field; /* an offset; for [defaults], an enum request_key */
     uint64_t least, most;
-    const char *range; /* those two in words */
+    const char *range;                         /* those two in words */
+    struct error *(*check)(const char *value); /* of a text; may be NULL */
 };
 
 static void *place_of(const struct setting *setting, struct config *config)
@@ -41,6 +41,8 @@ static const char *keep_text(struct config *config, const char *text)
 static struct error *parse_text(const struct setting *setting, const char *value,
                                 struct config *config)
 {
+    if (setting->check)
+        TRY(setting->check(value));
     *(const char **)place_of(setting, config) = keep_text(config, value);
     return NULL;
 }
@@ -128,6 +130,25 @@ static struct error *parse_grants(const struct setting *setting, const char *val
     return grants_parse(place_of(setting, config), value, config->access.pcp_uid, config->strings);
 }
 
+static struct error *parse_deny(const struct setting *setting, const char *value,
+                                struct config *config)
+{
+    return deny_list_parse(place_of(setting, config), value);
+}
+
+static struct error *parse_continuous(const struct setting *setting, const char *value,
+                                      struct config *config)
+{
+    return continuous_list_add(place_of(setting, config), keep_text(config, value));
+}
+
+static struct error *parse_millionths(const struct setting *setting, const char *value,
+                                      struct config *config)
+{
+    static const struct unit_name units[] = { { " % ", 10000 }, { 0 } };
+    return parse_quantity(setting, value, units, config);
+}
+
 static struct error *parse_store_type(const struct setting *setting, const char *value,
                                       struct config *config)
 {
@@ -148,14 +169,23 @@ static struct error *parse_default(const struct setting *setting, const char *va
 }
 
 #define FIELD(name) .field = offsetof(struct config, name)
+#define UP_TO_A_DAY NS_PER_SECOND, DAY, "a time with its unit, from 1s to 1d"
 #define AGE NS_PER_SECOND, 36500 * DAY, "a time with its unit, from 1s to 36500d"
 
 static const struct setting settings[] = {
+    { "agent", "user", parse_text, FIELD(agent.user) },
+    { "agent", "capabilities", parse_text, FIELD(agent.capabilities) },
     { "defaults", "kind", parse_default, .field = KEY_KIND },
     { "defaults", "seconds", parse_default, .field = KEY_SECONDS },
     { "defaults", "hz", parse_default, .field = KEY_HZ },
     { "jobs", "running", parse_count, FIELD(jobs.running), 1, 128, "a number from 1 to 128" },
     { "jobs", "queued", parse_count, FIELD(jobs.queued), 0, 1024, "a number from 0 to 1024" },
+    { "jobs", "owner_share", parse_millionths, FIELD(jobs.owner_ppm), 10000, 1000000,
+      "a share from 1% to 100%" },
+    { "jobs", "max_cpu", parse_millionths, FIELD(jobs.cpu_ppm), 10, 1000000,
+      "a share of all CPUs, from 0.001% to 100%" },
+    { "jobs", "max_memory", parse_bytes, FIELD(jobs.memory_bytes), MIB, 1024 * GIB,
+      "a size from 1M to 1T" },
     { "jobs", "timeout", parse_duration, FIELD(jobs.timeout_ns), 2 * NS_PER_SECOND, DAY,
       "a time with its unit, from 2s to 1d" },
     { "store", "type", parse_store_type, FIELD(store.type) },
@@ -165,9 +195,33 @@ static const struct setting settings[] = {
     { "store", "max_size", parse_bytes, FIELD(keep.bytes), KIB, MIB *GIB,
       "a size from 1K to 1024T" },
     { "store", "max_jobs", parse_count, FIELD(keep.jobs), 1, 10000, "a number from 1 to 10000" },
+    { "s3", "bucket", parse_text, FIELD(s3.bucket), .check = s3_check_bucket },
+    { "s3", "region", parse_text, FIELD(s3.region), .check = s3_check_region },
+    { "s3", "endpoint", parse_text, FIELD(s3.endpoint), .check = s3_check_endpoint },
+    { "s3", "addressing", parse_text, FIELD(s3.addressing), .check = s3_check_addressing },
+    { "s3", "ca_file", parse_path, FIELD(s3.ca_file) },
+    { "s3", "key", parse_text, FIELD(s3.key), .check = s3_key_check },
+    { "s3", "credentials_file", parse_path, FIELD(s3.credentials_file) },
+    { "s3", "profile", parse_text, FIELD(s3.profile) },
+    { "s3", "metadata_endpoint", parse_text, FIELD(s3.metadata_endpoint),
+      .check = s3_check_endpoint },
+    { "s3", "presign", parse_duration, FIELD(s3.presign_ns), NS_PER_SECOND, 7 * DAY,
+      "a time with its unit, from 1s to 7d" },
+    { "s3", "timeout", parse_duration, FIELD(s3.timeout_ns), UP_TO_A_DAY },
+    { "s3", "wait", parse_duration, FIELD(s3.wait_ns), UP_TO_A_DAY },
+    { "s3", "max_backoff", parse_duration, FIELD(s3.max_backoff_ns), UP_TO_A_DAY },
+    { "s3", "max_spool", parse_bytes, FIELD(s3.max_spool_bytes), KIB, MIB *GIB,
+      "a size from 1K to 1024T" },
     { "events", "max_age", parse_duration, FIELD(events.age_ns), AGE },
     { "events", "max_size", parse_bytes, FIELD(events.bytes), 64 * KIB, 4 * GIB,
       "a size from 64K to 4G" },
+    { "events", "block_age", parse_duration, FIELD(events.block_ns), NS_PER_SECOND, 5 * MINUTE,
+      "a time with its unit, from 1s to 5m" },
+    { "continuous", "request", parse_continuous, FIELD(continuous.requests) },
+    { "continuous", "max_cpu", parse_millionths, FIELD(continuous.cpu_ppm), 10, 1000000,
+      "a share of all CPUs, from 0.001% to 100%" },
+    { "continuous", "max_memory", parse_bytes, FIELD(continuous.memory_bytes), MIB, 1024 * GIB,
+      "a size from 1M to 1T" },
     { "collector", "program", parse_path, FIELD(collector.program) },
     { "collector", "user", parse_text, FIELD(collector.user) },
     { "collector", "debug_dirs", parse_path, FIELD(collector.debug_dirs) },
@@ -177,6 +231,7 @@ static const struct setting settings[] = {
       "a time with its unit, from 1ms to 1h" },
     { "access", "profile", parse_grants, FIELD(access.profile) },
     { "access", "read", parse_grants, FIELD(access.read) },
+    { "access", "deny", parse_deny, FIELD(access.deny) },
     { "access", "pmlogger", parse_flag, FIELD(access.pmlogger) },
 };
 
@@ -191,12 +246,25 @@ static struct config *config_new(struct config_places places)
     const struct passwd *pcp = getpwnam(places.pcp_user);
     struct config *config = xmalloc(sizeof(*config));
     *config = (struct config){
+        .agent.capabilities = "perfmon, sys_ptrace, dac_read_search, syslog, checkpoint_restore, "
+                              "ipc_lock, sys_nice, setuid, setgid, kill, sys_chroot",
         .defaults = request_new(),
-        .jobs = { .running = 4, .queued = 16, .timeout_ns = MINUTE },
+        .jobs = { .running = 4,
+                  .queued = 16,
+                  .owner_ppm = 500000,
+                  .cpu_ppm = 100000,
+                  .memory_bytes = 2 * GIB,
+                  .timeout_ns = MINUTE },
         .store.type = &directory_store,
+        .s3 = { .key = S3_DEFAULT_KEY,
+                .timeout_ns = 20 * NS_PER_SECOND,
+                .wait_ns = MINUTE,
+                .max_backoff_ns = MINUTE,
+                .max_spool_bytes = GIB },
         .keep = { .age_ns = 7 * DAY, .bytes = GIB, .jobs = 1000 },
-        .events = { .age_ns = 15 * MINUTE, .bytes = 32 * MIB },
-        .collector.user = "nobody",
+        .events = { .age_ns = 15 * MINUTE, .bytes = 32 * MIB, .block_ns = MINUTE },
+        .continuous = { .cpu_ppm = 10000, .memory_bytes = 256 * MIB },
+        .collector.user = DEFAULT_UNPRIVILEGED_USER,
         .debuginfod.wait_ns = 10 * NS_PER_SECOND,
         .access = { .pmlogger = true, .pcp_uid = pcp ? pcp->pw_uid : (uid_t)-1 },
         .strings = names_new(),
@@ -212,14 +280,15 @@ void config_free(struct config *config)
     if (!config)
         return;
     request_free(config->defaults);
+    free(config->continuous.requests.items);
     free(config->access.profile.items);
     free(config->access.read.items);
+    deny_list_release(&config->access.deny);
     names_free(config->strings);
     free(config);
 }
 
-static struct error *apply(struct config *config, const char *section, const char *key,
-                           const char *value)
+static struct error *apply(void *config, const char *section, const char *key, const char *value)
 {
     const struct setting *nearest = settings;
     unsigned least_distance = UINT_MAX;
@@ -233,70 +302,7 @@ static struct error *apply(struct config *config, const char *section, const cha
     if (least_distance)
         return error_new(ERROR_USAGE, "[%.40s] has no setting '%.40s': did you mean %s under [%s]?",
                          section, key, nearest->key, nearest->section);
-    size_t length = strlen(value);
-    bool quoted = length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
-    AUTO(free) char *bare = xstrndup(value + quoted, length - 2 * quoted);
-    return *bare ? nearest->parse(nearest, bare, config) : NULL;
-}
-
-struct reading {
-    struct config *config;
-    struct source source;
-    struct error *err;
-};
-
-static size_t length_before_comment(const char *line)
-{
-    bool quoted = false;
-    size_t at = 0;
-    for (; line[at]; at++) {
-        quoted ^= line[at] == '"';
-        if (!quoted && strchr("#;", line[at]) && (!at || isblank((unsigned char)line[at - 1])))
-            break;
-    }
-    return at;
-}
-
-/* Hands inih one line at a time, without the indentation that it would take for a continuation,
- * and without a # comment, which it knows only at the start of a line. */
-static char *next_line(char *out, int size, void *context)
-{
-    struct reading *reading = context;
-    struct field line;
-    if (reading->err || !source_line(&reading->source, &line))
-        return NULL;
-    const char *text = line.text + strspn(line.text, " \t");
-    size_t length = length_before_comment(text);
-    if (strlen(line.text) != line.length)
-        reading->err = error_new(ERROR_MALFORMED, "this is not text");
-    else if (length + 2 > (size_t)size)
-        reading->err =
-            error_new(ERROR_LIMIT, "the line is longer than the limit of %d bytes", size - 2);
-    snprintf(out, size, "%.*s\n", (int)length, text);
-    return reading->err ? NULL : out;
-}
-
-static int take_setting(void *context, const char *section, const char *key, const char *value)
-{
-    struct reading *reading = context;
-    reading->err = apply(reading->config, section, key, value);
-    return !reading->err;
-}
-
-static struct error *parse_file(struct config *config, const char *path, int fd)
-{
-    struct reading reading = { .config = config };
-    source_open(&reading.source, fd);
-    ini_max_line = PATH_MAX;
-    uint64_t bad_line = ini_parse_stream(next_line, &reading, take_setting, &reading);
-    uint64_t last_line = reading.source.line_number;
-    AUTO(error_free) struct error *err = reading.err ?: take(&reading.source.failure);
-    source_release(&reading.source);
-    /* inih reads on after a line that it cannot parse, so that one may be the earlier. */
-    if (bad_line && (!err || bad_line < last_line))
-        return error_new(ERROR_MALFORMED, "%s:%" PRIu64 ": expected [section] or key = value", path,
-                         bad_line);
-    return err ? error_prefix(take(&err), "%s:%" PRIu64, path, last_line) : NULL;
+    return *value ? nearest->parse(nearest, value, config) : NULL;
 }
 
 struct error *config_load(const char *path, bool required, struct config_places places,
@@ -305,9 +311,14 @@ struct error *config_load(const char *path, bool required, struct config_places 
     AUTO(config_free) struct config *config = config_new(places);
     AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd >= 0)
-        TRY(parse_file(config, path, fd));
+        TRY(ini_file_read(fd, path, PATH_MAX, apply, config));
     else if (required || errno != ENOENT)
         return error_errno("cannot open %s", path);
+    struct error *err = config->store.type->is_spool
+                            ? s3_settings_check(&config->s3, config->store.base_url)
+                            : NULL;
+    if (err)
+        return error_prefix(err, "%s", path);
     *out = take(&config);
     return NULL;
 }

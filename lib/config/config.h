@@ -1,8 +1,11 @@
 /* flamegraph.conf, as pmdaflamegraph(1) describes it. */
 #pragma once
 
+#include "config/continuous.h"
 #include "config/grant.h"
+#include "process/deny.h"
 #include "request/request.h"
+#include "s3/settings.h"
 #include "store/store.h"
 
 /* Where PCP keeps things: from pcp.conf, which only the callers link the library to read. */
@@ -12,18 +15,31 @@ struct config_places {
 };
 
 struct config {
+    struct {
+        const char *user; /* NULL to stay as started */
+        const char *capabilities;
+    } agent;
     struct request *defaults; /* its kind, seconds and hz */
     struct {
         uint64_t running, queued;
-        uint64_t timeout_ns; /* for a process that has fallen silent or is overdue */
+        uint64_t owner_ppm;             /* of each of those, for one owner other than root */
+        uint64_t cpu_ppm, memory_bytes; /* for all collectors together */
+        uint64_t timeout_ns;            /* for a process that has fallen silent or is overdue */
     } jobs;
     struct store store;
+    struct s3_settings s3;
     struct {
         uint64_t age_ns, bytes, jobs;
     } keep;
     struct {
         uint64_t age_ns, bytes;
+        uint64_t block_ns; /* how long a block is filled, at most */
     } events;
+    struct {
+        continuous_list requests;
+        uint64_t cpu_ppm; /* millionths of all CPUs' time */
+        uint64_t memory_bytes;
+    } continuous;
     struct {
         const char *program, *debug_dirs; /* NULL for the default */
         const char *user;
@@ -35,6 +51,7 @@ struct config {
     } debuginfod;
     struct {
         grant_list profile, read;
+        struct deny_list deny;
         bool pmlogger;
         uid_t pcp_uid; /* -1 if there is no such user */
     } access;

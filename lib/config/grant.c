@@ -112,19 +112,10 @@ struct error *grants_parse(grant_list *grants, const char *text, uid_t pcp_uid,
     return NULL;
 }
 
-static bool is_secret(const char *secret, const char *guess)
-{
-    size_t length = strlen(secret), guess_length = strlen(guess);
-    volatile size_t difference = length ^ guess_length;
-    for (size_t i = 0; i < guess_length; i++)
-        difference |= (unsigned char)(guess[i] ^ secret[i % length]);
-    return !difference;
-}
-
 const struct grant *grants_find_token(const grant_list *grants, const char *secret)
 {
     ARRAY_EACH (grant, grants)
-        if (grant->type == GRANT_TOKEN && is_secret(grant->secret, secret))
+        if (grant->type == GRANT_TOKEN && text_is_secret(grant->secret, secret))
             return grant;
     return NULL;
 }

@@ -2,7 +2,9 @@
  * two counts, before and after. */
 #include "base/spell.h"
 #include "base/spill.h"
+#include "base/text.h"
 #include "formats/output.h"
+#include "formats/reader.h"
 #include "profile/tree.h"
 
 #include <math.h>
@@ -57,6 +59,15 @@ static void push_children(struct walk *walk, node_id parent, size_t prefix_lengt
               compare_descending);
 }
 
+/* A process may call itself "# a", or by blanks alone. Its lines must not pass for comments. */
+static bool would_be_skipped(struct buffer *stack)
+{
+    const char *text = buffer_text(stack);
+    text = skip_blanks(
+        text + (text_starts_with(text, UTF8_BYTE_ORDER_MARK) ? strlen(UTF8_BYTE_ORDER_MARK) : 0));
+    return !*text || (*text == '#' && (line_is_comment(field_of(text)) || !strchr(text, ';')));
+}
+
 static struct error *write_folded(const struct profile *profile,
                                   const struct render_options *options, FILE *file)
 {
@@ -74,6 +85,8 @@ static struct error *write_folded(const struct profile *profile,
             push_children(&walk, entry.id, path.size);
             continue;
         }
+        if (would_be_skipped(&path))
+            buffer_add_char(&out, '_');
         buffer_add(&out, path.data, path.size);
         if (walk.difference) {
             double before = walk.difference->before[entry.id] / profile->info.weight_per_count;

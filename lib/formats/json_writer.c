@@ -3,6 +3,7 @@
 #include "base/spill.h"
 #include "formats/output.h"
 #include "profile/describe.h"
+#include "profile/latency_report.h"
 #include "profile/spelling.h"
 #include "profile/tree.h"
 
@@ -58,6 +59,8 @@ static void add_info(struct buffer *out, const struct profile *profile,
                   ", \"truncated\": %" PRIu64 ", \"unnamed\": %" PRIu64 ", \"late\": %" PRIu64 "}",
                   quality->samples, quality->lost, quality->truncated, quality->unnamed,
                   quality->late);
+    buffer_add_text(out, ",\n  \"latency\": ");
+    latency_json(info->latency, out);
     buffer_add_text(out, ",\n  \"notes\": [");
     ARRAY_EACH (note, &profile->notes) {
         buffer_add_text(out, note == profile->notes.items ? "" : ", ");

@@ -1,10 +1,12 @@
 #include "formats/output.h"
 
 #include "base/draft.h"
+#include "base/text.h"
 #include "profile/top.h"
 #include "render/svg.h"
 
 #include <strings.h>
+#include <sys/stat.h>
 
 static struct error *write_top(const struct profile *profile, const struct render_options *options,
                                FILE *file)
@@ -48,11 +50,41 @@ struct error *output_format_of_path(const char *path, const struct output_format
                      path, buffer_text(&choices));
 }
 
+/* fstat() first, which is all that a confined process may ask. */
+static bool is_terminal(FILE *file)
+{
+    struct stat status;
+    return fstat(fileno(file), &status) == 0 && S_ISCHR(status.st_mode) && isatty(fileno(file));
+}
+
+/* A file gets names byte for byte; a terminal would obey the escape sequences in them. */
+static struct error *write_to_terminal(const struct output_format *format,
+                                       const struct profile *profile,
+                                       const struct render_options *options, FILE *terminal)
+{
+    AUTO(free) char *text = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&text, &size);
+    if (!memory)
+        out_of_memory();
+    struct error *err = format->write(profile, options, memory);
+    if (fclose(memory) != 0)
+        out_of_memory();
+    AUTO(buffer_release) struct buffer line = { 0 };
+    for (char *rest = text; !err && rest; line.size = 0) {
+        text_add_printable(&line, strsep(&rest, "\n"));
+        fprintf(terminal, "%s%s", buffer_text(&line), rest ? "\n" : "");
+    }
+    return err;
+}
+
 struct error *output_write(const struct output_format *format, const struct profile *profile,
                            const struct render_options *options, FILE *file)
 {
     static const struct render_options defaults;
-    TRY(format->write(profile, options ? options : &defaults, file));
+    options = options ? options : &defaults;
+    TRY(is_terminal(file) ? write_to_terminal(format, profile, options, file)
+                          : format->write(profile, options, file));
     if (fflush(file) != 0 || ferror(file))
         return error_errno("cannot write the %s output", format->name);
     return NULL;

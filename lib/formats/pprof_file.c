@@ -2,7 +2,9 @@
 
 enum {
     /* Each costs more memory than it takes in the file. */
-    MAX_MESSAGES = 20 << 20
+    MAX_MESSAGES = 20 << 20,
+    /* Of a function or a mapping, which holds a few numbers and is read again at each use. */
+    MAX_SHARED_BYTES = 256,
 };
 
 static bool is_plausible(const struct protobuf_field *field)
@@ -46,6 +48,8 @@ struct pprof_numbers pprof_file_find(struct pprof_file *file, const struct pprof
                                      uint64_t id)
 {
     uint64_t number = map_number(&table->index_of_id, id);
+    if (number && table->all.items[number - 1].size > MAX_SHARED_BYTES)
+        number = 0;
     file->damaged |= id && !number;
     return pprof_file_numbers(file,
                               id && number ? table->all.items[number - 1] : (struct cursor){ 0 });

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/describe.h"
+#include "profile/latency.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -90,9 +91,10 @@ static struct error *read_ours(struct pprof_file *file, struct profile_info *inf
     info->weight_per_count = number_setting(file, "weight_per_count", 1e-30, 1e30);
     info->sample_weight = number_setting(file, "sample_weight", 0, 1e60);
     info->hz = number_setting(file, "hz", 0, 1e9);
+    latency_merge(&info->latency, setting(file, "latency"));
     const char *kind = setting(file, "kind"), *count_name = setting(file, "count_name");
     info->kind = kind ? profile_kind_find(kind) : NULL;
-    if (!info->kind && count_name && !text_equal(count_name, "samples"))
+    if (count_name && !text_equal(count_name, info->kind ? info->kind->count_name : "samples"))
         info->count_name = xstrdup(count_name);
     for (const struct pprof_setting *row = pprof_settings; row->key; row++) {
         void *field = (char *)info + row->offset;
@@ -156,6 +158,7 @@ static struct error *merge(struct profile *profile, struct profile *added,
     if (into->kind != from->kind)
         column->divisor *= from->weight_per_count / into->weight_per_count;
     merge_settings(into, from);
+    latency_merge(&into->latency, from->latency);
     into->hz = into->hz == from->hz ? into->hz : 0;
     into->sample_weight = fmax(into->sample_weight, from->sample_weight);
     into->start_ns = MIN(into->start_ns, from->start_ns);

@@ -5,6 +5,11 @@
 
 #include <inttypes.h>
 
+/* A mapping's path and build id are read again for each of its locations. */
+enum {
+    MAX_PATH_BYTES = 16384
+};
+
 /* A stretch of `frames`. */
 struct span {
     uint32_t first, count;
@@ -72,6 +77,11 @@ static struct error *read_location(struct stacks *stacks, struct cursor message)
     struct pprof_numbers mapping =
         pprof_file_find(file, &file->mappings, location.of[PPROF_LOCATION_MAPPING]);
     const char *path = pprof_file_string(file, mapping.of[PPROF_MAPPING_FILE]);
+    const char *build_id = pprof_file_string(file, mapping.of[PPROF_MAPPING_BUILD_ID]);
+    if (strnlen(path, MAX_PATH_BYTES) + strnlen(build_id, MAX_PATH_BYTES) >= MAX_PATH_BYTES)
+        return error_new(ERROR_LIMIT,
+                         "the pprof file has a path and build id past the limit of %d bytes",
+                         MAX_PATH_BYTES);
     uint64_t address = location.of[PPROF_LOCATION_ADDRESS];
     if (stacks->frames.count == first) {
         buffer_add_char(&stacks->name, '[');
@@ -83,7 +93,7 @@ static struct error *read_location(struct stacks *stacks, struct cursor message)
     if (stacks->column.is_ours && location.of[PPROF_LOCATION_MAPPING])
         profile_set_origin(stacks->profile,
                            names_text(stacks->profile->names, stacks->frames.items[first]), path,
-                           pprof_file_string(file, mapping.of[PPROF_MAPPING_BUILD_ID]), address);
+                           build_id, address);
     *ARRAY_PUSH(&stacks->of_location) = (struct span){ first, stacks->frames.count - first };
     return NULL;
 }
@@ -138,7 +148,7 @@ static struct error *read_sample(struct stacks *stacks, struct cursor message)
     stacks->negative += value < 0;
     if (value > 0)
         add_stack(stacks, value / stacks->column.divisor);
-    return NULL;
+    return reader_check_size(stacks->profile);
 }
 
 struct error *pprof_read(const void *bytes, size_t size, const char *type, bool ordered,

@@ -110,6 +110,8 @@ static void add_comments(struct writer *writer)
     ADD_SETTING(writer, "count_name=%s", describe_count(writer->profile));
     if (info->kind)
         ADD_SETTING(writer, "kind=%s", info->kind->name);
+    if (info->latency)
+        ADD_SETTING(writer, "latency=%s", info->latency);
     for (const struct pprof_setting *setting = pprof_settings; setting->key; setting++) {
         const void *value = (const char *)info + setting->offset;
         if (setting->type == PPROF_COUNT)
@@ -178,12 +180,11 @@ static void add_sample(struct writer *writer, node_id leaf, double weight)
 {
     const struct node *nodes = writer->profile->nodes.items;
     for (node_id id = leaf; id != PROFILE_ROOT; id = nodes[id].parent)
-        protobuf_add_varint(&writer->inner, writer->location_of_name[nodes[id].name]);
+        buffer_add_varint(&writer->inner, writer->location_of_name[nodes[id].name]);
     protobuf_add_message(&writer->message, PPROF_SAMPLE_LOCATION, &writer->inner);
     if (writer->has_counts)
-        protobuf_add_varint(&writer->inner,
-                            llround(weight / writer->profile->info.weight_per_count));
-    protobuf_add_varint(&writer->inner, llround(weight * pow(10, writer->decimals)));
+        buffer_add_varint(&writer->inner, llround(weight / writer->profile->info.weight_per_count));
+    buffer_add_varint(&writer->inner, llround(weight * pow(10, writer->decimals)));
     protobuf_add_message(&writer->message, PPROF_SAMPLE_VALUE, &writer->inner);
     protobuf_add_message(&writer->out, PPROF_SAMPLE, &writer->message);
 }

@@ -39,24 +39,17 @@ static inline bool protobuf_next(struct cursor *message, struct protobuf_field *
     return !message->overrun;
 }
 
-static inline void protobuf_add_varint(struct buffer *out, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        buffer_add_char(out, value | 0x80);
-    buffer_add_char(out, value);
-}
-
 static inline void protobuf_add_number(struct buffer *out, unsigned tag, uint64_t value)
 {
-    protobuf_add_varint(out, tag << 3 | PROTOBUF_VARINT);
-    protobuf_add_varint(out, value);
+    buffer_add_varint(out, tag << 3 | PROTOBUF_VARINT);
+    buffer_add_varint(out, value);
 }
 
 static inline void protobuf_add_bytes(struct buffer *out, unsigned tag, const char *bytes,
                                       size_t size)
 {
-    protobuf_add_varint(out, tag << 3 | PROTOBUF_BYTES);
-    protobuf_add_varint(out, size);
+    buffer_add_varint(out, tag << 3 | PROTOBUF_BYTES);
+    buffer_add_varint(out, size);
     buffer_add(out, bytes, size);
 }
 

@@ -27,6 +27,24 @@ void reader_refuse_depth(struct reader *reader)
     source->at = source->window.size;
 }
 
+struct error *reader_check_size(const struct profile *profile)
+{
+    if (profile_bytes(profile) + profile->steps.capacity * sizeof(struct step) <=
+        INPUT_MAX_PROFILE_BYTES)
+        return NULL;
+    return error_new(ERROR_LIMIT,
+                     "its distinct stacks take more than the limit of %d GiB of memory: "
+                     "read a part of it",
+                     INPUT_MAX_PROFILE_BYTES >> 30);
+}
+
+static void stop_if_too_large(struct reader *reader)
+{
+    struct source *source = &reader->source;
+    if (!source->failure && (source->failure = reader_check_size(reader->profile)))
+        source->at = source->window.size;
+}
+
 /* Interns the scratch buffer, and empties it. */
 static name_id take_scratch(struct reader *reader)
 {
@@ -35,6 +53,7 @@ static name_id take_scratch(struct reader *reader)
         *c = *c == ';' ? ':' : *c == '\r' || *c == '\n' || !*c ? ' ' : *c;
     name_id frame = names_intern(reader->profile->names, name->data, name->size);
     name->size = 0;
+    stop_if_too_large(reader);
     return frame;
 }
 
@@ -78,6 +97,7 @@ void reader_count(struct reader *reader, node_id leaf, double weight)
     weight *= profile->info.weight_per_count; /* not 1 if a pprof file came before */
     profile->nodes.items[leaf].weight += weight;
     reader->stack_count++;
+    stop_if_too_large(reader);
     if (!reader->options->ordered)
         return;
     if (profile->steps.count && profile->steps.items[profile->steps.count - 1].leaf == leaf)

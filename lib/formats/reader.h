@@ -55,6 +55,9 @@ void reader_reject_lines(struct reader *reader, uint64_t first, uint64_t count);
 /* Ends the input with an error about the depth of the stack. */
 void reader_refuse_depth(struct reader *reader);
 
+/* An error if the profile is past INPUT_MAX_PROFILE_BYTES. */
+struct error *reader_check_size(const struct profile *profile);
+
 /* Adds a caller to the stack. */
 static inline void reader_push(struct reader *reader, name_id frame)
 {

@@ -252,8 +252,16 @@ struct error *source_each_line(const char *path, struct error *(*visit)(void *, 
         return error_errno("cannot open %s", path);
     AUTO(source_release) struct source source = { 0 };
     source_open(&source, fd);
+    size_t bytes = 0;
     for (struct field line; source_line(&source, &line);) {
-        struct error *err = line.length ? visit(context, line) : NULL;
+        if ((bytes += line.length + 1) > SOURCE_MAX_LIST_BYTES)
+            return error_new(ERROR_LIMIT, "%s is larger than the limit of %d MiB", path,
+                             SOURCE_MAX_LIST_BYTES >> 20);
+        struct error *err =
+            strlen(line.text) < line.length
+                ? error_new(ERROR_MALFORMED, "this is not text: it holds a NUL byte")
+            : line.length ? visit(context, line)
+                          : NULL;
         if (err)
             return error_prefix(err, "%s, line %" PRIu64, path, source.line_number);
     }

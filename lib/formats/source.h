@@ -66,6 +66,10 @@ static inline bool source_line(struct source *source, struct field *line)
     return true;
 }
 
+enum {
+    SOURCE_MAX_LIST_BYTES = 256 << 20 /* of a file given to source_each_line() */
+};
+
 /* Offers each line of the file that is not blank. An error gets the path and the line's number. */
 struct error *source_each_line(const char *path, struct error *(*visit)(void *, struct field),
                                void *context);

@@ -54,13 +54,13 @@ const struct metric metrics[METRIC_COUNT] = {
             "callers see only their connection's."),
     CONTROL(TOKEN, "token", 8, STRING, "Store a token to use its grants on this connection",
             "Always reads as empty."),
-    CONTROL(SELECT, "select", 9, STRING, "Store \"job=ID [offset=N]\" to choose what graph.* return",
+    CONTROL(SELECT, "select", 9, STRING, "Store \"job=ID [offset=N] [length=N]\" to choose what graph.* return",
             "Lasts for this connection. The job must have stored files. A value of\n"
-            "flamegraph.graph.* holds up to 1 MiB; offset skips that many characters."),
+            "flamegraph.graph.* skips offset characters and holds up to length, or 1 MiB."),
     CONTROL(ENABLED, "enabled", 10, NUMBER(U32), "Store 0 to stop all jobs and refuse new ones",
             "Lasts across restarts, until 1 is stored. Only root may change it."),
 
-    JOB(STATE, "state", 0, STRING, "queued, running, done or failed",
+    JOB(STATE, "state", 0, STRING, "queued, running, uploading, done or failed",
         "Callers see their own jobs. Root and those with a grant to read see all."),
     JOB(NAME, "name", 1, STRING, "The label given by name= in the request", NULL),
     JOB(REQUEST, "request", 2, STRING, "The request, with its defaults filled in", NULL),
@@ -85,6 +85,39 @@ const struct metric metrics[METRIC_COUNT] = {
     JOB(NOTES, "notes", 16, STRING, "What a reader of the profile should know, a line each", NULL),
     JOB(PLAN, "plan", 17, STRING, "What a job with dryrun=yes would do, a line each",
         "A dry run stores no files and emits no event records."),
+    JOB(UPLOAD, "upload", 30, STRING, "Why the job is not in the bucket yet",
+        "Empty unless its files wait in the spool of an S3 store. They can be fetched\n"
+        "through flamegraph.graph.* meanwhile."),
+    JOB(SLOWDOWN, "slowdown", 24, NUMBER(U32), "What the job's budget now divides its rate by",
+        "1 at the full rate, and once the job has ended. Samples weigh that much more."),
+    JOB(LATENCY_COUNT, "latency.count", 40, COUNT(U64),
+        "Calls that have been timed",
+        "By kind=latency and kind=vfs-latency; all of job.latency is 0 for other kinds.\n"
+        "It grows each second, and is of the whole job."),
+    JOB(LATENCY_UNPAIRED, "latency.unpaired", 41, COUNT(U64),
+        "Calls that were not seen to return", NULL),
+    JOB(LATENCY_MIN, "latency.min", 42, TIME(U64, NSEC, INSTANT),
+        "The shortest call", NULL),
+    JOB(LATENCY_MEAN, "latency.mean", 43, TIME(U64, NSEC, INSTANT),
+        "The mean duration of a call", NULL),
+    JOB(LATENCY_MAX, "latency.max", 44, TIME(U64, NSEC, INSTANT),
+        "The longest call", NULL),
+    JOB(LATENCY_P50, "latency.p50", 45, TIME(U64, NSEC, INSTANT),
+        "The median duration of a call", NULL),
+    JOB(LATENCY_P90, "latency.p90", 46, TIME(U64, NSEC, INSTANT),
+        "The duration that 90% of calls did not exceed", NULL),
+    JOB(LATENCY_P99, "latency.p99", 47, TIME(U64, NSEC, INSTANT),
+        "The duration that 99% of calls did not exceed", NULL),
+    JOB(LATENCY_P999, "latency.p999", 48, TIME(U64, NSEC, INSTANT),
+        "The duration that 99.9% of calls did not exceed", NULL),
+    JOB(LATENCY_COST, "latency.cost", 49, TIME(U64, NSEC, INSTANT),
+        "The probes' own cost, which is taken off each duration", NULL),
+    JOB(LATENCY_NOISE, "latency.noise", 50, TIME(U64, NSEC, INSTANT),
+        "How far the probes' cost varies",
+        "Shorter durations mean nothing."),
+    JOB(LATENCY_HISTOGRAM, "latency.histogram", 51, STRING,
+        "Calls by duration, as FROM:COUNT words",
+        "FROM is 0 or a power of two, in nanoseconds; the next one ends its range."),
 
     EVENT(SAMPLES, "samples", 0, EVENTS, "Stacks, while jobs run",
           "A record holds the samples of one thread that had one stack within one second.\n"
@@ -92,6 +125,9 @@ const struct metric metrics[METRIC_COUNT] = {
           "flamegraph.event.param in the same pmlogger group."),
     EVENT(JOBS, "jobs", 1, EVENTS, "Starts and ends of jobs",
           "Between them come records that say where each unnamed frame lies. Log\n"
+          "flamegraph.event.param in the same pmlogger group."),
+    EVENT(BLOCKS, "blocks", 2, EVENTS, "Stacks in a compact form, of continuous and large jobs",
+          "A record holds a minute or so of one job, and replays by itself. Log\n"
           "flamegraph.event.param in the same pmlogger group."),
 
     PARAM(JOB, "job", 0, STRING, "The job's id"),
@@ -107,7 +143,7 @@ const struct metric metrics[METRIC_COUNT] = {
     PARAM(WEIGHT, "weight", 10, NUMBER(U64), "What they stand for: nanoseconds, for timed kinds"),
     PARAM(SCALE, "scale", 11, NUMBER(U64), "The weight that folded text shows as 1"),
     PARAM(TICKS, "ticks", 12, STRING, "The second's 20 ms ticks that had samples: 3,4x2"),
-    PARAM(EVENT, "event", 13, STRING, "start, origin or end"),
+    PARAM(EVENT, "event", 13, STRING, "start, origin, latency, end or upload"),
     PARAM(REQUEST, "request", 14, STRING, "The request, with its defaults filled in"),
     PARAM(TARGET, "target", 15, STRING, "What is profiled, in words"),
     PARAM(HOST, "host", 16, STRING, "The host's name"),
@@ -128,6 +164,8 @@ const struct metric metrics[METRIC_COUNT] = {
     PARAM(PATH, "path", 31, STRING, "The file that holds the frame"),
     PARAM(BUILD_ID, "build_id", 32, STRING, "That file's build id"),
     PARAM(ADDRESS, "address", 33, NUMBER(U64), "The frame's address in that file, as linked"),
+    PARAM(BLOCK, "block", 40, NUMBER(AGGREGATE), "Stacks, packed for pmflamegraph to read"),
+    PARAM(LATENCY, "latency", 45, STRING, "How long the job's calls have taken so far"),
 
     GRAPH(SVG, "svg", 0, STRING, "The selected job's flame graph",
           "Empty until a job is stored in flamegraph.control.select on this connection."),
@@ -135,9 +173,12 @@ const struct metric metrics[METRIC_COUNT] = {
           "Bytes beyond ASCII are written as \\xNN."),
     GRAPH(SIZE, "size", 2, BYTES, "Length of the selected job's whole SVG", NULL),
     GRAPH(PPROF, "pprof", 3, STRING, "The selected job's .pb.gz file, in base64", NULL),
+    GRAPH(PENDING, "pending", 4, EVENTS, "The blocks that running jobs are still filling",
+          "Records like those of flamegraph.event.blocks, which gives them again once they\n"
+          "are whole. Every fetch returns them all, so this is not for logging."),
 
     AGENT(VERSION, "version", 0, STRING, "The agent's version"),
-    AGENT(PRIVILEGED, "privileged", 1, NUMBER(U32), "1 if the agent runs as root"),
+    AGENT(PRIVILEGED, "privileged", 1, NUMBER(U32), "1 if the agent can profile other users"),
     AGENT(MEMORY, "memory", 2, BYTES, "The agent's resident memory"),
     AGENT(CPU, "cpu", 3, TIME(U64, USEC, COUNTER), "CPU time of the agent itself"),
     AGENT(JOB_CPU, "job_cpu", 4, TIME(U64, USEC, COUNTER), "CPU time of the jobs that have ended"),
@@ -150,6 +191,13 @@ const struct metric metrics[METRIC_COUNT] = {
     AGENT(MISSED, "missed", 11, COUNTER, "Event records that readers fell too far behind to get"),
     AGENT(LOG_BYTES, "log_bytes", 12, BYTES, "Memory that holds event records"),
     AGENT(STORE_BYTES, "store_bytes", 13, BYTES, "Size of the stored files of all jobs"),
+    AGENT(SPOOL_JOBS, "spool_jobs", 30, COUNT(U32), "Jobs that wait to be uploaded"),
+    AGENT(SPOOL_BYTES, "spool_bytes", 31, BYTES, "Size of their files"),
+    AGENT(SPOOL_AGE, "spool_age", 32, TIME(U64, SEC, INSTANT), "Age of the oldest of them"),
+    AGENT(UPLOADED, "uploaded", 33, COUNTER, "Jobs that were uploaded"),
+    AGENT(UPLOAD_FAILURES, "upload_failures", 34, COUNTER, "Attempts to upload that failed"),
+    AGENT(UPLOAD_ERROR, "upload_error", 35, STRING, "What stands in the way of uploads"),
+    AGENT(BUCKET, "bucket", 36, STRING, "The URL of the S3 store's bucket"),
 };
 /* clang-format on */
 

@@ -5,9 +5,9 @@
  *   1. Store a request in control.start. If that fails, control.error says why.
  *   2. control.job is the job's id, which names its instance of the job.* metrics.
  *   3. Once job.state is "done" or "failed", all its records are in the event log. Files are stored
- *      if job.url is set, which it may be for a job that failed midway.
- *   4. Store "job=ID offset=N" in control.select and fetch a graph.* string. N counts characters of
- *      that string, and a value shorter than METRIC_CHUNK_BYTES is the last.
+ *      if job.url or job.upload is set, as they may be for a job that failed midway.
+ *   4. Store "job=ID offset=N length=N" in control.select and fetch a graph.* string. N counts
+ *      characters of that string, and a value shorter than `length` is the last.
  *
  * Wherever the agent takes a job, its name or "latest" will do. */
 #pragma once
@@ -19,7 +19,16 @@ enum {
     METRIC_DOMAIN = 199,
     METRIC_JOB_INDOM_SERIAL = 0,
     METRIC_CHUNK_BYTES = 1024 * 1024,
+    /* A reply of this size fits in any socket's buffer: pmcd never has to wait for its reader. */
+    METRIC_SAFE_CHUNK_BYTES = 64 * 1024,
 };
+
+/* A job.state between "running" and the end: the profile is complete, and on its way to a bucket.
+ */
+#define JOB_STATE_UPLOADING "uploading"
+
+/* In job.upload, before the reason for a delay, if there is one. */
+#define UPLOAD_REASON_MARK "; the last failure: "
 
 #define METRIC_JOB_INDOM_SUMMARY "The jobs that the caller may see, named by their ids"
 
@@ -64,9 +73,24 @@ enum metric_id {
     METRIC_JOB_ENDED,
     METRIC_JOB_NOTES,
     METRIC_JOB_PLAN,
+    METRIC_JOB_UPLOAD,
+    METRIC_JOB_SLOWDOWN,
+    METRIC_JOB_LATENCY_COUNT,
+    METRIC_JOB_LATENCY_UNPAIRED,
+    METRIC_JOB_LATENCY_MIN,
+    METRIC_JOB_LATENCY_MEAN,
+    METRIC_JOB_LATENCY_MAX,
+    METRIC_JOB_LATENCY_P50,
+    METRIC_JOB_LATENCY_P90,
+    METRIC_JOB_LATENCY_P99,
+    METRIC_JOB_LATENCY_P999,
+    METRIC_JOB_LATENCY_COST,
+    METRIC_JOB_LATENCY_NOISE,
+    METRIC_JOB_LATENCY_HISTOGRAM,
 
     METRIC_EVENT_SAMPLES,
     METRIC_EVENT_JOBS,
+    METRIC_EVENT_BLOCKS,
 
     METRIC_PARAM_JOB,
     METRIC_PARAM_SEQUENCE,
@@ -102,11 +126,14 @@ enum metric_id {
     METRIC_PARAM_PATH,
     METRIC_PARAM_BUILD_ID,
     METRIC_PARAM_ADDRESS,
+    METRIC_PARAM_BLOCK,
+    METRIC_PARAM_LATENCY,
 
     METRIC_GRAPH_SVG,
     METRIC_GRAPH_FOLDED,
     METRIC_GRAPH_SIZE,
     METRIC_GRAPH_PPROF,
+    METRIC_GRAPH_PENDING,
 
     METRIC_AGENT_VERSION,
     METRIC_AGENT_PRIVILEGED,
@@ -122,6 +149,13 @@ enum metric_id {
     METRIC_AGENT_MISSED,
     METRIC_AGENT_LOG_BYTES,
     METRIC_AGENT_STORE_BYTES,
+    METRIC_AGENT_SPOOL_JOBS,
+    METRIC_AGENT_SPOOL_BYTES,
+    METRIC_AGENT_SPOOL_AGE,
+    METRIC_AGENT_UPLOADED,
+    METRIC_AGENT_UPLOAD_FAILURES,
+    METRIC_AGENT_UPLOAD_ERROR,
+    METRIC_AGENT_BUCKET,
 
     METRIC_COUNT
 };

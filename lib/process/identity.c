@@ -1,14 +1,14 @@
 #include "process/identity.h"
 
-#include "base/file.h"
+#include "process/capability.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
-#include <linux/capability.h>
 #include <pwd.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 struct error *identity_of_user(const char *name, struct identity *out)
 {
@@ -20,17 +20,16 @@ struct error *identity_of_user(const char *name, struct identity *out)
     return NULL;
 }
 
-struct capabilities {
-    struct __user_cap_header_struct header;
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-};
-
-static const struct capabilities no_capabilities = { .header.version =
-                                                         _LINUX_CAPABILITY_VERSION_3 };
-
-static bool set_capabilities(struct capabilities wanted)
+bool identity_can_change(void)
 {
-    return syscall(SYS_capset, &wanted.header, wanted.sets) == 0;
+    return capability_held(CAP_SETUID) && capability_held(CAP_SETGID) &&
+           !capability_namespace_has_one_user();
+}
+
+struct error *identity_unprivileged(const char *name, struct identity *out)
+{
+    *out = (struct identity){ geteuid(), getegid() };
+    return identity_can_change() ? identity_of_user(name, out) : NULL;
 }
 
 /* Raw system calls, because glibc's wrappers change every thread. */
@@ -43,58 +42,35 @@ static bool set_effective_ids(struct identity who)
 int identity_open_as(struct identity who, int (*open_it)(const void *context), const void *context)
 {
     struct identity self = { geteuid(), getegid() };
-    struct capabilities held = no_capabilities;
-    if (syscall(SYS_capget, &held.header, held.sets) < 0)
-        return -1;
-    struct capabilities lowered = held;
-    for (size_t i = 0; who.uid != 0 && i < _LINUX_CAPABILITY_U32S_3; i++)
-        lowered.sets[i].effective = 0;
+    struct capabilities held = capabilities_get(), lowered = held;
+    if (who.uid != 0)
+        lowered.effective = 0;
 
-    bool same = who.uid == self.uid && who.gid == self.gid;
+    /* Coming back from uid 0 would cost another user its capabilities, which serve as well. */
+    bool same = (who.uid == self.uid && who.gid == self.gid) || (who.uid == 0 && self.uid != 0);
     int fd = -1, failure = EPERM;
     if ((same || (syscall(SYS_setgroups, 0, NULL) == 0 && set_effective_ids(who))) &&
-        set_capabilities(lowered)) {
+        capabilities_set(lowered)) {
         fd = open_it(context);
         failure = errno;
     }
     /* Carrying on under the wrong ids would be worse than stopping. */
-    if (!set_capabilities(held) || !set_effective_ids(self) || !set_capabilities(held))
+    if (!capabilities_set(held) || !set_effective_ids(self) || !capabilities_set(held))
         abort();
     errno = failure;
     return fd;
 }
 
-/* Root of a user namespace with no other uid is an ordinary user outside it. */
-static bool identity_is_root_alone(void)
-{
-    char map[256];
-    unsigned inside, outside, count;
-    return geteuid() == 0 && file_read_text(AT_FDCWD, "/proc/self/uid_map", map, sizeof(map)) &&
-           sscanf(map, "%u %u %u", &inside, &outside, &count) == 3 && count == 1 && outside != 0 &&
-           !strchr(map, '\n');
-}
-
 struct error *identity_become(struct identity who)
 {
-    bool stays = identity_is_root_alone();
     /* Fails harmlessly without CAP_SETPCAP; no_new_privs closes the same door. */
     for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
         capability++;
-    if (geteuid() == 0 && !stays &&
+    if (identity_can_change() &&
         (setgroups(0, NULL) < 0 || setresgid(who.gid, who.gid, who.gid) < 0 ||
          setresuid(who.uid, who.uid, who.uid) < 0))
         return error_errno("cannot become uid %u", who.uid);
-    if (!set_capabilities(no_capabilities) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+    if (!capabilities_set((struct capabilities){ 0 }) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_errno("cannot drop capabilities");
-    return NULL;
-}
-
-struct error *identity_drop_to(struct identity who)
-{
-    bool stays = identity_is_root_alone();
-    TRY(identity_become(who));
-    if (!stays && setuid(0) == 0)
-        return error_new(ERROR_DENIED, "uid %u can still become root: configure another user",
-                         who.uid);
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "process/procfs.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -10,6 +11,11 @@
 enum {
     PF_KTHREAD = 0x00200000
 };
+
+uint64_t procfs_ticks_now(void)
+{
+    return clock_ns(CLOCK_BOOTTIME) / (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+}
 
 struct error *procfs_open(pid_t pid, int *dir)
 {
@@ -45,7 +51,7 @@ static void parse_status(char *text, struct process_facts *facts)
         if (sscanf(line, "Tgid: %d", &facts->tgid) == 1)
             facts->inner_pid = facts->tgid;
         else if (text_starts_with(line, "Uid:"))
-            sscanf(line, "Uid: %*u %u", &facts->user.uid);
+            sscanf(line, "Uid: %u %u", &facts->real_uid, &facts->user.uid);
         else if (text_starts_with(line, "Gid:"))
             sscanf(line, "Gid: %*u %u", &facts->user.gid);
         else if (text_starts_with(line, "NSpid:\t"))
@@ -85,6 +91,12 @@ struct error *procfs_check_readable(int dir, pid_t pid, struct identity who)
         return NULL;
     if (errno != EACCES && errno != EPERM)
         return error_errno("cannot check access to process %d", pid);
+    if (who.uid != geteuid() && !identity_can_change())
+        return error_new(
+            ERROR_DENIED,
+            "no permission: the agent cannot act as uid %u to check what it may read; give the "
+            "agent the capabilities setuid, setgid and kill, or ask for a grant in flamegraph.conf",
+            who.uid);
     bool yama = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0) > 0;
     return error_new(ERROR_DENIED,
                      "no permission: uid %u may not read process %d%s; run as its owner or as "

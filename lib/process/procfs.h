@@ -17,11 +17,15 @@ struct process_facts {
     pid_t inner_pid; /* in the innermost PID namespace */
     pid_t parent;
     struct identity user; /* effective */
+    uid_t real_uid;
     uint64_t start_ticks; /* since boot; with the pid, this names one process */
     unsigned threads;
     bool ended; /* a zombie with no thread left */
     bool kernel_thread;
 };
+
+/* The present, in the unit of `start_ticks`. */
+uint64_t procfs_ticks_now(void);
 
 /* A process that does not exist is ERROR_NOT_FOUND. */
 struct error *procfs_open(pid_t pid, int *dir);

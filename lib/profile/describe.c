@@ -8,7 +8,7 @@
 const char *describe_count(const struct profile *profile)
 {
     const struct profile_info *info = &profile->info;
-    return info->kind ? info->kind->count_name : info->count_name ? info->count_name : "samples";
+    return info->count_name ? info->count_name : info->kind ? info->kind->count_name : "samples";
 }
 
 const char *describe_unit(const struct profile *profile)
@@ -30,7 +30,8 @@ void describe_source(const struct profile *profile, struct buffer *out)
 {
     const struct profile_info *info = &profile->info;
     size_t start = out->size;
-    const char *words[] = { info->host, info->target, info->name };
+    const char *words[] = { info->host, info->target, info->name,
+                            info->kind ? info->count_name : NULL };
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (words[i] && *words[i])
             buffer_add_text(next_part(out, start), words[i]);

@@ -203,18 +203,22 @@ static name_id without_numbers(struct names *names, name_id name)
     return names_intern_text(names, buffer_text(&out));
 }
 
-/* The root is the process, unless it is the host or a container. */
+static bool is_scope(const struct pass *pass, const struct node *node)
+{
+    const char *frame = names_text(pass->profile->names, node->name);
+    return text_equal(frame, "[host]") || text_starts_with(frame, "[container ") ||
+           text_starts_with(frame, FRAME_HOST_START);
+}
+
+/* The process is the first frame that is no host or container. */
 static bool is_process_or_thread(const struct pass *pass, const struct node *node)
 {
-    const struct names *names = pass->profile->names;
-    const char *frame = names_text(names, node->name);
-    if (strstr(frame, FRAME_THREAD_ID))
+    if (strstr(names_text(pass->profile->names, node->name), FRAME_THREAD_ID))
         return true;
-    bool is_root = node->parent == PROFILE_ROOT;
-    const struct node *root = is_root ? node : &pass->old[node->parent];
-    const char *first = names_text(names, root->name);
-    bool is_scope = text_equal(first, "[host]") || text_starts_with(first, "[container ");
-    return root->parent == PROFILE_ROOT && is_root != is_scope;
+    for (node_id above = node->parent; above != PROFILE_ROOT; above = pass->old[above].parent)
+        if (!is_scope(pass, &pass->old[above]))
+            return false;
+    return !is_scope(pass, node);
 }
 
 /* The node of the new tree that an old one becomes, below the one that its parent became. */

@@ -1,6 +1,7 @@
 /* What a profile measures. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* The unit of a profile's weights. */
@@ -16,6 +17,8 @@ struct profile_kind {
     const char *palette;
     const char *count_name; /* what the numbers in folded text are */
     enum unit unit;
+    unsigned hz; /* its own default for hz=, or 0 for the usual one */
+    bool ignores_hz;
 };
 
 /* The first is the default. */

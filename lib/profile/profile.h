@@ -41,7 +41,8 @@ struct origin {
 struct profile_info {
     const struct profile_kind *kind; /* NULL for text of unknown meaning */
     char *job, *name, *title, *colors, *host, *target;
-    char *count_name; /* what the numbers are, if no kind says so and they are not samples */
+    char *count_name; /* what the numbers are, unless they are samples or the kind says so */
+    char *latency;    /* how long calls took, as profile/latency.h spells it */
     uint64_t start_ns, end_ns; /* wall clock */
     unsigned hz;
     /* The weight that is shown as 1 in folded text and graphs: the sampling period for `cpu`. */

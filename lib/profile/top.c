@@ -3,7 +3,9 @@
 #include "base/spell.h"
 #include "base/spill.h"
 #include "base/text.h"
+#include "profile/frame.h"
 #include "profile/tree.h"
+#include "profile/waiting.h"
 
 #include <sys/param.h>
 
@@ -15,6 +17,17 @@ static int compare_functions(const void *left, const void *right, void *names)
     if (a->total != b->total)
         return a->total > b->total ? -1 : 1;
     return strcmp(names_text(names, a->name), names_text(names, b->name));
+}
+
+/* The function whose own time a stack is. Frames that only say how it was spent are passed over. */
+static name_id owner_of(const struct profile *profile, node_id leaf)
+{
+    const struct node *nodes = profile->nodes.items, *node = &nodes[waiting_caller(profile, leaf)];
+    if (node->parent != PROFILE_ROOT &&
+        text_equal(names_text(profile->names, node->name), FRAME_LUA_TRACE) &&
+        text_ends_with(names_text(profile->names, nodes[node->parent].name), FRAME_SCRIPT_MARK))
+        node = &nodes[node->parent];
+    return node->name;
 }
 
 struct top_function *top_functions(const struct profile *profile, size_t *count)
@@ -31,7 +44,7 @@ struct top_function *top_functions(const struct profile *profile, size_t *count)
     for (node_id id = PROFILE_ROOT; (id = tree_next(&tree, id, &depth));) {
         name_id name = path[depth] = tree.nodes[id].name;
         functions[name].name = name;
-        functions[name].self += tree.nodes[id].weight;
+        functions[owner_of(profile, id)].self += tree.nodes[id].weight;
         if (!outermost[name] || outermost[name] >= depth || path[outermost[name]] != name) {
             outermost[name] = depth;
             functions[name].total += totals[id];

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "profile/describe.h"
 #include "profile/spelling.h"
+#include "profile/waiting.h"
 #include "render/palette_map.h"
 
 const struct family graph_more = { 0xfbd9d2, 0xf2584a, "more" };
@@ -68,7 +69,9 @@ static struct error *choose_colors(struct graph *graph)
     AUTO(free) bool *used = xcalloc(names_count(names), sizeof(bool));
     ARRAY_EACH (node, &graph->profile->nodes)
         used[node->name] = true;
-    bool seen[COUNT_OF(palette->families)] = { 0 };
+    AUTO(free)
+    bool *waiting = palette_goes_by_waiting(palette) ? waiting_names(graph->profile) : NULL;
+    bool seen[COUNT_OF(palette->families)] = { waiting != NULL, waiting != NULL };
     enum shading shading = options->hash ? SHADING_BY_START : SHADING_BY_NAME;
     uint64_t seed = options->random ? clock_wall_ns() : 0;
     for (name_id id = 0; id < names_count(names); id++) {
@@ -76,6 +79,8 @@ static struct error *choose_colors(struct graph *graph)
             continue;
         const char *frame = names_text(names, id);
         const struct family *family = palette_family(palette, frame, names_length(names, id));
+        if (family && waiting && waiting[id])
+            family++;
         graph->colors[id] = palette_shade(family, frame, names_length(names, id), shading, seed);
         if (family && id)
             seen[family - palette->families] = true;
@@ -114,6 +119,8 @@ struct error *graph_init(struct graph *graph, const struct profile *profile,
     graph->source = buffer_take_text(&words);
     describe_quality(profile, &words);
     graph->quality = buffer_take_text(&words);
+    /* A difference has two, and one alone would mislead. */
+    graph->latency = latency_report_of(options->difference ? NULL : profile->info.latency);
     if (is_empty(profile, options->difference))
         graph->emptiness = "This profile has no stacks.";
     else if (options->chart && (options->difference || !profile->steps.count))
@@ -131,6 +138,7 @@ void graph_release(struct graph *graph)
 {
     free(graph->source);
     free(graph->quality);
+    latency_report_release(&graph->latency);
     free(graph->colors);
     free(graph->legend.items);
     charset_release(&graph->charset);

@@ -2,6 +2,7 @@
  * The picture and the viewer's data are both made from it. */
 #pragma once
 
+#include "profile/latency_report.h"
 #include "profile/profile.h"
 #include "render/attributes.h"
 #include "render/charset.h"
@@ -19,6 +20,7 @@ struct graph {
 
     char *source, *quality; /* describe.h's words; may be "" */
     const char *emptiness;  /* said in place of frames, or NULL */
+    struct latency_report latency;
 
     color *colors; /* by name */
     ARRAY(struct family) legend;

@@ -84,6 +84,26 @@ static unsigned classify_chain(const char *frame, char mark)
     return mark == 'w';
 }
 
+static unsigned classify_offcpu(const char *frame, char mark)
+{
+    if (text_equal(frame, FRAME_SLEEPING))
+        return 3;
+    if (frame_is_runnable(frame))
+        return 4;
+    if (text_equal(frame, FRAME_TRUNCATED))
+        return 5;
+    return mark == 'k' ? 2 : mark == 'j';
+}
+
+static unsigned classify_vfs(const char *frame, char mark)
+{
+    static const char *const labels[] = { FRAME_READ, FRAME_WRITE, FRAME_COPY, FRAME_TRUNCATED };
+    for (unsigned i = 0; i < COUNT_OF(labels); i++)
+        if (text_equal(frame, labels[i]))
+            return 2 + i;
+    return mark == 'j';
+}
+
 /* clang-format off */
 #define NATIVE_FAMILIES { RED, "native" }, { YELLOW, "C++" }, { ORANGE, "kernel" }
 #define PLAIN(name, background, shades) { name, background, NULL, { { shades, PALETTE_NO_MEANING } } }
@@ -93,6 +113,16 @@ const struct palette palettes[] = {
       { { 0xf4845a, 0xfdd070, "native" }, { 0xf7c9a8, 0xfde6bb, "inlined" },
         { 0x6cc486, 0xb4e082, "language" }, { 0x78aee8, 0xa5d4f2, "kernel" },
         { 0xc4b8ac, 0xdad2c8, "no symbol" }, { 0xd6a0dc, 0xd6a0dc, "truncated stacks" } } },
+    { "offcpu", "blue", classify_offcpu,
+      { { 0x86a4f0, 0xb4c8fa, "native" }, { 0x62c8bc, 0x9ce2d4, "language" },
+        { 0xb0a4e8, 0xcec6f4, "kernel" }, { 0xb8c4d2, 0xb8c4d2, "sleeping" },
+        { 0xf6b45c, 0xf6b45c, "waiting for a CPU" }, { 0xd6a0dc, 0xd6a0dc, "truncated stacks" } } },
+    { "wall", "grey", NULL,
+      { { 0xf4845a, 0xfbbc68, "mostly on a CPU" }, { 0x86a4f0, 0xb4c8fa, "mostly off the CPUs" } } },
+    { "vfs", "blue", classify_vfs,
+      { { 0x86a4f0, 0xb4c8fa, "native" }, { 0x62c8bc, 0x9ce2d4, "language" },
+        { 0x8ed477, 0x8ed477, "read" }, { 0xf6a05c, 0xf6a05c, "written" },
+        { 0xeed964, 0xeed964, "copied in the kernel" }, { 0xd6a0dc, 0xd6a0dc, "truncated stacks" } } },
     PLAIN("hot", "yellow", HOT),
     PLAIN("mem", "green", MEM),
     PLAIN("io", "blue", IO),

@@ -35,6 +35,12 @@ struct palette {
     struct family families[7];
 };
 
+/* Without `classify`, a second family is for frames whose time is mostly spent off the CPUs. */
+static inline bool palette_goes_by_waiting(const struct palette *palette)
+{
+    return !palette->classify && palette->families[1].meaning;
+}
+
 /* Ends with a NULL name. The first is the default. */
 extern const struct palette palettes[];
 

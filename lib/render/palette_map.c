@@ -58,10 +58,16 @@ static struct error *save(struct palette_map *map, const char *path)
     TRY(draft_open(&draft, path));
     if (map->entries.count)
         qsort(map->entries.items, map->entries.count, sizeof(struct entry), compare_entries);
-    ARRAY_EACH (entry, &map->entries)
-        if (entry->frame)
-            fprintf(draft.file, "%s->rgb(%u,%u,%u)\n", entry->frame, entry->color >> 16,
-                    entry->color >> 8 & 0xff, entry->color & 0xff);
+    ARRAY_EACH (entry, &map->entries) {
+        if (!entry->frame)
+            continue;
+        /* At the start of the file, such a name could pass for the mark of gzip or an encoding. */
+        unsigned char first = *entry->frame;
+        if (first && (first < ' ' || first > '~') && ftell(draft.file) == 0)
+            fputc('\n', draft.file);
+        fprintf(draft.file, "%s->rgb(%u,%u,%u)\n", entry->frame, entry->color >> 16,
+                entry->color >> 8 & 0xff, entry->color & 0xff);
+    }
     return draft_commit(&draft);
 }
 

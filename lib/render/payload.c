@@ -213,6 +213,27 @@ static void add_difference(struct payload *payload)
     buffer_add_char(payload->out, '}');
 }
 
+static void add_latency(struct payload *payload)
+{
+    const struct latency_report *latency = &payload->graph->latency;
+    if (!latency->line_count)
+        return;
+    add_key(payload, "latency");
+    for (size_t i = 0; i < latency->line_count; i++) {
+        buffer_add_text(payload->out, i ? "," : "{\"lines\":[");
+        spell_json(payload->out, latency->lines[i], strlen(latency->lines[i]));
+    }
+    buffer_add_text(payload->out, "],\"rows\":[");
+    for (size_t i = 0; i < latency->row_count; i++) {
+        buffer_add_text(payload->out, i ? ",{\"count\":" : "{\"count\":");
+        spell_u64(payload->out, latency->rows[i].count);
+        add_text(payload, "from", duration_spell(latency->rows[i].from_ns).text);
+        add_text(payload, "to", duration_spell(latency->rows[i].to_ns).text);
+        buffer_add_char(payload->out, '}');
+    }
+    buffer_add_text(payload->out, "]}");
+}
+
 static void add_words(struct payload *payload)
 {
     const struct graph *graph = payload->graph;
@@ -265,6 +286,7 @@ void payload_write(struct graph *graph, const struct shape *shape, const char *s
     };
     buffer_add_text(out, "{\"version\":1");
     add_words(&payload);
+    add_latency(&payload);
     add_looks(&payload);
     add_number(&payload, "countPerWeight", graph->count_per_weight);
     add_number(&payload, "leastWhole", graph->least_whole);

@@ -37,6 +37,7 @@ struct style {
 static const struct style title_style = { "ink", 0x1f2328, 0xe8e6e3, 1.35, true };
 static const struct style faint_style = { "faint", 0x5c636b, 0xa3a8b0, 0.92, false };
 static const struct style note_style = { "note", 0x9a5200, 0xf0b45a, 0.92, false };
+static const struct style figure_style = { "ink", 0x1f2328, 0xe8e6e3, 1, false };
 
 static void open_text(struct page *page, const struct style *style, const char *id, double x)
 {
@@ -70,6 +71,37 @@ static void add_paragraph(struct page *page, const struct style *style, const ch
     }
 }
 
+static void add_latency_row(struct page *page, const struct latency_row *row, uint64_t most)
+{
+    double size = page->graph->options.font_size * faint_style.scale;
+    double x = MARGIN + size * 11, room = fmax(size, fmin(size * 45, page->width - size * 20));
+    double width = ceil(room * (double)row->count / (double)most);
+    AUTO(free)
+    char *range =
+        xasprintf("%s to %s", duration_spell(row->from_ns).text, duration_spell(row->to_ns).text);
+    open_text(page, &faint_style, NULL, MARGIN);
+    spell_xml(&page->text, range, strlen(range));
+    buffer_printf(&page->text, "</text><path d=\"M%.0f %.0fh%.0fv%.0fh-%.0fz\" fill=\"#e08a3c\"/>",
+                  x, page->y + size * 0.15, width, size, width);
+    open_text(page, &faint_style, NULL, x + width + size / 2);
+    spell_grouped(&page->text, (double)row->count);
+    buffer_add_text(&page->text, "</text>\n");
+    page->y += size * 1.25;
+}
+
+static void add_latency(struct page *page, const struct latency_report *latency)
+{
+    if (!latency->line_count)
+        return;
+    buffer_add_text(&page->text, "<g id=\"latency\">\n");
+    for (size_t i = 0; i < latency->line_count; i++)
+        add_paragraph(page, i ? &faint_style : &figure_style, NULL, latency->lines[i]);
+    for (size_t i = 0; i < latency->row_count; i++)
+        add_latency_row(page, &latency->rows[i], latency->most);
+    buffer_add_text(&page->text, "</g>\n");
+    page->y += MARGIN;
+}
+
 static void add_headings(struct page *page)
 {
     struct graph *graph = page->graph;
@@ -80,6 +112,7 @@ static void add_headings(struct page *page)
     char *facts = xasprintf("%s%s%s", graph->source,
                             *graph->source && *graph->quality ? " \u00b7 " : "", graph->quality);
     add_paragraph(page, &faint_style, graph->options.subtitle ? "facts" : "subtitle", facts);
+    add_latency(page, &graph->latency);
     if (graph->emptiness) {
         page->y += MARGIN;
         add_paragraph(page, &note_style, NULL, graph->emptiness);

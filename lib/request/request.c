@@ -1,14 +1,19 @@
 #include "request/request.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "render/palette.h"
+#include "request/counters.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 
 enum {
     PID_LIMIT = 4 * 1024 * 1024, /* the kernel's PID_MAX_LIMIT */
     MAX_VALUE_BYTES = 4096,
+    MAX_PERIOD = 2000000000,
 };
 
 struct key;
@@ -24,6 +29,7 @@ struct key {
     size_t field;
     const char *choices[4]; /* in the order of their enum */
     size_t max_bytes;
+    const char *kinds[8]; /* that take it, unless all do */
 };
 
 static void *field_of(const struct key *key, const struct request *request)
@@ -87,6 +93,59 @@ static struct error *parse_hz(const struct key *key, const char *value, struct r
     return NULL;
 }
 
+static void format_hz(const struct key *key, const struct request *request, struct buffer *out)
+{
+    (void)key;
+    buffer_printf(out, "%u", request_hz(request));
+}
+
+static struct error *parse_period(const struct key *key, const char *value, struct request *request)
+{
+    if (!text_to_u64(value, &request->period) || !request->period || request->period > MAX_PERIOD)
+        return error_new(ERROR_USAGE, "%s=%.40s is out of range: give a whole number from 1 to %d",
+                         key->name, value, MAX_PERIOD);
+    return NULL;
+}
+
+static void format_period(const struct key *key, const struct request *request, struct buffer *out)
+{
+    (void)key;
+    buffer_printf(out, "%" PRIu64, request->period);
+}
+
+static const struct time_unit {
+    const char *name;
+    uint64_t ns;
+} time_units[] = { { "s", NS_PER_SECOND }, { "ms", NS_PER_MS }, { "us", NS_PER_US }, { "ns", 1 } };
+
+static struct error *parse_length(const struct key *key, const char *value, struct request *request)
+{
+    char *end;
+    double number = strtod(value, &end);
+    bool is_plain = end > value && end == value + strspn(value, "0123456789.");
+    for (const struct time_unit *unit = time_units;
+         is_plain && unit < time_units + COUNT_OF(time_units); unit++) {
+        if ((text_equal(end, unit->name) || (!*end && number == 0)) &&
+            number * unit->ns <= REQUEST_MAX_SECONDS * NS_PER_SECOND) {
+            *(uint64_t *)field_of(key, request) = llround(number * unit->ns);
+            return NULL;
+        }
+    }
+    return error_new(
+        ERROR_USAGE,
+        "%s=%.40s is not a length of time up to a week: write, say, 500us, 10ms or 1.5s", key->name,
+        value);
+}
+
+static void format_length(const struct key *key, const struct request *request, struct buffer *out)
+{
+    uint64_t ns = *(uint64_t *)field_of(key, request);
+    const struct time_unit *unit = time_units;
+    while (ns % unit->ns)
+        unit++;
+    buffer_printf(out, "%" PRIu64 "%s", ns / unit->ns, unit->name);
+}
+
 static struct error *parse_seconds(const struct key *key, const char *value,
                                    struct request *request)
 {
@@ -99,6 +158,16 @@ static struct error *parse_seconds(const struct key *key, const char *value,
                          "until stopped",
                          key->name, value, REQUEST_MAX_SECONDS);
     *(double *)field_of(key, request) = seconds;
+    return NULL;
+}
+
+static struct error *parse_last(const struct key *key, const char *value, struct request *request)
+{
+    AUTO(error_free) struct error *err = parse_seconds(key, value, request);
+    if (err || request->last < 1)
+        return error_new(ERROR_USAGE,
+                         "%s=%.40s is out of range: give a number of seconds from 1 to %d",
+                         key->name, value, REQUEST_MAX_SECONDS);
     return NULL;
 }
 
@@ -212,8 +281,11 @@ static void format_text(const struct key *key, const struct request *request, st
 
 static const struct value_type pids_type = { parse_pids, format_pids },
                                tid_type = { parse_tid, format_number },
-                               hz_type = { parse_hz, format_number },
+                               hz_type = { parse_hz, format_hz },
+                               period_type = { parse_period, format_period },
+                               length_type = { parse_length, format_length },
                                seconds_type = { parse_seconds, format_seconds },
+                               last_type = { parse_last, format_seconds },
                                kind_type = { parse_kind, format_kind },
                                choice_type = { parse_choice, format_choice },
                                flag_type = { parse_flag, format_flag },
@@ -231,7 +303,20 @@ static const struct key keys[KEY_COUNT] = {
     [KEY_UNIT] = { "unit", &text_type, FIELD(unit), .max_bytes = NAME_MAX },
     [KEY_CONTAINER] = { "container", &text_type, FIELD(container), .max_bytes = NAME_MAX },
     [KEY_SCOPE] = { "scope", &scope_type, .choices = { "host" } },
+    [KEY_FROM] = { "from", &text_type, FIELD(from), .max_bytes = 128 },
+    [KEY_LAST] = { "last", &last_type, FIELD(last) },
     [KEY_KIND] = { "kind", &kind_type, FIELD(kind) },
+    [KEY_EVENT] = { "event", &text_type, FIELD(event), .max_bytes = 128, .kinds = { "event" } },
+    [KEY_FUNCTION] = { "function", &text_type, FIELD(function), .max_bytes = 1024,
+                       .kinds = { "latency" } },
+    [KEY_IO] = { "io",
+                 &choice_type,
+                 FIELD(io),
+                 { "both", "read", "write" },
+                 .kinds = { "vfs", "vfs-latency" } },
+    [KEY_PERIOD] = { "period", &period_type, FIELD(period),
+                     .kinds = { "csw", "pagefault", "event", "vfs", "vfs-latency", "latency" } },
+    [KEY_MINWAIT] = { "minwait", &length_type, FIELD(min_wait_ns), .kinds = { "offcpu" } },
     [KEY_SECONDS] = { "seconds", &seconds_type, FIELD(seconds) },
     [KEY_HZ] = { "hz", &hz_type, FIELD(hz) },
     [KEY_STACKS] = { "stacks", &choice_type, FIELD(stacks), { "both", "user", "kernel" } },
@@ -362,8 +447,86 @@ static struct error *check_at_most_one(const struct request *request, uint64_t g
                      keys[__builtin_ctzll(given)].name, keys[__builtin_ctzll(others)].name);
 }
 
+static struct error *check_snapshot(const struct request *request)
+{
+    uint64_t others =
+        request->given & ~(1ULL << KEY_FROM | 1ULL << KEY_LAST | 1ULL << KEY_NAME |
+                           1ULL << KEY_TITLE | 1ULL << KEY_COLORS | 1ULL << KEY_TOKEN);
+    if (!request->from)
+        return error_new(ERROR_USAGE, "last= needs from=JOB; for a new job, give seconds=");
+    if (others)
+        return error_new(ERROR_USAGE,
+                         "%s= does not go with from=, whose job has sampled already: give only "
+                         "last=, name=, title= and colors=",
+                         keys[__builtin_ctzll(others)].name);
+    return NULL;
+}
+
+static struct error *check_key_suits_kind(const struct key *key, const struct profile_kind *kind)
+{
+    AUTO(buffer_release) struct buffer kinds = { 0 };
+    for (const char *const *name = key->kinds; *name; name++) {
+        if (text_equal(*name, kind->name))
+            return NULL;
+        buffer_printf(&kinds, "%s%s", !kinds.size ? "" : name[1] ? ", " : " or ", *name);
+    }
+    return kinds.size ? error_new(ERROR_USAGE, "%s= does not go with kind=%s: give kind=%s",
+                                  key->name, kind->name, buffer_text(&kinds))
+                      : NULL;
+}
+
+static bool is_of_calls(const struct request *request)
+{
+    return text_starts_with(request->kind->name, "vfs") ||
+           text_equal(request->kind->name, "latency");
+}
+
+static struct error *check_calls(const struct request *request)
+{
+    const char *function = request->function;
+    if (request->stacks == STACKS_KERNEL)
+        return error_new(ERROR_USAGE, "kind=%s has no kernel frames: leave out stacks=kernel",
+                         request->kind->name);
+    if (text_equal(request->kind->name, "latency") && (!function || *function == '@'))
+        return error_new(ERROR_USAGE, "kind=latency needs function=: give a name as a graph shows "
+                                      "it, or NAME@FILE");
+    return NULL;
+}
+
+bool request_needs_grant(const struct request *request)
+{
+    return is_of_calls(request) || (request->event && strchr(request->event, ':'));
+}
+
+struct error *request_refuse_probes(uid_t uid)
+{
+    return error_new(ERROR_DENIED,
+                     "no permission: only root may use tracepoints and probes; ask for "
+                     "'profile = user:%u' under [access] in flamegraph.conf",
+                     uid);
+}
+
+static struct error *check_kind(const struct request *request)
+{
+    for (enum request_key id = 0; id < KEY_COUNT; id++)
+        if (request_has(request, id))
+            TRY(check_key_suits_kind(&keys[id], request->kind));
+    if (is_of_calls(request))
+        return check_calls(request);
+    if (!text_equal(request->kind->name, "event"))
+        return NULL;
+    if (!request->event)
+        return error_new(ERROR_USAGE,
+                         "kind=event needs event=: give, say, event=cycles or event=cache-misses");
+    struct counter counter;
+    return counter_find(request->event, &counter);
+}
+
 struct error *request_check_target(const struct request *request)
 {
+    if (request->from || request_has(request, KEY_LAST))
+        return check_snapshot(request);
+    TRY(check_kind(request));
     const uint64_t by_number = 1 << KEY_PID | 1 << KEY_TID, by_name = 1 << KEY_COMM,
                    by_path = 1 << KEY_CGROUP | 1 << KEY_UNIT | 1 << KEY_SCOPE,
                    container = 1 << KEY_CONTAINER;

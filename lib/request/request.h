@@ -27,7 +27,14 @@ enum request_key {
     KEY_UNIT,
     KEY_CONTAINER,
     KEY_SCOPE,
+    KEY_FROM,
+    KEY_LAST,
     KEY_KIND,
+    KEY_EVENT,
+    KEY_FUNCTION,
+    KEY_IO,
+    KEY_PERIOD,
+    KEY_MINWAIT,
     KEY_SECONDS,
     KEY_HZ,
     KEY_STACKS,
@@ -56,6 +63,12 @@ enum request_frames {
     FRAMES_SCRIPT
 };
 
+enum request_io {
+    IO_BOTH,
+    IO_READ,
+    IO_WRITE
+};
+
 enum request_attach {
     ATTACH_AUTO,
     ATTACH_TASK, /* events for each thread and CPU */
@@ -69,8 +82,14 @@ struct request {
     ARRAY(pid_t) pids;
     pid_t tid;
     char *comm, *cgroup, *unit, *container; /* scope=host is KEY_SCOPE's bit alone */
+    char *from;  /* in place of a target: the job whose `last` seconds are wanted */
+    double last; /* 0 for all that is kept */
 
     const struct profile_kind *kind;
+    char *event, *function;
+    enum request_io io;
+    uint64_t period; /* events to a sample; 0 leaves it to the collector */
+    uint64_t min_wait_ns;
     double seconds; /* 0 runs until stopped */
     unsigned hz;
     enum request_stacks stacks;
@@ -91,6 +110,18 @@ static inline bool request_has(const struct request *request, enum request_key k
     return request->given >> key & 1;
 }
 
+/* The rate that was asked for, or else the default for its kind. */
+static inline unsigned request_hz(const struct request *request)
+{
+    return request_has(request, KEY_HZ) || !request->kind->hz ? request->hz : request->kind->hz;
+}
+
+/* The rate to show with its profile, or 0 if it has none. */
+static inline unsigned request_rate(const struct request *request)
+{
+    return request->kind->ignores_hz || request->period ? 0 : request_hz(request);
+}
+
 /* Adds the words of `text`. A value that holds blanks is put in single or double quotes; within
  * double quotes a backslash keeps the next character. Errors never quote a token. */
 struct error *request_parse(struct request *request, const char *text);
@@ -101,14 +132,26 @@ struct error *request_next_word(const char **text, struct buffer *word);
 /* Adds one `key=value` that a shell has already split and unquoted. */
 struct error *request_add_word(struct request *request, const char *word);
 
-/* Refuses a request that has no target, or targets that contradict each other. */
+/* Refuses a request that has no target, targets that contradict each other, or keys that its kind
+ * does not take. */
 struct error *request_check_target(const struct request *request);
 
 /* Whether the target is more than processes or a thread named by number. */
 bool request_is_wide(const struct request *request);
+
+/* Whether it takes tracepoints or probes, which are not for everyone who owns a process; and the
+ * answer to such a user. */
+bool request_needs_grant(const struct request *request);
+struct error *request_refuse_probes(uid_t uid);
 
 /* Appends the keys that were given, and always kind, seconds and hz if `with_defaults`, as text
  * that request_parse() reads back. The token is never written. */
 void request_format(const struct request *request, bool with_defaults, struct buffer *out);
 
 const char *request_key_name(enum request_key key);
+
+/* Whether text from request_format() has from=. */
+static inline bool request_text_is_snapshot(const char *text)
+{
+    return text && strncmp(text, "from=", strlen("from=")) == 0;
+}

@@ -1,4 +1,4 @@
-/* The store that is one local directory. */
+/* The stores that keep their files in one local directory: for good, or as a spool. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -75,6 +75,16 @@ static bool copy_all(int source, int target)
     return sent == 0;
 }
 
+/* Until it is whole the file has no name, so nothing is left if the writer dies, or the file system
+ * turns read-only. Returns false where that cannot be done, or the name is taken. */
+static bool put_unnamed(int dir, const char *name, int source, uid_t reader)
+{
+    AUTO(close) int fd = openat(dir, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+    AUTO(free) char *path = xasprintf("/proc/self/fd/%d", fd);
+    return fd >= 0 && let_read(fd, reader) && copy_all(source, fd) &&
+           linkat(AT_FDCWD, path, dir, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
 /* There is no fsync: it would make each job wait for the disk, and after a power failure
  * store_list() tells a short file by its size. */
 static struct error *directory_put(const struct store *store, const char *name, int source,
@@ -82,6 +92,8 @@ static struct error *directory_put(const struct store *store, const char *name, 
 {
     AUTO(close) int dir = -1;
     TRY(open_directory(store, &dir));
+    if (put_unnamed(dir, name, source, reader))
+        return NULL;
     AUTO(free) char *partial = xasprintf(PARTIAL_PREFIX "%s", name);
     AUTO(close) int fd = openat(dir, partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0 && let_read(fd, reader) && copy_all(source, fd) && close(take_fd(&fd)) == 0 &&
@@ -133,12 +145,9 @@ static struct error *directory_list(const struct store *store, store_visitor *vi
     return NULL;
 }
 
-const struct store_type directory_store = {
-    .name = "directory",
-    .prepare = directory_prepare,
-    .hold = directory_hold,
-    .put = directory_put,
-    .open = directory_open,
-    .remove = directory_remove,
-    .list = directory_list,
-};
+#define DIRECTORY_OPERATIONS                                                                       \
+    .prepare = directory_prepare, .hold = directory_hold, .put = directory_put,                    \
+    .open = directory_open, .remove = directory_remove, .list = directory_list
+
+const struct store_type directory_store = { .name = "directory", DIRECTORY_OPERATIONS };
+const struct store_type s3_store = { .name = "s3", .is_spool = true, DIRECTORY_OPERATIONS };

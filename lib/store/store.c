@@ -1,18 +1,17 @@
 #include "store/store.h"
 
+#include "base/spell.h"
 #include "base/text.h"
+#include "store/ticket.h"
 
-#include <ctype.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-static const struct store_type *const store_types[] = { &directory_store };
+static const struct store_type *const store_types[] = { &directory_store, &s3_store };
 
 static const char *const suffixes[STORE_FILE_COUNT] = {
-    [STORE_FOLDED] = ".folded",
-    [STORE_PPROF] = ".pb.gz",
-    [STORE_SVG] = ".svg",
-    [STORE_METADATA] = ".json",
+    [STORE_FOLDED] = ".folded", [STORE_PPROF] = ".pb.gz",   [STORE_SVG] = ".svg",
+    [STORE_METADATA] = ".json", [STORE_TICKET] = ".upload",
 };
 
 struct file_name {
@@ -24,6 +23,11 @@ static struct file_name name_of(const char *id, enum store_file file)
     struct file_name name;
     snprintf(name.text, sizeof(name.text), "%s%s", id, suffixes[file]);
     return name;
+}
+
+const char *store_suffix(enum store_file file)
+{
+    return suffixes[file];
 }
 
 struct error *store_type_find(const char *name, const struct store_type **type)
@@ -54,8 +58,16 @@ static struct error *put_file(const struct store *store, const struct summary *s
     return store->type->put(store, name_of(summary->id, file).text, source, reader);
 }
 
+struct error *store_replace(const struct store *store, const char *id, enum store_file file,
+                            int source)
+{
+    return store->type->put(store, name_of(id, file).text, source, -1);
+}
+
 static struct error *put_job(const struct store *store, const int *files, struct summary *summary)
 {
+    if (files && store->type->is_spool)
+        TRY(ticket_write(store, summary->id, &(struct ticket){ 0 }));
     for (enum store_file file = 0; files && file < STORE_METADATA; file++)
         TRY(put_file(store, summary, file, files[file]));
     summary->svg_bytes = files ? size_of(files[STORE_SVG]) : 0;
@@ -66,9 +78,22 @@ static struct error *put_job(const struct store *store, const int *files, struct
     return put_file(store, summary, STORE_METADATA, json);
 }
 
+/* A spool may hold the only copy for days, and its caller has been told that it is kept. */
+static void flush_job(const struct store *store, const char *id)
+{
+    for (enum store_file file = 0; file < STORE_FILE_COUNT; file++) {
+        AUTO(close) int fd = -1;
+        AUTO(error_free) struct error *missing = store_open(store, id, file, &fd);
+        if (!missing)
+            fsync(fd);
+    }
+}
+
 void store_publish(const struct store *store, const int *files, struct summary *summary)
 {
     AUTO(error_free) struct error *err = put_job(store, files, summary);
+    if (!err && files && store->type->is_spool)
+        flush_job(store, summary->id);
     if (!err)
         return;
     summary_fail(summary, err->message);
@@ -106,13 +131,9 @@ void store_measure(const struct store *store, struct summary *summary)
 char *store_url(const struct store *store, const char *id)
 {
     struct buffer url = { 0 };
-    buffer_add_text(&url, store->base_url ? store->base_url : "file://");
-    for (const char *c = store->base_url ? "" : store->directory; *c; c++) {
-        if (isalnum((unsigned char)*c) || strchr("/-._~", *c))
-            buffer_add_char(&url, *c);
-        else
-            buffer_printf(&url, "%%%02X", (unsigned char)*c);
-    }
+    const char *base_url = store->type->is_spool ? NULL : store->base_url;
+    buffer_add_text(&url, base_url ?: "file://");
+    spell_url(&url, base_url ? "" : store->directory, "/");
     buffer_printf(&url, "%s%s", text_ends_with(buffer_text(&url), "/") ? "" : "/",
                   name_of(id, STORE_SVG).text);
     return buffer_take_text(&url);

@@ -1,4 +1,4 @@
-/* Where finished jobs are kept: up to four files each, named by the job's id and a suffix. */
+/* Where finished jobs are kept: a few files each, named by the job's id and a suffix. */
 #pragma once
 
 #include "base/memory.h"
@@ -10,6 +10,7 @@ enum store_file {
     STORE_PPROF,
     STORE_SVG,
     STORE_METADATA,
+    STORE_TICKET, /* ticket.h; only in a spool, where it is written first */
     STORE_FILE_COUNT
 };
 
@@ -17,13 +18,14 @@ enum store_file {
 struct store {
     const struct store_type *type;
     const char *directory; /* absolute */
-    const char *base_url;  /* under which a web server shows the files; may be NULL */
+    const char *base_url;  /* under which a web server shows the files or bucket; may be NULL */
 };
 
 typedef void store_visitor(void *context, const char *name, uint64_t bytes);
 
 struct store_type {
     const char *name;
+    bool is_spool; /* the agent has each job uploaded from here */
     /* Makes the store if it is missing, and gives writers left by an earlier agent a moment. */
     struct error *(*prepare)(const struct store *store);
     /* Announces a writer for as long as this process lives. */
@@ -37,7 +39,7 @@ struct store_type {
     struct error *(*list)(const struct store *store, store_visitor *visit, void *context);
 };
 
-extern const struct store_type directory_store;
+extern const struct store_type directory_store, s3_store;
 
 /* The default for a NULL name. */
 struct error *store_type_find(const char *name, const struct store_type **type);
@@ -46,13 +48,19 @@ struct error *store_type_find(const char *name, const struct store_type **type);
  * On failure none of the former remains, and the summary says that the job failed, and why. */
 void store_publish(const struct store *store, const int *files, struct summary *summary);
 
+const char *store_suffix(enum store_file file);
+
+/* Stores one file that only this user may read. */
+struct error *store_replace(const struct store *store, const char *id, enum store_file file,
+                            int source);
+
 struct error *store_open(const struct store *store, const char *id, enum store_file file, int *fd);
 struct error *store_remove(const struct store *store, const char *id);
 
 /* Sets `stored_bytes` to what the job's files take now. */
 void store_measure(const struct store *store, struct summary *summary);
 
-/* Where the job's SVG is. The caller frees it. */
+/* Where the job's SVG is in the directory. The caller frees it. */
 char *store_url(const struct store *store, const char *id);
 
 typedef ARRAY(struct summary) summary_list;

@@ -2,15 +2,13 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 #include <ctype.h>
-#include <jansson.h>
 #include <sys/random.h>
 #include <sys/stat.h>
-
-DEFINE_AUTO(json_decref, json_t *)
 
 struct field {
     const char *key;
@@ -18,10 +16,15 @@ struct field {
 };
 
 static const struct field text_fields[] = {
-    { "name", offsetof(struct summary, name) },   { "request", offsetof(struct summary, request) },
-    { "kind", offsetof(struct summary, kind) },   { "target", offsetof(struct summary, target) },
-    { "host", offsetof(struct summary, host) },   { "owner", offsetof(struct summary, owner) },
-    { "error", offsetof(struct summary, error) }, { "notes", offsetof(struct summary, notes) },
+    { "name", offsetof(struct summary, name) },
+    { "request", offsetof(struct summary, request) },
+    { "kind", offsetof(struct summary, kind) },
+    { "target", offsetof(struct summary, target) },
+    { "host", offsetof(struct summary, host) },
+    { "owner", offsetof(struct summary, owner) },
+    { "error", offsetof(struct summary, error) },
+    { "notes", offsetof(struct summary, notes) },
+    { "latency", offsetof(struct summary, latency) },
 };
 
 static const struct field number_fields[] = {

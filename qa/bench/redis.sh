@@ -70,10 +70,10 @@ compare_cost() {
     figure "samples in the last profile" "$(folded_count ours.folded)" ""
     figure "stacks that reach main" "$(folded_share ours.folded ';main(;|$)')" % at-least 99.5
     figure "  perf" "$(folded_share peer.folded ';main(;|$)')" %
-    figure "CPU from trigger to SVG, median of ${ours[*]}" "$(median "${ours[@]}")" s
-    figure "  perf, median of ${peers[*]}" "$(median "${peers[@]}")" s
+    median_figure "CPU from trigger to SVG" s '' '' "${ours[@]}"
+    median_figure "  perf" s '' '' "${peers[@]}"
     figure "  perf's over ours" \
-        "$(calculate "$(median "${peers[@]}") / $(median "${ours[@]}")" 1)" times at-least 10
+        "$(calculate "$(median "${peers[@]}") / $(median "${ours[@]}")" 1)" times at-least 20
 }
 
 # peak_mb SECONDS
@@ -102,11 +102,46 @@ measure_waits() {
         busy+=("$(time-agent fetch $((LENGTH - 2)))")
         done_ms+=("$(time-agent "done" "$job")")
     done
-    figure "from the end of sampling to done, median of ${done_ms[*]}" \
-        "$(median "${done_ms[@]}")" ms at-most 100
-    figure "p99 of a fetch with no job, median of ${idle[*]}" "$(median "${idle[@]}")" us
-    figure "  while a job runs, median of ${busy[*]}" "$(median "${busy[@]}")" us \
-        at-most $((2 * $(median "${idle[@]}")))
+    median_figure "from the end of sampling to done" ms at-most 100 "${done_ms[@]}"
+    median_figure "p99 of a fetch with no job" us '' '' "${idle[@]}"
+    median_figure "  while a job runs" us at-most $((2 * $(median "${idle[@]}"))) "${busy[@]}"
+}
+
+measure_start() {
+    local ms=()
+    for _ in {1..9}; do ms+=("$(time-agent start "pid=$redis seconds=0.05 hz=$RATE")"); done
+    median_figure "from the store to the start of sampling" ms at-most 20 "${ms[@]}"
+}
+
+# Of the broker and the worker, once most addresses have been met.
+measure_cost_of_a_sample() {
+    local us=() floors=() collector before samples
+    trigger "$redis" 0
+    sleep 4
+    mapfile -t collector < <(pgrep --session "$SANDBOX_PMCD_PID" --full 'flamegraph-helper collect')
+    for _ in $(seq "$RUNS"); do
+        before=$(cpu_ns "${collector[@]}") samples=$(redis_cpu_samples)
+        sleep 4
+        us+=("$(calculate "($(cpu_ns "${collector[@]}") - $before) / 1000 / ($(redis_cpu_samples) - $samples)")")
+    done
+    pmflamegraph stop "$job" >/dev/null
+    wait_until is_done
+    for _ in $(seq "$RUNS"); do floors+=("$(drain-ring "$redis" "$RATE" 3)"); done
+    median_figure "the collector's CPU for a sample, once warm" us at-most 5 "${us[@]}"
+    median_figure "  a reader that only drains the same rings" us '' '' "${floors[@]}"
+}
+
+# job.samples moves only once a second.
+redis_cpu_samples() {
+    echo $(($(cpu_ns "$redis") * RATE / 1000000000))
+}
+
+measure_idle_agent() {
+    local agent before
+    agent=$(pgrep --parent "$SANDBOX_PMCD_PID") before=$(cpu_ns "$agent")
+    sleep 5
+    figure "an idle agent's CPU in 5 s" $((($(cpu_ns "$agent") - before) / 1000)) us at-most 0
+    figure "  its RSS" "$(calculate "$(ps -o rss= -p "$agent") / 1024" 1)" MB at-most 8
 }
 
 # worst_error FILE: over the functions of qa/workloads/shares.c, in points.
@@ -129,9 +164,12 @@ compare_shares() {
     figure "  perf" "$(worst_error peer-split.folded)" points
 }
 
+measure_idle_agent
 start_loaded_redis
+measure_memory
+measure_start
+measure_cost_of_a_sample
 compare_cost
 measure_waits
-measure_memory
 kill "$load" "$redis"
 compare_shares

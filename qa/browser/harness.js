@@ -38,7 +38,7 @@ export class Tab {
   static async open(browser, url, prepare = () => {}) {
     const tab = new Tab();
     tab.page = await browser.newPage();
-    tab.page.setDefaultTimeout(120_000);
+    tab.page.setDefaultTimeout(Number(process.env.PATIENCE_MS ?? 120_000));
     tab.page.on("pageerror", (error) => tab.errors.push(error));
     await prepare(tab.page);
     await tab.page.goto(url);
@@ -116,8 +116,18 @@ export class Tab {
     return this.page.$eval(selector, (found) => found.innerText.replace(/\s+/g, " "));
   }
 
-  async untilStatusHas(words) {
-    const has = (part) => document.querySelector(".status")?.textContent.includes(part);
-    await this.page.waitForFunction(has, { polling: 20 }, words);
+  async until(selector, words) {
+    const has = (where, part) =>
+      document.querySelector(where)?.innerText.replace(/\s+/g, " ").includes(part);
+    try {
+      await this.page.waitForFunction(has, { polling: 20 }, selector, words);
+    } catch (cause) {
+      const all = await this.page.evaluate(() => document.documentElement.innerText);
+      throw new Error(`no "${words}" in ${selector}: ${JSON.stringify(all)}`, { cause });
+    }
+  }
+
+  untilStatusHas(words) {
+    return this.until(".status", words);
   }
 }

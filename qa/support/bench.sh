@@ -22,6 +22,22 @@ median() {
     printf '%s\n' "$@" | sort -g | awk '{ v[NR] = $1 } END { print v[int((NR + 1) / 2)] }'
 }
 
+# spread NUMBER...: as "LEAST to MOST".
+spread() {
+    printf '%s\n' "$@" | sort -g | sed -n '1h; $ { H; x; s/\n/ to /p }'
+}
+
+# median_figure WHAT UNIT BOUND TARGET NUMBER...: BOUND and TARGET may be empty.
+median_figure() {
+    figure "$1 ($(spread "${@:5}"))" "$(median "${@:5}")" "$2" "$3" "$4"
+}
+
+# cpu_ns PID...: what all their threads have used.
+cpu_ns() {
+    local pid
+    for pid; do cat "/proc/$pid"/task/*/schedstat; done | awk '{ sum += $1 } END { printf "%.0f\n", sum }'
+}
+
 need_flamegraph_scripts() {
     [[ -x ${FLAMEGRAPH_SCRIPTS:-}/flamegraph.pl ]] ||
         fail "set FLAMEGRAPH_SCRIPTS to a checkout of github.com/brendangregg/FlameGraph"

@@ -141,6 +141,20 @@ is_stopped() {
     grep -q '^State:.T' "/proc/$1/status"
 }
 
+has_used_cpu() {
+    (($(cut -d ' ' -f 14 "/proc/$1/stat") >= 3))
+}
+
+# expect_right_at_every_step SHAPE STEPS: sampling may never meet some instruction; this does.
+expect_right_at_every_step() {
+    spawn ./shapes "$1" 600000
+    wait_until grep -q shapes "/proc/$SPAWNED/comm"
+    wait_until has_used_cpu "$SPAWNED"
+    walk-stopped "$SPAWNED" "$2" >steps
+    kill "$SPAWNED"
+    expect_equal "$(sort -u steps | head -n 20)" "" "in $1, the list of bad places"
+}
+
 # agrees_with_eu_stack PID: stops the process wherever it is, and compares every frame's address.
 agrees_with_eu_stack() {
     kill -STOP "$1"

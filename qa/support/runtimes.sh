@@ -170,6 +170,7 @@ throughput_loss() {
         losses+=("$(calculate "100 * (1 - 2 * $during / ($before + $after)) * 99 / $hz" 3)")
     done
     calculate "$(median "${losses[@]}")"
+    spread "${losses[@]}" >losses.spread
 }
 
 # cost_figure LABEL [KEY=VALUE...]: of profiling $TARGET. It leaves the figure in $LOSS.
@@ -178,5 +179,5 @@ cost_figure() {
     shift
     LOSS=$(throughput_loss "$hz" pmflamegraph record --local "pid=$TARGET" "hz=$hz" seconds=60 \
         "$@" -o cost.folded)
-    figure "$label: throughput lost at 99 Hz" "$LOSS" % at-most 1
+    figure "$label: throughput lost at 99 Hz ($(<losses.spread))" "$LOSS" % at-most 1
 }

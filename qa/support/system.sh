@@ -54,10 +54,11 @@ expect_failure() {
 
 # wait_until COMMAND...: polls until it succeeds. The limit only ends a test that has failed.
 wait_until() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + 60)) polls=0
     until "$@"; do
         ((SECONDS < deadline)) || fail "gave up waiting for: $*"
-        sleep 0.02
+        # Asking costs CPU time that the other tests need.
+        if ((polls++ < 3)); then sleep 0.02; else sleep 0.08; fi
     done
 }
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 static ARRAY(struct CMUnitTest) tests;
+char unit_context[64];
 
 void unit_register(const char *name, CMUnitTestFunction test)
 {
@@ -13,6 +14,7 @@ void unit_fail(const char *file, int line, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
+    print_error("%s", unit_context);
     vprint_error(format, args);
     va_end(args);
     print_error("\n");

@@ -21,6 +21,9 @@ void unit_register(const char *name, CMUnitTestFunction test);
     }                                                                                              \
     static void promise(__attribute__((unused)) void **state)
 
+/* Said before a failure, to tell which of a test's cases it was. */
+extern char unit_context[64];
+
 /* cmocka's own failures do not return either, but do not tell the static analyser so. */
 __attribute__((noreturn, format(printf, 3, 4))) void unit_fail(const char *file, int line,
                                                                const char *format, ...);
@@ -36,6 +39,14 @@ void unit_expect_error(const char *file, int line, struct error *err, enum error
         const char *text_ = (text), *part_ = (part);                                               \
         if (!strstr(text_, part_))                                                                 \
             unit_fail(__FILE__, __LINE__, "no \"%s\" in \"%s\"", part_, text_);                    \
+    } while (0)
+
+/* For a call that returns NULL or what is wrong. */
+#define EXPECT_NO(flaw)                                                                            \
+    do {                                                                                           \
+        const char *flaw_ = (flaw);                                                                \
+        if (flaw_)                                                                                 \
+            unit_fail(__FILE__, __LINE__, "%s: %s", #flaw, flaw_);                                 \
     } while (0)
 
 #define EXPECT_OK(call)                                                                            \

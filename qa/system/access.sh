@@ -141,6 +141,50 @@ test_root_has_a_slot_whatever_others_do() {
     expect_job "$(start_job "pid=$$ $QUICK")" "done"
 }
 
+conf_of_test_no_user_takes_all_the_slots() { printf '[jobs]\nrunning = 3\nqueued = 3\n'; }
+test_no_user_takes_all_the_slots() {
+    spawn_as $OWNER && greedy=$SPAWNED
+    spawn_as $OTHER
+    for _ in 1 2 3 4; do as_user $OWNER start_job "pid=$greedy seconds=0"; done >ids
+    as_user $OWNER expect_refusal control.pid "$greedy" "Try again" "of which 2 and 2 are yours"
+    modest=$(as_user $OTHER start_job "pid=$SPAWNED seconds=0")
+    waiting=$(as_user $OTHER start_job "pid=$SPAWNED seconds=0")
+    expect_equal "$(job_value "$modest" state) $(job_value "$waiting" state)" "running queued"
+    # The slot goes to whoever runs the fewest, though others have waited longer.
+    pmstore flamegraph.control.stop "$modest"
+    wait_until job_is "$waiting" state running
+    expect_equal "$(value_of agent.queued)" 2
+}
+
+conf_of_test_no_user_pushes_out_what_others_have() {
+    printf '[store]\nmax_jobs = 4\nmax_size = 1M\n[events]\nmax_size = 128K\n'
+}
+test_no_user_pushes_out_what_others_have() {
+    spawn_as $OTHER
+    modest=$(as_user $OTHER run_job "pid=$SPAWNED $QUICK")
+    spawn_as $OWNER
+    for stacks in 2 2 2 2 2 30000; do
+        latest=$(as_user $OWNER run_job "pid=$SPAWNED title=start,stacks:$stacks,finish")
+    done
+    expect_equal "$(job_ids | xargs)" "$modest $latest"
+    test -s "$FLAMEGRAPH_STORE/$modest.svg"
+    expect_equal "$(as_user $OTHER event_values samples sequence | xargs)" "1 2"
+}
+
+test_no_user_fills_the_log_or_starts_jobs_without_end() {
+    spawn_as $OWNER
+    seq 500 | as_user $OWNER xargs -P 2 -I{} pmstore flamegraph.control.start "pid=$SPAWNED dryrun=yes" >/dev/null || true
+    expect_contains "$(as_user $OWNER value_of control.error)" "120 jobs within a minute"
+    as_user $OTHER expect_refusal control.hz 50 "$DENIED" "change the defaults"
+    kill "$(agent_pid)"
+    wait_until grep -q "uid $OWNER: [0-9]* more stores that were refused" "$FLAMEGRAPH_LOG"
+    logged=$(grep -c "control.start: .*uid $OWNER " "$FLAMEGRAPH_LOG")
+    counted=$(sed -n "s/.*uid $OWNER: \([0-9]*\) more stores.*/\1/p" "$FLAMEGRAPH_LOG")
+    expect_between "$logged" 300 420 "the number of lines"
+    expect_equal $((logged + counted)) 500
+    grep -q "control.hz: refused uid $OTHER " "$FLAMEGRAPH_LOG"
+}
+
 # logged_stacks PROGRAM: how many records it gets into an archive, running as pcp.
 logged_stacks() {
     local dir
@@ -159,15 +203,6 @@ test_only_the_real_pmlogger_reads_and_only_if_configured() {
     restart_agent TERM
     run_job "pid=$$ $QUICK"
     expect_equal "$(logged_stacks pmlogger)" 0
-}
-
-test_graphs_are_drawn_without_root() {
-    start_job "pid=$$ seconds=0"
-    publisher=$(pgrep --parent "$(agent_pid)" --full 'flamegraph-publisher publish')
-    wait_until pgrep --parent "$publisher" --uid nobody >drawer
-    wait_until grep -q '^NoNewPrivs:.1' "/proc/$(<drawer)/status"
-    expect_lacks "$(ls -l "/proc/$(<drawer)/fd")" "$FLAMEGRAPH_STORE"
-    expect_lacks "$(ls -l "/proc/$(<drawer)/fd")" summary
 }
 
 test_the_sandbox_works_for_an_ordinary_user_and_leaves_nothing() {

@@ -190,6 +190,8 @@ test_a_gap_is_reported_and_its_samples_count_as_lost() {
     live=$(stop_job)
     kill -CONT "$LOGGER"
     wait_until is_logged_to_its_end archive
+    # The job's end and its last stacks are of two metrics, and need not come in one fetch.
+    wait_until eval 'pmflamegraph replay -a archive 2>&1 >/dev/null | grep "pmlogger fell behind"'
     stop_logger
 
     pmflamegraph replay -a archive -o gap.json 2>gap.log

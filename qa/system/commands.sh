@@ -127,11 +127,10 @@ test_refusals_name_their_cause_and_start_no_job() {
     expect_failure 1 "cannot write absent/x.svg" pmflamegraph record "pid=$$" -o absent/x.svg
     expect_failure 2 "leave out -o" pmflamegraph record --detach "pid=$$" -o x.svg
     expect_failure 2 "add --local" pmflamegraph record -- true
-    expect_failure 2 "one host at a time" pmflamegraph record -h local: -h local: "pid=$$"
     expect_failure 1 "cannot reach pmcd" pmflamegraph jobs -h "unix:$PWD/absent"
     expect_failure 1 "there is no job 'latest'" pmflamegraph get latest
     expect_failure 1 "there is no job 'x'" pmflamegraph stop x
-    expect_failure 2 "--last is not available" pmflamegraph get latest --last 5s
+    expect_failure 1 "there is no job 'x'" pmflamegraph get x --last 5s
     expect_failure 2 "did you mean 'record'" pmflamegraph recrod
     expect_equal "$(pmflamegraph jobs --json)" "[]"
 }

@@ -91,7 +91,7 @@ test_json_has_every_stack_and_its_fields() {
     echo 'not a stack' | cat stacks.folded - | pmflamegraph render -o out.json
     jq -r '.stacks[] | "\(.frames | join(";")) \(.count)"' out.json | cmp - stacks.folded
     expect_equal "$(jq -r 'keys_unsorted | join(" ")' out.json)" "format version job name title \
-host target kind count_name unit weight_per_count start end hz quality notes total stacks"
+host target kind count_name unit weight_per_count start end hz quality latency notes total stacks"
     expect_equal "$(jq -c '[.version, .total, (.notes | length)]' out.json)" "[1,40,1]"
 }
 

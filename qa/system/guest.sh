@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# What needs a machine of its own: sampling the whole host, and cgroup v1's perf_event hierarchy.
+# What needs a machine of its own: sampling the whole host, cgroup v1's perf_event hierarchy,
+# and the faults that come from its settings: a kernel that throttles, and a stepped clock.
 # It runs in an emulated guest, on Debian's own kernel.
 # shellcheck source=qa/support/collector.sh
 source "$ROOT/qa/support/collector.sh"
@@ -60,4 +61,39 @@ END
     expect_share host.folded swapper 0 0
     expect_share container.folded '^shapes;_start;.*;large_inner;' 90 100
     expect_contains "$(cat plan)" "one for each CPU, on /sys/fs/cgroup/perf_event/docker"
+}
+
+test_a_throttling_kernel_and_a_stepped_clock_are_survived_and_named() {
+    build_shapes
+    run_in_guest <<'END'
+shapes split 600000 &
+target=$!
+until grep -q shapes /proc/$target/comm; do sleep 0.1; done
+step() {
+    pmflamegraph record --local pid=$target seconds=0 -o $1.json -o $1.svg 2>$1.log &
+    until [ -s $1.log ]; do sleep 0.1; done
+    date -s "@$(($(date +%s) + $2))"
+    sleep 2.5
+    kill $!
+    wait $!
+    echo $? >$1.status
+}
+step forward 86400
+step back -86400
+echo 1 >/proc/sys/kernel/perf_event_max_sample_rate
+pmflamegraph record --local pid=$target seconds=1 hz=999 -o throttled.json -o throttled.svg
+echo $? >throttled.status
+grep State /proc/$target/status >state
+ps | grep -c '[f]lamegraph' >left
+END
+    expect_equal "$(cat ./*.status | xargs) $(<left) $(find . -maxdepth 1 -name '.?*')" "0 0 0 0 "
+    expect_contains "$(<state)" running
+    for fault in "forward:stepped by +86" "back:stepped by -86" "throttled:The kernel withheld about"; do
+        name=${fault%%:*}
+        xmllint --noout "$name.svg"
+        expect_contains "$(jq -r '.notes[]' "$name.json")" "${fault#*:}"
+        jq -e '.quality.samples > 0 and .end >= .start' "$name.json"
+        echo "$name" >>"$QA_FAULTS"
+    done
+    jq -e '.quality.lost > 0' throttled.json
 }

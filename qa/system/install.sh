@@ -21,7 +21,7 @@ test_destdir_gets_everything_and_keeps_the_configuration() {
     make_install DESTDIR="$PWD/my stage"
     cd "my stage" || exit
     for program in "$BUILT"/bin/*; do
-        cmp "$program" "$(find . -type f -name "${program##*/}")"
+        cmp "$program" "$(find . -type f -executable -name "${program##*/}")"
     done
     for page in "$ROOT"/man/*.[0-9]; do
         cmp "$page" "usr/share/man/man${page##*.}/${page##*/}"

@@ -210,6 +210,7 @@ test_a_jvm_that_would_die_of_sigquit_is_asked_without_it() {
 
 test_a_jvm_that_forbids_attaching_is_left_alone() {
     start_strange_java -XX:+DisableAttachMechanism
+    expect_contains "$(pmflamegraph doctor -p "$TARGET" || true)" "shows only the names that a perf map gives"
     record_target x.folded 100
     expect_contains "$(<record.log)" 'started with -XX:+DisableAttachMechanism'
     expect_lacks "$(<x.folded)" Requests

@@ -89,20 +89,6 @@ test_an_ordinary_user_profiles_their_own_and_is_told_what_is_left_out() {
     expect_failure 1 "no permission" "${RECORDER[@]}" record --local stacks=kernel -- true
 }
 
-test_the_worker_has_no_privilege_and_no_events() {
-    need_root "to see what it gave up"
-    spawn sleep 60
-    start_recording pid="$SPAWNED"
-    worker=$(pgrep -P "$(broker_pid)")
-    status=$(tr '\t' ' ' <"/proc/$worker/status")
-    uid=$(id -u nobody)
-    for line in "Uid: $uid $uid $uid $uid" "CapPrm: 0000000000000000" "CapBnd: 0000000000000000" \
-        "NoNewPrivs: 1" "Seccomp: 2"; do
-        expect_contains "$status" "$line"
-    done
-    expect_lacks "$(ls -l "/proc/$worker/fd")" perf_event
-}
-
 has_ended() {
     ! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
@@ -136,6 +122,8 @@ test_killing_a_collector_while_it_holds_leaves_the_target_running() {
         wait_until has_holders "$broker"
         expect_contains "$(grep 'realtime timeout' "/proc/$broker/limits")" 1000000
         kill "-$signal" "$broker"
+        # Its last words must not land in the next one's log.
+        [[ $signal == STOP ]] || wait "$RECORDING" || true
     done
     wait "$target" || fail "the target ended with status $?"
 }

@@ -97,7 +97,7 @@ test_options_may_be_spelled_as_for_flamegraph_pl() {
 
 test_wrong_values_are_refused_with_the_remedy() {
     echo "$STACKS" >stacks
-    expect_failure 2 "use one of mixed, hot, mem" pmflamegraph render --colors pink stacks
+    expect_failure 2 "use one of mixed, " pmflamegraph render --colors pink stacks
     expect_failure 2 "#rrggbb" pmflamegraph render --bgcolors '#12' stacks
     expect_failure 2 "--width needs a number from 50" pmflamegraph render --width nan stacks
     expect_failure 2 "--minwidth needs a number" pmflamegraph render --minwidth 5%% stacks

@@ -79,7 +79,7 @@ test_the_vdso_is_unwound() {
 
 test_plt_stubs_prologues_epilogues_and_expressions_are_unwound() {
     build_shapes -fno-builtin
-    expect_contains "$(readelf -wf shapes)" DW_CFA_expression
+    [[ $(uname -m) != x86_64 ]] || expect_contains "$(readelf -wf shapes)" DW_CFA_expression
     record stacks=user hz=4999 -- ./shapes short-calls 600
     expect_share out.folded ';main;short_calls' 98 100
     expect_share out.folded ';realigned;(brief;)?strlen@plt$' 100 100 ';strlen@plt$'
@@ -160,6 +160,9 @@ test_every_address_agrees_with_eu_stack_on_a_stopped_process() {
     done
 }
 
-has_used_cpu() {
-    (($(cut -d ' ' -f 14 "/proc/$1/stat") >= 3))
+test_the_stack_is_right_after_every_single_instruction() {
+    build_shapes -fno-builtin
+    expect_right_at_every_step short-calls 500
+    expect_right_at_every_step vdso 500
+    expect_right_at_every_step libc 3000
 }

@@ -7,6 +7,7 @@
 #include "collector/arguments.h"
 #include "collector/message.h"
 #include "request/request.h"
+#include "support/synthetic.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -15,11 +16,13 @@ static struct request *request;
 static char **words;
 static struct quality quality;
 static sigset_t stop_signal;
+static unsigned cpu_count = 1;
+static uint64_t past_ns; /* the time that messages get, or 0 for now */
 
 static void send(struct message message)
 {
     AUTO(buffer_release) struct buffer bytes = { 0 };
-    message.time_ns = clock_wall_ns();
+    message.time_ns = past_ns ? past_ns : clock_wall_ns();
     message_encode(&message, &bytes);
     if (!file_write_all(STDOUT_FILENO, bytes.data, bytes.size))
         _exit(1);
@@ -33,7 +36,8 @@ static void send_stack(const char *stack, unsigned count)
         MESSAGE_STACK,
         .stack = { pid, pid, "worker", "/fake.slice", stack, count, weight },
     };
-    message.stack.ticks[clock_wall_ns() / NS_PER_MS % 1000 / MESSAGE_TICK_MS] = count;
+    message.stack
+        .ticks[(past_ns ? past_ns : clock_wall_ns()) / NS_PER_MS % 1000 / MESSAGE_TICK_MS] = count;
     quality.samples += count;
     send(message);
 }
@@ -51,6 +55,18 @@ static void stacks(unsigned count)
         AUTO(free)
         char *stack = xasprintf("fake;main;group_%u;work_%" PRIu64, i % 50, quality.samples);
         send_stack(stack, 1);
+    }
+}
+
+/* That many stacks of 10,000 frames, which have only their first in common. */
+static void towers(unsigned count)
+{
+    AUTO(buffer_release) struct buffer stack = { 0 };
+    for (unsigned i = 0; i < count; i++, stack.size = 0) {
+        buffer_printf(&stack, "fake;tower_%u", i);
+        for (int depth = 2; depth < 10000; depth++)
+            buffer_add_text(&stack, ";f");
+        send_stack(buffer_text(&stack), 1);
     }
 }
 
@@ -87,6 +103,54 @@ static void run(unsigned unused)
 static void idle(unsigned unused)
 {
     pass_time(false);
+}
+
+static void cpus(unsigned count)
+{
+    cpu_count = count;
+}
+
+/* What follows happened that many seconds ago, until catch-up. */
+static void past(unsigned seconds)
+{
+    past_ns = (clock_wall_ns() / NS_PER_SECOND - seconds) * NS_PER_SECOND;
+}
+
+static uint64_t sampled_until_ns;
+
+/* The samples of busy CPUs, for each second that has passed. */
+static void catch_up(unsigned unused)
+{
+    AUTO(buffer_release) struct buffer bytes = { 0 };
+    unsigned count = cpu_count * request->hz;
+    sampled_until_ns = past_ns ? past_ns : sampled_until_ns;
+    for (past_ns = 0; sampled_until_ns + NS_PER_SECOND <= clock_wall_ns(); bytes.size = 0) {
+        for (unsigned i = 0; i < count; i++) {
+            struct message sample =
+                synthetic_sample(i % cpu_count, sampled_until_ns + i * NS_PER_SECOND / count,
+                                 NS_PER_SECOND / request->hz);
+            message_encode(&sample, &bytes);
+        }
+        quality.samples += count;
+        sampled_until_ns += NS_PER_SECOND;
+        message_encode(&(struct message){ MESSAGE_PROGRESS, sampled_until_ns, .quality = quality },
+                       &bytes);
+        if (!file_write_all(STDOUT_FILENO, bytes.data, bytes.size))
+            _exit(1);
+    }
+}
+
+/* After catch-up: goes on like that until SIGTERM. */
+static void busy(unsigned unused)
+{
+    struct timespec step = clock_timespec(200 * NS_PER_MS);
+    while (sigtimedwait(&stop_signal, NULL, &step) < 0)
+        catch_up(0);
+}
+
+static void slow(unsigned slowdown)
+{
+    send((struct message){ MESSAGE_SLOWDOWN, .slowdown = slowdown });
 }
 
 static void chatter(unsigned unused)
@@ -136,6 +200,8 @@ static const struct {
     { "start", start }, { "stacks", stacks },   { "oddities", oddities }, { "run", run },
     { "idle", idle },   { "chatter", chatter }, { "hang", hang },         { "plan", plan },
     { "fail", fail },   { "finish", finish },   { "crash", crash },       { "garbage", garbage },
+    { "cpus", cpus },   { "past", past },       { "catch-up", catch_up }, { "busy", busy },
+    { "slow", slow },   { "towers", towers },
 };
 
 /* Any other word is sent as a note. */

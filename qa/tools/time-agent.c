@@ -2,6 +2,7 @@
  *
  *   time-agent fetch SECONDS   the 99th percentile of a fetch of flamegraph.job.state, in µs
  *   time-agent done JOB        waits for the job; the ms from the end of its sampling to `done`
+ *   time-agent start REQUEST   runs it; the ms from just before its store to the start of sampling
  */
 #include "pmapi/agent.h"
 
@@ -49,12 +50,30 @@ static struct error *time_done(struct agent *agent, const char *id)
     return NULL;
 }
 
+static struct error *time_start(struct agent *agent, const char *request)
+{
+    uint64_t asked_ns = clock_wall_ns();
+    TRY(agent_store(agent, METRIC_CONTROL_START, request));
+    AUTO(catalog_release) struct catalog catalog = { 0 };
+    struct job *job;
+    do {
+        usleep(100000);
+        TRY(agent_find(agent, "latest", &catalog, &job));
+    } while (!job_is_over(job));
+    if (job_has_failed(job))
+        return error_new(ERROR_FAILED, "the job failed: %s", job->error);
+    printf("%.1f\n", (double)(job->started_ns - asked_ns) / NS_PER_MS);
+    return NULL;
+}
+
 static struct error *run(int argc, char **argv)
 {
     if (argc != 3)
-        return error_new(ERROR_USAGE, "usage: time-agent fetch SECONDS | done JOB");
+        return error_new(ERROR_USAGE, "usage: time-agent fetch SECONDS | done JOB | start REQUEST");
     AUTO(agent_free) struct agent *agent = NULL;
     TRY(agent_connect(&(struct pcp_options){ 0 }, &agent));
+    if (text_equal(argv[1], "start"))
+        return time_start(agent, argv[2]);
     return text_equal(argv[1], "fetch") ? time_fetches(agent, strtod(argv[2], NULL))
                                         : time_done(agent, argv[2]);
 }

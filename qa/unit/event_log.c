@@ -2,6 +2,10 @@
 #include "base/clock.h"
 #include "support/unit.h"
 
+enum {
+    REPLY_BYTES = 50000 /* a few blocks, and part of one */
+};
+
 struct follower {
     struct rights rights;
     struct event_reader reader;
@@ -19,7 +23,9 @@ static void add(struct event_log *log, uint64_t sequence, const char *owner)
 /* Returns false once there is nothing more. */
 static bool fetch(struct event_log *log, struct follower *follower)
 {
-    const pmEventArray *array = event_log_read(log, &follower->reader, &follower->rights);
+    const pmEventArray *array =
+        event_log_read(log, &follower->reader, &follower->rights, REPLY_BYTES);
+    EXPECT(array->ea_len <= REPLY_BYTES);
     const char *at = (const char *)array->ea_record;
     for (int i = 0; i < array->ea_nrecords; i++) {
         const pmEventRecord *record = (const void *)at;
@@ -63,5 +69,25 @@ TEST(each_reader_gets_each_of_its_records_once_or_is_told_that_it_missed_it)
     EXPECT(eager.got == total && !eager.missed);
     EXPECT(slow.missed && slow.got + slow.missed == total);
     EXPECT(owner.missed && owner.got + owner.missed == owned);
+    event_log_release(&log);
+}
+
+TEST(a_flood_pushes_out_only_its_owners_records)
+{
+    struct event_log log = { 199, 256 * 1024, .max_age_ns = 3600 * NS_PER_SECOND };
+    struct follower modest = { .rights.user = OWNER_UID_PREFIX "7" },
+                    root = { .rights.administrator = true };
+    fetch(&log, &modest);
+    uint64_t total = 100000;
+    for (uint64_t sequence = 1; sequence <= total; sequence++) {
+        if (sequence % 7001 == 1)
+            fetch(&log, &root);
+        add(&log, sequence, sequence % 200 ? OWNER_UID_PREFIX "8" : OWNER_UID_PREFIX "7");
+        EXPECT(log.bytes <= log.max_bytes);
+    }
+    while (fetch(&log, &modest) | fetch(&log, &root))
+        continue;
+    EXPECT(modest.got == total / 200 && !modest.missed);
+    EXPECT(root.missed && root.got + root.missed == total);
     event_log_release(&log);
 }

@@ -87,6 +87,18 @@ TEST(a_time_of_day_may_lie_before_the_archive_began)
     expect_window("@2026-03-13 03:12:00", "@2026-03-14 03:12:09", -86400, 9);
 }
 
+TEST(a_time_of_day_is_ambiguous_only_in_archives_that_reach_it_again)
+{
+    struct window from_now = { NOW_NS, UINT64_MAX };
+    struct window day = { NOW_NS, NOW_NS + 86399 * NS_PER_SECOND };
+    struct window days = { NOW_NS, NOW_NS + 86400 * NS_PER_SECOND };
+    EXPECT_INT(window_start_recurs("@03:12", days, from_now), true);
+    EXPECT_INT(window_start_recurs("@03:12", day, from_now), false);
+    EXPECT_INT(window_start_recurs("@2026-03-14 03:12", days, from_now), false);
+    EXPECT_INT(window_start_recurs("0", days, from_now), false);
+    EXPECT_INT(window_start_recurs(NULL, days, from_now), false);
+}
+
 TEST(a_window_that_is_empty_or_unreadable_is_refused)
 {
     struct window archive = { NOW_NS, NOW_NS + 600 * NS_PER_SECOND }, window;

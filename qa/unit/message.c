@@ -36,8 +36,8 @@ TEST(a_stack_that_would_forge_a_line_of_folded_text_is_refused)
 
 TEST(an_oversized_message_is_refused_before_it_arrives)
 {
-    uint32_t size = MESSAGE_MAX_BYTES + 1;
-    struct cursor stream = cursor_over(&size, sizeof(size));
+    uint32_t head[] = { MESSAGE_MAX_BYTES + 1, MESSAGE_STACK };
+    struct cursor stream = cursor_over(head, sizeof(head));
     struct message read;
     bool found;
     EXPECT_ERROR(message_decode(&stream, &read, &found), ERROR_MALFORMED, "bytes");

@@ -4,6 +4,7 @@
 #include "base/spell.h"
 #include "formats/output.h"
 #include "formats/pprof.h"
+#include "formats/protobuf.h"
 #include "profile/top.h"
 
 #include <zlib.h>
@@ -235,4 +236,38 @@ TEST(a_function_counts_once_in_each_stack_that_holds_it)
     EXPECT(top[0].self == 14 && top[0].total == 14);
     EXPECT_STR(names_text(profile->names, top[2].name), "g");
     EXPECT(top[2].self == 0 && top[2].total == 12);
+}
+
+/* Reading it for each of many lines would take the square of the file's size. */
+TEST(a_pprof_function_that_is_padded_out_is_refused)
+{
+    for (int padding = 1; padding <= 1000; padding *= 1000) {
+        AUTO(buffer_release) struct buffer file = { 0 }, part = { 0 };
+        protobuf_add_bytes(&file, PPROF_SAMPLE_TYPE, "\x08\x01\x10\x01", 4);
+        protobuf_add_bytes(&file, PPROF_STRING, "", 0);
+        protobuf_add_bytes(&file, PPROF_STRING, "a", 1);
+        protobuf_add_bytes(&file, PPROF_LOCATION, "\x08\x01\x22\x02\x08\x01", 6);
+        for (int i = 0; i < padding; i++)
+            protobuf_add_number(&part, PPROF_ID, 1);
+        protobuf_add_message(&file, PPROF_FUNCTION, &part);
+        AUTO(profile_free) struct profile *profile = profile_new();
+        if (padding == 1)
+            EXPECT_OK(pprof_read(file.data, file.size, NULL, false, profile));
+        else
+            EXPECT_ERROR(pprof_read(file.data, file.size, NULL, false, profile), ERROR_MALFORMED,
+                         "damaged");
+    }
+}
+
+TEST(time_in_a_lua_trace_is_its_functions_own)
+{
+    AUTO(profile_free) struct profile *profile = profile_new();
+    add(profile, "nginx;spin_[j];[LuaJIT trace]", 5);
+    add(profile, "nginx;[late sample];run;[LuaJIT trace]", 2);
+    size_t count;
+    AUTO(free) struct top_function *top = top_functions(profile, &count);
+    EXPECT_STR(names_text(profile->names, top[0].name), "spin_[j]");
+    EXPECT_INT(top[0].self, 5);
+    EXPECT_STR(names_text(profile->names, top[1].name), "[LuaJIT trace]");
+    EXPECT_INT(top[1].self, 2);
 }

@@ -21,8 +21,10 @@ TEST(nothing_is_held_on_an_isolated_cpu)
     struct ring ring = { .cpu = { 0, .isolated = true } };
     struct board *board;
     EXPECT_OK(board_new(1, &board));
-    struct holders *holders =
-        holders_start(&(struct events){ .rings = &ring, .ring_count = 1 }, board, NULL, -1);
+    struct holders *holders = holders_start(
+        &(struct events){
+            .plan = &(struct event_plan){ .bursty = false }, .rings = &ring, .ring_count = 1 },
+        board, NULL, -1);
     struct holder_census census = holders_census(holders);
     EXPECT(census.isolated == 1 && !census.realtime && !census.ordinary);
     EXPECT(holders_pin_partner(holders, 0, getpid()) < 0);
@@ -72,14 +74,15 @@ TEST(a_hold_is_exact_only_if_the_thread_left_at_once_and_stayed_away)
 
 TEST(a_sample_is_read_wherever_it_wraps_around_its_ring)
 {
-    uint64_t record[] = {
-        /* header, pid and tid, time, event; then a chain of 2 */
-        PERF_RECORD_SAMPLE | (uint64_t)PERF_RECORD_MISC_KERNEL << 32 | 29 * 8ULL << 48,
-        5 | 6ULL << 32, 77, 1, 2, PERF_CONTEXT_KERNEL, 0xffffffff81000000,
-        /* registers; then room for 16 bytes of stack, of which 8 are filled */
-        PERF_SAMPLE_REGS_ABI_64, [15] = 0x7000, [25] = 16, 0xabc, 0xdef, 8
+    uint64_t record[] = { /* header, pid and tid, time, event, period; then a chain of 2 */
+                          PERF_RECORD_SAMPLE | (uint64_t)PERF_RECORD_MISC_KERNEL << 32 |
+                              (13 + REGISTER_COUNT) * 8ULL << 48,
+                          5 | 6ULL << 32, 77, 1, 900, 2, PERF_CONTEXT_KERNEL, 0xffffffff81000000,
+                          /* registers; then room for 16 bytes of stack, of which 8 are filled */
+                          PERF_SAMPLE_REGS_ABI_64, [9 + BY_ARCHITECTURE(7, 31)] = 0x7000,
+                          [9 + REGISTER_COUNT] = 16, 0xabc, 0xdef, 8
     };
-    uint64_t data[32], copy[64];
+    uint64_t data[64], copy[128];
     struct ring ring = { .data = (void *)data, .size = sizeof(data) };
     for (size_t start = 0; start < COUNT_OF(data); start++) {
         for (size_t i = 0; i < COUNT_OF(record); i++)
@@ -88,11 +91,16 @@ TEST(a_sample_is_read_wherever_it_wraps_around_its_ring)
         struct ring_sample taken;
         EXPECT(!ring_peek(&ring, start * 8, start * 8 + sizeof(record) - 8, &found));
         EXPECT(ring_peek(&ring, start * 8, start * 8 + sizeof(record), &found));
-        EXPECT(ring_read_sample(&ring, &found, &taken));
+        EXPECT(ring_read_sample(&ring, &found,
+                                PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+                                    PERF_SAMPLE_STACK_USER,
+                                &taken));
         ring_copy_sample(&ring, &taken, copy);
         const struct sample *sample = (void *)copy;
         EXPECT(sample->tid == 6 && sample->time_ns == 77 && sample->flags == SAMPLE_IN_KERNEL);
+        EXPECT_INT(sample->weight, 900);
         EXPECT(sample->kernel_depth == 1 && sample->user.value[REGISTER_SP] == 0x7000);
-        EXPECT(sample->stack_bytes == 8 && memcmp(sample_stack(sample), &record[26], 8) == 0);
+        EXPECT(sample->stack_bytes == 8 &&
+               memcmp(sample_stack(sample), &record[10 + REGISTER_COUNT], 8) == 0);
     }
 }

@@ -1,5 +1,6 @@
 /* Generates code as a JIT does, and announces it in a perf map or, given "dump", in a jitdump. Each
- * step takes the same CPU time: `early`, then `late` elsewhere, then `reused` over `early`. */
+ * step takes the same CPU time: `early`, then `late` elsewhere, then `reused` over `early`.
+ * Given "silent", it runs one short step and announces nothing. */
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -10,7 +11,8 @@
 #include <unistd.h>
 
 enum {
-    PAGE = 4096
+    PAGE = 4096,
+    CODE_ADDRESS = 0x10000000,
 };
 
 /* push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
@@ -18,6 +20,7 @@ static const uint8_t loop[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff, 0xcf, 0x75, 
 
 static FILE *out;
 static int as_dump;
+static clock_t step_time = CLOCKS_PER_SEC * 6 / 10;
 
 static void open_output(void)
 {
@@ -66,19 +69,25 @@ static void announce(const uint8_t *code, const char *name)
 static void generate_and_run(uint8_t *code, const char *name)
 {
     memcpy(code, loop, sizeof(loop));
-    announce(code, name);
-    for (clock_t end = clock() + CLOCKS_PER_SEC * 6 / 10; clock() < end;)
+    if (name)
+        announce(code, name);
+    for (clock_t end = clock() + step_time; clock() < end;)
         ((void (*)(long))code)(1000000);
 }
 
 int main(int argc, char **argv)
 {
     as_dump = argc > 1 && strcmp(argv[1], "dump") == 0;
-    open_output();
-    uint8_t *memory =
-        mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint8_t *memory = mmap((void *)CODE_ADDRESS, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return 1;
+    if (argc > 1 && strcmp(argv[1], "silent") == 0) {
+        step_time /= 4;
+        generate_and_run(memory, NULL);
+        return 0;
+    }
+    open_output();
     generate_and_run(memory, "early");
     generate_and_run(memory + 256, "late");
     generate_and_run(memory, "reused");

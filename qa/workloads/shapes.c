@@ -153,7 +153,11 @@ FRAME void in_vdso(void)
 /* So short that much of its time is in its prologue, its epilogue and the PLT. */
 FRAME long brief(const char *text)
 {
+#ifdef __aarch64__
+    __asm__ volatile("" ::: "x19", "x20", "x21", "x22", "x23");
+#else
     __asm__ volatile("" ::: "rbx", "r12", "r13", "r14", "r15");
+#endif
     return (long)strlen(text) + 1;
 }
 
@@ -314,6 +318,13 @@ FRAME void plugins(void)
     }
 }
 
+static void changes_user(void)
+{
+    split();
+    if (setuid(atoi(arguments[0])) == 0)
+        large_outer();
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -333,6 +344,7 @@ int main(int argc, char **argv)
         { "threads", later_threads },
         { "renamed", renamed },
         { "fork", forks },
+        { "setuid", changes_user },
         { "crowd", crowd, 1 },
         { "leaderless", first_thread_exits, 1 },
         { "plugins", plugins, 1 },

@@ -1,7 +1,8 @@
 /* Go. Its frames unwind natively, but the garbage collector, C calls and the vDSO run on a thread's
  * system stack, while their callers lie on the goroutine's. That second stack is read in the hold.
  *
- * The offsets are the start of the runtime's `g` and `m`, unchanged since Go 1.17 put g in r14. */
+ * The offsets are the start of the runtime's `g` and `m`, unchanged since Go 1.17 put g in r14 on
+ * x86-64. */
 #include "runtimes/go/go.h"
 
 #include "base/text.h"
@@ -15,6 +16,7 @@ enum {
     G_M = 48,
     G_SAVED_SP = 56,
     G_SAVED_PC = 64,
+    G_SAVED_LINK = 96, /* or 88, once the field before it was dropped; a stack address follows it */
     M_G0 = 0,
     /* m.curg moves between versions, within these bounds. m.tls, below them, also holds g. */
     M_CURG_FIRST = 160,
@@ -45,7 +47,7 @@ static const struct {
     { "runtime.nanotime1", ROLE_BORROWS_STACK },
     { "runtime.walltime", ROLE_BORROWS_STACK },
     { "runtime.vgetrandom1", ROLE_BORROWS_STACK },
-    { "time.now", ROLE_BORROWS_STACK },
+    { "time.now", BY_ARCHITECTURE(ROLE_BORROWS_STACK, ROLE_ORDINARY) },
     { "runtime.mcall", ROLE_STARTS_SCHEDULER },
     { "runtime.goschedImpl", ROLE_SCHEDULES },
     { "runtime.schedule", ROLE_SCHEDULES },
@@ -59,13 +61,13 @@ static const struct {
 
 /* The start of a capture; the stack's bytes follow. */
 struct goroutine {
-    uint64_t saved_sp, saved_pc;
+    uint64_t saved_sp, saved_pc, saved_link;
     uint64_t start;
 };
 
 struct go {
     const struct runtime_target *target;
-    /* Learnt in captures. C code leaves no g in r14, so each thread's m is remembered. */
+    /* Learnt in captures. C code leaves no g in its register, so each thread's m is remembered. */
     _Atomic uint32_t curg_offset;
     struct {
         _Atomic uint64_t tid, m;
@@ -114,7 +116,7 @@ static bool is_m(struct remote *memory, uint64_t m)
 static uint64_t m_on_system_stack(struct go *go, const struct sample *sample, struct remote *memory)
 {
     __auto_type thread = &go->threads[(uint32_t)sample->tid % REMEMBERED_THREADS];
-    uint64_t g = sample->user.value[X86_R14], sp = sample->user.value[REGISTER_SP];
+    uint64_t g = sample->user.value[REGISTER_GOROUTINE], sp = sample->user.value[REGISTER_SP];
     uint64_t m = runs_on(memory, g, sp) ? remote_u64(memory, g + G_M) : 0;
     bool known = m && m == thread->m && thread->tid == (uint64_t)sample->tid && go->curg_offset;
     if (known && remote_u64(memory, m + go->curg_offset) == g)
@@ -143,7 +145,11 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
         return;
     uint64_t low = remote_u64(memory, g + G_STACK_LOW), high = remote_u64(memory, g + G_STACK_HIGH);
     struct goroutine goroutine = { remote_u64(memory, g + G_SAVED_SP),
-                                   remote_u64(memory, g + G_SAVED_PC), low };
+                                   remote_u64(memory, g + G_SAVED_PC), 0, low };
+    if (HAS_LINK_REGISTER)
+        goroutine.saved_link = remote_u64(memory, g + G_SAVED_LINK);
+    if (HAS_LINK_REGISTER && goroutine.saved_link - low < high - low)
+        goroutine.saved_link = remote_u64(memory, g + G_SAVED_LINK - 8);
     /* A call of the vDSO saves no stack pointer, so a small stack is taken whole. */
     if (high - low > MAX_COPIED_BYTES && goroutine.saved_sp > low && goroutine.saved_sp < high)
         goroutine.start = goroutine.saved_sp;
@@ -199,22 +205,49 @@ static enum step return_to_goroutine(const struct go *go, struct walk *walk)
     walk->registers = (struct registers){ 0 };
     registers_set(&walk->registers, REGISTER_SP, go->goroutine.saved_sp);
     registers_set(&walk->registers, REGISTER_PC, go->goroutine.saved_pc);
+    if (go->goroutine.saved_link)
+        registers_set(&walk->registers, REGISTER_RETURN, go->goroutine.saved_link);
     /* The placeholder's saved pc may be its very first byte. */
     walk->next_arrival = ARRIVAL_INTERRUPTED;
+    return STEP_MOVED;
+}
+
+/* With a link register, the signal handler has also pushed that register's value. */
+static enum step return_to_interrupted(struct walk *walk)
+{
+    enum step step = step_by_frame_size(walk);
+    walk->next_arrival = ARRIVAL_INTERRUPTED;
+    if (!HAS_LINK_REGISTER || step != STEP_MOVED)
+        return step;
+    uint64_t sp = walk->registers.value[REGISTER_SP], link;
+    if (!stack_read(&walk->stack, sp, &link))
+        return STEP_STUCK;
+    registers_set(&walk->registers, REGISTER_RETURN, link);
+    registers_set(&walk->registers, REGISTER_SP, sp + 16);
     return STEP_MOVED;
 }
 
 static enum step return_by_frame_pointer(const struct go *go, struct walk *walk)
 {
     /* Its first and last instructions run with no frame. */
-    if (walk->site->rule.frame_offset == sizeof(uint64_t))
-        return step_by_frame_size(walk);
     uint64_t fp = walk->registers.value[REGISTER_FP];
+    int32_t frame_bytes = walk->site->rule.frame_offset;
+    /* On arm64 the frame pointer is just below the stack pointer, or else that of the caller. */
+    if (HAS_LINK_REGISTER
+            ? !frame_bytes || fp + 8 == walk->registers.value[REGISTER_SP] + frame_bytes
+            : frame_bytes == 8)
+        return step_by_frame_size(walk);
+    if (HAS_LINK_REGISTER && !registers_know(&walk->registers, REGISTER_FP))
+        return STEP_STUCK;
     if (fp - go->goroutine_stack.start < go->goroutine_stack.size)
         walk->stack = go->goroutine_stack;
-    walk->registers.value[REGISTER_SP] = fp;
-    return rule_apply(&(struct unwind_rule){ .kind = RULE_FRAME_POINTER }, &walk->registers,
-                      &walk->stack);
+    registers_set(&walk->registers, REGISTER_SP, HAS_LINK_REGISTER ? fp + 8 : fp);
+    if (!HAS_LINK_REGISTER)
+        return rule_apply(&(struct unwind_rule){ .kind = RULE_FRAME_POINTER }, &walk->registers,
+                          &walk->stack);
+    /* Go's frames do not restore it, so it serves only once. */
+    walk->registers.known &= ~(1ULL << REGISTER_FP);
+    return step_by_frame_size(walk);
 }
 
 static bool step(void *state, struct walk *walk, enum step *result)
@@ -228,10 +261,9 @@ static bool step(void *state, struct walk *walk, enum step *result)
         return false;
     if (role != ROLE_PLACEHOLDER)
         walk_add_native(walk);
-    if (role == ROLE_INJECTED)
-        walk->next_arrival = ARRIVAL_INTERRUPTED;
     *result = role == ROLE_STARTS_SCHEDULER   ? STEP_ROOT
               : role == ROLE_LEAVES_GOROUTINE ? return_to_goroutine(go, walk)
+              : role == ROLE_INJECTED         ? return_to_interrupted(walk)
               : role == ROLE_BORROWS_STACK    ? return_by_frame_pointer(go, walk)
                                               : step_by_frame_size(walk);
     return true;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "runtimes/hotspot/frames.h"
 #include "runtimes/hotspot/perf_map.h"
+#include "runtimes/recognition.h"
 #include "worker/notes.h"
 
 struct hotspot {
@@ -21,13 +22,6 @@ static void hotspot_free(void *state)
 }
 DEFINE_AUTO(hotspot_free, struct hotspot *)
 
-static bool recognize(struct image *image, const char *path)
-{
-    uint64_t address;
-    return text_starts_with(text_basename(path), "libjvm.so") &&
-           image_find_symbol(image, "gHotSpotVMStructs", &address, NULL);
-}
-
 static struct error *attach(const struct runtime_target *target, struct buffer *version,
                             void **state)
 {
@@ -44,6 +38,13 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     hotspot->places.every_scope_recorded = vm_flag(vm, "DebugNonSafepoints") == VM_FLAG_ON;
     *state = take(&hotspot);
     return NULL;
+}
+
+static const char *shows_only(const void *state)
+{
+    const struct hotspot *hotspot = state;
+    return hotspot->walkable ? NULL
+                             : "only the names that a perf map gives, as it cannot be walked";
 }
 
 static void begin(void *state, struct walk *walk, struct cursor capture)
@@ -80,9 +81,10 @@ static bool step(void *state, struct walk *walk, enum step *step)
 
 const struct runtime hotspot_runtime = {
     .name = "Java",
-    .recognize = recognize,
+    .recognize = hotspot_recognize,
     .attach = attach,
     .detach = hotspot_free,
+    .shows_only = shows_only,
     .begin = begin,
     .step = step,
 };

@@ -6,6 +6,7 @@
 #include "runtimes/luajit/capture.h"
 #include "runtimes/luajit/labels.h"
 #include "runtimes/luajit/trace.h"
+#include "runtimes/recognition.h"
 
 #include <sys/param.h>
 
@@ -29,13 +30,6 @@ static const char *const chore_names[] = {
     [CHORE_LEAVING_TRACE] = "[LuaJIT trace exit]",
     [CHORE_COMPILING] = "[LuaJIT compiler]",
 };
-
-static bool recognize(struct image *image, const char *path)
-{
-    (void)path;
-    uint64_t address;
-    return image_find_symbol(image, "luaJIT_setmode", &address, NULL);
-}
 
 static struct error *attach(const struct runtime_target *target, struct buffer *version,
                             void **state)
@@ -189,7 +183,7 @@ static bool step_generated(struct luajit *lua, struct walk *walk, enum step *out
         return false;
     if (!in_trace)
         walk_add_native(walk);
-    walk_add_generated(walk, in_trace ? "[LuaJIT trace]" : "[native frames skipped]");
+    walk_add_generated(walk, in_trace ? FRAME_LUA_TRACE : "[native frames skipped]");
     *out = leave_entry(lua, walk, c_frame, C_FRAME_BYTES);
     return true;
 }
@@ -219,7 +213,7 @@ static void end(void *state, struct walk *walk)
 
 const struct runtime luajit_runtime = {
     .name = "LuaJIT",
-    .recognize = recognize,
+    .recognize = luajit_recognize,
     .attach = attach,
     .detach = detach,
     .capture = capture,

@@ -266,7 +266,7 @@ void trace_read_frames(struct lua_heap heap, uint64_t pc, struct stack stack, ui
             links.count = 0;
         keep_common(&links, out);
     }
-    if (out->count == depth)
+    if (depth && out->count == depth)
         out->frames[depth - 1].pc = pc_of_branch(heap, &out->frames[depth - 1]);
 }
 

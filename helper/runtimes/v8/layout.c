@@ -93,11 +93,6 @@ static uint32_t constant(struct image *image, const char *symbol)
     return cursor_u32(&bytes);
 }
 
-bool v8_layout_present(struct image *image)
-{
-    return constant(image, "v8dbg_SmiTagMask") || constant(image, major_symbol);
-}
-
 struct error *v8_layout_read(struct image *image, struct buffer *name, struct v8_layout *layout)
 {
     unsigned major = constant(image, major_symbol);

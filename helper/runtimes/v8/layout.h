@@ -119,7 +119,5 @@ struct v8_layout {
     int types[V8_TYPE_COUNT]; /* -1 for one that this version lacks */
 };
 
-bool v8_layout_present(struct image *image);
-
 /* Appends the version to `name`, even if it is not supported. */
 struct error *v8_layout_read(struct image *image, struct buffer *name, struct v8_layout *layout);

@@ -3,6 +3,7 @@
 #include "runtimes/v8/v8.h"
 
 #include "base/text.h"
+#include "runtimes/recognition.h"
 #include "runtimes/v8/builtins.h"
 #include "runtimes/v8/places.h"
 #include "runtimes/v8/positions.h"
@@ -16,12 +17,6 @@ struct v8 {
     struct cursor capture;
     bool in_handler; /* the sample fell in a bytecode handler that has no frame */
 };
-
-static bool recognize(struct image *image, const char *path)
-{
-    (void)path;
-    return v8_layout_present(image);
-}
 
 static void detach(void *state)
 {
@@ -252,7 +247,7 @@ static bool step(void *state, struct walk *walk, enum step *result)
 
 const struct runtime v8_runtime = {
     .name = "Node.js",
-    .recognize = recognize,
+    .recognize = v8_recognize,
     .attach = attach,
     .detach = detach,
     .capture = capture,

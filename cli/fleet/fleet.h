@@ -1,0 +1,64 @@
+/* One errand on many hosts at the same time.
+ *
+ * Each host gets a child process. libpcp blocks, and holds locks meanwhile that all threads share,
+ * so only a process keeps one host's silence, or a crash on its archive, from the others. */
+#pragma once
+
+#include "history/catalog.h"
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+enum {
+    FLEET_DEFAULT_PATIENCE_SECONDS = 3
+};
+
+struct member {
+    char *name;          /* for people; it holds no password */
+    const void *subject; /* for the errand: how to reach the host, or its archives */
+
+    /* What came back. A host that failed midway has both an error and a profile. */
+    struct error *error;
+    struct buffer text, pprof;
+    char *hostname; /* what its profile calls it, or NULL */
+    bool excused;   /* its error is named, but is no failure of the command */
+};
+
+struct fleet {
+    ARRAY(struct member) members;
+};
+
+void fleet_release(struct fleet *fleet);
+DEFINE_AUTO_VALUE(fleet_release, struct fleet)
+
+/* Takes `name`. */
+struct member *fleet_add(struct fleet *fleet, char *name, const void *subject);
+
+/* What a child works with, and leaves its results in. */
+struct visit {
+    const struct member *member;
+    int signals; /* as from signals_open(): the user wants it to finish now */
+    struct buffer text;
+    struct profile *profile;
+    struct pulse *pulse;
+};
+
+/* Tells that the host has answered, and will next be asked in `pause_ms`. Until then, and after
+ * that, it is its silence that is timed. */
+void visit_saw_job(struct visit *visit, const struct job *job, double planned_seconds,
+                   int pause_ms);
+
+/* Tells that what remains may take long: a transfer, or work of our own. */
+void visit_needs_time(struct visit *visit);
+
+struct errand {
+    struct error *(*run)(const void *context, struct visit *visit);
+    const void *context;
+    size_t at_once; /* 0 for all */
+    /* Once every host that is left has been silent or queued for this long, they are given up. */
+    double patience_seconds;
+    bool can_finish_early; /* else a signal ends the command */
+};
+
+/* Fills in each member that has no error yet. Only what stops the whole fleet is an error. */
+struct error *fleet_run(struct fleet *fleet, const struct errand *errand);

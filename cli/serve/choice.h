@@ -1,0 +1,29 @@
+/* Which samples a call asks for: its parameters source, job, last, from, to and keys. */
+#pragma once
+
+#include "history/selection.h"
+#include "serve/call.h"
+
+#include "profile/profile.h"
+
+struct choice {
+    const struct source *source;
+    struct request *keys;
+    struct selection selection; /* borrows `keys` and the call's strings */
+    uint64_t last_ns;           /* of a host's job; 0 for all of it */
+};
+
+/* `prefix` comes before each parameter's name. Release the choice after a failure too. */
+struct error *choice_read(const struct call *call, const char *prefix, struct choice *choice);
+void choice_release(struct choice *choice);
+DEFINE_AUTO_VALUE(choice_release, struct choice)
+
+/* Reads the chosen samples, over a connection of its own. */
+struct error *choice_profile(const struct choice *choice, struct profile **profile);
+
+/* Reads from and to, and leaves the side that is not given as it is. */
+struct error *choice_read_window(const struct call *call, const char *prefix,
+                                 struct window *window);
+
+/* Widened to the seconds that it touches. */
+struct window window_in_whole_seconds(struct window window);

@@ -1,0 +1,26 @@
+/* The process that answers one call. libpcp blocks, keeps a current context, and faults on some
+ * damaged archives; apart like this, a slow host or a bad archive costs one request. */
+#pragma once
+
+#include "serve/routes.h"
+
+#include <sys/types.h>
+
+struct errand {
+    pid_t pid; /* 0 once it has been waited for */
+    int fd;    /* its output, which never blocks */
+};
+
+struct error *errand_start(const struct route *route, struct call *call, struct errand *errand);
+
+/* Once its output has ended: why the answer is not whole, or NULL. */
+struct error *errand_finish(struct errand *errand);
+
+/* Kills it if it still runs, and does not wait for that. */
+void errand_release(struct errand *errand);
+
+/* Collects those that were killed, as far as they have ended. */
+void errand_reap_killed(void);
+
+/* Forks a process that ends when this one does. Returns as fork() does. */
+pid_t errand_fork(void);

@@ -1,0 +1,178 @@
+#include "serve/exchange.h"
+
+#include "serve/guard.h"
+#include "serve/response.h"
+
+#include "base/text.h"
+#include "request/request.h"
+
+#include <errno.h>
+
+enum {
+    MAX_BODY_BYTES = REQUEST_MAX_BYTES,
+    /* So that a host that hangs cannot take up all connections. */
+    MAX_ERRANDS_PER_SOURCE = 16,
+};
+
+static void wait_for_errand(struct exchange *exchange)
+{
+    exchange->is_waiting = true;
+    http.suspend_connection(exchange->connection);
+}
+
+void exchange_wake(struct exchange *exchange, bool abandoned)
+{
+    exchange->is_waiting = false;
+    exchange->is_abandoned = abandoned;
+    http.resume_connection(exchange->connection);
+}
+
+/* An answer that is not whole breaks the connection, so that no client takes it for one. */
+static ssize_t read_body(void *context, uint64_t position, char *out, size_t room)
+{
+    (void)position;
+    struct exchange *exchange = context;
+    if (exchange->is_abandoned)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    ssize_t size = read(exchange->errand.fd, out, room);
+    if (size > 0)
+        return size;
+    if (size < 0 && errno == EAGAIN) {
+        wait_for_errand(exchange);
+        return 0;
+    }
+    AUTO(error_free) struct error *err = errand_finish(&exchange->errand);
+    return err ? MHD_CONTENT_READER_END_WITH_ERROR : MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+/* The head is smaller than PIPE_BUF, so it comes whole or not at all. */
+static enum MHD_Result relay(struct exchange *exchange)
+{
+    struct answer_head head;
+    if (read(exchange->errand.fd, &head, sizeof(head)) == sizeof(head))
+        return respond_with_stream(exchange->connection, &head, read_body, exchange);
+    struct error *err = errand_finish(&exchange->errand);
+    return err ? respond_with_error(exchange->connection, 0, err) : MHD_NO;
+}
+
+static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, const char *name,
+                                     size_t name_size, const char *value, size_t value_size)
+{
+    (void)kind;
+    struct call *call = context;
+    /* A NUL would cut the value short: as part of the name, it gets the parameter refused. */
+    bool is_text = strlen(name) == name_size && (!value || strlen(value) == value_size);
+    *ARRAY_PUSH(&call->parameters) =
+        (struct parameter){ xasprintf("%s%s", name, is_text ? "" : " with NUL"),
+                            xstrdup(value ? value : "") };
+    return MHD_YES;
+}
+
+static struct error *dispatch(const struct exchanges *all, struct exchange *exchange)
+{
+    struct call *call = &exchange->call;
+    http.get_connection_values_n(exchange->connection, MHD_GET_ARGUMENT_KIND, add_parameter, call);
+    TRY(route_check(exchange->route, call));
+    if (strstr(exchange->route->parameters, " source "))
+        TRY(call_source(call, "source", &exchange->source));
+    size_t running = 0;
+    ARRAY_EACH (other, &all->open)
+        running += (*other)->errand.pid && (*other)->source == exchange->source;
+    if (running >= MAX_ERRANDS_PER_SOURCE)
+        return error_new(ERROR_BUSY, "%d requests for %s are under way: try again shortly",
+                         MAX_ERRANDS_PER_SOURCE,
+                         exchange->source ? exchange->source->name : "this");
+    return errand_start(exchange->route, call, &exchange->errand);
+}
+
+/* Sets *status where the error's kind would not give the right one. */
+static struct error *check(const struct exchanges *all, struct MHD_Connection *connection,
+                           const char *method, const char *path, unsigned *status)
+{
+    const char *host = http_header(connection, "Host");
+    if (!guard_is_loopback(host))
+        return error_new(ERROR_DENIED, "the dashboard answers only as 127.0.0.1 or localhost: "
+                                       "reach it through a tunnel, such as ssh -L");
+    const char *length = http_header(connection, "Content-Length");
+    uint64_t size = 0;
+    if (length && (!text_to_u64(length, &size) || size > MAX_BODY_BYTES))
+        return error_new(ERROR_LIMIT, "a request's body may have %d bytes", MAX_BODY_BYTES);
+    if (asset_find(path) && (text_equal(method, "GET") || text_equal(method, "HEAD")))
+        return NULL;
+    if (!guard_is_own_site(host, http_header(connection, "Origin"),
+                           http_header(connection, "Sec-Fetch-Site")))
+        return error_new(ERROR_DENIED, "the dashboard answers no other site's requests");
+    if (!guard_has_token(http_header(connection, "Authorization"), all->token)) {
+        *status = MHD_HTTP_UNAUTHORIZED;
+        return error_new(ERROR_DENIED, "send the dashboard's token as 'Authorization: Bearer "
+                                       "TOKEN'; it is in the address that serve printed");
+    }
+    const struct route *route = route_find(NULL, path);
+    if (!route)
+        return error_new(ERROR_NOT_FOUND, "there is no such route: see pmflamegraph-serve(1)");
+    if (!route_find(method, path)) {
+        *status = MHD_HTTP_METHOD_NOT_ALLOWED;
+        return error_new(ERROR_USAGE, "%s takes %s", route->path, route->method);
+    }
+    return NULL;
+}
+
+static enum MHD_Result begin(struct exchanges *all, struct MHD_Connection *connection,
+                             const char *method, const char *path, void **slot)
+{
+    unsigned status = 0;
+    struct error *err = check(all, connection, method, path, &status);
+    if (err)
+        return respond_with_error(connection, status, err);
+    struct exchange *exchange = xmalloc(sizeof(*exchange));
+    *exchange = (struct exchange){
+        .connection = connection,
+        .route = route_find(method, path),
+        .call.sources = all->sources,
+        .errand.fd = -1,
+    };
+    *slot = *ARRAY_PUSH(&all->open) = exchange;
+    return MHD_YES;
+}
+
+enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connection, const char *path,
+                                 const char *method, const char *version, const char *upload,
+                                 size_t *upload_size, void **slot)
+{
+    (void)version;
+    struct exchange *exchange = *slot;
+    if (!exchange)
+        return begin(context, connection, method, path, slot);
+    /* A body in chunks tells its size too late for an answer. */
+    if (exchange->is_abandoned || exchange->call.body.size + *upload_size > MAX_BODY_BYTES)
+        return MHD_NO;
+    if (*upload_size) {
+        buffer_add(&exchange->call.body, upload, *upload_size);
+        *upload_size = 0;
+        return MHD_YES;
+    }
+    if (!exchange->route)
+        return respond_with_asset(connection, asset_find(path));
+    if (exchange->errand.pid)
+        return relay(exchange);
+    struct error *err = dispatch(context, exchange);
+    if (err)
+        return respond_with_error(connection, 0, err);
+    wait_for_errand(exchange);
+    return MHD_YES;
+}
+
+void exchange_end(void *context, struct MHD_Connection *connection, void **slot,
+                  enum MHD_RequestTerminationCode why)
+{
+    (void)connection, (void)why;
+    struct exchanges *all = context;
+    AUTO(free) struct exchange *exchange = take(slot);
+    if (!exchange)
+        return;
+    for (size_t i = all->open.count; i--;)
+        if (all->open.items[i] == exchange)
+            all->open.items[i] = all->open.items[--all->open.count];
+    errand_release(&exchange->errand);
+    call_release(&exchange->call);
+}

@@ -1,0 +1,33 @@
+/* One HTTP request from its headers to the end of its response: it is checked, and then answered
+ * with an asset or by an errand. */
+#pragma once
+
+#include "serve/errand.h"
+#include "serve/http.h"
+
+struct exchange {
+    struct MHD_Connection *connection;
+    const struct route *route; /* NULL for an asset */
+    const struct source *source;
+    struct call call;
+    struct errand errand;
+    bool is_waiting; /* for its errand, with its connection suspended */
+    bool is_abandoned;
+};
+
+/* What the exchanges of a server share. */
+struct exchanges {
+    const char *token;
+    const struct sources *sources;
+    ARRAY(struct exchange *) open;
+};
+
+/* libmicrohttpd's callbacks for a request and for its end. Their context is `struct exchanges`. */
+enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connection, const char *path,
+                                 const char *method, const char *version, const char *upload,
+                                 size_t *upload_size, void **slot);
+void exchange_end(void *context, struct MHD_Connection *connection, void **slot,
+                  enum MHD_RequestTerminationCode why);
+
+/* Lets a waiting exchange go on; or, if it is `abandoned`, come to its end. */
+void exchange_wake(struct exchange *exchange, bool abandoned);

@@ -1,0 +1,33 @@
+/* Keeps a collector within its CPU and memory budget, by dividing the sampling rate by a power of
+ * two. Each sample weighs its own period, so totals stay right. */
+#pragma once
+
+#include "collector/arguments.h"
+
+struct broker;
+
+/* What the collector has used by some moment. */
+struct budget_usage {
+    uint64_t time_ns, cpu_ns, memory_bytes;
+};
+
+/* Set `limits` and `most_slowdown`; the rest starts as zeros. */
+struct budget {
+    struct collector_budget limits;
+    unsigned most_slowdown;
+
+    unsigned slowdown; /* 0 before the first review */
+    int64_t credit_ns; /* CPU time saved up for bursts, such as reading a program's symbols */
+    unsigned calm_reviews;
+    struct budget_usage first, last;
+    uint64_t settled_bytes;
+    int line;      /* in the ledger, from the first review on; or -1 */
+    bool yielding; /* the worker runs only when nothing else wants to */
+    bool outgrown; /* only a new collector would be back within the memory budget */
+};
+
+/* Updates `slowdown` and `outgrown`. Call it about once a second. */
+void budget_review(struct budget *budget, struct budget_usage usage);
+
+/* Reviews the broker's budget if that is due, and acts on it. */
+struct error *broker_keep_budget(struct broker *broker, uint64_t now_ns);

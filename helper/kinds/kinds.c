@@ -1,0 +1,15 @@
+#include "base/text.h"
+#include "kinds/kind.h"
+
+static const struct kind *const kinds[] = {
+    &cpu_kind,   &offcpu_kind, &wall_kind,        &csw_kind,     &pagefault_kind,
+    &event_kind, &vfs_kind,    &vfs_latency_kind, &latency_kind,
+};
+
+const struct kind *kind_of(const struct profile_kind *named)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (text_equal(kinds[i]->name, named->name))
+            return kinds[i];
+    abort();
+}

@@ -1,0 +1,228 @@
+/* kind=latency: every call of a function is timed by probes that take no stack. The callers are
+ * sampled at hz=, as the function returns. */
+#include "broker/broker.h"
+#include "channel/probe.h"
+#include "kinds/allowance.h"
+#include "kinds/calls/calibration.h"
+#include "kinds/calls/timing.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#define ENTRY_EVENT "entry"
+#define EXIT_EVENT "exit"
+
+enum {
+    SOURCE_STACK,
+    SOURCE_EXIT,
+    SOURCE_ENTRY,
+};
+
+struct probed {
+    struct broker *broker;
+    struct uprobes *uprobes;
+    struct probe_cost costs[2];
+    struct uprobe_event entry, exit;
+    size_t probes, entries, emulated_entries;
+    bool all_given, armed;
+    struct timing timing;
+    struct books books;
+    uint64_t cut_short;
+};
+
+/* An uprobe that is opened for a CPU is put into every process that maps its file. */
+static struct error *keep_to_threads(struct broker *broker)
+{
+    const struct request *request = broker->request;
+    if (request->attach == ATTACH_CPU)
+        return error_new(ERROR_USAGE, "kind=latency does not go with attach=cpu, which would slow "
+                                      "every process that has the function: leave it out");
+    if (request_has(request, KEY_SCOPE) && !request->comm && !request->cgroup && !request->unit)
+        return error_new(ERROR_USAGE, "kind=latency does not go with the whole host: give pid=, "
+                                      "comm=, cgroup=, unit= or container=");
+    broker->scope.per_cpu = false;
+    return NULL;
+}
+
+/* The sources are silent until the worker has found the function. */
+static void add_sources(struct broker *broker)
+{
+    const struct request *request = broker->request;
+    struct event_source source = source_silent();
+    source.raw = true;
+    source.period = 1;
+    struct event_source stack = source;
+    stack.name = "the function's callers";
+    stack.stack = true;
+    stack.period = request->period;
+    stack.hz = request->period ? 0 : request_hz(request);
+    plan_add(&broker->plan, stack);
+    source.name = "the function's returns";
+    plan_add(&broker->plan, source);
+    source.name = "the function's calls";
+    plan_add(&broker->plan, source);
+    broker->plan.bursty = true;
+    broker->plan.period_ns = NS_PER_SECOND / ALLOWED_PER_SECOND;
+    broker->plan.stacks = broker->request->stacks = STACKS_USER;
+}
+
+static struct error *plan_latency(struct broker *broker, void **state)
+{
+    TRY(keep_to_threads(broker));
+    add_sources(broker);
+    struct probed *probed = *state = xcalloc(1, sizeof(*probed));
+    probed->broker = broker;
+    probed->books.drainer = &broker->drainer;
+    snprintf(probed->timing.latency.subject, LATENCY_SUBJECT_BYTES, "%s",
+             broker->request->function);
+    TRY(uprobes_new(&probed->uprobes));
+    return broker->request->dry_run ? NULL : calibration_run(probed->uprobes, probed->costs);
+}
+
+static void release(void *state)
+{
+    struct probed *probed = state;
+    struct events *events = probed->broker->events;
+    if (events)
+        events_retire(events, events->open.count);
+    uprobes_free(probed->uprobes);
+    timing_release(&probed->timing);
+    books_release(&probed->books);
+    free(probed);
+}
+
+static const char *describe(const void *state)
+{
+    (void)state;
+    return "every call is timed, which slows it by some microseconds; only the callers are sampled";
+}
+
+/* The worker is not trusted: it gets a few probes, once, in code that the job's processes map. */
+static int add_probe(void *state, uint32_t file, uint64_t detail)
+{
+    struct probed *probed = state;
+    const struct files *files = &probed->broker->tracker->files;
+    uint64_t offset = detail >> PROBE_FLAG_BITS;
+    unsigned flags = detail & ((1 << PROBE_FLAG_BITS) - 1);
+    if (probed->all_given || probed->probes == MAX_PROBES)
+        return -EPERM;
+    probed->all_given = !file;
+    if (!file)
+        return 0;
+    if (!files_has_code_at(files, file, offset))
+        return -ERANGE;
+    AUTO(close) int fd = files_open(files, file);
+    if (fd < 0)
+        return -errno;
+    AUTO(error_free)
+    struct error *err = uprobes_add(probed->uprobes, flags & PROBE_ENTRY ? ENTRY_EVENT : EXIT_EVENT,
+                                    fd, offset, flags);
+    if (err)
+        return -EINVAL;
+    probed->probes++;
+    probed->entries += (flags & PROBE_ENTRY) != 0;
+    probed->emulated_entries += (flags & PROBE_EMULATED) != 0;
+    return 0;
+}
+
+static struct error *arm(void *state)
+{
+    struct probed *probed = state;
+    if (!probed->all_given)
+        return NULL;
+    probed->armed = true;
+    TRY(uprobes_event(probed->uprobes, ENTRY_EVENT, &probed->entry));
+    TRY(uprobes_event(probed->uprobes, EXIT_EVENT, &probed->exit));
+    for (size_t i = SOURCE_STACK; i <= SOURCE_ENTRY; i++) {
+        probed->broker->plan.sources[i].type = PERF_TYPE_TRACEPOINT;
+        probed->broker->plan.sources[i].config =
+            i == SOURCE_ENTRY ? probed->entry.id : probed->exit.id;
+    }
+    /* With entries of both sorts, the lesser cost is taken off and the rest is noise. */
+    struct probe_cost cost = probed->costs[probed->emulated_entries > 0];
+    if (probed->emulated_entries < probed->entries)
+        cost.noise_ns += probed->costs[0].cost_ns - MIN(probed->costs[0].cost_ns, cost.cost_ns);
+    probed->timing.latency.cost_ns = cost.cost_ns;
+    probed->timing.latency.noise_ns = cost.noise_ns;
+    probed->timing.latency.overhead_ns = cost.overhead_ns;
+    return NULL;
+}
+
+static void advance(void *state, uint64_t time_ns)
+{
+    struct probed *probed = state;
+    timing_advance(&probed->timing, probed->broker->queue, time_ns);
+}
+
+static bool take_hit(void *state, const struct taken *taken)
+{
+    struct probed *probed = state;
+    size_t source = taken->event->source;
+    struct uprobe_hit hit =
+        uprobe_hit_of(source == SOURCE_ENTRY ? &probed->entry : &probed->exit, taken->data);
+    struct call_mark mark = { hit.sp, hit.caller };
+    if (source == SOURCE_ENTRY) {
+        timing_begin(&probed->timing, &taken->data->sample, mark, hit.flags & PROBE_JUMPED_TO);
+        return false;
+    }
+    enum ending ending = timing_end(&probed->timing, &probed->books, taken, mark, CHARGE_PLAIN,
+                                    source == SOURCE_STACK);
+    probed->cut_short += ending == ENDING_FIRST && hit.flags & PROBE_CUT_SHORT;
+    return source == SOURCE_STACK && ending != ENDING_UNKNOWN;
+}
+
+static void follow(void *state, const struct ring_record *record, struct cursor body, size_t ring)
+{
+    (void)body, (void)ring;
+    struct probed *probed = state;
+    timing_follow(&probed->timing, record);
+}
+
+/* A command's files are known only once it runs. */
+static struct error *arm_late(struct probed *probed)
+{
+    struct broker *broker = probed->broker;
+    TRY(arm(probed));
+    TRY(broker_reattach(broker));
+    queue_note(
+        broker->queue,
+        "The probes were set %.0f ms after the command began; earlier calls are not counted.",
+        (double)(clock_monotonic_ns() - broker->drainer.start_ns) / NS_PER_MS);
+    return NULL;
+}
+
+static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
+{
+    (void)now, (void)next_ns;
+    struct probed *probed = state;
+    books_settle(&probed->books);
+    if (!probed->armed)
+        queue_publish(probed->broker->queue);
+    return probed->all_given && !probed->armed ? arm_late(probed) : NULL;
+}
+
+static void finish(void *state, uint64_t end_ns)
+{
+    struct probed *probed = state;
+    struct queue *queue = probed->broker->queue;
+    books_close(&probed->books);
+    timing_finish(&probed->timing, queue, end_ns);
+    if (probed->timing.latency.unpaired)
+        queue_note(queue, "A call is not seen to return if it outlasts the job, or is left by an "
+                          "exception, longjmp() or an exit.");
+    if (probed->cut_short)
+        queue_note(queue,
+                   "%" PRIu64 " calls are timed only up to a jump into another file or through a "
+                   "pointer; time the function that they jump to as well.",
+                   probed->cut_short);
+    if (probed->timing.nested)
+        queue_note(queue, "The function recurses: the histogram has each call whole, and the graph "
+                          "has each moment once.");
+    if (probed->broker->drainer.lost.in_rings)
+        queue_note(queue, "Records were lost, so the histogram may lack some calls.");
+}
+
+const struct kind latency_kind = { "latency",          plan_latency,       release,
+                                   describe,           .probe = add_probe, .prepare = arm,
+                                   .advance = advance, .sample = take_hit, .record = follow,
+                                   .tick = tick,       .finish = finish };

@@ -1,0 +1,241 @@
+/* kind=offcpu and kind=wall: chooses between the two ways of waits/waits.h as the job goes. */
+#include "base/file.h"
+#include "kinds/allowance.h"
+#include "kinds/waits/following.h"
+#include "kinds/waits/polling.h"
+#include "kinds/waits/thread_files.h"
+
+enum {
+    BURST_MS = 250,
+    CALM_MS = 2000, /* of under half the allowance, before events are attached again */
+    USUAL_SNAPSHOT_US = 30,
+};
+
+struct offcpu {
+    struct waits waits;
+    /* One of these is set while the job runs. */
+    struct following *following;
+    struct polling *polling;
+    struct allowance allowance;
+    int keepsake;                        /* see keep_switches_on() */
+    uint64_t judged_ns, judged_arrivals; /* when the stretch that is being judged for calm began */
+    uint64_t polling_since_ns, polled_ns, swept_ns;
+};
+
+static struct error *check_schedstat(void)
+{
+    AUTO(thread_files_close) struct thread_files own = { getpid(), .tid = getpid() };
+    struct schedstat totals;
+    if (!thread_files_schedstat(&own, &totals) || !totals.arrivals)
+        return error_new(ERROR_UNSUPPORTED, "cannot measure waits: this kernel has no "
+                                            "/proc/PID/schedstat; it needs CONFIG_SCHED_INFO");
+    if (access("/proc/self/syscall", F_OK) < 0)
+        return error_new(ERROR_UNSUPPORTED,
+                         "cannot measure waits: this kernel has no /proc/PID/syscall; it needs "
+                         "CONFIG_HAVE_ARCH_TRACEHOOK");
+    return NULL;
+}
+
+static struct error *plan_waits(struct broker *broker, bool with_cpu, void **state)
+{
+    struct event_plan *plan = &broker->plan;
+    struct offcpu *offcpu = *state = xmalloc(sizeof(*offcpu));
+    *offcpu = (struct offcpu){
+        .waits = { broker, with_cpu, allowances_probe().kernel_mode, broker->request->min_wait_ns,
+                   .census = { broker, .own_pid = getpid() },
+                   .snapshot_ns = USUAL_SNAPSHOT_US * NS_PER_US },
+        .allowance.burst_ns = BURST_MS * NS_PER_MS,
+        .keepsake = -1,
+    };
+    /* Without switches' stacks, the clock's show where a thread was preempted. */
+    struct event_source clock = source_cpu_clock(plan->period_ns);
+    clock.both_modes = true;
+    clock.switches = !offcpu->waits.samples_switches;
+    if (offcpu->waits.samples_switches)
+        plan_add(plan, source_switches());
+    if (with_cpu || !offcpu->waits.samples_switches)
+        plan_add(plan, clock);
+    plan->period_ns = MIN(plan->period_ns, NS_PER_SECOND / ALLOWED_PER_SECOND);
+    plan->bursty = plan->samples_holders = true;
+    TRY(attributes_check(plan->sources, plan));
+    return check_schedstat();
+}
+
+static struct error *plan_offcpu(struct broker *broker, void **state)
+{
+    return plan_waits(broker, false, state);
+}
+
+static struct error *plan_wall(struct broker *broker, void **state)
+{
+    return plan_waits(broker, true, state);
+}
+
+static void release(void *state)
+{
+    struct offcpu *offcpu = state;
+    if (offcpu->keepsake >= 0)
+        close(offcpu->keepsake);
+    census_release(&offcpu->waits.census);
+    free(offcpu->waits.snapshot);
+    free(offcpu);
+}
+
+static const char *describe(const void *state)
+{
+    const struct offcpu *offcpu = state;
+    return offcpu->waits.samples_switches ? "when threads switch too often, the events are closed "
+                                            "and waits are sampled by time, from /proc"
+                                          : "waits are sampled by time, from /proc, as "
+                                            "kernel.perf_event_paranoid hides switches' stacks";
+}
+
+static void begin(struct offcpu *offcpu, uint64_t now)
+{
+    struct waits *waits = &offcpu->waits;
+    offcpu->allowance = (struct allowance){ .burst_ns = offcpu->allowance.burst_ns };
+    offcpu->judged_ns = offcpu->polling_since_ns = now;
+    offcpu->judged_arrivals = 0;
+    if (waits->samples_switches && !waits->broker->detached)
+        offcpu->following = following_begin(waits, now);
+    else
+        offcpu->polling = polling_begin(waits, now);
+}
+
+static void end(struct offcpu *offcpu, uint64_t end_ns)
+{
+    if (offcpu->following) {
+        following_end(take(&offcpu->following), end_ns);
+    } else {
+        polling_end(take(&offcpu->polling), end_ns);
+        offcpu->polled_ns += end_ns - MIN(offcpu->polling_since_ns, end_ns);
+    }
+}
+
+static void start(void *state, uint64_t now)
+{
+    struct offcpu *offcpu = state;
+    begin(offcpu, now);
+}
+
+static void advance(void *state, uint64_t time_ns)
+{
+    struct offcpu *offcpu = state;
+    if (offcpu->following)
+        following_advance(offcpu->following, time_ns);
+}
+
+static bool take_sample(void *state, const struct taken *taken)
+{
+    struct offcpu *offcpu = state;
+    return offcpu->following ? following_sample(offcpu->following, taken)
+                             : polling_sample(offcpu->polling, taken);
+}
+
+static uint64_t allowed_rate(const struct offcpu *offcpu)
+{
+    const struct broker *broker = offcpu->waits.broker;
+    return allowance_rate(broker, offcpu->waits.samples_switches && broker->events->held);
+}
+
+static void take_record(void *state, const struct ring_record *record, struct cursor body,
+                        size_t ring)
+{
+    struct offcpu *offcpu = state;
+    uint32_t type = record->header.type;
+    if ((type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) &&
+        record->header.misc & PERF_RECORD_MISC_SWITCH_OUT)
+        allowance_spend(&offcpu->allowance, record->by.time_ns, allowed_rate(offcpu));
+    offcpu->allowance.overdrawn |= type == PERF_RECORD_LOST;
+    if (offcpu->following)
+        following_record(offcpu->following, record, body);
+    else
+        polling_record(offcpu->polling, record, ring);
+}
+
+/* The kernel patches its own code, stopping every CPU, when the first such event is opened and when
+ * the last is closed. One of our own, never enabled, spares each burst that. */
+static void keep_switches_on(struct offcpu *offcpu)
+{
+    struct perf_event_attr attr = attributes_silent();
+    attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    attr.disabled = 1;
+    if (offcpu->keepsake < 0)
+        offcpu->keepsake = attributes_open(&attr, 0, -1, 0);
+}
+
+static void detach(struct offcpu *offcpu)
+{
+    keep_switches_on(offcpu);
+    census_lose_events(&offcpu->waits.census);
+    uint64_t now = clock_monotonic_ns();
+    broker_detach(offcpu->waits.broker);
+    end(offcpu, now);
+    begin(offcpu, now);
+}
+
+static struct error *attach_if_calm(struct offcpu *offcpu, uint64_t now)
+{
+    struct broker *broker = offcpu->waits.broker;
+    uint64_t arrivals = polling_arrivals(offcpu->polling) - offcpu->judged_arrivals;
+    uint64_t ms = (now - offcpu->judged_ns) / NS_PER_MS;
+    offcpu->judged_arrivals += arrivals;
+    offcpu->judged_ns = now;
+    if (arrivals * 2000 >= allowed_rate(offcpu) * ms)
+        return NULL;
+    polling_end_burst(offcpu->polling);
+    census_search(&offcpu->waits.census);
+    TRY(broker_reattach(broker));
+    /* Whatever changed before the events were back must be found now. */
+    census_review_all(&offcpu->waits.census);
+    now = clock_monotonic_ns();
+    end(offcpu, now);
+    begin(offcpu, now);
+    return NULL;
+}
+
+static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
+{
+    struct offcpu *offcpu = state;
+    struct broker *broker = offcpu->waits.broker;
+    if (!broker->detached && (offcpu->allowance.overdrawn || broker->drainer.fullest_percent > 90))
+        detach(offcpu);
+    else if (broker->detached && now - offcpu->judged_ns >= CALM_MS * NS_PER_MS)
+        TRY(attach_if_calm(offcpu, now));
+    if (now - offcpu->swept_ns > NS_PER_SECOND) {
+        census_sweep(&offcpu->waits.census);
+        offcpu->swept_ns = now;
+    }
+    now = MIN(clock_monotonic_ns(), broker->drainer.end_ns);
+    if (offcpu->following)
+        following_tick(offcpu->following, now, next_ns);
+    else
+        polling_tick(offcpu->polling, now, next_ns);
+    return NULL;
+}
+
+static void finish(void *state, uint64_t end_ns)
+{
+    struct offcpu *offcpu = state;
+    const struct broker *broker = offcpu->waits.broker;
+    end(offcpu, end_ns);
+    if (!offcpu->waits.samples_switches)
+        queue_note(broker->queue,
+                   "The shares of the stacks are estimates: waits were sampled by time, as "
+                   "kernel.perf_event_paranoid hides the stack at a switch.");
+    else if (offcpu->polled_ns)
+        queue_note(broker->queue,
+                   "The shares of the stacks are estimates for %.1f of the %.1f s: threads "
+                   "switched too often to be followed cheaply, so waits were sampled by time.",
+                   (double)offcpu->polled_ns / NS_PER_SECOND,
+                   (double)(end_ns - broker->drainer.start_ns) / NS_PER_SECOND);
+}
+
+#define WAITS_KIND(name, plan)                                                                     \
+    {                                                                                              \
+        name, plan, release, describe, .start = start, advance, take_sample, take_record, tick,    \
+                                       finish, .adds_up = false                                    \
+    }
+
+const struct kind offcpu_kind = WAITS_KIND("offcpu", plan_offcpu);
+const struct kind wall_kind = WAITS_KIND("wall", plan_wall);

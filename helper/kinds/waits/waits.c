@@ -1,0 +1,47 @@
+#include "kinds/waits/waits.h"
+
+#include "base/clock.h"
+#include "collector/message.h"
+
+#include <sys/param.h>
+
+uint64_t waits_next_boundary(uint64_t after_ns, uint64_t step_ns)
+{
+    /* Reading two clocks jitters, and must not yield the same boundary twice. */
+    uint64_t soon_ns = after_ns + NS_PER_MS;
+    uint64_t wall_ns = soon_ns + (clock_wall_ns() - clock_monotonic_ns());
+    return soon_ns + step_ns - wall_ns % step_ns;
+}
+
+uint64_t waits_round(struct waits *waits, uint64_t weight_ns)
+{
+    weight_ns += waits->odd_ns;
+    waits->odd_ns = weight_ns % NS_PER_US;
+    return weight_ns - waits->odd_ns;
+}
+
+void waits_charge(struct waits *waits, uint32_t kept, enum charge_reason reason, uint64_t from_ns,
+                  uint64_t to_ns, uint64_t weight_ns)
+{
+    weight_ns = waits_round(waits, weight_ns);
+    /* A sample for each tick, so that a slice of the second gets its share. */
+    uint32_t count = howmany(MIN(weight_ns, NS_PER_SECOND), MESSAGE_TICK_MS * NS_PER_MS);
+    if (weight_ns)
+        drainer_charge(
+            &waits->broker->drainer,
+            (struct feed_charge){ kept, reason, MIN(from_ns, to_ns), to_ns, weight_ns, count });
+}
+
+uint32_t waits_keep_bare(struct waits *waits, pid_t pid, pid_t tid, bool unseen)
+{
+    struct sample bare = {
+        .time_ns = clock_monotonic_ns(), .pid = pid, .tid = tid, .flags = unseen ? SAMPLE_UNSEEN : 0
+    };
+    return drainer_keep_own(&waits->broker->drainer, &bare);
+}
+
+void waits_replace(struct waits *waits, uint32_t *kept, uint32_t by)
+{
+    drainer_discard(&waits->broker->drainer, *kept);
+    *kept = by;
+}

@@ -1,0 +1,37 @@
+/* kind=offcpu and kind=wall account for threads' time in one of two ways: by following every switch
+ * (following.h), or, when that would cost too much, by looking at them now and then (polling.h).
+ * This is what the two share. */
+#pragma once
+
+#include "kinds/waits/census.h"
+
+struct waits {
+    struct broker *broker;
+    bool with_cpu;         /* kind=wall */
+    bool samples_switches; /* the kernel lets us have the stack at a switch */
+    uint64_t min_wait_ns;
+    struct census census;
+    bool hurried; /* many threads await a snapshot, so language frames are left for a retake */
+    bool told_of_refusal;
+    uint64_t odd_ns;
+    struct sample *snapshot; /* room for the largest */
+    uint64_t snapshot_ns;    /* about how long a thread must stay blocked for one to succeed */
+    uint64_t look_ns;        /* between two looks at a thread */
+};
+
+/* The next moment at which the wall clock is a multiple of `step_ns`. */
+uint64_t waits_next_boundary(uint64_t after_ns, uint64_t step_ns);
+
+/* Whole microseconds, as folded text shows them. What is cut off goes to the next one. */
+uint64_t waits_round(struct waits *waits, uint64_t weight_ns);
+
+/* Charges `weight_ns` of the time between two moments to a kept stack. */
+void waits_charge(struct waits *waits, uint32_t kept, enum charge_reason reason, uint64_t from_ns,
+                  uint64_t to_ns, uint64_t weight_ns);
+
+/* Keeps a stack of nothing but the thread's names, and [truncated] if it has more that is `unseen`.
+ */
+uint32_t waits_keep_bare(struct waits *waits, pid_t pid, pid_t tid, bool unseen);
+
+/* Discards *kept, and puts another in its place. */
+void waits_replace(struct waits *waits, uint32_t *kept, uint32_t by);

@@ -1,0 +1,263 @@
+#include "kinds/waits/watched.h"
+
+#include "base/clock.h"
+
+#include <sys/param.h>
+
+enum {
+    /* How much time may wait for a stack before it is shown without one. */
+    MOST_OWED_MS = 400,
+    /* A thread that runs this long at a time is as likely to have been preempted as woken. */
+    LONG_RUN_US = 1000,
+    HASTY_US = 250, /* from one switch to the next */
+    TIMER_SLACK_US = 60,
+    SCHEDULER_TICK_MS = 10, /* at most */
+};
+
+struct watched *watched_new(pid_t pid, pid_t tid, uint64_t now)
+{
+    AUTO(free) struct watched *thread = xmalloc(sizeof(*thread));
+    *thread = (struct watched){
+        { pid, .tid = tid }, .looked_ns = now, .settled_ns = now, .has_run = true
+    };
+    bool alive = thread_files_schedstat(&thread->files, &thread->settled);
+    thread->totals = thread->settled;
+    thread_files_close(&thread->files);
+    return alive ? take(&thread) : NULL;
+}
+
+void watched_free(struct waits *waits, struct watched *thread)
+{
+    thread_files_close(&thread->files);
+    waits_replace(waits, &thread->sleep.kept, 0);
+    waits_replace(waits, &thread->leaving, 0);
+    pool_release(waits, &thread->seen);
+    pool_release(waits, &thread->switched);
+    pool_release(waits, &thread->running);
+    free(thread);
+}
+
+/* A sleep that only one look found has a length of 0, until settling estimates it. */
+static void end_sleep(struct waits *waits, struct watched *thread, uint64_t now)
+{
+    if (!thread->asleep)
+        return;
+    uint64_t length_ns =
+        thread->sleep_looks > 1 ? (thread->looked_ns + now) / 2 - thread->sleep_since_ns : 0;
+    if (length_ns >= waits->min_wait_ns)
+        waits_charge(waits, thread->sleep.kept, CHARGE_SLEEPING, thread->settled_ns,
+                     thread->settled_ns, thread->sleep_put_off_ns);
+    pool_add(waits, &thread->seen,
+             (struct candidate){ thread->sleep.kept, thread->sleep_seen_ns, length_ns, false });
+    thread->sleep = (struct glimpse){ 0 };
+    thread->asleep = false;
+    thread->sleep_seen_ns = thread->sleep_put_off_ns = thread->sleep_looks = 0;
+}
+
+void watched_try(struct waits *waits, struct watched *thread)
+{
+    struct schedstat totals;
+    if (thread->on_trial && (!thread_files_schedstat(&thread->files, &totals) ||
+                             totals.arrivals != thread->totals.arrivals)) {
+        waits_replace(waits, &thread->sleep.kept, 0);
+        thread->fleeting_ns += thread->sleep_seen_ns;
+        thread->sleep_seen_ns = thread->sleep_put_off_ns = thread->sleep_looks = 0;
+        thread->asleep = false;
+    }
+    thread->on_trial = false;
+}
+
+uint64_t watched_blind_ns(const struct waits *waits, const struct watched *thread)
+{
+    return waits->snapshot_ns + (thread->is_hasty ? (TRIAL_US + TIMER_SLACK_US) * NS_PER_US : 0);
+}
+
+/* A look stands for the time since the last. One that was kept waiting says little about all the
+ * sleeps in between, which then go with those that were too brief. */
+static uint64_t weigh_look(const struct waits *waits, struct watched *thread,
+                           const struct schedstat *before, uint64_t gap_ns)
+{
+    if (gap_ns <= 3 * waits->look_ns || thread->totals.arrivals - before->arrivals < 2)
+        return gap_ns;
+    uint64_t awake_ns =
+        thread->totals.ran_ns - before->ran_ns + thread->totals.queued_ns - before->queued_ns;
+    thread->fleeting_ns += gap_ns - MIN(gap_ns, awake_ns + waits->look_ns);
+    return waits->look_ns;
+}
+
+static void retake(struct waits *waits, struct watched *thread)
+{
+    struct glimpse better;
+    uint8_t retakes = ++thread->sleep.retakes;
+    if (snapshot_take(waits, &thread->files, &thread->totals, &better) != SEEN_BLOCKED)
+        return;
+    waits_replace(waits, &thread->sleep.kept, 0);
+    thread->sleep = better;
+    thread->sleep.retakes = retakes;
+}
+
+bool watched_look(struct waits *waits, struct watched *thread, uint64_t now)
+{
+    watched_try(waits, thread);
+    struct schedstat before = thread->totals;
+    if (!thread_files_schedstat(&thread->files, &thread->totals))
+        return false;
+    bool moved = thread->totals.arrivals != before.arrivals;
+    thread->has_run |= moved || thread->totals.ran_ns != before.ran_ns;
+    uint64_t gap_ns = now - MIN(thread->looked_ns, now),
+             weight_ns = weigh_look(waits, thread, &before, gap_ns);
+    if (moved) {
+        end_sleep(waits, thread, now);
+        thread->is_hasty =
+            (thread->totals.arrivals - before.arrivals - 1) * HASTY_US * NS_PER_US > gap_ns;
+    }
+
+    enum sighting sighting = SEEN_BLOCKED;
+    if (!thread->asleep) {
+        sighting = snapshot_take(waits, &thread->files, &thread->totals, &thread->sleep);
+        thread->asleep = sighting == SEEN_BLOCKED;
+        thread->on_trial = thread->asleep && thread->is_hasty;
+        thread->sleep_since_ns = now - weight_ns / 2;
+    } else if (thread->sleep_looks >> thread->sleep.retakes > 1 &&
+               glimpse_falls_short(waits, &thread->sleep, thread->files.pid, thread->files.tid)) {
+        retake(waits, thread);
+    }
+    if (sighting == SEEN_GONE)
+        return false;
+    thread->sleep_looks += thread->asleep;
+    thread->sleep_seen_ns += thread->asleep ? weight_ns : 0;
+    thread->fleeting_ns += sighting == SEEN_FLEETING ? weight_ns : 0;
+    thread->looked_ns = MAX(thread->looked_ns, now);
+    return true;
+}
+
+/* Charges what has waited long enough to a stack of the thread's names alone. */
+static bool give_up_on(struct waits *waits, const struct watched *thread, struct portion portion,
+                       bool last)
+{
+    if (!portion.amount_ns || (!last && portion.amount_ns < MOST_OWED_MS * NS_PER_MS))
+        return false;
+    if (waits->min_wait_ns)
+        return true;
+    bool on_cpu = portion.reason == CHARGE_PLAIN;
+    uint32_t bare = waits_keep_bare(waits, thread->files.pid, thread->files.tid, !on_cpu);
+    waits_charge(waits, bare, on_cpu ? CHARGE_UNSAMPLED : portion.reason, portion.from_ns,
+                 portion.to_ns, portion.amount_ns);
+    waits_replace(waits, &bare, 0);
+    return true;
+}
+
+/* The sleeps that one look found are taken to be as long as the thread's brief ones are on average.
+ */
+static uint64_t weigh_seen(struct watched *thread, uint64_t arrivals)
+{
+    uint64_t all_ns = 0, brief_ns = thread->fleeting_ns;
+    ARRAY_EACH (sleep, &thread->seen.candidates) {
+        all_ns += sleep->weight;
+        brief_ns += sleep->length_ns ? 0 : sleep->weight;
+    }
+    ARRAY_EACH (sleep, &thread->seen.candidates)
+        if (!sleep->length_ns)
+            sleep->length_ns = brief_ns / MAX(arrivals, 1);
+    return all_ns;
+}
+
+static void charge_present_sleep(struct waits *waits, struct watched *thread,
+                                 struct portion portion)
+{
+    thread->sleep_put_off_ns += portion.amount_ns;
+    if (waits->min_wait_ns && (thread->sleep_looks < 2 ||
+                               thread->looked_ns - thread->sleep_since_ns < waits->min_wait_ns))
+        return;
+    waits_charge(waits, thread->sleep.kept, CHARGE_SLEEPING,
+                 MAX(portion.from_ns, thread->sleep_since_ns), portion.to_ns,
+                 thread->sleep_put_off_ns);
+    thread->sleep_put_off_ns = 0;
+}
+
+static void settle_sleep(struct waits *waits, struct watched *thread, struct portion portion,
+                         uint64_t arrivals, bool last)
+{
+    uint64_t ended_ns = weigh_seen(thread, arrivals);
+    uint64_t found_ns = ended_ns + thread->sleep_seen_ns + thread->fleeting_ns;
+    /* The totals lag while it is runnable, and lack what a hypervisor or interrupts took: neither
+     * must pass for sleep. */
+    uint64_t slept_ns = MAX(thread->slept_ns, 0);
+    uint64_t credible_ns = found_ns + found_ns / 4 + arrivals * waits->look_ns / 8;
+    if (found_ns)
+        credible_ns += 2 * waits->look_ns;
+    slept_ns = MIN(slept_ns, arrivals || thread->asleep ? credible_ns : 0);
+    /* A look can take a brief sleep for none, but does not miss a long one. */
+    if (thread->fleeting_ns && slept_ns > found_ns) {
+        thread->fleeting_ns += slept_ns - found_ns;
+        found_ns = slept_ns;
+    }
+
+    portion.amount_ns =
+        found_ns ? (unsigned __int128)slept_ns * thread->sleep_seen_ns / found_ns : 0;
+    charge_present_sleep(waits, thread, portion);
+    uint64_t rest_ns = slept_ns - portion.amount_ns;
+    portion.amount_ns =
+        ended_ns ? (unsigned __int128)rest_ns * ended_ns / (ended_ns + thread->fleeting_ns) : 0;
+    pool_share(waits, &thread->seen, portion);
+    portion.amount_ns = rest_ns - portion.amount_ns + thread->unseen_ns;
+
+    if (arrivals)
+        pool_calibrate(&thread->switched, (portion.amount_ns + thread->queued_ns) / arrivals);
+    /* Failing a burst, a few fleeting looks most likely caught the ends of longer sleeps. */
+    bool placed = pool_share(waits, &thread->switched, portion) ||
+                  (thread->fleeting_ns < ended_ns && pool_share(waits, &thread->seen, portion)) ||
+                  give_up_on(waits, thread, portion, last);
+    thread->unseen_ns = placed ? 0 : portion.amount_ns;
+    thread->slept_ns -= (int64_t)slept_ns;
+}
+
+static void settle_queued(struct waits *waits, struct watched *thread, struct portion portion,
+                          uint64_t run_ns, bool last)
+{
+    portion.reason = CHARGE_RUNNABLE;
+    portion.amount_ns = thread->queued_ns;
+    if (!portion.amount_ns || pool_share(waits, &thread->switched, portion)) {
+        thread->queued_ns = 0;
+        return;
+    }
+    uint64_t woken_ns = (unsigned __int128)thread->queued_ns * LONG_RUN_US * NS_PER_US /
+                        (run_ns + LONG_RUN_US * NS_PER_US);
+    portion.amount_ns = thread->running.candidates.count ? woken_ns : thread->queued_ns;
+    if (pool_share(waits, &thread->seen, portion))
+        thread->queued_ns -= portion.amount_ns;
+    portion.amount_ns = thread->queued_ns;
+    if (pool_share(waits, &thread->running, portion) || give_up_on(waits, thread, portion, last))
+        thread->queued_ns = 0;
+}
+
+void watched_settle(struct waits *waits, struct watched *thread, uint64_t from_ns, uint64_t to_ns,
+                    bool last)
+{
+    uint64_t ran_ns = thread->totals.ran_ns - thread->settled.ran_ns;
+    uint64_t queued_ns = thread->totals.queued_ns - thread->settled.queued_ns;
+    uint64_t arrivals = thread->totals.arrivals - thread->settled.arrivals;
+    thread->slept_ns += (int64_t)(thread->looked_ns - thread->settled_ns - ran_ns - queued_ns);
+    thread->ran_ns += ran_ns;
+    thread->queued_ns += queued_ns;
+
+    struct portion portion = { CHARGE_SLEEPING, 0, from_ns, to_ns };
+    settle_sleep(waits, thread, portion, arrivals, last);
+    /* What is left, and cannot be a lag, was taken from it while it ran. */
+    int64_t lag_ns = last || thread->asleep ? 0 : SCHEDULER_TICK_MS * NS_PER_MS;
+    if (thread->slept_ns > lag_ns && (ran_ns || last)) {
+        thread->ran_ns += thread->slept_ns - lag_ns;
+        thread->slept_ns = lag_ns;
+    }
+    settle_queued(waits, thread, portion, ran_ns / MAX(arrivals, 1), last);
+    portion = (struct portion){ CHARGE_PLAIN, thread->ran_ns, from_ns, to_ns };
+    if (!waits->with_cpu || pool_share(waits, &thread->running, portion) ||
+        give_up_on(waits, thread, portion, last))
+        thread->ran_ns = 0;
+
+    pool_empty(waits, &thread->seen);
+    thread->switched.stale = thread->running.stale = true;
+    thread->sleep_seen_ns = thread->fleeting_ns = 0;
+    thread->settled = thread->totals;
+    thread->settled_ns = thread->looked_ns;
+}

@@ -1,0 +1,65 @@
+/* One thread whose time is estimated. How long it ran, waited for a CPU and slept is exact, from
+ * the scheduler's totals. Only where it did so is sampled:
+ *
+ *   - a look finds it blocked and takes a snapshot, which samples its sleeps by time;
+ *   - a sleep that ends before it can be read is one of those that a burst of events has seen;
+ *   - its time on a CPU has the stacks of the CPU clock. */
+#pragma once
+
+#include "kinds/waits/pool.h"
+#include "kinds/waits/snapshot.h"
+
+enum {
+    TRIAL_US = 100
+};
+
+struct watched {
+    struct thread_files files;
+    struct schedstat totals, settled; /* at the last look; at the last settling */
+    uint64_t looked_ns, settled_ns;
+    bool has_run; /* since the last burst */
+
+    /* The sleep that it was in at the last look, if `asleep`. */
+    bool asleep;
+    struct glimpse sleep;
+    uint64_t sleep_since_ns, sleep_seen_ns, sleep_put_off_ns;
+    unsigned sleep_looks;
+    /* A look at a thread that switches very often tends to come just as it has blocked, and may
+     * even hold up whoever is to wake it. So such a sleep counts only if it outlasts the look. */
+    bool on_trial, is_hasty;
+
+    struct pool seen;     /* sleeps that looks found and that have ended, weighed by time */
+    uint64_t fleeting_ns; /* the weight of the looks that found it blocked too briefly */
+    struct pool switched; /* waits that bursts saw */
+    struct pool running;
+
+    /* Time that has yet to find its stacks. */
+    int64_t slept_ns;
+    uint64_t unseen_ns, queued_ns, ran_ns;
+
+    /* In a burst. */
+    uint32_t leaving;
+    uint64_t sampled_ns, left_ns;
+    size_t left_ring;
+    uint64_t sampling_ns; /* that ring's, as it left */
+    bool preempted;
+    unsigned burst_samples;
+};
+
+/* NULL if it has gone. Its time is counted from `now`. */
+struct watched *watched_new(pid_t pid, pid_t tid, uint64_t now);
+void watched_free(struct waits *waits, struct watched *thread);
+
+/* False if it has gone. */
+bool watched_look(struct waits *waits, struct watched *thread, uint64_t now);
+
+/* Call it about TRIAL_US after a look that left the thread on trial. */
+void watched_try(struct waits *waits, struct watched *thread);
+
+/* How much of the end of each of its sleeps looks cannot read. */
+uint64_t watched_blind_ns(const struct waits *waits, const struct watched *thread);
+
+/* Charges its time up to the last look, as spent between those two moments. What has no stack yet
+ * is put off for a while, unless this is the `last` time. */
+void watched_settle(struct waits *waits, struct watched *thread, uint64_t from_ns, uint64_t to_ns,
+                    bool last);

@@ -1,0 +1,10 @@
+/* The runtimes whose walkers know only x86-64's frames. They are still recognised, so that a
+ * profile can say why it lacks their frames. */
+#include "runtimes/hotspot/hotspot.h"
+#include "runtimes/luajit/luajit.h"
+#include "runtimes/recognition.h"
+#include "runtimes/v8/v8.h"
+
+const struct runtime hotspot_runtime = { .name = "Java", .recognize = hotspot_recognize };
+const struct runtime luajit_runtime = { .name = "LuaJIT", .recognize = luajit_recognize };
+const struct runtime v8_runtime = { .name = "Node.js", .recognize = v8_recognize };

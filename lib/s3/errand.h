@@ -1,0 +1,38 @@
+/* How the agent runs flamegraph-uploader: once for each attempt, and one at a time.
+ *
+ * Standard input is a file in memory with the errand, so that no secret is in the arguments or the
+ * environment. Standard output is another, in which the uploader leaves its report before it exits
+ * with 0. */
+#pragma once
+
+#include "base/buffer.h"
+#include "s3/credentials.h"
+
+#define UPLOADER_PROGRAM "flamegraph-uploader"
+
+/* Strings are borrowed; NULL is read back as "". */
+struct errand {
+    const char *user;            /* whom the uploader becomes */
+    const char *directory, *job; /* without a job, it only renews the role's credentials */
+    const char *url;             /* of the job's objects, less their suffixes */
+    const char *region, *ca_file, *metadata_endpoint;
+    const char *source; /* of the credentials, in words */
+    uint64_t timeout_ns;
+    struct s3_credentials credentials; /* with a metadata endpoint, the role's latest, if any */
+};
+
+/* The kinds of failure that a report tells apart. */
+#define UPLOAD_DELAYED ERROR_BUSY        /* may pass by itself */
+#define UPLOAD_REFUSED ERROR_DENIED      /* lasts until somebody mends it */
+#define UPLOAD_POINTLESS ERROR_NOT_FOUND /* the job's files are gone */
+
+struct error *errand_write(const struct errand *errand, int fd);
+
+/* The strings lie in `bytes`. */
+struct error *errand_read(int fd, struct buffer *bytes, struct errand *errand);
+
+/* `failure` is NULL if all went well. */
+struct error *errand_report(int fd, const struct error *failure, const struct s3_credentials *role);
+
+/* Returns the failure. Sets `role` if the report has credentials. */
+struct error *errand_read_report(int fd, struct s3_credentials *role);

@@ -1,0 +1,18 @@
+/* The file that says of a spooled job that it is to be uploaded, and later where it went. A job
+ * without one was stored before the store became a bucket, and stays where it is. */
+#pragma once
+
+#include "store/store.h"
+
+/* The strings are owned, and NULL until the job is uploaded. */
+struct ticket {
+    char *bucket_url, *region;
+    char *key; /* of the SVG, encoded for a URL */
+};
+
+void ticket_release(struct ticket *ticket);
+
+struct error *ticket_write(const struct store *store, const char *id, const struct ticket *ticket);
+
+/* Returns whether the job has one. One that is damaged reads as not uploaded. */
+bool ticket_read(const struct store *store, const char *id, struct ticket *ticket);

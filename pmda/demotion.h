@@ -1,0 +1,13 @@
+/* Running as a user other than root, with only the capabilities that the configuration lists. */
+#pragma once
+
+#include "config/config.h"
+
+/* Refuses an unknown user or capability. */
+struct error *demotion_check(const struct config *config);
+
+/* Does nothing unless a user is configured. Hands the agent's own directories over to it. */
+struct error *demotion_carry_out(const struct config *config);
+
+/* Whether this process can profile those of other users. */
+bool demotion_is_privileged(void);

@@ -1,0 +1,69 @@
+// Driving the dashboard that qa/system/dashboard.sh has started.
+import { existsSync, mkdirSync, readFileSync, readdirSync } from "node:fs";
+import { resolve } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { pmflamegraph } from "../harness.js";
+
+export const { SITE, TOKEN, TARGET } = process.env;
+
+// An alert, or a breach of the page's own policy, fails the test as an error in its scripts does.
+export function openDashboard(open, where = "", token = TOKEN) {
+  return open(`${SITE}/#${token && `token=${token}&`}${where}`, (page) =>
+    page.evaluateOnNewDocument(() => {
+      window.alert = () => reportError(new Error("a name was run as a script"));
+      addEventListener("securitypolicyviolation", (event) =>
+        reportError(new Error(`${event.violatedDirective} was violated`)),
+      );
+    }),
+  );
+}
+
+export function jobs(...options) {
+  return JSON.parse(pmflamegraph(["jobs", "--json", ...options]));
+}
+
+export function place(tab) {
+  const read = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  return tab.page.evaluate(read);
+}
+
+// The number that the graph's heading gives, once it is drawn.
+export async function samples(tab) {
+  await tab.page.waitForSelector('.pane[aria-busy="false"] .frame');
+  return Number(
+    /([\d,]+) samples?,/.exec(await tab.text(".flamegraph header"))[1].replace(",", ""),
+  );
+}
+
+// Corners are shares of the element's box.
+export async function drag(tab, selector, [x1, y1], [x2, y2]) {
+  const { x, y, width, height } = await (await tab.page.$(selector)).boundingBox();
+  const { mouse } = tab.page;
+  await mouse.move(x + x1 * width, y + y1 * height);
+  await mouse.down();
+  await mouse.move(x + x2 * width, y + y2 * height, { steps: 2 });
+  await mouse.up();
+}
+
+export async function download(tab, words, extension) {
+  const directory = resolve(`downloads${extension}`);
+  mkdirSync(directory);
+  const session = await tab.page.createCDPSession();
+  await session.send("Page.setDownloadBehavior", { behavior: "allow", downloadPath: directory });
+  await tab.page.click("summary");
+  await tab.pressButton(words + extension);
+  for (; ; await setTimeout(20)) {
+    const name = readdirSync(directory).find((it) => it.endsWith(extension));
+    if (name && !existsSync(`${directory}/${name}.crdownload`)) {
+      return readFileSync(`${directory}/${name}`, "utf8");
+    }
+  }
+}
+
+export function isWiderThanWindow(tab) {
+  return tab.page.evaluate(() =>
+    [...document.querySelectorAll(".control, .plot, .flame")].some(
+      (it) => it.checkVisibility() && it.getBoundingClientRect().right > innerWidth,
+    ),
+  );
+}

@@ -1,0 +1,46 @@
+/* A scene is a sample or two of a process, with just the memory that walking them reads. It is a
+ * series of parts: the mappings, and then each sample after its memory, which hides earlier bytes.
+ */
+#pragma once
+
+#include "fuzz/harness/fuzz.h"
+
+#include "channel/feed.h"
+
+enum scene_type {
+    SCENE_MAPPING = 1, /* struct scene_mapping */
+    SCENE_MEMORY,      /* bytes */
+    SCENE_SAMPLE,      /* struct registers, then the stack */
+};
+
+/* Its contents follow, padded to 8 bytes. Memory starts as far from a multiple of 8 as its address
+ * is, so that a pointer of the process is one word of the scene. */
+struct scene_part {
+    uint32_t type, size;
+    uint64_t address;
+};
+
+/* The mapped file is not in the scene: files/NUMBER links to it. */
+struct scene_mapping {
+    uint64_t size, offset, file;
+};
+
+void scene_add(struct buffer *scene, enum scene_type type, uint64_t address, const void *bytes,
+               size_t size);
+
+struct scene_result {
+    bool reached;         /* the runtime's own frames were found */
+    uint64_t signature;   /* of the stack */
+    uint64_t stack_bytes; /* that the walk needed */
+};
+
+/* Walks the samples as the worker would, with the scene for the process's memory. */
+struct scene_result scene_play(struct cursor scene);
+
+/* Likewise, but the last sample has a real process's memory. What is read of that is added to
+ * `attaching` or `walking`. */
+struct scene_result scene_play_live(struct cursor scene, int memory, struct buffer *attaching,
+                                    struct buffer *walking);
+
+/* Makes seeds of a running process, whose pid is the first argument and their number the second. */
+void scene_record(char **arguments);

@@ -1,0 +1,140 @@
+# shellcheck shell=bash
+# Makes the seeds of a fuzz target: from the target itself, the tests' fixtures and workloads, and
+# the inputs that once broke it. With EVERY_VERSION set, of each runtime version that tests know.
+
+# shellcheck source=qa/support/java.sh
+source "$ROOT/qa/support/java.sh"
+# shellcheck source=qa/support/node.sh
+source "$ROOT/qa/support/node.sh"
+# shellcheck source=qa/support/luajit.sh
+source "$ROOT/qa/support/luajit.sh"
+
+SAMPLE_INPUTS=$ROOT/qa/fixtures/inputs
+
+# make_seeds TARGET: fills seeds/, and files/ with what the seeds refer to.
+make_seeds() {
+    FUZZ_TARGET=$1
+    mkdir -p seeds files
+    fuzz-cases seed "$1"
+    ! declare -F "seed_$1" >/dev/null || "seed_$1"
+    local file
+    for file in "$SAMPLE_INPUTS/$1"-*.txt "$ROOT/qa/fuzz/found/$1"/*; do
+        [[ ! -f $file ]] || cp "$file" seeds
+    done
+}
+
+seed_config() {
+    sed -E -e 's/^# ?([a-z_]+ =)/\1/' -e '/^#/d' "$ROOT/etc/flamegraph.conf" >seeds/shipped
+}
+
+seed_pprof() {
+    local name
+    for name in perf-modules folded-fractional; do
+        pmflamegraph render "$SAMPLE_INPUTS/$name.txt" -o "$name.pb.gz"
+        zcat "$name.pb.gz" >"seeds/$name"
+    done
+}
+
+seed_any_format() {
+    cp "$SAMPLE_INPUTS"/*.txt seeds
+    gzip <"$SAMPLE_INPUTS/gdb-threads.txt" >seeds/gzipped
+    iconv -t UTF-16BE <"$SAMPLE_INPUTS/jstack-dumps.txt" >seeds/wide
+    pmflamegraph render "$SAMPLE_INPUTS/perf-modules.txt" -o seeds/profile.pb.gz
+}
+
+# tiny NAME FLAG...
+tiny() {
+    cc -O1 -shared -fPIC -nostdlib -fno-toplevel-reorder -ffile-prefix-map="$ROOT"=. \
+        -Wl,--build-id,-z,noseparate-code,-z,norelro,-z,max-page-size=16 \
+        "$ROOT/qa/workloads/tiny.c" -o "seeds/$1" "${@:2}"
+}
+
+seed_elf() {
+    tiny dwarf5 -g
+    tiny dwarf4 -gdwarf-4 -fno-asynchronous-unwind-tables -Wl,--hash-style=sysv,-z,ibtplt
+    tiny compressed -g -gz -Wl,--no-eh-frame-hdr
+    tiny no-tables -s -fno-asynchronous-unwind-tables -fno-plt
+    cp seeds/dwarf5 symbols
+    objcopy --only-keep-debug --strip-debug symbols
+    xz -0 --force --keep symbols
+    objcopy --strip-all --add-section .gnu_debugdata=symbols.xz --add-gnu-debuglink=symbols \
+        seeds/dwarf5 seeds/embedded
+    llvm-objcopy --strip-sections seeds/dwarf5 seeds/no-sections
+}
+
+go_build() {
+    GOCACHE=$BUILT/go-cache GOPATH=$PWD/go go build -ldflags='-s -w' -o "$1" "$WORKLOADS/$2"
+}
+
+seed_go_tables() {
+    go_build files/go names.go
+}
+
+record_scenes() {
+    need_root "to stop a workload's threads"
+    fuzz-cases seed "$FUZZ_TARGET" "$SPAWNED" "$([[ ${EVERY_VERSION:-} ]] && echo 12 || echo 2)"
+    kill -KILL "$SPAWNED"
+    wait "$SPAWNED" 2>/dev/null || true
+}
+
+# scenes_of COMMAND...
+scenes_of() {
+    start_workload "$@"
+    record_scenes
+}
+
+seed_go() {
+    go_build files/service service.go
+    spawn files/service 600
+    record_scenes
+}
+
+seed_hotspot() {
+    local version java
+    build_java_workloads
+    for version in 17 ${EVERY_VERSION:+8 11 21 25}; do
+        java=$(java_home "$version")/bin/java
+        scenes_of "$java" -Dwarm=200 Shapes calls
+        [[ ${EVERY_VERSION:-} ]] || return 0
+        scenes_of "$java" -Dwarm=1000 Shapes library
+        scenes_of "$java" -Dwarm=1 -Xint Shapes calls
+    done
+}
+
+seed_luajit() {
+    copy_lua_workloads
+    scenes_of luajit run.lua shapes nojit
+    [[ ${EVERY_VERSION:-} ]] || return 0
+    build_luajit_without_gc64
+    scenes_of luajit run.lua shapes
+    scenes_of luajit run.lua inlined
+    scenes_of ./luajit-without-gc64 run.lua shapes
+}
+
+seed_perl() {
+    scenes_of /usr/bin/perl "$WORKLOADS/perl/shapes.pl" assorted
+}
+
+seed_python() {
+    local version
+    scenes_of /usr/bin/python3 "$WORKLOADS/python/shapes.py" assorted
+    for version in ${EVERY_VERSION:+3.9 3.10 3.12 3.13 3.14}; do
+        scenes_of "$("$ROOT/qa/conda-prefix" "python=$version")/bin/python3" \
+            "$WORKLOADS/python/shapes.py" assorted
+    done
+}
+
+seed_ruby() {
+    scenes_of /usr/bin/ruby "$WORKLOADS/ruby/shapes.rb" assorted
+}
+
+seed_v8() {
+    local version node
+    for version in 18 ${EVERY_VERSION:+20 22 24}; do
+        node=$(node_command "$version")
+        scenes_of "$node" "$WORKLOADS/node/shapes.mjs" requests
+        [[ ${EVERY_VERSION:-} ]] || return 0
+        scenes_of "$node" "$WORKLOADS/node/shapes.mjs" library
+        scenes_of "$node" --no-opt --no-sparkplug "$WORKLOADS/node/shapes.mjs" requests
+    done
+}

@@ -1,0 +1,17 @@
+/* The walkers of language runtimes, on scenes that are recorded from the test workloads. */
+#include "fuzz/harness/scene.h"
+
+static bool walk_scene(struct cursor input)
+{
+    return scene_play(input).reached;
+}
+
+#define RUNTIME(name) FUZZ_TARGET(name, walk_scene, scene_record, .in_place = true)
+
+RUNTIME(go)
+RUNTIME(hotspot)
+RUNTIME(luajit)
+RUNTIME(perl)
+RUNTIME(python)
+RUNTIME(ruby)
+RUNTIME(v8)

@@ -1,0 +1,167 @@
+/* What the S3 store reads: credentials, key templates, servers' answers, reports and tickets. */
+#include "fuzz/harness/fuzz.h"
+
+#include "base/file.h"
+#include "http.h"
+#include "refusal.h"
+#include "role.h"
+#include "s3/key.h"
+#include "store/ticket.h"
+
+#include <fcntl.h>
+
+/* They go into headers. */
+static void check_credentials(const struct s3_credentials *credentials)
+{
+    const char *parts[] = { credentials->key_id, credentials->secret, credentials->token };
+    HOLDS(*credentials->key_id && *credentials->secret);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        for (const char *c = parts[i]; *c; c++)
+            HOLDS(*c >= ' ' && *c <= '~');
+}
+
+static bool read_credentials(struct cursor input)
+{
+    AUTO(fuzz_file_release) struct fuzz_file file = fuzz_file_of(input);
+    struct s3_credentials credentials = { 0 };
+    struct error *err =
+        s3_credentials_read(file.path, input.size % 4 ? "default" : "b", &credentials);
+    if (err)
+        HOLDS(!*credentials.key_id && !strstr(err->message, "SECRET"));
+    if (fuzz_refused(err))
+        return false;
+    check_credentials(&credentials);
+    return true;
+}
+
+static void seed_credentials(char **arguments)
+{
+    fuzz_seed_text("[default]\r\naws_access_key_id = AKID # old\r\naws_secret_access_key=SECRET\r\n"
+                   "[profile b]\nexport AWS_ACCESS_KEY_ID=\"B\"\naws_secret_access_key: SECRET\n"
+                   "aws_session_token = SECRET\nrole_arn = r\n");
+}
+
+FUZZ_TARGET(s3_credentials, read_credentials, seed_credentials)
+
+/* A template, a job's name and a host's. */
+static bool make_key(struct cursor input)
+{
+    const char *template = cursor_string(&input);
+    struct summary job = { .id = "20260131-235959999-0123abcd", .kind = "cpu" };
+    job.name = (char *)cursor_string(&input);
+    job.host = (char *)cursor_string(&input);
+    if (fuzz_refused(s3_key_check(template)))
+        return false;
+
+    AUTO(buffer_release) struct buffer key = { 0 }, tame = { 0 };
+    s3_key_add(&key, template, &job);
+    s3_key_add(&tame, template, &(struct summary){ .id = "20260131-235959999-0123abcd" });
+    HOLDS(strstr(buffer_text(&key), job.id) && !strpbrk(key.data, "?#\\ \"<>\r\n"));
+    /* Names make no folders, and climb out of none. */
+    char *rest = key.data, *tame_rest = buffer_text(&tame);
+    for (char *part; (part = strsep(&rest, "/"));)
+        HOLDS(strsep(&tame_rest, "/") && *part && !text_equal(part, ".") &&
+              !text_equal(part, ".."));
+    return true;
+}
+
+static void seed_keys(char **arguments)
+{
+    static const char input[] =
+        "/p/{host}/.{name}/{year}{month}{day}{hour} {date}/{kind}-{job}.svg\0../größe\0.";
+    fuzz_seed(input, sizeof(input));
+}
+
+FUZZ_TARGET(s3_key, make_key, seed_keys)
+
+/* Each answer is a status less 200, and a body. */
+static struct cursor answers;
+
+/* No request leaves the process. */
+struct error *__wrap_http_exchange(struct http *http, struct http_request request,
+                                   struct http_reply *reply)
+{
+    HOLDS(text_starts_with(request.url, "none:/latest/") && !strpbrk(request.url, " ?#\r\n"));
+    HOLDS(!strchr(request.header_lines, '\r') && !strchr(request.header_lines, '\n')[1]);
+    reply->status = 200 + cursor_u16(&answers) % 400;
+    reply->body.size = 0;
+    buffer_add_text(&reply->body, cursor_string(&answers));
+    buffer_text(&reply->body);
+    return NULL;
+}
+
+static bool hear_server(struct cursor input)
+{
+    static const struct errand errand = { .region = "eu-west-1",
+                                          .source = "a file",
+                                          .credentials = { "THEKEYID", "THESECRET", "THETOKEN" } };
+    answers = input;
+    struct refusal refusal = { 200 + cursor_u16(&input) % 400 };
+    refusal.body = cursor_string(&input);
+    struct error *err = refusal_explain(refusal, &errand);
+    HOLDS(err->kind == UPLOAD_DELAYED || err->kind == UPLOAD_REFUSED);
+    HOLDS(!strstr(err->message, "THESECRET") && !strstr(err->message, "THETOKEN") &&
+          !strpbrk(err->message, "\r\n"));
+    error_free(err);
+
+    struct s3_credentials role = { 0 };
+    if (fuzz_refused(role_fetch(NULL, "none:", &role)))
+        return false;
+    check_credentials(&role);
+    return true;
+}
+
+static void seed_answers(char **arguments)
+{
+    static const char refused[] = "\xcb\0<Error><Code>AccessDenied</Code><Message>No "
+                                  "THESECRET</Message><Region>us-east-2</Region>";
+    static const char granted[] =
+        "\0\0session\0\0\0a-role\n\0\0\0{\"AccessKeyId\": \"K\", \"SecretAccessKey\": \"S\", "
+        "\"Token\": \"T\", \"Expiration\": \"2400-01-01T00:00:00Z\"}";
+    fuzz_seed(refused, sizeof(refused));
+    fuzz_seed(granted, sizeof(granted));
+}
+
+FUZZ_TARGET(s3_answers, hear_server, seed_answers)
+
+/* The uploader talks to the network, so the agent cannot trust its report. */
+static bool read_report(struct cursor input)
+{
+    AUTO(fuzz_file_release) struct fuzz_file file = fuzz_file_of(input);
+    struct s3_credentials role = { 0 };
+    bool failed = fuzz_refused(errand_read_report(file.fd, &role));
+    if (*role.key_id)
+        check_credentials(&role);
+    return !failed;
+}
+
+static void seed_reports(char **arguments)
+{
+    AUTO(buffer_release) struct buffer report = { 0 };
+    AUTO(fuzz_file_release) struct fuzz_file file = fuzz_file_of(cursor_over(NULL, 0));
+    SUCCEEDS(errand_report(file.fd, NULL, &(struct s3_credentials){ "K", "S", "T", 1 }));
+    SUCCEEDS(file_read(AT_FDCWD, file.path, 4096, &report));
+    fuzz_seed(report.data, report.size);
+}
+
+FUZZ_TARGET(s3_report, read_report, seed_reports)
+
+static bool read_ticket(struct cursor input)
+{
+    AUTO(free) char *name = xasprintf("job%s", store_suffix(STORE_TICKET));
+    fuzz_write(name, input);
+    struct ticket ticket = { 0 };
+    HOLDS(ticket_read(&(struct store){ &directory_store, "." }, "job", &ticket));
+    bool uploaded = ticket.key;
+    HOLDS(uploaded == !!ticket.bucket_url && uploaded == !!ticket.region);
+    ticket_release(&ticket);
+    return uploaded;
+}
+
+static void seed_tickets(char **arguments)
+{
+    fuzz_seed_text(
+        "{\"version\": 1, \"bucket_url\": \"none:/b/\", \"region\": \"r\", \"key\": \"k\"}");
+}
+
+FUZZ_TARGET(s3_ticket, read_ticket, seed_tickets)

@@ -9,6 +9,7 @@ SECRET='qa/Secret+0123456789abcdefghijklmnopqrst'
 # For wrap_test: in_s3_sandbox, and under root with no address but loopback within reach.
 in_offline_s3_sandbox() {
     if ((EUID == 0)) && [[ -z ${OWN_NETWORK:-} ]]; then
+        "$ROOT/qa/conda-prefix" seaweedfs >/dev/null # while it can still be downloaded
         OWN_NETWORK=1 exec unshare --net "$1" --wrapped "${@:3}"
     fi
     [[ -z ${OWN_NETWORK:-} ]] || ip link set lo up

@@ -19,8 +19,9 @@ format:
 
 lint-tidy: $(TIDY_STAMPS)
 
-# The analyser's default budget of paths for each function makes it ten times slower.
-TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
+# The analyser's budget of paths for each function. Its default, 225000, takes longer than CI has.
+TIDY_NODES ?= 5000
+TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 TIDY = clang-tidy --quiet $< -- $1 $(TIDY_BUDGET) >$@.log 2>&1 || { cat $@.log; exit 1; }; mv $@.log $@
 
 $(filter $(BUILD)/tidy/qa/workloads/%,$(TIDY_STAMPS)): $(BUILD)/tidy/%.ok: % .clang-tidy

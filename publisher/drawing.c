@@ -1,7 +1,7 @@
 #include "drawing.h"
 
+#include "assembly/assembly.h"
 #include "base/file.h"
-#include "collector/assembly.h"
 #include "formats/output.h"
 #include "process/ending.h"
 #include "process/privilege.h"

@@ -3,9 +3,9 @@
 #include "history/latency_cut.h"
 #include "pmapi/pcp.h"
 
+#include "assembly/assembly.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "collector/assembly.h"
 #include "metrics/records.h"
 #include "profile/frame.h"
 

@@ -6,8 +6,8 @@
 #include "progress.h"
 #include "signals.h"
 
+#include "assembly/assembly.h"
 #include "base/text.h"
-#include "collector/assembly.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "config/ini_file.h"
+#include "lines/ini_file.h"
 #include "process/identity.h"
 #include "s3/key.h"
 

@@ -105,9 +105,9 @@ static char *describe(const struct head *head)
     for (size_t i = 0; i < COUNT_OF(strangers); i++)
         if (text_starts_with(first, strangers[i].start))
             return xstrdup(strangers[i].description);
-    if (head->lines.items[0].length > INPUT_MAX_LINE_BYTES)
+    if (head->lines.items[0].length > SOURCE_MAX_LINE_BYTES)
         return xasprintf("its first line is longer than the limit of %d MiB",
-                         INPUT_MAX_LINE_BYTES >> 20);
+                         SOURCE_MAX_LINE_BYTES >> 20);
     if (memchr(head->bytes, '\0', MIN(head->size, 4096)))
         return xstrdup("it is binary data of an unknown kind");
     return xasprintf("it is text that starts with \"%.*s\"", QUOTED_BYTES, first);

@@ -5,7 +5,6 @@
 
 /* Input past these is an ERROR_LIMIT. */
 enum {
-    INPUT_MAX_LINE_BYTES = 16 << 20,
     INPUT_MAX_DEPTH = 100000,
     INPUT_MAX_PROFILE_BYTES = 1 << 30, /* of distinct stacks and names: 30 million frames or so */
 };

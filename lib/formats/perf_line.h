@@ -1,7 +1,7 @@
 /* The two kinds of line that `perf script` prints. A field that perf left out is empty. */
 #pragma once
 
-#include "formats/field.h"
+#include "lines/field.h"
 
 /* comm [pid/]tid [cpu] time: period event: rest */
 struct perf_header {

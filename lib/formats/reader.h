@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/input.h"
-#include "formats/source.h"
+#include "lines/source.h"
 
 /* The first lines that are not blank or comments, by which a format is recognised. */
 struct head {

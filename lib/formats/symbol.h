@@ -1,7 +1,7 @@
 /* Tidies function names as profilers print them. Each returns the start of `name`. */
 #pragma once
 
-#include "formats/field.h"
+#include "lines/field.h"
 
 /* Without a final +0x1f, or +0x1f/0x80. */
 struct field symbol_without_offset(struct field name);

@@ -2,7 +2,7 @@
 
 #include "base/spell.h"
 #include "base/text.h"
-#include "formats/source.h"
+#include "lines/source.h"
 
 #include <ctype.h>
 

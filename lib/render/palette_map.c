@@ -2,7 +2,7 @@
 
 #include "base/draft.h"
 #include "base/memory.h"
-#include "formats/source.h"
+#include "lines/source.h"
 
 #include <errno.h>
 

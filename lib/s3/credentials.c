@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/ini_file.h"
-#include "formats/field.h"
+#include "lines/field.h"
+#include "lines/ini_file.h"
 
 #include <fcntl.h>
 #include <strings.h>

@@ -4,11 +4,11 @@
 #include "support/unit.h"
 
 #include "announce.h"
+#include "assembly/assembly.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "collector/assembly.h"
 #include "formats/input.h"
 #include "history/playback.h"
 #include "profile/diff.h"

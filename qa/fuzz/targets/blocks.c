@@ -1,9 +1,9 @@
 /* The values of event.blocks. */
 #include "fuzz/harness/fuzz.h"
 
+#include "assembly/assembly.h"
 #include "base/clock.h"
 #include "blocks/writer.h"
-#include "collector/assembly.h"
 #include "support/profiles.h"
 
 #include <zstd.h>

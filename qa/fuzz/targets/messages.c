@@ -3,8 +3,8 @@
 #include "fuzz/harness/fuzz.h"
 
 #include "announce.h"
+#include "assembly/assembly.h"
 #include "base/clock.h"
-#include "collector/assembly.h"
 #include "history/playback.h"
 #include "support/profiles.h"
 

@@ -1,4 +1,4 @@
-#include "collector/assembly.h"
+#include "assembly/assembly.h"
 
 #include "base/clock.h"
 #include "collector/slowdown.h"

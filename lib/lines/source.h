@@ -4,7 +4,13 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "formats/field.h"
+#include "lines/field.h"
+
+/* Input past these is an ERROR_LIMIT. */
+enum {
+    SOURCE_MAX_LINE_BYTES = 16 << 20,
+    SOURCE_MAX_LIST_BYTES = 256 << 20, /* of a file given to source_each_line() */
+};
 
 struct source {
     struct buffer window; /* bytes read; those before `at` are used up */
@@ -66,14 +72,6 @@ static inline bool source_line(struct source *source, struct field *line)
     return true;
 }
 
-enum {
-    SOURCE_MAX_LIST_BYTES = 256 << 20 /* of a file given to source_each_line() */
-};
-
-/* Offers each line of the file that is not blank. An error gets the path and the line's number. */
-struct error *source_each_line(const char *path, struct error *(*visit)(void *, struct field),
-                               void *context);
-
 /* Likewise, if the next line starts with `first` and is already in the window, so that earlier
  * lines last too. */
 static inline bool source_line_at_hand(struct source *source, char first, struct field *line)
@@ -85,3 +83,7 @@ static inline bool source_line_at_hand(struct source *source, char first, struct
         *line = source_take_line(source, end);
     return end;
 }
+
+/* Offers each line of the file that is not blank. An error gets the path and the line's number. */
+struct error *source_each_line(const char *path, struct error *(*visit)(void *, struct field),
+                               void *context);

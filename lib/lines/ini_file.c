@@ -1,7 +1,7 @@
-#include "config/ini_file.h"
+#include "lines/ini_file.h"
 
 #include "base/memory.h"
-#include "formats/source.h"
+#include "lines/source.h"
 
 #include <ctype.h>
 #include <ini.h>

@@ -1,8 +1,7 @@
-#include "formats/source.h"
+#include "lines/source.h"
 
+#include "base/memory.h"
 #include "base/text.h"
-
-#include "formats/input.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -174,7 +173,7 @@ static void fill_head(struct source *source)
     buffer_reserve(window, 0);
     for (size_t from = window->size / 2; !has_break(window, from);) {
         from = window->size;
-        if (from > INPUT_MAX_LINE_BYTES + HEAD_BYTES || !source_fill(source))
+        if (from > SOURCE_MAX_LINE_BYTES + HEAD_BYTES || !source_fill(source))
             break;
     }
 }
@@ -233,10 +232,10 @@ char *source_complete_line(struct source *source)
             buffer_add_char(window, source->line_break);
         }
         char *end = memchr(window->data + searched, source->line_break, window->size - searched);
-        if ((end ? (size_t)(end - window->data) : window->size) > INPUT_MAX_LINE_BYTES) {
+        if ((end ? (size_t)(end - window->data) : window->size) > SOURCE_MAX_LINE_BYTES) {
             fail(source,
                  error_new(ERROR_LIMIT, "line %" PRIu64 " is longer than the limit of %d MiB",
-                           source->line_number + 1, INPUT_MAX_LINE_BYTES >> 20));
+                           source->line_number + 1, SOURCE_MAX_LINE_BYTES >> 20));
             return NULL;
         }
         if (end)

@@ -8,6 +8,7 @@
 #include "signals.h"
 
 #include "profile/top.h"
+#include "request/rules.h"
 
 #include <ctype.h>
 

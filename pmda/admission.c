@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "process/procfs.h"
-#include "render/palette.h"
+#include "request/rules.h"
 #include "snapshot.h"
 
 static struct error *refuse_anonymous(const struct caller *caller)
@@ -96,9 +96,6 @@ struct error *admission_check(const struct agent *agent, struct caller *caller, 
     if (!agent->enabled)
         return error_new(ERROR_DENIED, "profiling is switched off: root can switch it on with "
                                        "'pmstore flamegraph.control.enabled 1'");
-    const struct palette *palette;
-    if (request->colors)
-        TRY(palette_find(request->colors, &palette));
     order->administrator = caller->rights.administrator;
     if (request->from) {
         TRY(request_check_target(request));

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "channel/output.h"
 #include "process/privilege.h"
+#include "request/rules.h"
 #include "symbols/kernel_cache.h"
 #include "worker/worker.h"
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "process/capability.h"
 #include "process/procfs.h"
+#include "request/rules.h"
 
 #include <fcntl.h>
 

@@ -1,6 +1,7 @@
 #include "config/continuous.h"
 
 #include "base/text.h"
+#include "request/rules.h"
 
 struct error *continuous_request_parse(struct request *request, const char *text)
 {

@@ -132,23 +132,14 @@ struct error *request_next_word(const char **text, struct buffer *word);
 /* Adds one `key=value` that a shell has already split and unquoted. */
 struct error *request_add_word(struct request *request, const char *word);
 
-/* Refuses a request that has no target, targets that contradict each other, or keys that its kind
- * does not take. */
-struct error *request_check_target(const struct request *request);
-
-/* Whether the target is more than processes or a thread named by number. */
-bool request_is_wide(const struct request *request);
-
-/* Whether it takes tracepoints or probes, which are not for everyone who owns a process; and the
- * answer to such a user. */
-bool request_needs_grant(const struct request *request);
-struct error *request_refuse_probes(uid_t uid);
-
 /* Appends the keys that were given, and always kind, seconds and hz if `with_defaults`, as text
  * that request_parse() reads back. The token is never written. */
 void request_format(const struct request *request, bool with_defaults, struct buffer *out);
 
 const char *request_key_name(enum request_key key);
+
+/* The names of the kinds that take the key, ending with NULL. There are none if all do. */
+const char *const *request_key_kinds(enum request_key key);
 
 /* Whether text from request_format() has from=. */
 static inline bool request_text_is_snapshot(const char *text)

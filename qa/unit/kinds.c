@@ -4,6 +4,7 @@
 #include "profile/waiting.h"
 #include "render/palette.h"
 #include "request/counters.h"
+#include "request/rules.h"
 #include "support/unit.h"
 
 static bool is_refused(const char *text, const char *words)

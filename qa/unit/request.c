@@ -1,4 +1,4 @@
-#include "request/request.h"
+#include "request/rules.h"
 #include "support/unit.h"
 
 static struct error *try_request(const char *text)

@@ -1,7 +1,7 @@
 /* Requests. */
 #include "fuzz/harness/fuzz.h"
 
-#include "request/request.h"
+#include "request/rules.h"
 
 static bool parse_request(struct cursor input)
 {

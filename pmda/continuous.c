@@ -6,9 +6,9 @@
 #include "handover.h"
 
 #include <sys/param.h>
-#include <syslog.h>
 
 #define OWNER OWNER_UID_PREFIX "0"
+#define SUBJECT "continuous requests"
 
 enum {
     SHORTEST_PAUSE_MS = 250,
@@ -17,18 +17,11 @@ enum {
     STEADY_SECONDS = 60,
 };
 
-static void warn_of(struct error *err)
-{
-    if (err)
-        site_log(LOG_WARNING, "continuous requests: %s", err->message);
-    error_free(err);
-}
-
 /* Readers get them again: pmlogger cannot have had the last, and replay drops the repeats. */
 static void take_over(struct continuous *continuous, struct site *site)
 {
     AUTO(block_ring_release) struct block_ring left = { 0 };
-    warn_of(handover_take(site->config, &left));
+    site_warn(SUBJECT, handover_take(site->config, &left));
     uint64_t now_ns = clock_wall_ns();
     ARRAY_EACH (block, &left.blocks) {
         if ((*block)->head.end_ns + site->config->events.age_ns < now_ns)
@@ -45,7 +38,7 @@ void continuous_open(struct continuous *continuous, struct site *site)
     *continuous = (struct continuous){ 0 };
     ARRAY_EACH (text, &site->config->continuous.requests) {
         AUTO(request_free) struct request *request = request_new();
-        warn_of(continuous_request_parse(request, *text));
+        site_warn(SUBJECT, continuous_request_parse(request, *text));
         *ARRAY_PUSH(&continuous->all) = (struct standing){ *text, .name = take(&request->name) };
     }
     take_over(continuous, site);
@@ -62,7 +55,7 @@ void continuous_release(struct continuous *continuous, const struct site *site)
     }
     free(continuous->all.items);
     if (left.blocks.count)
-        warn_of(handover_leave(site->config, &left));
+        site_warn(SUBJECT, handover_leave(site->config, &left));
 }
 
 struct job *standing_job(const struct standing *standing, const struct roster *roster)
@@ -121,7 +114,7 @@ void continuous_tend(struct continuous *continuous, struct roster *roster, bool 
             continue;
         }
         if (now_ns >= standing->retry_ns) {
-            warn_of(start(standing, roster));
+            site_warn(SUBJECT, start(standing, roster));
             standing->running = true;
             standing->begun_ns = now_ns;
         }

@@ -1,5 +1,6 @@
 #include "excerpt.h"
 
+#include <nettle/base64.h>
 #include <sys/param.h>
 
 enum {
@@ -25,15 +26,8 @@ static void encode_escaped(const uint8_t *bytes, size_t size, struct buffer *out
 
 static void encode_base64(const uint8_t *bytes, size_t size, struct buffer *out)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        size_t count = MIN(3, size - at);
-        uint32_t group = 0;
-        for (size_t i = 0; i < count; i++)
-            group |= bytes[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            buffer_add_char(out, i <= count ? digits[group >> (18 - 6 * i) & 63] : '=');
-    }
+    base64_encode_raw(buffer_reserve(out, BASE64_ENCODE_RAW_LENGTH(size)), size, bytes);
+    out->size += BASE64_ENCODE_RAW_LENGTH(size);
 }
 
 static const struct {

@@ -9,7 +9,7 @@
 /* An accepted request. */
 struct order {
     struct request *request;
-    struct collector_arguments arguments; /* `restricted`, `owner` and `expected` */
+    struct collector_arguments arguments; /* `restricted`, `owner`, `expected` and `budget` */
     bool administrator;                   /* asked for it */
     struct block_ring *continuous; /* the ring of the continuous request that it serves, or NULL */
     struct {

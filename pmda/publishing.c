@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <syslog.h>
 
 enum {
     MAX_UNSENT_BYTES = 2 * 1024 * 1024
@@ -191,9 +190,7 @@ void publishing_finish(struct publishing *publishing, struct summary *job)
 void publishing_remove(const struct site *site, const char *const *ids)
 {
     struct child *child = NULL;
-    AUTO(error_free)
-    struct error *err = spawn_publisher(site, PUBLISHER_REMOVE, ids, (int[]){ -1, -1, -1 }, &child);
-    if (err)
-        site_log(LOG_WARNING, "cannot prune the store: %s", err->message);
+    site_warn("cannot prune the store",
+              spawn_publisher(site, PUBLISHER_REMOVE, ids, (int[]){ -1, -1, -1 }, &child));
     child_release(child, clock_monotonic_ns() + site->config->jobs.timeout_ns);
 }

@@ -9,7 +9,6 @@
 
 #include <limits.h>
 #include <sys/param.h>
-#include <syslog.h>
 
 enum {
     REMOVALS_PER_PUBLISHER = 1000,
@@ -31,9 +30,7 @@ void roster_open(struct roster *roster, struct site *site)
 {
     *roster = (struct roster){ .site = site };
     summary_list stored = { 0 };
-    AUTO(error_free) struct error *err = store_list(&site->config->store, &stored);
-    if (err)
-        site_log(LOG_WARNING, "%s", err->message);
+    site_warn(NULL, store_list(&site->config->store, &stored));
     ARRAY_EACH (summary, &stored) {
         struct job *job = job_from_summary(summary);
         job->upload = spool_add(site->spool, &job->summary, false);
@@ -85,16 +82,24 @@ struct error *roster_add(struct roster *roster, const char *owner, struct order 
     return NULL;
 }
 
-void roster_forget_unstarted(struct roster *roster, const char *id)
+static void free_expired(struct roster *roster)
 {
     size_t kept = 0;
     ARRAY_EACH (job, &roster->jobs) {
-        if (!(*job)->run && !(*job)->summary.started_ns && text_equal((*job)->summary.id, id))
+        if ((*job)->expired)
             job_free(*job);
         else
             roster->jobs.items[kept++] = *job;
     }
     roster->jobs.count = kept;
+}
+
+void roster_forget_unstarted(struct roster *roster, const char *id)
+{
+    ARRAY_EACH (job, &roster->jobs)
+        (*job)->expired =
+            !(*job)->run && !(*job)->summary.started_ns && text_equal((*job)->summary.id, id);
+    free_expired(roster);
 }
 
 struct error *roster_find(const struct roster *roster, const char *wanted,
@@ -170,14 +175,7 @@ static void prune(struct roster *roster, uint64_t now_ns)
     uint64_t wait_ns = retention_mark(&roster->jobs, roster->site->config, clock_wall_ns());
     roster->prune_at_ns = wait_ns == NEVER ? NEVER : now_ns + wait_ns;
     remove_expired_files(roster);
-    size_t kept = 0;
-    ARRAY_EACH (job, &roster->jobs) {
-        if ((*job)->expired)
-            job_free(*job);
-        else
-            roster->jobs.items[kept++] = *job;
-    }
-    roster->jobs.count = kept;
+    free_expired(roster);
 }
 
 /* Returns whether any has ended. */

@@ -24,6 +24,13 @@ void site_log(int priority, const char *format, ...)
     pmNotifyErr(priority, "%s", buffer_text(&line));
 }
 
+void site_warn(const char *subject, struct error *err)
+{
+    if (err)
+        site_log(LOG_WARNING, "%s%s%s", subject ?: "", subject ? ": " : "", err->message);
+    error_free(err);
+}
+
 static struct error *prepare_debuginfod_cache(const struct config *config)
 {
     const char *cache = config->debuginfod.cache;
@@ -35,17 +42,9 @@ static struct error *prepare_debuginfod_cache(const struct config *config)
     return lchown(cache, user.uid, user.gid) < 0 ? error_errno("cannot hand over %s", cache) : NULL;
 }
 
-static void warn_of(struct error *err)
-{
-    if (err)
-        site_log(LOG_WARNING, "%s", err->message);
-    error_free(err);
-}
-
 struct error *site_open(struct site *site, struct config *config, unsigned domain)
 {
-    /* Separate logs: a flood of stacks must not push out the records that say what they belong to.
-     */
+    /* Separate logs, so that a flood of stacks cannot push out the records of their jobs. */
     struct event_log log = { domain, config->events.bytes, .max_age_ns = config->events.age_ns };
     *site = (struct site){ .config = config, .ledger = -1, .samples = log, .jobs = log };
     site->blocks = log;
@@ -63,8 +62,8 @@ struct error *site_open(struct site *site, struct config *config, unsigned domai
     site->collector = config->collector.program ? xstrdup(config->collector.program)
                                                 : xasprintf("%.*sflamegraph-helper", length, self);
 
-    warn_of(config->store.type->prepare(&config->store));
-    warn_of(prepare_debuginfod_cache(config));
+    site_warn(NULL, config->store.type->prepare(&config->store));
+    site_warn(NULL, prepare_debuginfod_cache(config));
     AUTO(free) char *uploader = xasprintf("%.*s" UPLOADER_PROGRAM, length, self);
     if (config->store.type->is_spool)
         TRY(spool_open(site, uploader, &site->spool));

@@ -16,6 +16,9 @@ struct site {
 /* Writes a line to the agent's log. Users' text in it is made printable. */
 __attribute__((format(printf, 2, 3))) void site_log(int priority, const char *format, ...);
 
+/* Logs the error, if there is one, and frees it. `subject` goes before it, and may be NULL. */
+void site_warn(const char *subject, struct error *err);
+
 /* Takes the configuration over. Makes the directories that it names; a store that cannot be made is
  * only logged, since each job will say so. */
 struct error *site_open(struct site *site, struct config *config, unsigned domain);

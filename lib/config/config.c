@@ -15,6 +15,7 @@
 #define KIB 1024ULL
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
+#define PIB (MIB * GIB)
 #define MINUTE (60 * NS_PER_SECOND)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
@@ -192,8 +193,7 @@ static const struct setting settings[] = {
     { "store", "directory", parse_path, FIELD(store.directory) },
     { "store", "url", parse_text, FIELD(store.base_url) },
     { "store", "max_age", parse_duration, FIELD(keep.age_ns), AGE },
-    { "store", "max_size", parse_bytes, FIELD(keep.bytes), KIB, MIB *GIB,
-      "a size from 1K to 1024T" },
+    { "store", "max_size", parse_bytes, FIELD(keep.bytes), KIB, PIB, "a size from 1K to 1024T" },
     { "store", "max_jobs", parse_count, FIELD(keep.jobs), 1, 10000, "a number from 1 to 10000" },
     { "s3", "bucket", parse_text, FIELD(s3.bucket), .check = s3_check_bucket },
     { "s3", "region", parse_text, FIELD(s3.region), .check = s3_check_region },
@@ -210,7 +210,7 @@ static const struct setting settings[] = {
     { "s3", "timeout", parse_duration, FIELD(s3.timeout_ns), UP_TO_A_DAY },
     { "s3", "wait", parse_duration, FIELD(s3.wait_ns), UP_TO_A_DAY },
     { "s3", "max_backoff", parse_duration, FIELD(s3.max_backoff_ns), UP_TO_A_DAY },
-    { "s3", "max_spool", parse_bytes, FIELD(s3.max_spool_bytes), KIB, MIB *GIB,
+    { "s3", "max_spool", parse_bytes, FIELD(s3.max_spool_bytes), KIB, PIB,
       "a size from 1K to 1024T" },
     { "events", "max_age", parse_duration, FIELD(events.age_ns), AGE },
     { "events", "max_size", parse_bytes, FIELD(events.bytes), 64 * KIB, 4 * GIB,

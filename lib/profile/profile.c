@@ -159,11 +159,9 @@ void profile_note(struct profile *profile, const char *note)
 
 void profile_notef(struct profile *profile, const char *format, ...)
 {
-    AUTO(free) char *note = NULL;
     va_list args;
     va_start(args, format);
-    if (vasprintf(&note, format, args) < 0)
-        out_of_memory();
+    AUTO(free) char *note = xvasprintf(format, args);
     va_end(args);
     profile_note(profile, note);
 }

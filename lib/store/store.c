@@ -35,7 +35,7 @@ struct error *store_type_find(const char *name, const struct store_type **type)
     AUTO(buffer_release) struct buffer known = { 0 };
     for (size_t i = 0; i < COUNT_OF(store_types); i++) {
         *type = store_types[i];
-        if (!name || text_equal(name, (*type)->name))
+        if (text_equal(name, (*type)->name))
             return NULL;
         buffer_printf(&known, "%s%s", i ? ", " : "", (*type)->name);
     }

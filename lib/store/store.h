@@ -41,7 +41,7 @@ struct store_type {
 
 extern const struct store_type directory_store, s3_store;
 
-/* The default for a NULL name. */
+/* An unknown name is an ERROR_USAGE that lists the choices. */
 struct error *store_type_find(const char *name, const struct store_type **type);
 
 /* Stores files[STORE_FOLDED] to files[STORE_SVG], unless `files` is NULL, and then the summary.

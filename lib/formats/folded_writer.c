@@ -76,7 +76,7 @@ static struct error *write_folded(const struct profile *profile,
                          .tree = tree_of(profile, TREE_AS_ADDED) };
     AUTO(buffer_release) struct buffer out = { 0 }, path = { 0 };
     push_children(&walk, PROFILE_ROOT, 0);
-    while (walk.stack.count) {
+    for (bool is_first = true; walk.stack.count;) {
         struct pending entry = walk.stack.items[--walk.stack.count];
         path.size = entry.prefix_length;
         buffer_add(&path, entry.name, entry.length);
@@ -85,6 +85,9 @@ static struct error *write_folded(const struct profile *profile,
             push_children(&walk, entry.id, path.size);
             continue;
         }
+        if (is_first && source_would_decode(path.data, path.size))
+            buffer_add_char(&out, '\n');
+        is_first = false;
         if (would_be_skipped(&path))
             buffer_add_char(&out, '_');
         buffer_add(&out, path.data, path.size);

@@ -131,6 +131,12 @@ static void fill_to(struct source *source, size_t size)
         continue;
 }
 
+/* Its magic, and then the one method that there is. */
+static bool is_gzip(const char *start, size_t size)
+{
+    return size >= 2 && memcmp(start, "\x1f\x8b", 2) == 0 && (size == 2 || start[2] == Z_DEFLATED);
+}
+
 static void start_inflating(struct source *source)
 {
     struct decoder *decoder = source->decoder;
@@ -159,6 +165,11 @@ static enum encoding encoding_of(const uint8_t *start, size_t size)
     return big ? ENCODING_UTF16_BIG : ENCODING_UTF16_LITTLE;
 }
 
+bool source_would_decode(const char *start, size_t size)
+{
+    return is_gzip(start, size) || encoding_of((const uint8_t *)start, size) != ENCODING_BYTES;
+}
+
 static bool has_break(const struct buffer *window, size_t from)
 {
     return memchr(window->data + from, '\n', window->size - from) ||
@@ -185,7 +196,7 @@ void source_open(struct source *source, int fd)
     *source = (struct source){ .decoder = decoder };
     struct buffer *window = &source->window;
     fill_to(source, 8);
-    if (window->size >= 2 && memcmp(window->data, "\x1f\x8b", 2) == 0) {
+    if (is_gzip(window->data, window->size)) {
         start_inflating(source);
         fill_to(source, 8);
     }

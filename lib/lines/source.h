@@ -28,6 +28,10 @@ DEFINE_AUTO_VALUE(source_release, struct source)
 
 bool source_is_compressed(const struct source *source);
 
+/* Whether a file that starts so is taken for gzip or UTF-16. A writer of text puts a blank line
+ * before such a start. */
+bool source_would_decode(const char *start, size_t size);
+
 /* Drops the used bytes and adds more to the window. False at the end, or after a failure. */
 bool source_fill(struct source *source);
 

@@ -61,9 +61,7 @@ static struct error *save(struct palette_map *map, const char *path)
     ARRAY_EACH (entry, &map->entries) {
         if (!entry->frame)
             continue;
-        /* At the start of the file, such a name could pass for the mark of gzip or an encoding. */
-        unsigned char first = *entry->frame;
-        if (first && (first < ' ' || first > '~') && ftell(draft.file) == 0)
+        if (source_would_decode(entry->frame, strlen(entry->frame)) && ftell(draft.file) == 0)
             fputc('\n', draft.file);
         fprintf(draft.file, "%s->rgb(%u,%u,%u)\n", entry->frame, entry->color >> 16,
                 entry->color >> 8 & 0xff, entry->color & 0xff);

@@ -111,6 +111,19 @@ TEST(characters_and_lines_survive_the_edges_of_reads_and_of_gzip_members)
                  "cut short");
 }
 
+TEST(folded_text_that_starts_like_gzip_or_utf16_comes_back_whole)
+{
+    static const char *const stacks[] = { "\x1f\x8b\x08;main", "\xff\xfe;main", "\xfe\xff;main" };
+    for (size_t i = 0; i < COUNT_OF(stacks); i++) {
+        AUTO(profile_free) struct profile *profile = profile_new();
+        profile_add_stack(profile, PROFILE_ROOT, stacks[i], strlen(stacks[i]), 3);
+        AUTO(free) char *text = stacks_text(profile), *expected = xasprintf("\n%s 3\n", stacks[i]);
+        expect_read_as(&(struct buffer){ text, .size = strlen(text) }, expected);
+    }
+    char foreign[] = "\x1f\x8b;main 3\n";
+    expect_read_as(&(struct buffer){ foreign, .size = strlen(foreign) }, foreign);
+}
+
 TEST(damaged_files_are_read_or_refused_but_never_trusted)
 {
     for (unsigned trial = 0; trial < 900; trial++) {

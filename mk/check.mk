@@ -7,7 +7,7 @@ TEST_INCLUDES := -Iqa $(addprefix -I,$(COMPONENTS))
 $(BUILD)/obj/qa/%.o: INCLUDES := $(TEST_INCLUDES)
 $(BUILD)/obj/qa/%.o: WARNINGS := -Wall
 
-$(BUILD)/obj/qa/support.a: $(patsubst %,$(BUILD)/obj/qa/support/%.o,invention profiles)
+$(BUILD)/obj/qa/support.a: $(patsubst %,$(BUILD)/obj/qa/support/%.o,invention profiles stacks)
 TEST_ARCHIVES := $(BUILD)/obj/qa/support.a $(ARCHIVES)
 
 define link_test

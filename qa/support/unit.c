@@ -1,6 +1,9 @@
 #include "support/unit.h"
 
-#include "base/memory.h"
+#include "base/file.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
 
 static ARRAY(struct CMUnitTest) tests;
 char unit_context[64];
@@ -31,6 +34,14 @@ void unit_expect_error(const char *file, int line, struct error *err, enum error
         unit_fail(file, line, "wanted kind %d with \"%s\", got kind %d with \"%s\"", kind, words,
                   err->kind, err->message);
     error_free(err);
+}
+
+struct unit_file unit_file_of(const void *bytes, size_t size)
+{
+    struct unit_file file = { memfd_create("unit", MFD_CLOEXEC) };
+    EXPECT(file_write_all(file.fd, bytes, size));
+    snprintf(file.path, sizeof(file.path), "/proc/self/fd/%d", file.fd);
+    return file;
 }
 
 int main(int argc, char **argv)

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -29,6 +31,19 @@ __attribute__((noreturn, format(printf, 3, 4))) void unit_fail(const char *file,
                                                                const char *format, ...);
 void unit_expect_error(const char *file, int line, struct error *err, enum error_kind kind,
                        const char *words);
+
+/* A file in memory that holds those bytes. It goes when `fd` is closed. */
+struct unit_file {
+    int fd;
+    char path[32];
+};
+struct unit_file unit_file_of(const void *bytes, size_t size);
+
+static inline void unit_file_close(struct unit_file *file)
+{
+    close(file->fd);
+}
+DEFINE_AUTO_VALUE(unit_file_close, struct unit_file)
 
 #define EXPECT(condition) ((condition) ? (void)0 : unit_fail(__FILE__, __LINE__, "%s", #condition))
 #define EXPECT_INT(actual, expected) assert_int_equal(actual, expected)

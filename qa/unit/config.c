@@ -1,28 +1,18 @@
 #include "config/config.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "support/unit.h"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
-
-/* A file in memory; returns its path. It lasts until the program ends. */
-static const char *file_with(const void *bytes, size_t size, mode_t mode, char path[32])
-{
-    int fd = memfd_create("test", 0);
-    EXPECT(file_write_all(fd, bytes, size) && fchmod(fd, mode) == 0);
-    snprintf(path, 32, "/proc/self/fd/%d", fd);
-    return path;
-}
 
 /* Here root plays the part of pcp, as the one user that every machine has. */
 static const struct config_places places = { "/var/pcp", "root" };
 
 static struct error *load(const char *text, struct config **config)
 {
-    char path[32];
-    return config_load(file_with(text, strlen(text), 0600, path), true, places, config);
+    AUTO(unit_file_close) struct unit_file file = unit_file_of(text, strlen(text));
+    EXPECT(fchmod(file.fd, 0600) == 0);
+    return config_load(file.path, true, places, config);
 }
 
 TEST(only_the_usual_file_may_be_missing)
@@ -74,10 +64,9 @@ TEST(a_mistake_is_named_with_its_line)
 
 static struct error *load_token(const char *token, mode_t mode, struct config **config)
 {
-    char path[32];
-    AUTO(free)
-    char *text =
-        xasprintf("[access]\nread = token:%s\n", file_with(token, strlen(token), mode, path));
+    AUTO(unit_file_close) struct unit_file file = unit_file_of(token, strlen(token));
+    EXPECT(fchmod(file.fd, mode) == 0);
+    AUTO(free) char *text = xasprintf("[access]\nread = token:%s\n", file.path);
     return load(text, config);
 }
 

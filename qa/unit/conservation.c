@@ -1,53 +1,14 @@
 /* Weight is conserved, for any stacks: through filters, formats, differences and replay. */
 #include "support/invention.h"
-#include "support/profiles.h"
-#include "support/unit.h"
+#include "support/stacks.h"
 
 #include "announce.h"
 #include "assembly/assembly.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "formats/input.h"
 #include "history/playback.h"
 #include "profile/diff.h"
-
-#include <sys/mman.h>
-
-#define EXPECT_WEIGHT(actual, expected)                                                            \
-    do {                                                                                           \
-        double actual_ = (actual), expected_ = (expected);                                         \
-        if (!weights_agree(actual_, expected_))                                                    \
-            unit_fail(__FILE__, __LINE__, "%s is %.15g, not %.15g", #actual, actual_, expected_);  \
-    } while (0)
-
-static struct buffer written(const struct output_format *format, const struct profile *profile)
-{
-    struct buffer out = { 0 };
-    EXPECT_OK(profile_written(format, profile, NULL, &out));
-    buffer_text(&out);
-    return out;
-}
-
-static void expect_same_stacks(const struct profile *actual, const struct profile *expected)
-{
-    EXPECT_NO(profile_flaw(actual));
-    AUTO(buffer_release)
-    struct buffer a = written(&output_folded, actual), b = written(&output_folded, expected);
-    if (!text_equal(a.data, b.data))
-        unit_fail(__FILE__, __LINE__, "the stacks are\n%snot\n%s", a.data, b.data);
-}
-
-static struct profile *read_back(const struct buffer *bytes, struct input_options options)
-{
-    AUTO(close) int fd = memfd_create("input", MFD_CLOEXEC);
-    EXPECT(file_write_all(fd, bytes->data, bytes->size));
-    AUTO(free) char *path = xasprintf("/proc/self/fd/%d", fd);
-    AUTO(input_release) struct input input = { 0 };
-    EXPECT_OK(input_read(&path, 1, &options, &input));
-    return take(&input.profile);
-}
 
 /* The name that each pattern is for, or -1. */
 struct choice {
@@ -103,16 +64,6 @@ static struct profile *filtered_by_hand(const struct invention *invention, struc
     return profile;
 }
 
-/* By the note "... removed P% of the profile (REMOVED of WHOLE)." */
-static double noted_as_removed(const struct profile *profile)
-{
-    double removed = 0;
-    ARRAY_EACH (note, &profile->notes)
-        if (strstr(*note, " removed "))
-            removed += strtod(strrchr(*note, '(') + 1, NULL);
-    return removed;
-}
-
 TEST(every_combination_of_filters_keeps_weight_or_says_what_it_removed)
 {
     FOR_EACH_SEED (10) {
@@ -130,116 +81,9 @@ TEST(every_combination_of_filters_keeps_weight_or_says_what_it_removed)
                            *expected = filtered_by_hand(&invention, choice, &filter);
             filter_apply(&filter, profile);
             expect_same_stacks(profile, expected);
-            EXPECT_WEIGHT(profile_total_weight(profile) / 1000 + noted_as_removed(profile),
+            EXPECT_WEIGHT(profile_total_weight(profile) / 1000 + stacks_noted_as_removed(profile),
                           invention_total(&invention));
         }
-    }
-}
-
-/* How a profiler prints a stack, innermost frame first. $C is its count, $N its number, $F a frame,
- * and $D and $O that frame's place from 0 and from 1. */
-static const struct dialect {
-    const char *format, *start, *before, *frame, *after;
-    const char *root; /* the frame that the reader adds */
-    bool each_sample; /* it prints no counts */
-} dialects[] = {
-    { "bcc", "", "", "  $F\n", "    app [7]\n    $C\n\n", "app" },
-    { "bpftrace", "", "@[\n", "    $F\n", ", app]: $C\n", "app" },
-    { "dtrace", "", "\n", "        $F+0x1\n", "        $C\n" },
-    { "gdb", "", "Thread 1 (LWP 7):\n", "#$D  0x0000000000401100 in $F () at a.c:3\n", "", NULL,
-      true },
-    { "hprof", "JAVA PROFILE 1.0.1\n", "TRACE $N:\n", "\t$F(A.java:4)\n", "" },
-    { "jstack", "",
-      "\"app\" #1 prio=5 tid=0x1 nid=0x2 runnable\n   java.lang.Thread.State: RUNNABLE\n",
-      "\tat $F(A.java:4)\n", "\n", "app", true },
-    { "ktap", "", "\n", "$F+0x6/0x10\n", " |@@ $C\n" },
-    { "perf", "", "app 7 [001] $N.000000: $C cycles:\n", "\t401200 $F+0x14 (/app)\n", "\n", "app" },
-    { "stap", "", "", " 0x401290 : $F+0x15/0x80 [/app]\n", "\t$C\n" },
-    { "xperf", "BeginHeader\nEndHeader\n",
-      "SampledProfile, $N, app (7), 8, 0x1000, 0, a!s, a!f, $C, Batched\n",
-      "Stack, $N, 8, $O, 0x1000, $F\n", "", "app" },
-};
-
-static void expand(struct buffer *out, const char *text, unsigned count, unsigned number,
-                   unsigned depth, const char *frame)
-{
-    for (; *text; text++) {
-        if (*text != '$')
-            buffer_add_char(out, *text);
-        else if (*++text == 'F')
-            buffer_add_text(out, frame);
-        else
-            buffer_printf(out, "%u",
-                          *text == 'C'   ? count
-                          : *text == 'N' ? number
-                                         : depth + (*text == 'O'));
-    }
-}
-
-static struct buffer printed(const struct dialect *dialect, const struct invention *invention)
-{
-    struct buffer out = { 0 };
-    buffer_add_text(&out, dialect->start);
-    for (unsigned i = 0; i < invention->count; i++) {
-        const struct invented_stack *stack = &invention->stacks[i];
-        for (unsigned left = dialect->each_sample ? stack->count : 1; left--;) {
-            expand(&out, dialect->before, stack->count, i + 1, 0, "");
-            for (unsigned at = 0; at < stack->depth; at++)
-                expand(&out, dialect->frame, stack->count, i + 1, at,
-                       invention->names[stack->frames[stack->depth - 1 - at]]);
-            expand(&out, dialect->after, stack->count, i + 1, 0, "");
-        }
-    }
-    if (text_equal(dialect->format, "hprof")) {
-        buffer_add_text(&out,
-                        "CPU SAMPLES BEGIN (total = 1)\nrank self accum count trace method\n");
-        for (unsigned i = 0; i < invention->count; i++)
-            expand(&out, "$N 1.00% 1.00% $C $N f\n", invention->stacks[i].count, i + 1, 0, "");
-        buffer_add_text(&out, "CPU SAMPLES END\n");
-    }
-    return out;
-}
-
-TEST(every_profilers_text_is_read_with_each_stack_and_its_weight)
-{
-    FOR_EACH_SEED (20) {
-        struct invention invention = invent_stacks(false);
-        for (const struct dialect *dialect = dialects; dialect < dialects + COUNT_OF(dialects);
-             dialect++) {
-            AUTO(profile_free) struct profile *expected = profile_new();
-            for (unsigned i = 0; i < invention.count; i++) {
-                AUTO(buffer_release) struct buffer stack = { 0 };
-                buffer_printf(&stack, dialect->root ? "%s;" : "", dialect->root);
-                invention_add_stack(&invention, &invention.stacks[i], &stack);
-                profile_add_stack(expected, PROFILE_ROOT, stack.data, stack.size,
-                                  invention.stacks[i].count);
-            }
-            AUTO(buffer_release) struct buffer text = printed(dialect, &invention);
-            AUTO(profile_free)
-            struct profile *read =
-                read_back(&text, (struct input_options){ dialect->format, .ordered = true });
-            expect_same_stacks(read, expected);
-        }
-    }
-}
-
-TEST(time_ranges_that_touch_add_up_to_the_whole)
-{
-    const struct dialect *perf = dialects;
-    while (!text_equal(perf->format, "perf"))
-        perf++;
-    FOR_EACH_SEED (50) {
-        struct invention invention = invent_stacks(false);
-        AUTO(buffer_release) struct buffer text = printed(perf, &invention);
-        uint64_t cut_ns = (1 + invent_number(2 * invention.count)) * NS_PER_SECOND / 2;
-        AUTO(profile_free)
-        struct profile *before =
-                           read_back(&text, (struct input_options){ .filter.until_ns = cut_ns }),
-                       *after =
-                           read_back(&text, (struct input_options){ .filter.from_ns = cut_ns });
-        EXPECT_WEIGHT(profile_total_weight(before) + profile_total_weight(after),
-                      invention_total(&invention));
-        EXPECT_WEIGHT(noted_as_removed(before), profile_total_weight(after));
     }
 }
 
@@ -282,7 +126,7 @@ static double count_in(const struct output_format *format, const struct buffer *
         return count;
     }
     AUTO(profile_free)
-    struct profile *profile = read_back(text, (struct input_options){ format->name });
+    struct profile *profile = stacks_read_back(text, (struct input_options){ format->name });
     return profile_total_weight(profile) / profile->info.weight_per_count;
 }
 
@@ -295,14 +139,15 @@ TEST(every_output_format_holds_all_the_weight_whatever_the_names)
         struct profile *profile = invention_profile(&invention, weight_per_count);
         EXPECT_NO(outputs_flaw(profile));
         for (const struct output_format *const *format = output_formats; *format; format++) {
-            AUTO(buffer_release) struct buffer text = written(*format, profile);
+            AUTO(buffer_release) struct buffer text = stacks_written(*format, profile, NULL);
             double count = count_in(*format, &text, weight_per_count);
             if (!weights_agree(count, invention_total(&invention)))
                 unit_fail(__FILE__, __LINE__, "%s holds %g of %g", (*format)->name, count,
                           invention_total(&invention));
         }
-        AUTO(buffer_release) struct buffer stored = written(&output_pprof, profile);
-        AUTO(profile_free) struct profile *copy = read_back(&stored, (struct input_options){ 0 });
+        AUTO(buffer_release) struct buffer stored = stacks_written(&output_pprof, profile, NULL);
+        AUTO(profile_free)
+        struct profile *copy = stacks_read_back(&stored, (struct input_options){ 0 });
         expect_same_stacks(copy, profile);
     }
 }

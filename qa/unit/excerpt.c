@@ -1,9 +1,6 @@
 #include "excerpt.h"
 
-#include "base/file.h"
 #include "support/unit.h"
-
-#include <sys/mman.h>
 
 static void expect_excerpt(int fd, enum excerpt_encoding encoding, uint64_t offset, size_t length,
                            const char *expected)
@@ -15,8 +12,7 @@ static void expect_excerpt(int fd, enum excerpt_encoding encoding, uint64_t offs
 
 TEST(offsets_count_the_encoded_characters)
 {
-    AUTO(close) int fd = memfd_create("test", 0);
-    EXPECT(file_write_all(fd, "caf\xc3\xa9 1", 7));
+    AUTO(close) int fd = unit_file_of("caf\xc3\xa9 1", 7).fd;
     expect_excerpt(fd, EXCERPT_ESCAPED, 0, 99, "caf\\xc3\\xa9 1");
     expect_excerpt(fd, EXCERPT_ESCAPED, 5, 4, "c3\\x");
     expect_excerpt(fd, EXCERPT_BASE64, 0, 99, "Y2Fmw6kgMQ==");
@@ -27,11 +23,10 @@ TEST(offsets_count_the_encoded_characters)
 
 TEST(parts_join_up_to_the_whole)
 {
-    AUTO(close) int fd = memfd_create("test", 0);
     AUTO(buffer_release) struct buffer bytes = { 0 };
     for (unsigned i = 0; i < 200000; i++)
         buffer_add_char(&bytes, i * 7 % 255 + 1);
-    EXPECT(file_write_all(fd, bytes.data, bytes.size));
+    AUTO(close) int fd = unit_file_of(bytes.data, bytes.size).fd;
     for (enum excerpt_encoding encoding = EXCERPT_PLAIN; encoding <= EXCERPT_BASE64; encoding++) {
         AUTO(buffer_release) struct buffer whole = { 0 }, joined = { 0 };
         EXPECT_OK(excerpt_read(fd, encoding, 0, SIZE_MAX, &whole));

@@ -1,4 +1,4 @@
-#include "support/unit.h"
+#include "support/stacks.h"
 
 #include "base/clock.h"
 #include "base/spell.h"
@@ -14,20 +14,9 @@ static void add(struct profile *profile, const char *stack, double weight)
     profile_add_stack(profile, PROFILE_ROOT, stack, strlen(stack), weight);
 }
 
-static struct buffer written(const struct output_format *format, const struct profile *profile,
-                             const struct render_options *options)
-{
-    struct buffer out = { 0 };
-    FILE *file = open_memstream(&out.data, &out.size);
-    EXPECT_OK(output_write(format, profile, options, file));
-    fclose(file);
-    out.capacity = out.size + 1;
-    return out;
-}
-
 static struct buffer stored(const struct profile *profile)
 {
-    AUTO(buffer_release) struct buffer packed = written(&output_pprof, profile, NULL);
+    AUTO(buffer_release) struct buffer packed = stacks_written(&output_pprof, profile, NULL);
     struct buffer out = { 0 };
     z_stream stream = { .next_in = (Bytef *)packed.data,
                         .avail_in = packed.size,
@@ -42,7 +31,7 @@ static struct buffer stored(const struct profile *profile)
 
 static void expect_folded(const struct profile *profile, const char *expected)
 {
-    AUTO(buffer_release) struct buffer text = written(&output_folded, profile, NULL);
+    AUTO(buffer_release) struct buffer text = stacks_written(&output_folded, profile, NULL);
     EXPECT_STR(text.data, expected);
 }
 
@@ -133,8 +122,8 @@ TEST(the_stored_form_keeps_all_of_a_profile)
 
     expect_folded(copy, "app;;bad\xff 1\napp;[libz.so+0x1f0];read_[k] 2\n");
     AUTO(buffer_release)
-    struct buffer json = written(&output_json, profile, NULL),
-                  again = written(&output_json, copy, NULL);
+    struct buffer json = stacks_written(&output_json, profile, NULL),
+                  again = stacks_written(&output_json, copy, NULL);
     EXPECT_STR(again.data, json.data);
     EXPECT_STR(copy->info.colors, "mem");
     EXPECT(copy->info.sample_weight == 1e7 && copy->info.end_ns == profile->info.end_ns);
@@ -188,7 +177,8 @@ TEST(a_graph_says_where_it_comes_from_and_how_far_to_trust_it)
 {
     AUTO(profile_free) struct profile *profile = job_profile();
     AUTO(buffer_release)
-    struct buffer svg = written(&output_svg, profile, &(struct render_options){ .width = 2000 });
+    struct buffer svg =
+        stacks_written(&output_svg, profile, &(struct render_options){ .width = 2000 });
     EXPECT_CONTAINS(svg.data,
                     ">web1 &#xb7; pid=7 &#xb7; a=b &#xb7; 2024-02-29 23:59:59 UTC &#xb7; 15 s "
                     "&#xb7; 100 Hz &#xb7; 3 samples, 1,200 lost, 1 truncated, 2 with "
@@ -202,7 +192,7 @@ TEST(an_empty_profile_is_written_in_every_format_and_drawn_with_its_reason)
     AUTO(profile_free) struct profile *profile = profile_new();
     profile_note(profile, "The target was idle.");
     for (const struct output_format *const *format = output_formats; *format; format++) {
-        AUTO(buffer_release) struct buffer out = written(*format, profile, NULL);
+        AUTO(buffer_release) struct buffer out = stacks_written(*format, profile, NULL);
         EXPECT((out.size == 0) == (*format == &output_folded || *format == &output_top));
         if (*format == &output_svg)
             EXPECT_CONTAINS(out.data, ">The target was idle.</text>");
@@ -218,7 +208,7 @@ TEST(a_differential_graph_shows_what_vanished_and_greys_noise)
                                             .total_is_noise = (bool[]){ false, false, true } };
     AUTO(buffer_release)
     struct buffer svg =
-        written(&output_svg, profile, &(struct render_options){ .difference = &difference });
+        stacks_written(&output_svg, profile, &(struct render_options){ .difference = &difference });
     EXPECT_CONTAINS(svg.data, "<title>gone (0 samples, 0.00%; -33.33%)</title>");
     EXPECT_CONTAINS(svg.data, "width=\"295.0\" height=\"15.0\" rx=\"2\" fill=\"url(#hatch)\"");
     EXPECT_CONTAINS(svg.data, "width=\"885.0\" height=\"15.0\" rx=\"2\" fill=\"rgb(201,201,201)\"");

@@ -1,13 +1,10 @@
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "config/config.h"
 #include "refusal.h"
 #include "s3/key.h"
 #include "s3/signature.h"
 #include "support/unit.h"
-
-#include <sys/mman.h>
 
 /* The examples of the Amazon S3 API Reference, under "Authenticating Requests". */
 static const struct s3_credentials example = { "AKIAIOSFODNN7EXAMPLE",
@@ -84,24 +81,10 @@ TEST(a_key_follows_its_template_and_a_name_is_never_a_path)
     expect_key("{name}", name, memset(cut, '0', 127));
 }
 
-struct text_file {
-    int fd;
-    char path[32];
-};
-
-static struct text_file file_of(const char *text)
-{
-    struct text_file file = { memfd_create("text", 0) };
-    EXPECT(file_write_all(file.fd, text, strlen(text)));
-    snprintf(file.path, sizeof(file.path), "/proc/self/fd/%d", file.fd);
-    return file;
-}
-
 static struct error *check_settings(const char *lines)
 {
     AUTO(free) char *text = xasprintf("[store]\ntype = s3\n[s3]\n%s\n", lines);
-    struct text_file file = file_of(text);
-    AUTO(close) int fd = file.fd;
+    AUTO(unit_file_close) struct unit_file file = unit_file_of(text, strlen(text));
     AUTO(config_free) struct config *config = NULL;
     return config_load(file.path, true, (struct config_places){ "/var", "pcp" }, &config);
 }
@@ -135,8 +118,7 @@ TEST(wrong_settings_are_refused_with_their_remedy)
 static struct error *read_credentials(const char *text, const char *profile,
                                       struct s3_credentials *out)
 {
-    struct text_file file = file_of(text);
-    AUTO(close) int fd = file.fd;
+    AUTO(unit_file_close) struct unit_file file = unit_file_of(text, strlen(text));
     return s3_credentials_read(file.path, profile, out);
 }
 

@@ -1,9 +1,5 @@
 #include "arch/arm64_path.h"
 
-enum {
-    MAX_FRAME_BYTES = 1 << 28
-};
-
 static const struct value unknown = { VALUE_UNKNOWN, 0, 0 };
 
 struct path path_from(uint64_t address)
@@ -14,18 +10,10 @@ struct path path_from(uint64_t address)
     return path;
 }
 
+/* A move is the addition of 0, and keeps a value of any form. */
 static struct value plus(struct value value, int64_t offset)
 {
-    if (!offset)
-        return value;
-    value.offset += offset;
-    bool sane = value.offset <= MAX_FRAME_BYTES && value.offset >= -MAX_FRAME_BYTES;
-    return value.form == VALUE_SUM && sane ? value : unknown;
-}
-
-static bool is_sum(struct value value, int base)
-{
-    return value.form == VALUE_SUM && value.base == base;
+    return offset ? value_plus(value, offset) : value;
 }
 
 static struct value load(const struct path *path, struct value address)
@@ -33,8 +21,7 @@ static struct value load(const struct path *path, struct value address)
     if (address.form != VALUE_SUM)
         return unknown;
     for (int number = 0; number < REGISTER_COUNT; number++)
-        if (is_sum(path->stored_at[number], address.base) &&
-            path->stored_at[number].offset == address.offset)
+        if (value_is_same_sum(path->stored_at[number], address))
             return path->stored[number];
     address.form = VALUE_LOADED;
     return address;
@@ -62,7 +49,8 @@ static void transfer(struct path *path, const struct instruction *instruction)
             continue;
         if (instruction->operation == OPERATION_LOAD) {
             path->now[number] = load(path, address);
-        } else if (is_sum(address, ARM64_SP) && path->stored_at[number].form == VALUE_UNKNOWN) {
+        } else if (value_is_sum(address, ARM64_SP) &&
+                   path->stored_at[number].form == VALUE_UNKNOWN) {
             path->stored_at[number] = address;
             path->stored[number] = path->now[number];
         }
@@ -132,22 +120,23 @@ bool path_rule_at_start(const struct path *path, int link, struct unwind_rule *o
 
 static bool saved_its_own(const struct path *path, int number)
 {
-    return is_sum(path->stored[number], number) && !path->stored[number].offset;
+    return value_is_sum(path->stored[number], number) && !path->stored[number].offset;
 }
 
 bool path_rule_at_end(const struct path *path, struct unwind_rule *out)
 {
     /* The frame pointer stays put while the stack pointer may not. */
-    int base = is_sum(path->now[ARM64_FP], ARM64_SP) && saved_its_own(path, ARM64_FP) ? ARM64_FP
-                                                                                      : ARM64_SP;
-    if (!is_sum(path->now[base], ARM64_SP) || path->now[base].offset > 0)
+    int base = value_is_sum(path->now[ARM64_FP], ARM64_SP) && saved_its_own(path, ARM64_FP)
+                   ? ARM64_FP
+                   : ARM64_SP;
+    if (!value_is_sum(path->now[base], ARM64_SP) || path->now[base].offset > 0)
         return false;
     struct unwind_rule rule = { .kind = RULE_OFFSETS,
                                 .frame_register = base,
                                 .frame_offset = (int32_t)-path->now[base].offset };
     if (saved_its_own(path, ARM64_LR))
         rule_save(&rule, ARM64_PC, (int32_t)path->stored_at[ARM64_LR].offset);
-    else if (is_sum(path->now[ARM64_LR], ARM64_LR))
+    else if (value_is_sum(path->now[ARM64_LR], ARM64_LR))
         rule.link_register = ARM64_LR;
     else
         return false;

@@ -3,18 +3,8 @@
 #pragma once
 
 #include "arch/arm64_instruction.h"
+#include "arch/value.h"
 #include "unwind/rule.h"
-
-struct value {
-    enum {
-        VALUE_UNKNOWN,
-        VALUE_CONSTANT, /* offset */
-        VALUE_SUM,      /* base + offset */
-        VALUE_LOADED    /* the word at base + offset */
-    } form;
-    int base;
-    int64_t offset;
-};
 
 struct path {
     uint64_t address;
@@ -31,8 +21,7 @@ void path_call(struct path *path);
 /* Moves on to the next instruction, taking no jump. */
 void path_execute(struct path *path, const struct instruction *instruction);
 
-/* The rule for where the path began, given that it now returns to the address in register `link`.
- */
+/* The rule for where the path began, given that it now returns through register `link`. */
 bool path_rule_at_start(const struct path *path, int link, struct unwind_rule *rule);
 
 /* The rule for where the path is, given that it began where its function does. */

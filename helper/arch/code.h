@@ -48,8 +48,7 @@ bool code_copy_infer_rule(const struct code_copy *copy, uint64_t address, bool i
  * pointer, once its prologue has run. */
 uint64_t code_frame_extent(struct image *image, uint64_t start);
 
-/* Whether the call before a return address goes straight to a function other than that at `start`.
- */
+/* Whether the call before a return address is a direct one, and not of the function at `start`. */
 bool code_calls_another(struct image *image, uint64_t return_address, uint64_t start);
 
 enum branch_kind {

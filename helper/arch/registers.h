@@ -6,9 +6,7 @@
 
 /* Each of these defines the same names. REGISTER_RETURN is the column of unwind tables that holds
  * the return address: the pc's own, or, if HAS_LINK_REGISTER, that of the register which a call
- * sets.
- * BY_ARCHITECTURE() is for a runtime's offsets, which move with the sizes of the C library's types.
- */
+ * sets. BY_ARCHITECTURE() chooses between two constants. */
 #if defined(__x86_64__)
 #include "arch/x86_64.h"
 #elif defined(__aarch64__)

@@ -1,5 +1,6 @@
 #include "arch/code.h"
 
+#include "arch/value.h"
 #include "arch/x86_64_instruction.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -10,7 +11,6 @@ enum {
     MAX_FOLLOWED = 4000,          /* instructions, over all paths from one address */
     MAX_PROLOGUE_DISTANCE = 2048, /* bytes back to a function's start */
     MAX_ENTRY_BYTES = 128,
-    MAX_FRAME_BYTES = 1 << 28,
 };
 
 static bool decode(struct image *image, uint64_t address, struct instruction *out)
@@ -68,17 +68,6 @@ bool code_returns_from_signal(struct image *image, uint64_t address, bool in_ker
            memcmp(code.data, trampoline, sizeof(trampoline)) == 0;
 }
 
-/* What a register holds, in terms of the registers where the path began. */
-struct value {
-    enum {
-        VALUE_UNKNOWN,
-        VALUE_SUM,   /* base + offset */
-        VALUE_LOADED /* the word at base + offset */
-    } form;
-    int base;
-    int64_t offset;
-};
-
 struct path {
     uint64_t address;
     struct value now[REGISTER_COUNT];
@@ -96,23 +85,10 @@ static struct path path_from(uint64_t address)
     return path;
 }
 
-static struct value plus(struct value value, int64_t offset)
-{
-    if (value.form != VALUE_SUM || __builtin_add_overflow(value.offset, offset, &value.offset) ||
-        value.offset > MAX_FRAME_BYTES || value.offset < -MAX_FRAME_BYTES)
-        return (struct value){ VALUE_UNKNOWN, 0, 0 };
-    return value;
-}
-
-static bool same_sum(struct value a, struct value b)
-{
-    return a.form == VALUE_SUM && b.form == VALUE_SUM && a.base == b.base && a.offset == b.offset;
-}
-
 static struct value load(const struct path *path, struct value address)
 {
     for (int number = 0; number < REGISTER_COUNT; number++)
-        if (same_sum(path->pushed_at[number], address))
+        if (value_is_same_sum(path->pushed_at[number], address))
             return path->pushed[number];
     address.form = address.form == VALUE_SUM ? VALUE_LOADED : VALUE_UNKNOWN;
     return address;
@@ -123,13 +99,13 @@ static struct value address_of(const struct path *path, const ZydisDecodedOperan
     int base = instruction_register_number(memory->mem.base);
     if (base < 0 || memory->mem.index != ZYDIS_REGISTER_NONE)
         return (struct value){ VALUE_UNKNOWN, 0, 0 };
-    return plus(path->now[base], memory->mem.disp.value);
+    return value_plus(path->now[base], memory->mem.disp.value);
 }
 
 static void pop_into(struct path *path, int number)
 {
     struct value popped = load(path, path->now[X86_RSP]);
-    path->now[X86_RSP] = plus(path->now[X86_RSP], 8);
+    path->now[X86_RSP] = value_plus(path->now[X86_RSP], 8);
     if (number >= 0)
         path->now[number] = popped;
 }
@@ -138,12 +114,11 @@ static void pop_into(struct path *path, int number)
 static bool execute_known(struct path *path, const struct instruction *instruction)
 {
     const ZydisDecodedOperand *source = &instruction->operand[1];
-    int target =
-        instruction->is.operand_count_visible ? instruction_register(instruction->operand) : -1;
+    int target = instruction_first_register(instruction);
     bool whole = target >= 0 && instruction->operand->size == 64;
     ZydisMnemonic mnemonic = instruction->is.mnemonic;
     if (mnemonic == ZYDIS_MNEMONIC_PUSH) {
-        path->now[X86_RSP] = plus(path->now[X86_RSP], -8);
+        path->now[X86_RSP] = value_plus(path->now[X86_RSP], -8);
         if (target >= 0 && path->pushed_at[target].form == VALUE_UNKNOWN) {
             path->pushed_at[target] = path->now[X86_RSP];
             path->pushed[target] = path->now[target];
@@ -157,7 +132,7 @@ static bool execute_known(struct path *path, const struct instruction *instructi
                source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
         int64_t amount = source->imm.value.s;
         path->now[target] =
-            plus(path->now[target], mnemonic == ZYDIS_MNEMONIC_ADD ? amount : -amount);
+            value_plus(path->now[target], mnemonic == ZYDIS_MNEMONIC_ADD ? amount : -amount);
     } else if (whole && mnemonic == ZYDIS_MNEMONIC_LEA) {
         path->now[target] = address_of(path, source);
     } else if (whole && mnemonic == ZYDIS_MNEMONIC_MOV && instruction_register(source) >= 0) {
@@ -212,8 +187,7 @@ static bool conclude(const struct path *path, struct unwind_rule *rule)
      * not align it, but shows that it took its frame down by restoring the frame pointer last. */
     struct value fp = path->now[X86_RBP];
     bool restores_fp = fp.form == VALUE_LOADED && fp.base == sp.base && fp.offset == sp.offset - 8;
-    if (!restores_fp && at_call.form == VALUE_SUM && at_call.base == sp.base &&
-        (sp.offset - at_call.offset) % 16 != 8)
+    if (!restores_fp && value_is_sum(at_call, sp.base) && (sp.offset - at_call.offset) % 16 != 8)
         return false;
     *rule = frame_rule(sp);
     for (int number = 0; number < REGISTER_COUNT; number++) {
@@ -310,8 +284,7 @@ static bool infer_from_epilogue(struct search search, uint64_t address, bool is_
 
 static bool opens_frame(const struct instruction *instruction)
 {
-    int target =
-        instruction->is.operand_count_visible ? instruction_register(instruction->operand) : -1;
+    int target = instruction_first_register(instruction);
     ZydisMnemonic mnemonic = instruction->is.mnemonic;
     return (mnemonic == ZYDIS_MNEMONIC_PUSH && target >= 0) ||
            (mnemonic == ZYDIS_MNEMONIC_SUB && target == X86_RSP) ||
@@ -328,8 +301,7 @@ static bool infer_from_start(struct image *image, uint64_t start, uint64_t addre
            next.is.mnemonic != ZYDIS_MNEMONIC_RET)
         execute(&path, &next);
     struct value sp = path.now[X86_RSP];
-    if (path.address != address || sp.form != VALUE_SUM || sp.base != X86_RSP ||
-        -sp.offset % 16 != 8)
+    if (path.address != address || !value_is_sum(sp, X86_RSP) || -sp.offset % 16 != 8)
         return false;
     *rule = frame_rule((struct value){ VALUE_SUM, X86_RSP, -sp.offset });
     for (int number = 0; number < REGISTER_COUNT; number++)

@@ -16,7 +16,7 @@ uint64_t code_frame_extent(struct image *image, uint64_t start)
          i < MAX_PROLOGUE_INSTRUCTIONS && instruction_decode(image_bytes_at(image, start), &next);
          i++, start += next.is.length) {
         ZydisMnemonic mnemonic = next.is.mnemonic;
-        int first = next.is.operand_count_visible ? instruction_register(&next.operand[0]) : -1;
+        int first = instruction_first_register(&next);
         if (!has_frame) {
             has_frame = mnemonic == ZYDIS_MNEMONIC_MOV && first == REGISTER_FP &&
                         instruction_register(&next.operand[1]) == REGISTER_SP;

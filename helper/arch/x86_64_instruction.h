@@ -18,3 +18,9 @@ int instruction_register_number(ZydisRegister part);
 
 /* Likewise for an operand, which may be no register. */
 int instruction_register(const ZydisDecodedOperand *operand);
+
+/* Likewise for the first operand, which an instruction may lack. */
+static inline int instruction_first_register(const struct instruction *instruction)
+{
+    return instruction->is.operand_count_visible ? instruction_register(instruction->operand) : -1;
+}

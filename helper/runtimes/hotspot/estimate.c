@@ -11,14 +11,14 @@ enum {
 };
 
 /* Whether an instruction tells of a scope: it is a point, or a check that branches to one. */
-static bool tells_scope(const struct nmethod *nmethod, uint64_t pc, struct flow flow,
+static bool tells_scope(const struct nmethod *nmethod, uint64_t pc, struct onward onward,
                         struct point *out)
 {
     struct point point = nmethod_point_from(nmethod, pc);
     bool tells = point.pc == pc;
-    if (!tells && flow.goes_on && flow.destination > pc + MAX_TRAP_BYTES) {
-        point = nmethod_point_from(nmethod, flow.destination + 1);
-        tells = point.pc - flow.destination <= MAX_TRAP_BYTES;
+    if (!tells && onward.goes_on && onward.destination > pc + MAX_TRAP_BYTES) {
+        point = nmethod_point_from(nmethod, onward.destination + 1);
+        tells = point.pc - onward.destination <= MAX_TRAP_BYTES;
     }
     if (tells)
         *out = (struct point){ pc, point.scope };
@@ -29,9 +29,9 @@ static struct point look_back(const struct code_copy *code, const struct nmethod
                               uint64_t pc)
 {
     struct point last = nmethod_point_before(nmethod, pc);
-    struct flow flow;
-    for (uint64_t at = last.pc; at < pc && instruction_flow(code, at, &flow); at = flow.next)
-        tells_scope(nmethod, at, flow, &last);
+    struct onward onward;
+    for (uint64_t at = last.pc; at < pc && instruction_onward(code, at, &onward); at = onward.next)
+        tells_scope(nmethod, at, onward, &last);
     return last;
 }
 
@@ -40,15 +40,15 @@ static struct point look_back(const struct code_copy *code, const struct nmethod
 uint32_t estimate_scope(const struct code_copy *code, const struct nmethod *nmethod, uint64_t pc)
 {
     struct point before = look_back(code, nmethod, pc), after = { 0 }, last = { 0 };
-    struct flow flow;
+    struct onward onward;
     uint64_t at = pc, loop_end = 0;
-    for (int i = 0; i < MAX_INSTRUCTIONS && instruction_flow(code, at, &flow); i++) {
-        if (tells_scope(nmethod, at, flow, &last) && !after.pc)
+    for (int i = 0; i < MAX_INSTRUCTIONS && instruction_onward(code, at, &onward); i++) {
+        if (tells_scope(nmethod, at, onward, &last) && !after.pc)
             after = last;
-        if (after.pc == at && flow.may_poll && at - loop_end <= MAX_POLL_BYTES)
+        if (after.pc == at && onward.may_poll && at - loop_end <= MAX_POLL_BYTES)
             return after.scope;
-        bool loops = flow.destination >= nmethod->code && flow.destination <= pc;
-        bool loop_holds_before = flow.destination <= before.pc;
+        bool loops = onward.destination >= nmethod->code && onward.destination <= pc;
+        bool loop_holds_before = onward.destination <= before.pc;
         if (loops && (after.pc || loop_holds_before)) {
             if (!after.pc)
                 after = before;
@@ -57,7 +57,7 @@ uint32_t estimate_scope(const struct code_copy *code, const struct nmethod *nmet
             break;
         }
         loop_end = loops ? at : loop_end;
-        at = flow.goes_on ? flow.next : flow.destination;
+        at = onward.goes_on ? onward.next : onward.destination;
     }
     return nmethod_common_scope(nmethod, after.scope, before.scope);
 }

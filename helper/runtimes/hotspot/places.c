@@ -254,7 +254,6 @@ static void free_all(struct map *map)
     MAP_EACH (entry, map)
         free(entry->value.pointer);
     map_release(map);
-    *map = (struct map){ 0 };
 }
 
 void places_clear(struct places *places)

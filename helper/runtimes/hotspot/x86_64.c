@@ -1,8 +1,7 @@
 #include "runtimes/hotspot/x86_64.h"
 
-#include "base/memory.h"
-
 #include "arch/x86_64_instruction.h"
+#include "base/memory.h"
 
 enum {
     MAX_PROLOGUE_INSTRUCTIONS = 64,
@@ -36,8 +35,7 @@ struct unwind_rule fixed_frame_rule(uint32_t bytes)
 
 static bool disassemble(const struct code_copy *code, uint64_t pc, struct instruction *out)
 {
-    struct cursor bytes = code_copy_at(code, pc);
-    return instruction_decode(bytes, out);
+    return instruction_decode(code_copy_at(code, pc), out);
 }
 
 static bool writes(const struct instruction *instruction, ZydisRegister target)
@@ -83,16 +81,16 @@ bool call_before(struct remote *memory, uint64_t pc, uint64_t *callee)
     return through_register || *callee;
 }
 
-bool instruction_flow(const struct code_copy *code, uint64_t pc, struct flow *out)
+bool instruction_onward(const struct code_copy *code, uint64_t pc, struct onward *out)
 {
     struct instruction instruction;
     if (!disassemble(code, pc, &instruction))
         return false;
     const ZydisDecodedInstruction *is = &instruction.is;
-    *out = (struct flow){ .next = pc + is->length,
-                          .may_poll = is->mnemonic == ZYDIS_MNEMONIC_TEST,
-                          .goes_on = is->mnemonic != ZYDIS_MNEMONIC_RET &&
-                                     is->meta.category != ZYDIS_CATEGORY_UNCOND_BR };
+    *out = (struct onward){ .next = pc + is->length,
+                            .may_poll = is->mnemonic == ZYDIS_MNEMONIC_TEST,
+                            .goes_on = is->mnemonic != ZYDIS_MNEMONIC_RET &&
+                                       is->meta.category != ZYDIS_CATEGORY_UNCOND_BR };
     if (is->raw.imm[0].is_relative && is->mnemonic != ZYDIS_MNEMONIC_CALL)
         out->destination = out->next + is->raw.imm[0].value.u;
     return true;

@@ -33,14 +33,14 @@ bool prologue_rule(const struct code_copy *code, uint64_t entry, uint64_t pc,
 bool call_before(struct remote *memory, uint64_t pc, uint64_t *callee);
 
 /* Where control may go from one instruction. */
-struct flow {
+struct onward {
     uint64_t next;
     uint64_t destination; /* of a direct jump; else 0 */
     bool goes_on;         /* to `next` */
     bool may_poll;        /* it looks like a check for a safepoint */
 };
 
-bool instruction_flow(const struct code_copy *code, uint64_t pc, struct flow *out);
+bool instruction_onward(const struct code_copy *code, uint64_t pc, struct onward *out);
 
 /* Where a codelet's frame pointer becomes that of the method being entered; 0 if it never does. */
 uint64_t interpreter_frame_start(const struct code_copy *codelet);

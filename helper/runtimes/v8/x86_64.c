@@ -93,7 +93,7 @@ static struct v8_frame_state follow(const struct code_copy *code, uint64_t addre
          i++) {
         path.address += next.is.length;
         ZydisMnemonic mnemonic = next.is.mnemonic;
-        int target = next.is.operand_count_visible ? instruction_register(next.operand) : -1;
+        int target = instruction_first_register(&next);
         bool moves = mnemonic == ZYDIS_MNEMONIC_MOV;
         int source = moves ? instruction_register(&next.operand[1]) : -1;
         if (target == X86_RBP && source == X86_RSP)
@@ -156,7 +156,7 @@ uint64_t v8_accessor_result(const struct runtime_target *target, const char *sym
                                 &next))
             return 0;
         registers[X86_RIP] += next.is.length;
-        int written = next.is.operand_count_visible ? instruction_register(next.operand) : -1;
+        int written = instruction_first_register(&next);
         uint64_t value;
         switch (next.is.mnemonic) {
         case ZYDIS_MNEMONIC_RET:

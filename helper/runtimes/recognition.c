@@ -1,27 +1,23 @@
 #include "runtimes/recognition.h"
 
 #include "base/text.h"
-
-static bool defines(struct image *image, const char *name)
-{
-    uint64_t address;
-    return image_find_symbol(image, name, &address, NULL);
-}
+#include "runtimes/runtime.h"
 
 bool hotspot_recognize(struct image *image, const char *path)
 {
     return text_starts_with(text_basename(path), "libjvm.so") &&
-           defines(image, "gHotSpotVMStructs");
+           runtime_defines(image, "gHotSpotVMStructs");
 }
 
 bool luajit_recognize(struct image *image, const char *path)
 {
     (void)path;
-    return defines(image, "luaJIT_setmode");
+    return runtime_defines(image, "luaJIT_setmode");
 }
 
 bool v8_recognize(struct image *image, const char *path)
 {
     (void)path;
-    return defines(image, "v8dbg_SmiTagMask") || defines(image, "_ZN2v88internal7Version6major_E");
+    return runtime_defines(image, "v8dbg_SmiTagMask") ||
+           runtime_defines(image, "_ZN2v88internal7Version6major_E");
 }

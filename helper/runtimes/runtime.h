@@ -23,6 +23,11 @@ struct runtime_target {
 /* The address in the process of one of the image's symbols, or 0. */
 uint64_t runtime_symbol(const struct runtime_target *target, const char *name);
 
+bool runtime_defines(struct image *image, const char *symbol);
+
+/* The file's bytes from one of its symbols on, for a constant; empty if there is no such symbol. */
+struct cursor runtime_constant(struct image *image, const char *symbol);
+
 struct runtime {
     const char *name; /* as its users write it */
     bool native;      /* its frames are native ones, so frames=native needs its capture too */

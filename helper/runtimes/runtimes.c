@@ -18,3 +18,16 @@ uint64_t runtime_symbol(const struct runtime_target *target, const char *name)
     uint64_t address;
     return image_find_symbol(target->image, name, &address, NULL) ? address + target->bias : 0;
 }
+
+bool runtime_defines(struct image *image, const char *symbol)
+{
+    uint64_t address;
+    return image_find_symbol(image, symbol, &address, NULL);
+}
+
+struct cursor runtime_constant(struct image *image, const char *symbol)
+{
+    uint64_t address;
+    return image_find_symbol(image, symbol, &address, NULL) ? image_bytes_at(image, address)
+                                                            : cursor_over(NULL, 0);
+}

@@ -45,8 +45,8 @@ static const char *woven(const char *native, bool whole, const char *script)
     struct walk walk = native_walk(native, whole);
     struct interpreter *interpreter =
         interpreter_new(sizeof(*interpreter), &(struct runtime_target){ .request = walk.request });
-    interpreter->loop = (struct code_range){ 'L', 'L' + 1 };
-    interpreter->reentry = (struct code_range){ 'R', 'R' + 1 };
+    interpreter->loop = (struct address_range){ 'L', 'L' + 1 };
+    interpreter->reentry = (struct address_range){ 'R', 'R' + 1 };
     AUTO(buffer_release) struct buffer capture = { 0 };
     if (script)
         write_transcript(interpreter->glossary, script, &capture);

@@ -57,8 +57,7 @@ static void begin(void *state, struct walk *walk, struct cursor capture)
         perf_map_refresh(&hotspot->map, walk->sample->time_ns);
 }
 
-/* Compiled code uses the frame pointer's register for anything, so following it would skip frames.
- */
+/* Compiled code keeps anything in the frame pointer, so following it would skip frames. */
 static bool stop_at_generated_code(const struct perf_map *map, struct walk *walk, enum step *step)
 {
     if (map->has_frame_pointers || !walk->mapping || walk->mapping->module)

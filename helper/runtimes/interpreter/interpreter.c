@@ -27,22 +27,22 @@ void interpreter_detach(void *state)
     free(interpreter);
 }
 
-struct code_range interpreter_function(const struct runtime_target *target, const char *name)
+struct address_range interpreter_function(const struct runtime_target *target, const char *name)
 {
     uint64_t address, size;
     if (!image_find_symbol(target->image, name, &address, &size))
-        return (struct code_range){ 0 };
-    return (struct code_range){ address + target->bias, address + size + target->bias };
+        return (struct address_range){ 0 };
+    return (struct address_range){ address + target->bias, address + size + target->bias };
 }
 
-struct code_range interpreter_branch_target(const struct runtime_target *target, const char *name,
-                                            enum branch_kind kind)
+struct address_range interpreter_branch_target(const struct runtime_target *target,
+                                               const char *name, enum branch_kind kind)
 {
     uint64_t address, size, start, end;
     if (!image_find_symbol(target->image, name, &address, &size) ||
         !code_largest_branch_target(target->image, address, size, kind, &start, &end))
-        return (struct code_range){ 0 };
-    return (struct code_range){ start + target->bias, end + target->bias };
+        return (struct address_range){ 0 };
+    return (struct address_range){ start + target->bias, end + target->bias };
 }
 
 /* It covers the address too, so that a note which two threads wrote at once does not pass. */

@@ -9,20 +9,17 @@
 #include "arch/code.h"
 #include "runtimes/interpreter/transcript.h"
 #include "runtimes/runtime.h"
+#include "symbols/eh_frame.h"
 
 enum {
     INTERPRETER_THREAD_NOTES = 256
 };
 
-struct code_range {
-    uint64_t start, end;
-};
-
 struct interpreter {
     /* Set by the runtime; all but the first may be empty. */
-    struct code_range loop, loop_cold_part;
-    struct code_range loop_body; /* what the loop calls to do its work */
-    struct code_range reentry;   /* calls the loop again, to go on with the same run */
+    struct address_range loop, loop_cold_part;
+    struct address_range loop_body; /* what the loop calls to do its work */
+    struct address_range reentry;   /* calls the loop again, to go on with the same run */
 
     bool wants_lines;
     struct glossary *glossary;
@@ -43,11 +40,11 @@ void interpreter_begin(void *state, struct walk *walk, struct cursor capture);
 void interpreter_end(void *state, struct walk *walk);
 
 /* Where the function is in the process; empty if there is none. */
-struct code_range interpreter_function(const struct runtime_target *target, const char *name);
+struct address_range interpreter_function(const struct runtime_target *target, const char *name);
 
 /* The largest function that the named one branches to, which finds one that has no symbol. */
-struct code_range interpreter_branch_target(const struct runtime_target *target, const char *name,
-                                            enum branch_kind kind);
+struct address_range interpreter_branch_target(const struct runtime_target *target,
+                                               const char *name, enum branch_kind kind);
 
 /* For capture(): notes the address of the runtime's record of the sampled thread. It is recalled
  * only with the same `circumstances`, and for a few seconds; else that gives 0. */

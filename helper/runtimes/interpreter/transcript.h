@@ -2,8 +2,7 @@
  * names themselves, since by then a function may be gone, or the whole process.
  *
  * Frames come innermost first, in runs. A run is what one call of the interpreter's loop is
- * running.
- */
+ * running. */
 #pragma once
 
 #include "base/cursor.h"

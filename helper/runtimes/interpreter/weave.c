@@ -1,7 +1,7 @@
 /* Puts a transcript's runs among a walk's native frames. */
 #include "runtimes/interpreter/interpreter.h"
 
-static bool lies_in(const struct walked_frame *frame, struct code_range range)
+static bool lies_in(const struct walked_frame *frame, struct address_range range)
 {
     return frame->site && frame->pc >= range.start && frame->pc < range.end;
 }

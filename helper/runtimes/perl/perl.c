@@ -30,17 +30,13 @@ struct reading {
 static bool recognize(struct image *image, const char *path)
 {
     (void)path;
-    uint64_t address;
-    return image_find_symbol(image, LOOP, &address, NULL);
+    return runtime_defines(image, LOOP);
 }
 
 /* The low 16 bits, or 0. */
 static unsigned constant(const struct runtime_target *target, const char *name)
 {
-    uint64_t address;
-    if (!image_find_symbol(target->image, name, &address, NULL))
-        return 0;
-    struct cursor bytes = image_bytes_at(target->image, address);
+    struct cursor bytes = runtime_constant(target->image, name);
     return cursor_u16(&bytes);
 }
 

@@ -31,16 +31,14 @@ struct reading {
 static bool recognize(struct image *image, const char *path)
 {
     (void)path;
-    uint64_t address;
-    return image_find_symbol(image, "PyEval_EvalFrameEx", &address, NULL);
+    return runtime_defines(image, "PyEval_EvalFrameEx");
 }
 
 /* Appends the version, and returns its minor number if it is a Python 3 from 3.9 on. */
 static unsigned read_version(const struct runtime_target *target, struct buffer *version)
 {
-    uint64_t address = runtime_symbol(target, "Py_Version");
-    if (address) {
-        struct cursor bytes = image_bytes_at(target->image, address - target->bias);
+    struct cursor bytes = runtime_constant(target->image, "Py_Version");
+    if (bytes.size) {
         uint32_t number = cursor_u32(&bytes);
         buffer_printf(version, "%u.%u.%u", number >> 24, number >> 16 & 0xff, number >> 8 & 0xff);
         return number >> 24 == 3 ? number >> 16 & 0xff : 0;

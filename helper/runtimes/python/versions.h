@@ -25,8 +25,7 @@ struct python_layout {
     struct python_lists {
         uint32_t first_interpreter, next_interpreter, first_thread;
     } lists;
-    /* Those three move within a version from 3.13 on. This is where _PyRuntime says what they are.
-     */
+    /* From 3.13 on those three move within a version, and _PyRuntime has them at these places. */
     struct python_lists published_lists;
     struct {
         uint16_t pthread, serial, frame, cframe;

@@ -3,6 +3,12 @@
 #include "runtimes/interpreter/interpreter.h"
 #include "runtimes/ruby/code.h"
 
+#include <sys/param.h>
+
+enum {
+    MAX_VERSION_BYTES = 16
+};
+
 static const char LOOP[] = "rb_vm_exec";
 
 struct ruby {
@@ -23,18 +29,15 @@ struct reading {
 static bool recognize(struct image *image, const char *path)
 {
     (void)path;
-    uint64_t address;
-    return image_find_symbol(image, "ruby_init", &address, NULL) &&
-           image_find_symbol(image, "ruby_version", &address, NULL);
+    return runtime_defines(image, "ruby_init") && runtime_defines(image, "ruby_version");
 }
 
 static struct error *attach(const struct runtime_target *target, struct buffer *version,
                             void **state)
 {
-    struct cursor text =
-        image_bytes_at(target->image, runtime_symbol(target, "ruby_version") - target->bias);
+    struct cursor text = runtime_constant(target->image, "ruby_version");
     const char *number = cursor_string(&text);
-    buffer_add(version, number, strspn(number, "0123456789.") % 16);
+    buffer_add(version, number, MIN(strspn(number, "0123456789."), MAX_VERSION_BYTES));
     const struct ruby_layout *layout = ruby_layout_of(number);
     if (!layout)
         return error_new(ERROR_UNSUPPORTED, "only version %s is known", ruby_known_versions);

@@ -35,7 +35,6 @@ void v8_functions_release(struct v8_functions *all)
         script_free(entry->value.pointer);
     map_release(&all->by_address);
     map_release(&all->scripts);
-    all->by_address = all->scripts = (struct map){ 0 };
     all->bytes = 0;
 }
 

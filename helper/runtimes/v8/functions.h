@@ -20,8 +20,7 @@ struct v8_functions {
 
 void v8_functions_release(struct v8_functions *all);
 
-/* NULL if that is no function, or has moved since `shared` was read. It lasts until the next call.
- */
+/* Lasts until the next call. NULL if that is no function, or has moved since `shared` was read. */
 const struct v8_function *v8_functions_find(struct v8_functions *all, const struct v8_heap *heap,
                                             struct walk *walk, struct v8_shared shared);
 

@@ -1,5 +1,7 @@
 #include "runtimes/v8/heap.h"
 
+#include "base/text.h"
+
 #include <sys/param.h>
 
 enum {
@@ -139,15 +141,6 @@ static bool read_part(struct string_reader *reader, struct string_part part)
     }
 }
 
-static void add_utf8(struct buffer *out, uint32_t code_point)
-{
-    static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-    int more = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-    buffer_add_char(out, (char)(leads[more] | code_point >> 6 * more));
-    while (more--)
-        buffer_add_char(out, (char)(0x80 | (code_point >> 6 * more & 0x3f)));
-}
-
 struct text_output {
     struct buffer *text;
     uint32_t high_surrogate;
@@ -159,9 +152,10 @@ static void take_text(struct string_reader *reader, uint16_t character)
     uint32_t high = out->high_surrogate;
     out->high_surrogate = (character & 0xfc00) == 0xd800 ? character : 0;
     if ((character & 0xfc00) == 0xdc00)
-        add_utf8(out->text, high ? 0x10000 + ((high & 0x3ff) << 10 | (character & 0x3ff)) : 0xfffd);
+        text_add_utf8(out->text,
+                      high ? 0x10000 + ((high & 0x3ff) << 10 | (character & 0x3ff)) : 0xfffd);
     else if (!out->high_surrogate)
-        add_utf8(out->text, character ? character : ' ');
+        text_add_utf8(out->text, character ? character : ' ');
 }
 
 bool v8_string_text(const struct v8_heap *heap, uint64_t string, size_t limit, struct buffer *out)

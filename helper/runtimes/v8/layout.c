@@ -81,21 +81,16 @@ static const char *const type_symbols[V8_TYPE_COUNT] = {
     [V8_WEAK_ARRAY] = "v8dbg_type_WeakFixedArray__WEAK_FIXED_ARRAY_TYPE",
 };
 
-static const char major_symbol[] = "_ZN2v88internal7Version6major_E";
-
 /* 0 if there is no such symbol. */
 static uint32_t constant(struct image *image, const char *symbol)
 {
-    uint64_t address;
-    if (!image_find_symbol(image, symbol, &address, NULL))
-        return 0;
-    struct cursor bytes = image_bytes_at(image, address);
+    struct cursor bytes = runtime_constant(image, symbol);
     return cursor_u32(&bytes);
 }
 
 struct error *v8_layout_read(struct image *image, struct buffer *name, struct v8_layout *layout)
 {
-    unsigned major = constant(image, major_symbol);
+    unsigned major = constant(image, "_ZN2v88internal7Version6major_E");
     unsigned minor = constant(image, "_ZN2v88internal7Version6minor_E");
     if (major)
         buffer_printf(name, "(V8 %u.%u)", major, minor);

@@ -23,7 +23,6 @@ void v8_places_release(struct v8_places *all)
     MAP_EACH (entry, &all->by_address)
         place_free(entry->value.pointer);
     map_release(&all->by_address);
-    all->by_address = (struct map){ 0 };
 }
 
 /* The Code whose instructions begin at `start`, or 0. */

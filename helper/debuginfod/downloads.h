@@ -21,6 +21,5 @@ void downloads_wait(struct downloads *downloads);
 /* Brings the deadline forward to now. */
 void downloads_give_up(struct downloads *downloads);
 
-/* A sentence about what failed or was given up, or NULL. Each is returned once; the caller frees
- * it. */
+/* A sentence about what failed or was given up, or NULL. It comes once; the caller frees it. */
 char *downloads_take_note(struct downloads *downloads);

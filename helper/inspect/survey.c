@@ -114,7 +114,6 @@ static void write_runtimes(const struct inspector *inspector, const struct surve
         uint64_t linked_at;
         if (image && image_address_of_offset(image, module->offset, &linked_at))
             found += languages_report((struct runtime_target){ .pid = survey->mapper.tid,
-
                                                                .image = image,
                                                                .path = module->path,
                                                                .bias = module->start - linked_at,

@@ -27,9 +27,9 @@ static struct image *open_path(const struct job *job, const char *path)
 static void open_given_files(struct job *job)
 {
     ARRAY_EACH (path, &job->paths) {
-        struct image *image = open_path(job, *path);
+        AUTO(image_free) struct image *image = open_path(job, *path);
         if (image && *image_build_id(image))
-            *ARRAY_PUSH(&job->given) = image;
+            *ARRAY_PUSH(&job->given) = take(&image);
         else
             output_text(MESSAGE_NOTE, "%s is of no use: it is no ELF file with a build id.", *path);
     }

@@ -10,10 +10,10 @@ enum {
     MAX_SUGGESTED_BYTES = 120
 };
 
-/* Parts of a function are entered by a jump from it, or in place of an inlined start. */
+/* It is entered in place of an inlined start, so only its own symbol names it. */
 static bool is_part(const char *symbol)
 {
-    return strstr(symbol, ".cold") || strstr(symbol, ".part.");
+    return strstr(symbol, ".part.");
 }
 
 static bool is_named(const char *name, const char *wanted)
@@ -76,6 +76,7 @@ static void search_table(struct lookup *lookup, const struct elf_symbols *symbol
         GElf_Sym symbol = elf_symbols_at(symbols, i);
         int type = GELF_ST_TYPE(symbol.st_info);
         const char *name = elf_symbols_name(symbols, i);
+        /* A cold part is entered by a jump, and never called. */
         if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
             strstr(name, ".cold"))
             continue;

@@ -7,7 +7,11 @@
 enum {
     MAX_FUNCTION_BYTES = 1 << 20,
     MAX_TAIL_CALLS = 8, /* one after another */
-    FOLLOWED = 1,
+};
+
+/* The values of sites->followed. */
+enum {
+    FOLLOWED = 1, /* its exits are among the sites */
     UNSURE,
 };
 

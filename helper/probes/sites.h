@@ -18,7 +18,7 @@ struct sites {
         uint64_t address;
         unsigned flags; /* enum probe_flag */
     }) all;
-    struct map followed;  /* by where code starts: 1 if its exits are among them, else 2 */
+    struct map followed;  /* by where code starts: what came of reading it */
     struct map jumped_to; /* a set of addresses */
 };
 

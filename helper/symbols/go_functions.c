@@ -146,8 +146,7 @@ static const char *leave_inlined_call(const struct function *function, uint64_t 
     int32_t index = value_at(function, table, *address);
     if (index < 0)
         return NULL;
-    /* The runtime's `inlinedCall`, in words: its size, and where the name and caller's place are.
-     */
+    /* In words: the size of the runtime's `inlinedCall`, and where its name and caller are. */
     uint64_t words = module->format == GO_1_20 ? 4 : 5, name = module->format == GO_1_20 ? 1 : 3;
     struct cursor calls = function_data(function, DATA_INLINED_CALLS);
     cursor_slice(&calls, index * words + name, sizeof(uint32_t));

@@ -74,8 +74,7 @@ static uint64_t parse_dump_header(struct jit_file *file, struct cursor chunk)
     return header.magic == DUMP_MAGIC && header.size >= sizeof(header) ? header.size : 0;
 }
 
-/* False if what is needed of the record has not all arrived. The code after a name is not needed.
- */
+/* False until the record has arrived as far as it is needed, which is up to the code. */
 static bool add_dump_record(struct jit_file *file, uint32_t type, uint64_t time_ns,
                             struct cursor body)
 {

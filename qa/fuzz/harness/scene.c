@@ -116,8 +116,7 @@ void __wrap_output_add(const struct message *message)
     HOLDS(found);
 }
 
-/* Files take long to read, so they are kept from play to play, with the names of their addresses.
- */
+/* Files take long to read, so they and their names are kept from play to play. */
 static struct {
     struct worker_setup setup;
     struct request *request;

@@ -7,8 +7,6 @@ wrap_test() {
     if [[ ${*: -1} == *web_tool* ]]; then
         export SANDBOX_WITH=pmproxy REAL_COLLECTOR=1
     fi
-    # While there is still a network.
-    "$ROOT/qa/conda-prefix" seaweedfs >/dev/null
     in_offline_s3_sandbox "$@"
 }
 

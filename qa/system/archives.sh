@@ -217,7 +217,7 @@ test_damage_costs_only_what_it_touches() {
     touch logs/empty.{0,meta,index}
     expect_replay "$live" -a logs
     expect_contains "$(cat replay.log)" "cannot open the archive logs/empty"
-    head -c 100 /dev/urandom >>logs/good.0
+    printf '%100s' 'not a record' >>logs/good.0
     expect_replay "$live" -a logs/good
     expect_contains "$(cat replay.log)" "cannot read the archive logs/good to its end"
 }

@@ -11,13 +11,14 @@ OUTERMOST='<module>|<main>'
 # The share of samples that cannot be held depends on the machine's load, so tests leave them out.
 # record_held FILE SAMPLES [KEY=VALUE...]: also leaves FILE's language stacks in `functions`.
 record_held() {
-    local file=$1 samples=$2 deadline=$((SECONDS + 90))
+    local file=$1 samples=$2 deadline=$((SECONDS + 90)) have=0
     shift 2
     : >"$file"
-    while (($(folded_count "$file") < samples)); do
+    while ((have < samples)); do
         ((SECONDS < deadline)) || fail "too few samples were held: $(cat record.log)"
-        record_target all.folded "$samples" "$@"
+        record_target all.folded $(((samples - have) * 11 / 10)) "$@"
         grep -vF '[late sample]' all.folded >>"$file" || true
+        have=$(folded_count "$file")
     done
     language_stacks "$file" >functions
 }

@@ -54,15 +54,18 @@ stop_workload() {
 # record_target FILE SAMPLES [KEY=VALUE...]: profiles $TARGET at 999 Hz, again and again until FILE
 # holds that many samples, however little of a CPU it gets. What was said is left in record.log.
 record_target() {
-    local file=$1 samples=$2 deadline=$((SECONDS + 90))
+    local file=$1 samples=$2 deadline=$((SECONDS + 90)) have=0 spent_ms=0 per_second=900 ms
     shift 2
     : >"$file"
-    while (($(folded_count "$file") < samples)); do
+    while ((have < samples)); do
         ((SECONDS < deadline)) || fail "too few samples of $TARGET: $(cat record.log)"
-        pmflamegraph record --local "pid=$TARGET" hz=999 \
-            "seconds=$(awk "BEGIN { print 0.1 + $samples / 900 }")" "$@" -o part.folded \
-            >record.top 2>record.log || fail "record failed: $(cat record.log)"
+        # Each round costs a start, so the next asks for all that is lacking, at the pace so far.
+        ms=$((100 + (samples - have) * 1000 / per_second))
+        pmflamegraph record --local "pid=$TARGET" hz=999 "seconds=$((ms / 1000)).$(printf %03d $((ms % 1000)))" \
+            "$@" -o part.folded >record.top 2>record.log || fail "record failed: $(cat record.log)"
         cat part.folded >>"$file"
+        have=$(folded_count "$file") spent_ms=$((spent_ms + ms))
+        per_second=$((have * 900 / spent_ms)) per_second=$((per_second < 200 ? 200 : per_second))
     done
 }
 

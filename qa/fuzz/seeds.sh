@@ -62,12 +62,8 @@ seed_elf() {
     llvm-objcopy --strip-sections seeds/dwarf5 seeds/no-sections
 }
 
-go_build() {
-    GOCACHE=$BUILT/go-cache GOPATH=$PWD/go go build -ldflags='-s -w' -o "$1" "$WORKLOADS/$2"
-}
-
 seed_go_tables() {
-    go_build files/go names.go
+    build_go files/go names.go -ldflags='-s -w'
 }
 
 record_scenes() {
@@ -84,7 +80,7 @@ scenes_of() {
 }
 
 seed_go() {
-    go_build files/service service.go
+    build_go files/service service.go -ldflags='-s -w'
     spawn files/service 600
     record_scenes
 }

@@ -71,7 +71,7 @@ expect_refusal() {
 }
 
 agent_pid() {
-    pgrep --newest --parent "$SANDBOX_PMCD_PID" --exact pmdaflamegraph --runstates D,R,S
+    newest_child "$SANDBOX_PMCD_PID" pmdaflamegraph
 }
 
 agent_answers() {

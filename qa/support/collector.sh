@@ -4,7 +4,7 @@
 
 # build_shapes [FLAG...]: ./shapes, by default optimised and without frame pointers.
 build_shapes() {
-    "${CC:-gcc}" -O2 -fomit-frame-pointer -pthread "$@" "$ROOT/qa/workloads/shapes.c" -o shapes
+    compile shapes "${CC:-gcc}" -O2 -fomit-frame-pointer -pthread "$@" "$ROOT/qa/workloads/shapes.c"
 }
 
 # build_plugin FILE FUNCTION [FLAG...]
@@ -135,10 +135,6 @@ in_cgroup() {
     mkdir -p "$1"
     echo "$BASHPID" >"$1/cgroup.procs"
     exec "${@:2}"
-}
-
-is_stopped() {
-    grep -q '^State:.T' "/proc/$1/status"
 }
 
 has_used_cpu() {

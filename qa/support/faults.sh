@@ -14,8 +14,8 @@ source "$ROOT/qa/support/agent.sh"
 # in_faulty_sandbox COMMAND...: for wrap_test. The store is a small file system of its own.
 in_faulty_sandbox() {
     need_root "to mount a store, and to signal the collector's worker"
-    gcc -O2 -D_GNU_SOURCE -shared -fPIC "$ROOT/qa/workloads/faults.c" -o faults.so
-    gcc -O2 "$ROOT/qa/workloads/restless.c" -o restless
+    compile faults.so gcc -O2 -D_GNU_SOURCE -shared -fPIC "$ROOT/qa/workloads/faults.c"
+    compile restless gcc -O2 "$ROOT/qa/workloads/restless.c"
     export FAULTS=$PWD
     for name in gate clock fail; do steer $name ""; done
     mkdir store
@@ -40,14 +40,6 @@ pid_of() {
     worker) pgrep --newest --parent "$(pid_of broker)" ;;
     renderer) pgrep --newest --parent "$(pid_of publisher)" ;;
     esac
-}
-
-has_ended() {
-    ! grep -qs '^State:.[^Z]' "/proc/$1/status"
-}
-
-is_stopped() {
-    grep -qs '^State:.T' "/proc/$1/status"
 }
 
 # Its CPU time, in milliseconds.
@@ -122,6 +114,8 @@ expect_target_unharmed() {
     fi
     let_target_work 2
     expect_equal "$(scheduling_of "$TARGET")" "$SCHEDULING" "the target's scheduling"
+    # That spares the CPU. Ending it would also end a collector that is left over.
+    kill -STOP "$TARGET"
 }
 
 # It is the latest, and they may take several lines.
@@ -203,7 +197,7 @@ inject() {
     eval "$REPAIR"
     expect_all_promises "$3" "$4" "$least"
     eval "$ALSO"
-    [[ $TARGET_STATE == gone ]] || kill "$TARGET"
+    [[ $TARGET_STATE == gone ]] || { disown "$TARGET" && kill -KILL "$TARGET"; }
     echo "$2" >>"$QA_FAULTS"
 }
 

@@ -43,8 +43,3 @@ expect_app_unnamed() {
 line_of() {
     grep -n -F "$2" "$WORKLOADS/$1" | cut -d: -f1
 }
-
-# build_go FLAG...
-build_go() {
-    GOCACHE=$BUILT/go-cache GOPATH=$PWD/go go build "$@" "$WORKLOADS/names.go"
-}

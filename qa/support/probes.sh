@@ -5,7 +5,7 @@ source "$ROOT/qa/support/collector.sh"
 
 build_calls() {
     need_root "for tracepoints and probes"
-    "${CXX:-g++}" -O2 -pthread "$ROOT/qa/workloads/calls.cc" -o calls
+    compile calls "${CXX:-g++}" -O2 -pthread "$ROOT/qa/workloads/calls.cc"
 }
 
 # record_calls SHAPE COUNT KEY=VALUE...: profiles the whole of that work.

@@ -54,11 +54,13 @@ expect_failure() {
 
 # wait_until COMMAND...: polls until it succeeds. The limit only ends a test that has failed.
 wait_until() {
-    local deadline=$((SECONDS + 60)) polls=0
-    until "$@"; do
+    local deadline=$((SECONDS + 60)) polls=0 asked_us rest_ms
+    until asked_us=${EPOCHREALTIME/[.,]/} && "$@"; do
         ((SECONDS < deadline)) || fail "gave up waiting for: $*"
-        # Asking costs CPU time that the other tests need.
-        if ((polls++ < 3)); then sleep 0.02; else sleep 0.08; fi
+        # Asking costs CPU time that the other tests need, so a slow question is asked less often.
+        rest_ms=$((polls++ < 3 ? 20 : 80 + 2 * (${EPOCHREALTIME/[.,]/} - asked_us) / 1000))
+        printf -v rest_ms %03d $((rest_ms < 20 || rest_ms > 400 ? 400 : rest_ms))
+        sleep "0.$rest_ms"
     done
 }
 
@@ -66,6 +68,43 @@ wait_until() {
 spawn() {
     "$@" </dev/null &
     export SPAWNED=$!
+}
+
+# newest_child PID NAME: of those that have not ended. pgrep would read every process there is.
+newest_child() {
+    local children=() child name state newest=''
+    read -ra children 2>/dev/null <"/proc/$1/task/$1/children" || true
+    for child in "${children[@]}"; do
+        read -r _ name state _ 2>/dev/null <"/proc/$child/stat" || continue
+        [[ $state == Z || $name != "($2)" ]] || newest=$child
+    done
+    [[ -n $newest ]] && echo "$newest"
+}
+
+has_ended() {
+    ! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+is_stopped() {
+    grep -qs '^State:.T' "/proc/$1/status"
+}
+
+# compile OUTPUT COMPILER ARGUMENT...: of sources in the project. The tests of a run share the
+# result, each in a file of its own, as they probe and damage it.
+compile() {
+    local kept
+    kept=${QA_COMPILED:-}/$(cksum <<<"${*@Q}" | tr ' ' -)
+    if [[ -e $kept ]]; then
+        cp --remove-destination "$kept" "$1"
+    else
+        "${@:2}" -o "$1" || return
+        [[ ! -w ${QA_COMPILED:-} ]] || { cp "$1" "$kept.$BASHPID" && mv "$kept.$BASHPID" "$kept"; }
+    fi
+}
+
+# build_go OUTPUT WORKLOAD [FLAG...]
+build_go() {
+    GOCACHE=$BUILT/go-cache GOPATH=$PWD/go go build -o "$1" "${@:3}" "$ROOT/qa/workloads/$2"
 }
 
 free_port() {

@@ -3,7 +3,7 @@
 
 # build_waits [FLAG...]: ./waits
 build_waits() {
-    gcc -O2 -pthread "$@" "$ROOT/qa/workloads/waits.c" -o waits
+    compile waits gcc -O2 -pthread "$@" "$ROOT/qa/workloads/waits.c"
 }
 
 # truth NAME: what the workload wrote of it to ./truth.

@@ -89,10 +89,6 @@ test_an_ordinary_user_profiles_their_own_and_is_told_what_is_left_out() {
     expect_failure 1 "no permission" "${RECORDER[@]}" record --local stacks=kernel -- true
 }
 
-has_ended() {
-    ! grep -qs '^State:.[^Z]' "/proc/$1/status"
-}
-
 test_a_killed_worker_fails_the_job_and_a_killed_broker_takes_its_worker_along() {
     spawn sleep 60
     target=$SPAWNED

@@ -48,7 +48,7 @@ test_rust_is_demangled_without_hashes() {
 }
 
 test_stripped_go_has_names_inlined_frames_and_lines() {
-    build_go -o app -ldflags='-s -w'
+    build_go app names.go -ldflags='-s -w'
     record_app
     expect_share app.folded ';runtime\.main;main\.main;main\.\(\*cart\)\.total(;|$)' 80 100
     record_app lines=yes

@@ -90,7 +90,7 @@ test_a_function_of_a_library_is_timed() {
 
 test_a_go_function_is_refused() {
     need_root "for probes"
-    GOCACHE=$BUILT/go-cache GOPATH=$PWD/go go build "$ROOT/qa/workloads/service.go"
+    build_go service service.go
     spawn ./service 60
     wait_until grep -q service "/proc/$SPAWNED/comm"
     expect_failure 1 "it is Go code" pmflamegraph record --local "pid=$SPAWNED" kind=latency \

@@ -46,7 +46,7 @@ test_inlined_calls_and_lines_agree_with_llvm() {
 test_stripped_go_agrees_with_its_dwarf_however_it_is_linked() {
     local how
     for how in 'exe -linkmode=internal' 'pie -linkmode=external -extldflags=-fuse-ld=lld'; do
-        build_go -o whole -buildmode="${how%% *}" -ldflags="${how#* }"
+        build_go whole names.go -buildmode="${how%% *}" -ldflags="${how#* }"
         strip whole -o app
         nm whole | awk '$3 ~ /^runtime\.(mallocgc|scanobject|findRunnable|sweepone)$/ { print $3 }' |
             while read -r name; do instructions whole --disassemble="$name"; done |

@@ -138,7 +138,7 @@ test_every_linker_and_layout_gives_the_same_stacks() {
 
 test_a_stripped_go_program_is_whole_across_its_system_stack() {
     need_root "for real-time holders"
-    GOCACHE=$BUILT/go-cache GOPATH=$PWD/go go build -ldflags='-s -w' "$ROOT/qa/workloads/service.go"
+    build_go service service.go -ldflags='-s -w'
     spawn ./service 60
     record pid="$SPAWNED" seconds=2
     expect_share out.folded '^service;runtime.goexit;.*;main.handle;' 40 100

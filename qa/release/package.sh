@@ -90,7 +90,7 @@ install_agent_and_run() {
     run_main_job
 }
 
-test_a_clone_installs_by_the_readmes_commands() {
+test_a_clone_builds_and_installs() {
     install_online git make
     git clone --quiet --bare "$ROOT" root/origin.git
     "$ROOT/qa/clean-root" root sh -ec 'git clone -q file:///origin.git /src; cd /src

@@ -51,7 +51,7 @@ static void check_sampling(enum verdict if_refused)
     if (refusal == EACCES)
         doctor_report(if_refused, "perf events",
                       "refused with kernel.perf_event_paranoid = %ld: set it to 2 or less, or "
-                      "run with CAP_PERFMON",
+                      "run as root",
                       paranoid);
     else if (refusal)
         doctor_report(if_refused, "perf events", "perf_event_open fails: %s", strerror(refusal));

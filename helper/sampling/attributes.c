@@ -83,14 +83,16 @@ struct error *attributes_explain(const char *what)
     int number = errno;
     struct rlimit files = { 0 };
     getrlimit(RLIMIT_NOFILE, &files);
+    long paranoid = file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
     switch (number) {
     case EACCES:
     case EPERM:
+        /* The levels above 2 are distributions' own, and do not honour CAP_PERFMON. */
         return error_new(ERROR_DENIED,
-                         "no permission to sample %s: run as root or with CAP_PERFMON, or as its "
+                         "no permission to sample %s: run as root or with %s, or as its "
                          "owner with kernel.perf_event_paranoid at 2 or less (it is %ld); in a "
                          "container, seccomp must allow perf_event_open",
-                         what, file_read_number("/proc/sys/kernel/perf_event_paranoid", 2));
+                         what, paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON", paranoid);
     case EMFILE:
         return error_new(ERROR_BUSY,
                          "cannot sample %s: each thread takes a descriptor per CPU, and the limit "

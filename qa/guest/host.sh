@@ -1,11 +1,16 @@
 # shellcheck shell=bash
-# The whole host, through pmcd. Only a guest may run this, as it samples every process.
+# The whole host and the kernel's settings, through pmcd. Only a guest may run this, as it samples
+# every process and changes those settings.
 # shellcheck source=qa/support/agent.sh
 source "$ROOT/qa/support/agent.sh"
 # shellcheck source=qa/support/collector.sh
 source "$ROOT/qa/support/collector.sh"
+
+# As Debian boots. The other files run at 2, the kernel's own default.
 wrap_test() {
     [[ -n ${QA_GUEST:-} ]] || fail "run it with make check-guest"
+    trap 'echo 2 >/proc/sys/kernel/perf_event_paranoid' EXIT
+    echo 3 >/proc/sys/kernel/perf_event_paranoid
     REAL_COLLECTOR=1 in_sandbox "$@"
 }
 
@@ -18,4 +23,24 @@ test_the_agent_profiles_the_whole_host_with_its_kernel() {
     expect_job "$job" "done"
     expect_share "$FLAMEGRAPH_STORE/$job.folded" '^\[host\];shapes;_start;.*;in_kernel;.*;vfs_read_\[k\]' 30 100
     expect_equal "$(job_value "$job" lost)" 0
+}
+
+test_debian_lets_an_owner_sample_only_through_the_agent() {
+    local owner=(setpriv --reuid 60001 --regid 60001 --clear-groups)
+    cp "$BUILT/bin/pmflamegraph" "$BUILT/bin/flamegraph-helper" .
+    chmod 777 .
+    expect_failure 1 "no permission to sample" "${owner[@]}" ./pmflamegraph record --local -o out.folded -- true
+    spawn "${owner[@]}" sha256sum /dev/zero
+    wait_until has_used_cpu "$SPAWNED"
+    "${owner[@]}" ./pmflamegraph record pid="$SPAWNED" seconds=0.5 -o out.folded
+    expect_share out.folded '^sha256sum;.*;__libc_start_main' 90 100
+}
+
+conf_of_test_debian_needs_sys_admin_of_an_agent_without_root() { printf '[agent]\nuser = daemon\n'; }
+test_debian_needs_sys_admin_of_an_agent_without_root() {
+    spawn sleep 600
+    expect_job "$(start_job "pid=$SPAWNED seconds=0.1")" failed CAP_SYS_ADMIN
+    echo 'capabilities = sys_admin, sys_ptrace, dac_read_search, syslog' >>"$FLAMEGRAPH_CONF"
+    restart_agent TERM
+    expect_job "$(start_job "pid=$SPAWNED seconds=0.1")" "done"
 }

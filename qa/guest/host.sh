@@ -21,7 +21,10 @@ test_the_agent_profiles_the_whole_host_with_its_kernel() {
     job=$(run_job "scope=host seconds=0.5 hz=499")
     kill "$SPAWNED"
     expect_job "$job" "done"
-    expect_share "$FLAMEGRAPH_STORE/$job.folded" '^\[host\];shapes;_start;.*;in_kernel;.*;vfs_read_\[k\]' 30 100
+    folded=$FLAMEGRAPH_STORE/$job.folded
+    expect_share "$folded" '^\[host\];shapes;_start;.*;in_kernel;.*;vfs_read_\[k\]' 30 100 ';shapes;'
+    # The test's own polling, in processes that began after the job.
+    expect_share "$folded" '^\[host\];pminfo;' 1 90
     expect_equal "$(job_value "$job" lost)" 0
 }
 

@@ -7,6 +7,7 @@
 #include "process/privilege.h"
 #include "request/rules.h"
 #include "symbols/kernel_cache.h"
+#include "targets/placement.h"
 #include "worker/worker.h"
 
 #include <errno.h>
@@ -52,8 +53,9 @@ static struct error *plan_job(struct broker *broker)
     struct request *request = broker->request = request_new();
     TRY(request_parse(request, arguments->request));
     TRY(cpus_online(&broker->cpus));
-    TRY(scope_resolve(request, arguments, broker->cpus.count, events_task_limit(broker->cpus.count),
-                      &broker->scope));
+    TRY(scope_resolve(request, arguments, &broker->scope));
+    TRY(placement_choose(request, arguments, broker->cpus.count,
+                         events_task_limit(broker->cpus.count), &broker->scope));
     broker->plan = (struct event_plan){
         .period_ns = NS_PER_SECOND / request_hz(request),
         .stacks = request->stacks,

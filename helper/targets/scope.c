@@ -2,17 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "process/capability.h"
 #include "process/procfs.h"
 #include "request/rules.h"
 
 #include <fcntl.h>
-
-/* Past this many events, those per CPU are cheaper even though they sample the target's neighbours
- * in its cgroup: the kernel visits every event of a ring at each wake-up. */
-enum {
-    FEW_EVENTS = 1024
-};
 
 static void list_numbers(int parent, const char *path, pid_list *numbers)
 {
@@ -197,79 +190,12 @@ static struct error *find_target(const struct request *request,
     return NULL;
 }
 
-/* The kernel's rule for events that are not tied to a task. */
-static bool may_sample_cpus(void)
-{
-    return file_read_number("/proc/sys/kernel/perf_event_paranoid", 2) <= 0 ||
-           capability_held_on_host(CAP_PERFMON) || capability_held_on_host(CAP_SYS_ADMIN);
-}
-
-static size_t count_threads(const struct scope *scope, const pid_list *pids)
-{
-    size_t threads = 0;
-    ARRAY_EACH (pid, pids) {
-        struct process_facts facts = { 0 };
-        AUTO(error_free) struct error *err = facts_of(*pid, &facts);
-        threads += err ? 0 : scope->only_tid ? 1 : facts.threads;
-    }
-    return threads;
-}
-
-/* For a target that is not a cgroup in itself. */
-static struct error *choose_for_processes(const struct request *request, bool allowed,
-                                          size_t cpu_count, size_t task_limit, struct scope *scope)
-{
-    pid_list pids = { 0 };
-    scope_processes(scope, &pids);
-    AUTO(free) pid_t *owned = pids.items;
-    if (!pids.count && scope->comm)
-        return error_new(ERROR_NOT_FOUND,
-                         "no such process: none is named %s; give a name as ps -e shows it",
-                         scope->comm);
-    size_t threads = count_threads(scope, &pids);
-    bool needed = request->attach == ATTACH_CPU || threads > task_limit;
-    if (!allowed || request->attach == ATTACH_TASK ||
-        (!needed && threads * cpu_count <= FEW_EVENTS))
-        return NULL;
-
-    AUTO(cgroup_release) struct cgroup around = { 0 };
-    AUTO(error_free) struct error *err = scope->comm ? NULL : cgroup_around(&pids, &around);
-    scope->per_cpu = needed || (around.directory && !around.is_top);
-    if (scope->per_cpu) {
-        cgroup_release(&scope->cgroup);
-        scope->cgroup = around;
-        around.directory = NULL;
-    }
-    return NULL;
-}
-
 struct error *scope_resolve(const struct request *request,
-                            const struct collector_arguments *arguments, size_t cpu_count,
-                            size_t task_limit, struct scope *out)
+                            const struct collector_arguments *arguments, struct scope *out)
 {
     TRY(request_check_target(request));
     TRY(deny_list_parse(&out->deny, arguments->deny ?: ""));
-    TRY(find_target(request, arguments, out));
-
-    /* An owner's job leans on the kernel, which ends a task's own events when it gains privilege.
-     */
-    bool allowed = !arguments->restricted && !arguments->from_exec && may_sample_cpus();
-    bool whole_host = request_has(request, KEY_SCOPE) && !out->cgroup.directory;
-    if (!allowed && (whole_host || request->attach == ATTACH_CPU))
-        return error_new(ERROR_DENIED,
-                         "no permission to sample whole CPUs, as %s asks: that takes root or "
-                         "CAP_PERFMON, and a target that is already running",
-                         whole_host ? "scope=host" : "attach=cpu");
-    if (out->named.count || (!out->cgroup.directory && !whole_host))
-        return choose_for_processes(request, allowed, cpu_count, task_limit, out);
-
-    out->per_cpu =
-        allowed && request->attach != ATTACH_TASK && (whole_host || out->cgroup.limits_perf);
-    if (request->attach == ATTACH_CPU && !out->per_cpu)
-        return error_new(ERROR_UNSUPPORTED,
-                         "%s is not under the perf_event controller: leave out attach=cpu",
-                         out->cgroup.directory);
-    return NULL;
+    return find_target(request, arguments, out);
 }
 
 void scope_release(struct scope *scope)

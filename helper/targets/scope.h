@@ -17,10 +17,9 @@ struct scope {
     bool per_cpu;         /* events for each CPU, rather than for each thread and CPU */
 };
 
-/* `task_limit` is how many threads events can be opened for, one by one. */
+/* Leaves `per_cpu` to placement_choose(). */
 struct error *scope_resolve(const struct request *request,
-                            const struct collector_arguments *arguments, size_t cpu_count,
-                            size_t task_limit, struct scope *out);
+                            const struct collector_arguments *arguments, struct scope *out);
 void scope_release(struct scope *scope);
 DEFINE_AUTO_VALUE(scope_release, struct scope)
 

@@ -182,6 +182,23 @@ test_events_for_each_cpu_drop_the_neighbours_of_a_pid() {
     expect_samples ';large_inner;' 200
 }
 
+test_a_process_that_switches_often_gets_events_for_each_cpu_if_alone_in_its_cgroup() {
+    own_cgroup
+    plan_of() { pmflamegraph record --local --dry-run "$@"; }
+    cc -O2 -pthread -o steady "$ROOT/qa/workloads/steady.c"
+    spawn in_cgroup "$CGROUP/calm" ./steady alone >calm.log
+    calm=$SPAWNED
+    spawn in_cgroup "$CGROUP/restless" ./steady together >restless.log
+    restless=$SPAWNED
+    wait_until grep -q '^[1-9]' calm.log
+    wait_until grep -q '^[1-9]' restless.log
+    expect_contains "$(plan_of pid="$restless")" "for each CPU, on $CGROUP/restless"
+    expect_contains "$(plan_of pid="$restless" attach=task)" "for each of 2 threads"
+    expect_contains "$(plan_of pid="$calm")" "for each of 1 threads"
+    echo "$calm" >"$CGROUP/restless/cgroup.procs"
+    expect_contains "$(plan_of pid="$restless")" "for each of 2 threads"
+}
+
 test_a_unit_is_found_by_its_name_and_narrowed_by_comm() {
     own_cgroup
     build_shapes

@@ -4,6 +4,7 @@
 
 #include <endian.h>
 #include <libdeflate.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #ifndef ELFCOMPRESS_ZSTD
@@ -14,6 +15,7 @@
 
 enum {
     MAX_RATIO = 1032, /* the most that deflate can achieve */
+    HUGE_PAGE_BYTES = 2 << 20,
     FOR_UNWINDING = 1 << DWARF_FOR_UNWINDING,
     FOR_LINES = 1 << DWARF_FOR_LINES,
     FOR_NAMES = 1 << DWARF_FOR_INLINES | FOR_LINES,
@@ -108,6 +110,19 @@ static void preamble_init(struct preamble *out, const struct elf_file *like, siz
     out->header.e_ident[EI_CLASS] = ELFCLASS64;
 }
 
+/* Failing to get this much is no reason to end the job. With small pages, faults would take a
+ * quarter of the time of inflating. */
+static void *room_to_inflate(uint64_t size)
+{
+    void *room = NULL;
+    bool large = size >= HUGE_PAGE_BYTES;
+    if (size > MAX_INFLATED_BYTES || posix_memalign(&room, large ? HUGE_PAGE_BYTES : 16, size) != 0)
+        return NULL;
+    if (large)
+        madvise(room, size - size % HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    return room;
+}
+
 static struct elf_file *inflate_parts(const struct elf_file *file, const struct part *parts,
                                       size_t count)
 {
@@ -117,8 +132,7 @@ static struct elf_file *inflate_parts(const struct elf_file *file, const struct 
             return NULL;
         size += parts[i].size;
     }
-    /* Failing to get this much is no reason to end the job. */
-    AUTO(free) struct preamble *out = size <= MAX_INFLATED_BYTES ? malloc(size) : NULL;
+    AUTO(free) struct preamble *out = room_to_inflate(size);
     if (!out)
         return NULL;
     preamble_init(out, file, count);

@@ -16,12 +16,19 @@ enum {
     /* By then it has met the target's usual code. */
     SETTLING_SECONDS = 300,
     MOST_ALLOWANCE_CUT = 64,
+    /* Memory cannot grow far in this much work. */
+    WEIGH_EVERY_CPU_MS = 15,
     YIELDING_NICENESS = 19,
 };
 
 static bool is_over_memory(const struct budget *budget, uint64_t bytes)
 {
     return budget->limits.memory_bytes && bytes > budget->limits.memory_bytes;
+}
+
+static uint64_t spent_ns(const struct budget *budget, struct budget_usage usage)
+{
+    return usage.cpu_ns - MIN(usage.cpu_ns, budget->last.cpu_ns);
 }
 
 /* Returns what was spent since the last review, as a multiple of what was allowed. */
@@ -31,7 +38,7 @@ static double settle_cpu(struct budget *budget, struct budget_usage usage)
     if (!each_second)
         return 0;
     double allowed = (double)each_second * (usage.time_ns - budget->last.time_ns) / NS_PER_SECOND;
-    double spent = usage.cpu_ns - MIN(usage.cpu_ns, budget->last.cpu_ns);
+    double spent = spent_ns(budget, usage);
     int64_t credit = budget->credit_ns + (int64_t)(allowed - spent);
     budget->credit_ns = MAX(MIN(credit, SAVED_SECONDS * each_second), -OWED_SECONDS * each_second);
     return spent / allowed;
@@ -91,12 +98,17 @@ static uint64_t owned_bytes(pid_t pid, bool with_queue)
     return kilobytes << 10;
 }
 
-static struct budget_usage measure(const struct broker *broker, uint64_t now_ns)
+static struct budget_usage measure(struct broker *broker, uint64_t now_ns)
 {
-    struct budget_usage usage = { now_ns, clock_ns(CLOCK_PROCESS_CPUTIME_ID), 0 };
+    struct budget *budget = &broker->budget;
+    struct budget_usage usage = { now_ns, clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+                                  budget->last.memory_bytes };
     clockid_t workers_clock;
     if (clock_getcpuclockid(broker->worker, &workers_clock) == 0)
         usage.cpu_ns += clock_ns(workers_clock);
+    if (usage.cpu_ns < budget->weigh_at_cpu_ns)
+        return usage;
+    budget->weigh_at_cpu_ns = usage.cpu_ns + WEIGH_EVERY_CPU_MS * NS_PER_MS;
     /* The broker has touched all of the queue that the worker has. */
     usage.memory_bytes = owned_bytes(getpid(), true) + owned_bytes(broker->worker, false);
     return usage;
@@ -110,7 +122,7 @@ static struct error *take_share(struct budget *budget, struct budget_usage usage
     if (budget->line < 0)
         return NULL;
     double seconds = (double)(usage.time_ns - budget->last.time_ns) / NS_PER_SECOND;
-    uint64_t spent_us = (usage.cpu_ns - MIN(usage.cpu_ns, budget->last.cpu_ns)) / NS_PER_US;
+    uint64_t spent_us = spent_ns(budget, usage) / NS_PER_US;
     struct allotment use = { spent_us / seconds, usage.memory_bytes };
     struct allotment share = ledger_settle(STDIN_FILENO, budget->line, use, usage.time_ns);
     uint64_t *cpu = &budget->limits.cpu_us_per_second;

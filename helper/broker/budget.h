@@ -20,6 +20,7 @@ struct budget {
     int64_t credit_ns; /* CPU time saved up for bursts, such as reading a program's symbols */
     unsigned calm_reviews;
     struct budget_usage first, last;
+    uint64_t weigh_at_cpu_ns; /* when to read the memory in use again */
     uint64_t settled_bytes;
     int line;      /* in the ledger, from the first review on; or -1 */
     bool yielding; /* the worker runs only when nothing else wants to */

@@ -44,8 +44,10 @@ int tracked_open_live_thread(const struct tracked_process *process, pid_t *tid,
 
 bool tracked_has_gone(const struct tracked_process *process)
 {
+    if (kill(process->pid, 0) < 0 && errno == ESRCH)
+        return true;
     if (!process->exit_ns)
-        return kill(process->pid, 0) < 0 && errno == ESRCH;
+        return false;
     struct process_facts facts;
     AUTO(close) int dir = tracked_open_proc(process, process->pid, &facts);
     return dir < 0;

@@ -6,7 +6,8 @@
 #include <sys/param.h>
 
 enum {
-    HOLDER_PATIENCE_MS = 20
+    HOLDER_PATIENCE_MS = 20,
+    STACK_START_MARGIN = 128, /* a loader that is run as a command drops arguments */
 };
 
 /* Where the drainer is in one ring. */
@@ -155,6 +156,16 @@ static bool take_sample(struct drainer *drainer, const struct reading *reading, 
                                   &(struct taken){ out, event, reading->ring, held }));
 }
 
+/* The kernel's copy of a first stack goes on through the environment, and a random gap before it:
+ * often several times the frames themselves. */
+static void trim_stack(const struct drainer *drainer, struct sample *sample)
+{
+    const struct tracked_process *process = tracker_find(drainer->tracker, sample->pid);
+    uint64_t used = process ? process->stack_start - sample->user.value[REGISTER_SP] : UINT64_MAX;
+    if (used < sample->stack_bytes)
+        sample->stack_bytes = MIN(sample->stack_bytes, roundup(used, 8) + STACK_START_MARGIN);
+}
+
 static void handle_sample(struct drainer *drainer, const struct reading *reading)
 {
     const struct ring *ring = &drainer->events->rings[reading->ring];
@@ -169,7 +180,10 @@ static void handle_sample(struct drainer *drainer, const struct reading *reading
         return;
     }
     hold_free(hold);
-    void *room = wanted ? queue_sample(drainer, &taken.sample) : NULL;
+    if (!wanted)
+        return;
+    trim_stack(drainer, &taken.sample);
+    void *room = queue_sample(drainer, &taken.sample);
     if (room)
         ring_copy_sample(ring, &taken, room);
 }
@@ -272,19 +286,22 @@ void drainer_drain(struct drainer *drainer)
 {
     /* Whatever led to a record from before now was written before now, on any CPU. */
     uint64_t now = clock_monotonic_ns(), horizon = now;
-    AUTO(free) struct reading *heap = xcalloc(drainer->events->ring_count, sizeof(*heap));
+    if (!drainer->readings)
+        drainer->readings = xcalloc(drainer->events->ring_count, sizeof(*drainer->readings));
+    struct reading *heap = drainer->readings;
     for (size_t count = begin_readings(drainer, heap); count && heap->next.by.time_ns <= now;) {
         if (must_wait_for_holder(drainer, heap, now)) {
             horizon = heap->next.by.time_ns;
             break;
         }
+        struct ring *ring = &drainer->events->rings[heap->ring];
+        ring_prefetch_after(ring, &heap->next, heap->head);
         advance(drainer, heap->next.by.time_ns);
         if (heap->next.header.type == PERF_RECORD_SAMPLE)
             handle_sample(drainer, heap);
         else
             handle_other(drainer, heap);
 
-        struct ring *ring = &drainer->events->rings[heap->ring];
         uint64_t position = heap->next.position + heap->next.header.size;
         ring_release(ring, position);
         if (!ring_peek(ring, position, heap->head, &heap->next))
@@ -310,5 +327,6 @@ void drainer_release(struct drainer *drainer)
     ARRAY_EACH (hold, &drainer->undecided)
         hold_free(*hold);
     free(drainer->undecided.items);
+    free(drainer->readings);
     map_release(&drainer->throttled_since);
 }

@@ -23,6 +23,7 @@ struct drainer {
 
     bool met_deep_stack; /* of a first thread, longer than the kernel's copy */
 
+    struct reading *readings; /* room for one of each ring */
     uint32_t last_kept;
     ARRAY(struct hold *) undecided;
     struct map throttled_since; /* by event */

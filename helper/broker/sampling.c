@@ -14,19 +14,21 @@ enum {
     SHORTEST_PAUSE_US = 1000,
     /* New processes' files are best pinned while they run. */
     PAUSE_AMONG_BIRTHS_MS = 10,
-    LONGEST_PAUSE_MS = 50,
+    LONGEST_PAUSE_MS = 100,
+    BURSTY_PAUSE_MS = 50,
     /* The worker reads the first processes' files before sampling begins, but not for ever. */
     READY_PATIENCE_MS = 500,
-    PROGRESS_MS = 250,
+    /* A runtime's names are read from its memory, and may not last. */
+    HASTY_PROGRESS_MS = 250,
+    HASTY_BATCH_BYTES = 256 << 10,
+    BATCH_BYTES = 768 << 10,
     SETTLING_MS = 300,
     /* Searches for new processes get this share of the time. */
     SEARCH_ONE_IN = 100,
     SHORTEST_SEARCH_PAUSE_MS = 100,
     /* At a low rate, waking up costs more than the samples do; and nobody waits for a continuous
-     * job. Its pauses are this much longer, as far as the rings allow. */
-    CONTINUOUS_LEISURE = 5,
-    CONTINUOUS_PAUSE_AMONG_BIRTHS_MS = 100,
-    CONTINUOUS_PROGRESS_MS = 1000,
+     * job. */
+    CONTINUOUS_PAUSE_MS = 250,
     OWN_WAITS = 4,
 };
 
@@ -44,15 +46,16 @@ static bool is_continuous(const struct broker *broker)
     return broker->arguments->budget.renewable;
 }
 
-/* The longest pause in which a busy CPU fills less than half of its ring. */
+/* The longest pause in which a busy CPU fills half of its ring at most. Waking up with cold
+ * caches costs as much as draining some fifty samples. */
 static uint64_t longest_pause_ns(const struct broker *broker)
 {
     /* Bursts cut a pause short by themselves. */
     if (broker->plan.bursty)
-        return LONGEST_PAUSE_MS * NS_PER_MS;
+        return BURSTY_PAUSE_MS * NS_PER_MS;
     uint64_t samples = broker->events->rings[0].size / (SAMPLE_STACK_BYTES + 1024);
-    uint64_t limit_ms = LONGEST_PAUSE_MS * (is_continuous(broker) ? CONTINUOUS_LEISURE : 1ULL);
-    return MAX(MIN(samples * broker->plan.period_ns / 3, limit_ms * NS_PER_MS),
+    uint64_t limit_ms = is_continuous(broker) ? CONTINUOUS_PAUSE_MS : LONGEST_PAUSE_MS;
+    return MAX(MIN(samples * broker->plan.period_ns / 2, limit_ms * NS_PER_MS),
                SHORTEST_PAUSE_US * NS_PER_US);
 }
 
@@ -60,12 +63,10 @@ static uint64_t longest_pause_ns(const struct broker *broker)
 static void plan_next_drain(const struct broker *broker, struct schedule *schedule, uint64_t now)
 {
     uint64_t pause =
-        broker->drainer.fullest_percent > 50 ? schedule->pause_ns / 2 : schedule->pause_ns * 5 / 4;
+        broker->drainer.fullest_percent > 60 ? schedule->pause_ns / 2 : schedule->pause_ns * 5 / 4;
     bool among_births = now - broker->tracker->last_birth_ns < NS_PER_SECOND;
-    if (among_births || broker->tracker->exits_pending)
-        pause = MIN(pause, (is_continuous(broker) ? CONTINUOUS_PAUSE_AMONG_BIRTHS_MS
-                                                  : PAUSE_AMONG_BIRTHS_MS) *
-                               NS_PER_MS);
+    if (!is_continuous(broker) && (among_births || broker->tracker->exits_pending))
+        pause = MIN(pause, PAUSE_AMONG_BIRTHS_MS * NS_PER_MS);
     schedule->pause_ns = MAX(MIN(pause, longest_pause_ns(broker)), SHORTEST_PAUSE_US * NS_PER_US);
     schedule->drain_ns = MIN(now + schedule->pause_ns, broker->drainer.end_ns);
 }
@@ -120,6 +121,20 @@ static bool target_has_exited(const struct broker *broker)
            (!broker->tracker->admitted_count || broker->tracker->named_thread_exited);
 }
 
+static bool is_hasty(const struct broker *broker)
+{
+    return broker->board->reads_memory || broker->kind != &cpu_kind;
+}
+
+/* The worker writes each second of the wall clock out once it hears that it has passed. */
+static uint64_t next_progress_ns(const struct broker *broker, uint64_t now)
+{
+    if (is_hasty(broker) && !is_continuous(broker))
+        return now + HASTY_PROGRESS_MS * NS_PER_MS;
+    uint64_t wall_ns = broker->drainer.drained_ns + (clock_wall_ns() - clock_monotonic_ns());
+    return broker->drainer.drained_ns + NS_PER_SECOND - wall_ns % NS_PER_SECOND + NS_PER_MS;
+}
+
 static struct error *drain(struct broker *broker, struct schedule *schedule, uint64_t now)
 {
     struct drainer *drainer = &broker->drainer;
@@ -136,13 +151,13 @@ static struct error *drain(struct broker *broker, struct schedule *schedule, uin
     if (schedule->started && now >= schedule->progress_ns) {
         struct feed_progress progress = { drainer->drained_ns, drainer_lost(drainer) };
         queue_put(broker->queue, FEED_PROGRESS, &progress, sizeof(progress), NULL);
-        schedule->progress_ns =
-            now + (is_continuous(broker) ? CONTINUOUS_PROGRESS_MS : PROGRESS_MS) * NS_PER_MS;
+        schedule->progress_ns = next_progress_ns(broker, now);
     }
     /* The first samples show whether threads must be held, and a new runtime may be starting. */
     uint64_t settled_ns =
         MAX(drainer->start_ns, broker->tracker->last_birth_ns) + SETTLING_MS * NS_PER_MS;
-    if (!schedule->started || now < settled_ns || !queue_can_wait(broker->queue))
+    if (!schedule->started || now < settled_ns ||
+        !queue_can_wait(broker->queue, is_hasty(broker) ? HASTY_BATCH_BYTES : BATCH_BYTES))
         queue_publish(broker->queue);
     plan_next_drain(broker, schedule, now);
     schedule->drain_ns = MIN(schedule->drain_ns, tick_ns);

@@ -6,6 +6,10 @@
 #include <fcntl.h>
 #include <sys/sysmacros.h>
 
+enum {
+    EXEC_DONE_MS = 5 /* after its record, which comes before the new credentials */
+};
+
 struct tracker *tracker_new(const struct scope *scope, const struct collector_arguments *arguments,
                             struct queue *queue, size_t ring_count)
 {
@@ -121,6 +125,7 @@ static void examine(struct tracker *tracker, struct tracked_process *process, in
         return;
     process->inner_pid = facts->inner_pid;
     process->user = facts->user;
+    process->stack_start = facts->stack_start;
     free(process->cgroup);
     process->cgroup = cgroup_path_of_process(dir);
     struct root *root = root_of_process(dir);
@@ -139,6 +144,14 @@ static void examine(struct tracker *tracker, struct tracked_process *process, in
                                    "owner may not read; profile it as root.");
         set_admitted(tracker, process, false);
     }
+}
+
+static void examine_by_pid(struct tracker *tracker, struct tracked_process *process)
+{
+    process->examined_ns = clock_monotonic_ns();
+    struct process_facts facts;
+    AUTO(close) int dir = tracked_open_proc(process, process->pid, &facts);
+    examine(tracker, process, dir, &facts);
 }
 
 static void tell_process(struct tracker *tracker, struct tracked_process *process, pid_t parent)
@@ -229,9 +242,8 @@ static void follow_fork(struct tracker *tracker, struct cursor *body)
     child->user = parent->user;
     child->root = root_share(parent->root);
     string_replace(&child->cgroup, parent->cgroup);
-    struct process_facts facts;
-    AUTO(close) int dir = tracked_open_proc(child, pid, &facts);
-    examine(tracker, child, dir, &facts);
+    examine_by_pid(tracker, child);
+    child->stack_start = parent->stack_start; /* /proc may already show its next program's */
     if (parent->told)
         tell_process(tracker, child, parent_pid);
 }
@@ -260,10 +272,11 @@ static void follow_rename(struct tracker *tracker, const struct ring_record *rec
         snprintf(process->comm, COMM_BYTES, "%s", name);
     if (!(record->header.misc & PERF_RECORD_MISC_COMM_EXEC))
         return;
-    process->exit_ns = 0;
-    struct process_facts facts;
-    AUTO(close) int dir = tracked_open_proc(process, pid, &facts);
-    examine(tracker, process, dir, &facts);
+    process->exit_ns = process->stack_start = 0;
+    /* A fork and its exec mostly come in one batch, and /proc showed both the first time. */
+    if (tracker->arguments->restricted ||
+        process->examined_ns < record->by.time_ns + EXEC_DONE_MS * NS_PER_MS)
+        examine_by_pid(tracker, process);
     if (process->told || scope_wants_name(tracker->scope, process->comm))
         tell_process(tracker, process, 0);
 }

@@ -32,6 +32,7 @@ struct board {
      * read or one truncated stack. */
     _Atomic uint64_t stack_tops[BOARD_STACK_TOPS];
     struct pid_set wants_capture;
+    _Atomic bool reads_memory; /* the worker has met a language runtime */
     struct mailbox mailboxes[];
 };
 

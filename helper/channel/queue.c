@@ -12,7 +12,7 @@
 static const size_t QUEUE_BYTES = 128 << 20;
 static const size_t SAMPLE_ROOM_BYTES = 112 << 20;
 static const size_t KEPT_BYTES = 16 << 20;
-static const size_t BATCH_BYTES = 256 << 10;
+static const size_t PREFETCHED_BYTES = 1536;
 
 struct record {
     uint32_t size; /* with this header and padding */
@@ -117,9 +117,9 @@ void queue_publish(struct queue *queue)
     futex_wake(&queue->shared->publications);
 }
 
-bool queue_can_wait(const struct queue *queue)
+bool queue_can_wait(const struct queue *queue, size_t bytes)
 {
-    return !queue->has_news && queue->head - queue->published < BATCH_BYTES;
+    return !queue->has_news && queue->head - queue->published < bytes;
 }
 
 const void *queue_next(struct queue *queue, enum feed_type *type)
@@ -135,6 +135,8 @@ const void *queue_next(struct queue *queue, enum feed_type *type)
     const struct record *record =
         (void *)(queue->bytes + (queue->tail - atomic_load(&shared->origin)) % QUEUE_BYTES);
     queue->tail += record->size;
+    /* The broker wrote the next one long ago, and perhaps on another CPU. */
+    memory_prefetch((const uint8_t *)record + record->size, PREFETCHED_BYTES);
     *type = record->type;
     return record + 1;
 }

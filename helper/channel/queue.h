@@ -23,9 +23,9 @@ __attribute__((format(printf, 2, 3))) void queue_note(struct queue *queue, const
 /* Lets the worker see what has been added, and wakes it. */
 void queue_publish(struct queue *queue);
 
-/* Whether all that is unpublished is a modest run of samples. Waking the worker, with its caches
- * cold, costs as much as unwinding some fifty of them. */
-bool queue_can_wait(const struct queue *queue);
+/* Whether all that is unpublished is a run of samples of under `bytes`. Waking the worker, with its
+ * caches cold, costs as much as unwinding some fifty of them. */
+bool queue_can_wait(const struct queue *queue, size_t bytes);
 
 /* Waits for the next record. It lasts until the next call. */
 const void *queue_next(struct queue *queue, enum feed_type *type);

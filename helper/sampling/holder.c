@@ -15,7 +15,7 @@ enum {
     COMPARED_BYTES = 512,
     WAKE_AT_BYTES = 4 << 20,
     MAX_WAITING_BYTES = 64 << 20,
-    WAKE_AT_PART = 4, /* of a ring */
+    BURSTY_WAKE_AT_PART = 4, /* of a ring */
     /* Several threads may have left the CPU before its holder could run. */
     MAX_AT_ONCE = 4,
 
@@ -199,7 +199,8 @@ static void examine_ring(struct holder *holder, uint64_t waiting_since_ns)
             hold_thread(holder, &one->record, one->event.sample_type, facts);
     }
     holder->examined = head;
-    if (holder->all->bursty && head - tail > holder->ring->size / WAKE_AT_PART)
+    /* Records of switches can fill a ring at any rate of samples. */
+    if (head - tail > holder->ring->size / (holder->all->bursty ? BURSTY_WAKE_AT_PART : 2))
         eventfd_write(holder->all->wake_fd, 1);
 }
 

@@ -1,6 +1,12 @@
 #include "sampling/ring.h"
 
+#include "base/memory.h"
+
 #include <sys/param.h>
+
+enum {
+    PREFETCHED_BYTES = 1536
+};
 
 void ring_copy(const struct ring *ring, uint64_t position, void *out, size_t size)
 {
@@ -22,6 +28,15 @@ bool ring_peek(const struct ring *ring, uint64_t position, uint64_t head, struct
         out->header.type == PERF_RECORD_SAMPLE ? sizeof(out->header) : size - sizeof(out->by);
     ring_copy(ring, position + at, &out->by, sizeof(out->by));
     return true;
+}
+
+void ring_prefetch_after(const struct ring *ring, const struct ring_record *record, uint64_t head)
+{
+    uint64_t size = record->header.size, next = record->position + size, mask = ring->size - 1;
+    if (next >= head || size < PREFETCHED_BYTES)
+        return;
+    __builtin_prefetch(ring->data + ((next + size - sizeof(uint64_t)) & mask));
+    memory_prefetch(ring->data + (next & mask), MIN(PREFETCHED_BYTES, ring->size - (next & mask)));
 }
 
 struct cursor ring_body(const struct ring *ring, const struct ring_record *record, void *space,

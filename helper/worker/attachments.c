@@ -125,6 +125,7 @@ static void publish(struct attachments *all, struct process *process, struct att
     if (captures)
         map_set_pointer(&all->captured, process->pid, process);
     pthread_rwlock_unlock(&all->lock);
+    all->setup->board->reads_memory = true;
     if (captures)
         pid_set_put(&all->setup->board->wants_capture, process->pid, true);
     if (captures && !all->threads_started)

@@ -1,6 +1,7 @@
 #include "worker/modules.h"
 
 #include "arch/code.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "channel/call.h"
@@ -13,7 +14,7 @@
 
 /* A compiler that is run again and again should be read once. */
 enum {
-    KEPT_SWEEPS = 40,
+    KEPT_SECONDS = 10,
     MANY_MODULES = 2000,
 };
 
@@ -58,18 +59,18 @@ struct module *modules_get(struct modules *modules, uint32_t file, const char *p
         map_set_pointer(&modules->by_file, key, module);
     }
     module->times_heard++;
-    module->idle_sweeps = 0;
+    module->idle_since_ns = 0;
     return module;
 }
 
-void modules_sweep(struct modules *modules)
+void modules_sweep(struct modules *modules, uint64_t time_ns)
 {
     ARRAY(uint64_t) idle = { 0 };
-    unsigned kept_sweeps = modules->by_file.count > MANY_MODULES ? 1 : KEPT_SWEEPS;
+    uint64_t kept_ns = modules->by_file.count > MANY_MODULES ? 0 : KEPT_SECONDS * NS_PER_SECOND;
     MAP_EACH (entry, &modules->by_file) {
         struct module *module = entry->value.pointer;
-        module->idle_sweeps = module->users ? 0 : module->idle_sweeps + 1;
-        if (module->idle_sweeps > kept_sweeps)
+        module->idle_since_ns = module->users ? 0 : module->idle_since_ns ?: time_ns;
+        if (module->idle_since_ns && time_ns > module->idle_since_ns + kept_ns)
             *ARRAY_PUSH(&idle) = entry->key;
     }
     ARRAY_EACH (key, &idle) {

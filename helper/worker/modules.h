@@ -30,7 +30,7 @@ struct module {
 
     size_t users; /* mappings and attachments */
     uint64_t times_heard;
-    unsigned idle_sweeps;
+    uint64_t idle_since_ns; /* when a sweep first found it without users, or 0 */
 };
 
 struct modules {
@@ -44,9 +44,9 @@ struct modules {
 /* For a mapping that the feed has told of; NULL for anonymous memory. Nothing is opened yet. */
 struct module *modules_get(struct modules *modules, uint32_t file, const char *path);
 
-/* Frees the modules that have long been unmapped, and lets the broker close their files. Call it a
- * few times a second, when no site is in use. */
-void modules_sweep(struct modules *modules);
+/* Frees the modules that have long been unmapped, and lets the broker close their files. Call it
+ * every second, when no site is in use. */
+void modules_sweep(struct modules *modules, uint64_t time_ns);
 
 /* A descriptor of the file for the caller to close, or -1. */
 int module_open_file(const struct module *module);

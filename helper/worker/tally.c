@@ -6,8 +6,6 @@
 
 #include <sys/param.h>
 
-#include <sys/param.h>
-
 enum {
     /* A second with more distinct stacks than this is written in parts. */
     MAX_ENTRIES = 50000

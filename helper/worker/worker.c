@@ -297,7 +297,7 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
     case FEED_PROGRESS:
         worker->tally.quality.lost = progress->lost;
         tally_advance(&worker->tally, progress->time_ns);
-        modules_sweep(&worker->modules);
+        modules_sweep(&worker->modules, progress->time_ns);
         break;
     case FEED_END:
         worker->tally.quality.lost = progress->lost;

@@ -51,3 +51,11 @@ void string_replace(char **slot, const char *text);
 #define ARRAY_EACH(item, array)                                                                    \
     for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* A hint that these bytes will soon be read. It never faults. */
+static inline void memory_prefetch(const void *start, size_t size)
+{
+    const size_t cache_line_bytes = 64;
+    for (size_t at = 0; at < size; at += cache_line_bytes)
+        __builtin_prefetch((const char *)start + at);
+}

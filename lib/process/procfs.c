@@ -35,8 +35,10 @@ static bool parse_stat(char *text, struct process_facts *facts)
     unsigned flags;
     if (!name || !name_end || name_end < name ||
         sscanf(name_end + 1,
-               " %c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %u %*s %" SCNu64,
-               &state, &facts->parent, &flags, &facts->threads, &facts->start_ticks) != 5)
+               " %c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %u %*s %" SCNu64
+               " %*s %*s %*s %*s %*s %" SCNu64,
+               &state, &facts->parent, &flags, &facts->threads, &facts->start_ticks,
+               &facts->stack_start) != 6)
         return false;
     *name_end = '\0';
     snprintf(facts->comm, sizeof(facts->comm), "%s", name + 1);

@@ -19,6 +19,7 @@ struct process_facts {
     struct identity user; /* effective */
     uid_t real_uid;
     uint64_t start_ticks; /* since boot; with the pid, this names one process */
+    uint64_t stack_start; /* the first stack pointer; 0 unless we may trace it */
     unsigned threads;
     bool ended; /* a zombie with no thread left */
     bool kernel_thread;

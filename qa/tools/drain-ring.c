@@ -11,6 +11,7 @@ static uint64_t drain(struct events *events)
         uint64_t at = ring_tail(ring), head = ring_head(ring);
         for (struct ring_record record; ring_peek(ring, at, head, &record);
              at += record.header.size) {
+            ring_prefetch_after(ring, &record, head);
             struct ring_sample taken;
             const struct event_facts *event = events_facts(events, record.by.event_id);
             if (record.header.type != PERF_RECORD_SAMPLE || !event ||
@@ -36,7 +37,7 @@ static struct error *run(pid_t pid, unsigned hz, double seconds)
     TRY(events_attach_thread(events, EVENT_SAMPLES, pid));
 
     struct timespec pause =
-        clock_timespec(events->rings[0].size / SAMPLE_STACK_BYTES * plan.period_ns / 3);
+        clock_timespec(events->rings[0].size / SAMPLE_STACK_BYTES * plan.period_ns / 2);
     uint64_t end_ns = clock_monotonic_ns() + (uint64_t)(seconds * NS_PER_SECOND), samples = 0;
     uint64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     while (clock_monotonic_ns() < end_ns && nanosleep(&pause, NULL) == 0)

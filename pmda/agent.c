@@ -6,11 +6,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 
 enum {
     MAX_RECEIPTS = 4096,
     /* What collectors get to hand over their last samples when profiling is switched off. */
     BRAKING_MS = 1500,
+    MAPPED_ALLOCATION_BYTES = 64 * 1024,
 };
 
 static char *disabled_marker(const struct agent *agent)
@@ -20,6 +22,9 @@ static char *disabled_marker(const struct agent *agent)
 
 struct error *agent_open(struct agent *agent, struct config *config, unsigned domain)
 {
+    /* Left to itself, glibc raises this to the largest buffer freed so far. Replies and zstd's
+     * tables then come from the heap, where the small, lasting records between them pin them. */
+    mallopt(M_MMAP_THRESHOLD, MAPPED_ALLOCATION_BYTES);
     *agent = (struct agent){ 0 };
     TRY(site_open(&agent->site, config, domain));
     roster_open(&agent->roster, &agent->site);
@@ -118,6 +123,7 @@ struct error *agent_set_enabled(struct agent *agent, bool enabled)
 void agent_tend(struct agent *agent, struct wakeup *wakeup)
 {
     uint64_t now_ns = clock_monotonic_ns();
+    bool had_jobs = agent->roster.live.count;
     roster_tend(&agent->roster, now_ns, wakeup);
     continuous_tend(&agent->continuous, &agent->roster, agent->enabled, now_ns, wakeup);
     children_tend(now_ns, wakeup);
@@ -125,4 +131,7 @@ void agent_tend(struct agent *agent, struct wakeup *wakeup)
     event_log_tend(&agent->site.samples, now_ns, wakeup);
     event_log_tend(&agent->site.jobs, now_ns, wakeup);
     event_log_tend(&agent->site.blocks, now_ns, wakeup);
+    event_log_release(&agent->site.pending);
+    if (had_jobs && !agent->roster.live.count)
+        malloc_trim(0);
 }

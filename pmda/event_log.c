@@ -125,6 +125,7 @@ void event_log_release(struct event_log *log)
     free(log->readers.items);
     buffer_release(&log->draft);
     buffer_release(&log->reply);
+    *log = (struct event_log){ 0 };
 }
 
 static void add_record_header(struct buffer *out, uint64_t wall_ns, unsigned flags, int count)
@@ -306,6 +307,7 @@ void event_log_leave(struct event_log *log, struct event_reader *reader)
 
 void event_log_tend(struct event_log *log, uint64_t now_ns, struct wakeup *wakeup)
 {
+    buffer_release(&log->reply);
     bool had_any = log->oldest;
     while (log->oldest && now_ns >= log->oldest->added_ns + log->max_age_ns)
         drop_oldest_of(log, log->oldest->owner);
@@ -314,7 +316,6 @@ void event_log_tend(struct event_log *log, uint64_t now_ns, struct wakeup *wakeu
         wakeup_at(wakeup, log->oldest->added_ns + log->max_age_ns + log->max_age_ns / 8);
     } else if (had_any) {
         buffer_release(&log->draft);
-        buffer_release(&log->reply);
         malloc_trim(0);
     }
 }

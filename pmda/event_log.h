@@ -41,12 +41,12 @@ void event_log_add_number(struct event_log *log, enum metric_id parameter, uint6
 /* Returns the record's size. The oldest of the owner who has the most make room for it. */
 size_t event_log_commit(struct event_log *log, const char *owner);
 
-/* The next records that `rights` let the reader see, valid until the next read: as many as fit in
- * `max_bytes`, or one. From its first read until event_log_leave(), both the reader and its rights
- * must stay where they are. */
+/* The next records that `rights` let the reader see, valid until the log is next read or tended: as
+ * many as fit in `max_bytes`, or one. From its first read until event_log_leave(), both the reader
+ * and its rights must stay where they are. */
 pmEventArray *event_log_read(struct event_log *log, struct event_reader *reader,
                              const struct rights *rights, size_t max_bytes);
 void event_log_leave(struct event_log *log, struct event_reader *reader);
 
-/* Drops the records that are too old. */
+/* Drops the latest reply, and the records that are too old. */
 void event_log_tend(struct event_log *log, uint64_t now_ns, struct wakeup *wakeup);

@@ -10,7 +10,7 @@ struct site {
     int ledger;                  /* of the budget that all collectors share */
     struct spool *spool;         /* NULL unless the store is a bucket */
     struct event_log samples, jobs, blocks;
-    struct event_log pending; /* holds the latest value of graph.pending */
+    struct event_log pending; /* holds the value of graph.pending during a fetch */
 };
 
 /* Writes a line to the agent's log. Users' text in it is made printable. */

@@ -14,6 +14,7 @@ enum {
     MAX_HEAD_TEXT_BYTES = 16384,
     USUAL_LEVEL = 7, /* higher ones save little, and hold up the agent */
     HURRIED_LEVEL = 1,
+    TABLE_BITS = 15, /* the usual level would take megabytes to find matches, and finds few */
 };
 
 struct block_writer {
@@ -222,6 +223,8 @@ static void write_body(const struct block_writer *writer, struct block_extras ex
         out_of_memory();
     int level = extras.hurried ? HURRIED_LEVEL : USUAL_LEVEL;
     ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(packer, ZSTD_c_hashLog, TABLE_BITS);
+    ZSTD_CCtx_setParameter(packer, ZSTD_c_chainLog, TABLE_BITS);
     ZSTD_CCtx_setParameter(packer, ZSTD_c_checksumFlag, 1);
     ZSTD_CCtx_setPledgedSrcSize(packer, body.size);
     size_t room = ZSTD_compressBound(body.size) + COLUMN_COUNT * 16;

@@ -29,3 +29,11 @@ test_pmlogger_gets_larger_replies_than_other_local_readers() {
     (($(</proc/sys/net/core/wmem_default) > 500000)) ||
         expect_between "$(event_values samples sequence | wc -l)" 100 2999 "the number in another's reply"
 }
+
+test_the_agent_gives_back_the_memory_that_a_large_job_took() {
+    own_kb() { awk '$1 == "RssAnon:" { print $2 }' "/proc/$(agent_pid)/status"; }
+    before=$(own_kb)
+    expect_job "$(run_job "pid=$$ hz=999 title=past:100,start,catch-up,finish")" "done"
+    # Its records, which wait for readers, take half of this.
+    expect_between "$(own_kb)" "$before" $((before + 4096)) "the agent's own memory in KB"
+}

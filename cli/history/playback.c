@@ -91,7 +91,8 @@ static void add_block(struct playback *playback, const struct job *job,
     AUTO(error_free) struct error *damage = block_decode(head, &block);
     if (damage) {
         note(playback, "Job %s has a gap from %s to %s: %s.", job->id,
-             pcp_time(head->start_ns).text, pcp_time(head->end_ns).text, damage->message);
+             pcp_zoned_time(head->start_ns).text, pcp_zoned_time(head->end_ns).text,
+             damage->message);
         playback->counted.lost += head->after.samples - head->before.samples;
         return;
     }
@@ -172,7 +173,8 @@ static uint64_t note_gap(struct playback *playback, const struct job *job, uint6
         to_ns - to_ns % NS_PER_SECOND + NS_PER_SECOND <= selection->window.start_ns)
         return 0;
     note(playback, "Job %s has a gap: %" PRIu64 " %s missing, from %s to %s.", job->id, records,
-         records == 1 ? "record is" : "records are", pcp_time(from_ns).text, pcp_time(to_ns).text);
+         records == 1 ? "record is" : "records are", pcp_zoned_time(from_ns).text,
+         pcp_zoned_time(to_ns).text);
     return records;
 }
 
@@ -209,7 +211,7 @@ static double note_gaps(struct playback *playback, const struct job *job)
     const struct stretch *later = later_beginning(playback, job);
     if (later) {
         note(playback, "Job %s began at %s, but its records here begin at %s.", job->id,
-             pcp_time(job->started_ns).text, pcp_time(later->start_ns).text);
+             pcp_zoned_time(job->started_ns).text, pcp_zoned_time(later->start_ns).text);
         last = later->first_sequence - 1;
         last_ns = later->start_ns;
     }
@@ -226,7 +228,7 @@ static double note_gaps(struct playback *playback, const struct job *job)
     if (!job->has_end && !playback->expects_no_end &&
         playback->selection->window.end_ns > job->ended_ns)
         note(playback, "Job %s is unfinished: its records go no further than %s.", job->id,
-             pcp_time(job->ended_ns).text);
+             pcp_zoned_time(job->ended_ns).text);
     return missing_here ? (double)missing_here / (MAX(job->records, last) - seen) : 0;
 }
 

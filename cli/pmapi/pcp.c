@@ -71,13 +71,23 @@ struct error *pcp_use_zone(const struct pcp_options *source)
     return NULL;
 }
 
-struct pcp_time pcp_time(uint64_t wall_ns)
+static struct pcp_time format_time(uint64_t wall_ns, const char *format)
 {
     struct pcp_time time = { "" };
     struct tm parts;
     if (localtime_r(&(time_t){ wall_ns / NS_PER_SECOND }, &parts))
-        strftime(time.text, sizeof(time.text), "%F %T", &parts);
+        strftime(time.text, sizeof(time.text), format, &parts);
     return time;
+}
+
+struct pcp_time pcp_time(uint64_t wall_ns)
+{
+    return format_time(wall_ns, "%F %T");
+}
+
+struct pcp_time pcp_zoned_time(uint64_t wall_ns)
+{
+    return format_time(wall_ns, "%F %T %z");
 }
 
 static enum error_kind kind_of_status(int status)

@@ -62,5 +62,8 @@ struct pcp_time {
 };
 struct pcp_time pcp_time(uint64_t wall_ns);
 
+/* The same with its offset from UTC, for a note that is kept in a file and read elsewhere. */
+struct pcp_time pcp_zoned_time(uint64_t wall_ns);
+
 /* An error that ends in the text for a PCP status code, and has the nearest kind. */
 MAKES_ERROR(2) struct error *pcp_error(int status, const char *format, ...);

@@ -113,7 +113,7 @@ test_any_slice_of_an_archive_replays_and_a_window_is_sought() {
     expect_equal "$(count_in early,late -S 50min -T 1min) $(jq .quality.lost part.json)" "$((60 * 38)) 0"
 
     expect_equal "$(count_in late) $(jq .quality.lost part.json)" "$((4800 * 38)) 0"
-    expect_contains "$(cat part.log)" "its records here begin at 2026-03-14 00:40:00"
+    expect_contains "$(cat part.log)" "its records here begin at 2026-03-14 00:40:00 +0000"
     expect_equal "$(count_in late -S '@2026-03-14 00:39' -T 2min) $(jq .quality.lost part.json)" "$((60 * 38)) $((60 * 38))"
 
     # What is far from the window is not even read.

@@ -189,7 +189,7 @@ const struct metric metrics[METRIC_COUNT] = {
     AGENT(REFUSED, "refused", 9, COUNTER, "Stores that were refused"),
     AGENT(RECORDS, "records", 10, COUNTER, "Event records made"),
     AGENT(MISSED, "missed", 11, COUNTER, "Event records that readers fell too far behind to get"),
-    AGENT(LOG_BYTES, "log_bytes", 12, BYTES, "Memory that holds event records"),
+    AGENT(LOG_BYTES, "log_bytes", 12, BYTES, "Unpacked size of the event records that are kept"),
     AGENT(STORE_BYTES, "store_bytes", 13, BYTES, "Size of the stored files of all jobs"),
     AGENT(SPOOL_JOBS, "spool_jobs", 30, COUNT(U32), "Jobs that wait to be uploaded"),
     AGENT(SPOOL_BYTES, "spool_bytes", 31, BYTES, "Size of their files"),

@@ -131,8 +131,7 @@ static uint64_t next_progress_ns(const struct broker *broker, uint64_t now)
 {
     if (is_hasty(broker) && !is_continuous(broker))
         return now + HASTY_PROGRESS_MS * NS_PER_MS;
-    uint64_t wall_ns = broker->drainer.drained_ns + (clock_wall_ns() - clock_monotonic_ns());
-    return broker->drainer.drained_ns + NS_PER_SECOND - wall_ns % NS_PER_SECOND + NS_PER_MS;
+    return clock_next_boundary(broker->drainer.drained_ns, NS_PER_SECOND) + NS_PER_MS;
 }
 
 static struct error *drain(struct broker *broker, struct schedule *schedule, uint64_t now)

@@ -295,7 +295,7 @@ static void follow_mapping(struct tracker *tracker, const struct ring_record *re
     cursor_bytes(body, 16); /* the inode's generation, protection and flags */
     AUTO(free) char *path = range.path = xstrdup(cursor_string(body));
     maps_tidy_path(&range);
-    uint64_t wall_ns = record->by.time_ns + (clock_wall_ns() - clock_monotonic_ns());
+    uint64_t wall_ns = record->by.time_ns + clock_wall_offset_ns();
     struct mapping_news news = { tracker, process, { tid, process->root, process->user, wall_ns } };
     if (!body->overrun)
         tell_mapping(&news, &range);

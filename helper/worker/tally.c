@@ -66,7 +66,7 @@ void tally_advance(struct tally *tally, uint64_t time_ns)
         .type = MESSAGE_PROGRESS, .time_ns = wall_ns, .quality = tally->quality });
     output_flush();
     /* Follows a stepped clock, but not the jitter of reading two clocks. */
-    uint64_t offset = clock_wall_ns() - clock_monotonic_ns();
+    uint64_t offset = clock_wall_offset_ns();
     int64_t step_ns = (int64_t)(offset - tally->wall_offset_ns);
     tally->latest_ns = MAX(tally->latest_ns, wall_ns);
     if (llabs(step_ns) > (int64_t)NS_PER_SECOND / 2) {

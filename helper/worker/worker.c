@@ -99,7 +99,7 @@ static void start(struct worker *worker, const struct feed_start *news)
 {
     struct tally *tally = &worker->tally;
     worker->weight_per_count = news->weight_per_count;
-    tally->wall_offset_ns = clock_wall_ns() - clock_monotonic_ns();
+    tally->wall_offset_ns = clock_wall_offset_ns();
     tally->second = (news->time_ns + tally->wall_offset_ns) / NS_PER_SECOND;
     output_add(&(struct message){ .type = MESSAGE_STARTED,
                                   .time_ns = news->time_ns + tally->wall_offset_ns,

@@ -25,6 +25,20 @@ static inline uint64_t clock_wall_ns(void)
     return clock_ns(CLOCK_REALTIME);
 }
 
+/* What to add to a monotonic time, to get the wall clock's. */
+static inline uint64_t clock_wall_offset_ns(void)
+{
+    return clock_wall_ns() - clock_monotonic_ns();
+}
+
+/* The next monotonic time at which the wall clock is a multiple of `step_ns`. */
+static inline uint64_t clock_next_boundary(uint64_t after_ns, uint64_t step_ns)
+{
+    /* Reading two clocks jitters, and must not yield the same boundary twice. */
+    uint64_t soon_ns = after_ns + NS_PER_MS;
+    return soon_ns + step_ns - (soon_ns + clock_wall_offset_ns()) % step_ns;
+}
+
 static inline struct timespec clock_timespec(uint64_t ns)
 {
     return (struct timespec){ .tv_sec = ns / NS_PER_SECOND, .tv_nsec = ns % NS_PER_SECOND };

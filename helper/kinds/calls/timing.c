@@ -48,7 +48,6 @@ static void free_values(struct map *map)
     MAP_EACH (entry, map)
         free(entry->value.pointer);
     map_release(map);
-    *map = (struct map){ 0 };
 }
 
 static void abandon_all(struct timing *timing)
@@ -133,10 +132,7 @@ void timing_advance(struct timing *timing, struct queue *queue, uint64_t time_ns
         return;
     if (timing->next_told_ns)
         tell(timing, queue, timing->next_told_ns);
-    uint64_t wall_ns = time_ns + (clock_wall_ns() - clock_monotonic_ns());
-    /* Never twice for one second, though the clocks are read a little apart. */
-    uint64_t ahead_ns = NS_PER_SECOND - wall_ns % NS_PER_SECOND;
-    timing->next_told_ns = time_ns + ahead_ns + (ahead_ns < NS_PER_MS ? NS_PER_SECOND : 0);
+    timing->next_told_ns = clock_next_boundary(time_ns, NS_PER_SECOND);
 }
 
 void timing_follow(struct timing *timing, const struct ring_record *record)

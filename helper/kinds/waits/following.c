@@ -346,7 +346,7 @@ void following_advance(struct following *all, uint64_t time_ns)
 {
     while (time_ns >= all->boundary_ns) {
         close_second(all, all->boundary_ns);
-        all->boundary_ns = waits_next_boundary(all->boundary_ns, NS_PER_SECOND);
+        all->boundary_ns = clock_next_boundary(all->boundary_ns, NS_PER_SECOND);
     }
 }
 
@@ -444,7 +444,7 @@ struct following *following_begin(struct waits *waits, uint64_t now)
 {
     struct following *all = xmalloc(sizeof(*all));
     *all = (struct following){ waits, .begin_ns = now,
-                               .boundary_ns = waits_next_boundary(now, NS_PER_SECOND) };
+                               .boundary_ns = clock_next_boundary(now, NS_PER_SECOND) };
     /* Before any record is handled, so that every thread's time starts now. */
     following_tick(all, now, &(uint64_t){ 0 });
     return all;

@@ -159,7 +159,7 @@ static void settle(struct polling *all, uint64_t now)
             threads_forget(&broker->tracker->threads, thread->files.tid);
         watched_settle(all->waits, thread, all->settled_ns, all->boundary_ns, false);
     }
-    all->boundary_ns = waits_next_boundary(now, SETTLING_MS * NS_PER_MS);
+    all->boundary_ns = clock_next_boundary(now, SETTLING_MS * NS_PER_MS);
     all->settled_ns = all->boundary_ns - SETTLING_MS * NS_PER_MS;
 }
 
@@ -357,7 +357,7 @@ struct polling *polling_begin(struct waits *waits, uint64_t now)
     struct polling *all = xmalloc(sizeof(*all));
     *all = (struct polling){ waits, .most_open = events_task_limit(THREAD_FILE_COUNT),
                              .settled_ns = now,
-                             .boundary_ns = waits_next_boundary(now, SETTLING_MS * NS_PER_MS),
+                             .boundary_ns = clock_next_boundary(now, SETTLING_MS * NS_PER_MS),
                              .random = now };
     all->sampling_ns = xcalloc(waits->broker->cpus.count, sizeof(*all->sampling_ns));
     waits->look_ns = SHORTEST_LOOK_US * NS_PER_US;

@@ -5,14 +5,6 @@
 
 #include <sys/param.h>
 
-uint64_t waits_next_boundary(uint64_t after_ns, uint64_t step_ns)
-{
-    /* Reading two clocks jitters, and must not yield the same boundary twice. */
-    uint64_t soon_ns = after_ns + NS_PER_MS;
-    uint64_t wall_ns = soon_ns + (clock_wall_ns() - clock_monotonic_ns());
-    return soon_ns + step_ns - wall_ns % step_ns;
-}
-
 uint64_t waits_round(struct waits *waits, uint64_t weight_ns)
 {
     weight_ns += waits->odd_ns;

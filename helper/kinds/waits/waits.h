@@ -19,9 +19,6 @@ struct waits {
     uint64_t look_ns;        /* between two looks at a thread */
 };
 
-/* The next moment at which the wall clock is a multiple of `step_ns`. */
-uint64_t waits_next_boundary(uint64_t after_ns, uint64_t step_ns);
-
 /* Whole microseconds, as folded text shows them. What is cut off goes to the next one. */
 uint64_t waits_round(struct waits *waits, uint64_t weight_ns);
 

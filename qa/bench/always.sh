@@ -35,13 +35,6 @@ our_pids() {
     done
 }
 
-cpu_ns_of() {
-    local pid
-    for pid; do
-        cat "/proc/$pid/task/"*/schedstat
-    done | awk '{ sum += $1 } END { printf "%.0f\n", sum }'
-}
-
 # memory_mb_of FIELD_REGEX PID...: of their proportional set sizes, in which the rings have no part.
 memory_mb_of() {
     local fields=$1 pid
@@ -61,13 +54,13 @@ job=$(job_ids)
 sleep "${SOAK_WARMUP:-60}"
 
 read -ra ours < <(our_pids | xargs)
-ours_ns=$(cpu_ns_of "${ours[@]}") pcp_ns=$(cpu_ns_of "$SANDBOX_PMCD_PID" "$LOGGER")
+ours_ns=$(cpu_ns "${ours[@]}") pcp_ns=$(cpu_ns "$SANDBOX_PMCD_PID" "$LOGGER")
 began=$EPOCHSECONDS owned=() all=()
 for ((minute = 0; minute < MINUTES; minute++)); do
     sleep 60
     owned+=("$(memory_mb_of 'Pss_Anon|Pss_Shmem' "${ours[@]}")") all+=("$(memory_mb_of Pss "${ours[@]}")")
 done
-ours_ns=$(($(cpu_ns_of "${ours[@]}") - ours_ns)) pcp_ns=$(($(cpu_ns_of "$SANDBOX_PMCD_PID" "$LOGGER") - pcp_ns))
+ours_ns=$(($(cpu_ns "${ours[@]}") - ours_ns)) pcp_ns=$(($(cpu_ns "$SANDBOX_PMCD_PID" "$LOGGER") - pcp_ns))
 seconds=$((EPOCHSECONDS - began))
 expect_equal "$(job_ids) $(job_value "$job" state)" "$job running"
 expect_lacks "$(job_value "$job" notes)" "To keep to its budget"

@@ -23,9 +23,6 @@ timed() {
 
 loopback_bytes() { awk '$1 == "lo:" { print $2 }' /proc/net/dev; }
 
-# cpu_ms PID...
-cpu_ms() { for pid; do cat "/proc/$pid/schedstat"; done | awk '{ ns += $1 } END { print ns / 1e6 }'; }
-
 # private_mb PID...
 private_mb() { for pid; do cat "/proc/$pid/smaps_rollup"; done | awk '/^Private_Dirty/ { kb += $2 } END { print kb / 1024 }'; }
 
@@ -68,11 +65,11 @@ an_idle_host_and_its_central_pmlogger() {
     wait_until test -s archive.0
     sleep 3
     agent=$(on_host one agent_pid) pmcd=$(setting_of one SANDBOX_PMCD_PID)
-    read -r host logger bytes wire <<<"$(cpu_ms "$agent" "$pmcd") $(cpu_ms "$SPAWNED") $(wc -c <archive.0) $(loopback_bytes)"
+    read -r host logger bytes wire <<<"$(cpu_ns "$agent" "$pmcd") $(cpu_ns "$SPAWNED") $(wc -c <archive.0) $(loopback_bytes)"
     sleep 20
     figure "no job: the agent's memory" "$(calculate "$(private_mb "$agent")")" MB
-    figure "no job: CPU of the agent and pmcd" "$(calculate "($(cpu_ms "$agent" "$pmcd") - $host) / 200" 4)" %
-    figure "no job: CPU of a central pmlogger" "$(calculate "($(cpu_ms "$SPAWNED") - $logger) / 200" 4)" %
+    figure "no job: CPU of the agent and pmcd" "$(calculate "($(cpu_ns "$agent" "$pmcd") - $host) / 2e8" 4)" %
+    figure "no job: CPU of a central pmlogger" "$(calculate "($(cpu_ns "$SPAWNED") - $logger) / 2e8" 4)" %
     figure "no job: memory of a central pmlogger" "$(calculate "$(private_mb "$SPAWNED")")" MB
     figure "no job: archive for each day" "$(calculate "($(wc -c <archive.0) - $bytes) * 4320 / 1e6" 1)" MB
     figure "no job: traffic for each day" "$(calculate "($(loopback_bytes) - $wire) * 4320 / 1e6" 1)" MB

@@ -3,12 +3,10 @@
 need_root "the agent profiles kernel stacks too"
 need_flamegraph_scripts
 [[ -n ${FLAMEGRAPH_STORE:-} ]] || exec "$ROOT/qa/sandbox" "$ROOT/qa/bench/run" --one "${BASH_SOURCE[0]}"
+# shellcheck source=qa/support/agent.sh
+source "$ROOT/qa/support/agent.sh"
 
 LENGTH=10 RATE=999 RUNS=3
-
-value_of() {
-    pmprobe -v "flamegraph.$1" | cut -d ' ' -f 3- | tr -d '"'
-}
 
 # trigger PID SECONDS: sets $job.
 trigger() {
@@ -16,14 +14,10 @@ trigger() {
     job=$(value_of control.job)
 }
 
-is_done() {
-    [[ $(pmflamegraph jobs --json | jq -r ".[] | select(.id == \"$job\") | .state") == "done" ]]
-}
-
 # Asks only once the job should be over, as each question costs the agent CPU time.
-await_job() {
+await_end() {
     sleep "$1.3"
-    wait_until is_done
+    wait_until job_is "$job" state "done"
 }
 
 # Of the agent and, as it has waited for them, the collector, its child and the publisher.
@@ -61,7 +55,7 @@ compare_cost() {
     for _ in $(seq "$RUNS"); do
         before=$(our_cpu_us)
         trigger "$redis" "$LENGTH"
-        await_job "$LENGTH"
+        await_end "$LENGTH"
         ours+=("$(calculate "($(our_cpu_us) - $before) / 1e6" 3)")
         peer "$redis" peer
         peers+=("$(<peer.cpu)")
@@ -81,7 +75,7 @@ peak_mb() {
     peak-memory "$(pgrep --parent "$SANDBOX_PMCD_PID")" >peak &
     local watcher=$!
     trigger "$redis" "$1"
-    await_job "$1"
+    await_end "$1"
     kill "$watcher"
     wait "$watcher"
     cat peak
@@ -117,7 +111,7 @@ measure_start() {
 measure_cost_of_a_sample() {
     local us=() floors=() collector before samples
     trigger "$redis" 0
-    sleep 4
+    sleep 10
     mapfile -t collector < <(pgrep --session "$SANDBOX_PMCD_PID" --full 'flamegraph-helper collect')
     for _ in $(seq "$RUNS"); do
         before=$(cpu_ns "${collector[@]}") samples=$(redis_cpu_samples)
@@ -125,7 +119,7 @@ measure_cost_of_a_sample() {
         us+=("$(calculate "($(cpu_ns "${collector[@]}") - $before) / 1000 / ($(redis_cpu_samples) - $samples)")")
     done
     pmflamegraph stop "$job" >/dev/null
-    wait_until is_done
+    wait_until job_is "$job" state "done"
     for _ in $(seq "$RUNS"); do floors+=("$(drain-ring "$redis" "$RATE" 3)"); done
     median_figure "the collector's CPU for a sample, once warm" us at-most 5 "${us[@]}"
     median_figure "  a reader that only drains the same rings" us '' '' "${floors[@]}"
@@ -156,7 +150,7 @@ compare_shares() {
     cc -O2 -o split "$ROOT/qa/workloads/shares.c"
     spawn ./split
     trigger "$SPAWNED" "$LENGTH"
-    await_job "$LENGTH"
+    await_end "$LENGTH"
     pmflamegraph get "$job" -o split.folded 2>/dev/null
     peer "$SPAWNED" peer-split
     kill "$SPAWNED"

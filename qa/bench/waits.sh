@@ -37,15 +37,15 @@ for ((round = 0; round < ROUNDS; round++)); do
 done
 for function in quick_call slow_call rare_wait; do
     read -ra each <<<"${errors[$function]}"
-    figure "offcpu, rally: error in the share of $function" "$(median "${each[@]}")" points at-most 3
+    median_figure "offcpu, rally: error in the share of $function" points at-most 3 "${each[@]}"
 done
 figure "offcpu, rally: time with whole stacks" "$(median "${wholes[@]}")" % at-least 99
 
-# How often the rally's threads get a CPU, over a quarter of a second.
+# How often the rally's threads get a CPU, over a second.
 switch_rate() {
     local marks=() i
     for i in 0 1; do
-        ((i == 0)) || sleep 0.25
+        ((i == 0)) || sleep 1
         marks+=("$(awk '{ n += $3 } END { print n }' "/proc/$RALLY"/task/*/schedstat)" "$EPOCHREALTIME")
     done
     calculate "(${marks[2]} - ${marks[0]}) / (${marks[3]} - ${marks[1]})" 0
@@ -54,18 +54,20 @@ switch_rate() {
 # slowdown WHAT TARGET PAIRS COMMAND...: of the one running rally, in close turns with and without the
 # profiler, as a machine's speed drifts by more than the effect.
 slowdown() {
-    local what=$1 target=$2 pairs=$3 losses=() alone with
+    local what=$1 target=$2 pairs=$3 losses=() before with after
     shift 3
+    after=$(switch_rate)
     while ((pairs--)); do
-        alone=$(switch_rate)
+        before=$after
         spawn "$@" >/dev/null 2>&1
         sleep 0.5
         with=$(switch_rate)
         kill -TERM "$SPAWNED"
         wait "$SPAWNED" || true
-        losses+=("$(calculate "100 * (1 - 2 * $with / ($alone + $(switch_rate)))")")
+        after=$(switch_rate)
+        losses+=("$(calculate "100 * (1 - 2 * $with / ($before + $after))")")
     done
-    figure "rally: slowdown under $what" "$(median "${losses[@]}")" % ${target:+at-most "$target"}
+    median_figure "rally: slowdown under $what" % "${target:+at-most}" "$target" "${losses[@]}"
 }
 
 spawn ./waits rally 3600000

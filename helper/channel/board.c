@@ -29,12 +29,30 @@ size_t board_missing_stack(const struct board *board, pid_t tid, uint64_t sp, si
     return wanted > bytes ? roundup(wanted - bytes, 8) : 0;
 }
 
-size_t mailbox_ask(struct mailbox *mailbox)
+size_t board_used_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes)
+{
+    uint64_t top = board->stack_tops[(uint32_t)tid % BOARD_STACK_TOPS];
+    return top > sp && top - sp < bytes ? roundup(top - sp, 8) : bytes;
+}
+
+void mailbox_ask(struct mailbox *mailbox)
 {
     mailbox->state = MAILBOX_ASKED;
     futex_wake(&mailbox->state);
+}
+
+void mailbox_await(struct mailbox *mailbox)
+{
     struct timespec timeout = clock_timespec(CAPTURE_TIMEOUT_MS * NS_PER_MS);
-    futex_wait(&mailbox->state, MAILBOX_ASKED, &timeout);
-    size_t size = mailbox->state == MAILBOX_IDLE ? mailbox->capture_bytes : 0;
-    return MIN(size, sizeof(mailbox->capture));
+    mailbox->awaited = true;
+    if (mailbox->state == MAILBOX_ASKED)
+        futex_wait(&mailbox->state, MAILBOX_ASKED, &timeout);
+    mailbox->awaited = false;
+}
+
+struct answer mailbox_answer(const struct mailbox *mailbox)
+{
+    size_t bytes = mailbox->state == MAILBOX_IDLE ? mailbox->capture_bytes : 0;
+    uint64_t time_ns = mailbox->captured_ns, now = clock_monotonic_ns();
+    return (struct answer){ MIN(bytes, sizeof(mailbox->capture)), MIN(time_ns, now) };
 }

@@ -15,7 +15,9 @@ enum mailbox_state {
  * with what it read from the heap. */
 struct mailbox {
     _Atomic uint32_t state;
+    _Atomic bool awaited; /* the answer must wake the one who asked */
     _Atomic uint32_t capture_bytes;
+    _Atomic uint64_t captured_ns; /* when the reading ended */
     uint64_t sample[(sizeof(struct sample) + SAMPLE_STACK_BYTES) / 8 + SAMPLE_MAX_KERNEL_DEPTH];
     uint8_t capture[SAMPLE_MAX_CAPTURE_BYTES];
 };
@@ -42,5 +44,18 @@ struct error *board_new(size_t cpu_count, struct board **out);
 /* How much more of a thread's stack may be needed than the `bytes` from `sp` up. */
 size_t board_missing_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes);
 
-/* Has the worker answer the sample that was put in an idle mailbox. Returns the capture's size. */
-size_t mailbox_ask(struct mailbox *mailbox);
+/* How many of those `bytes` lie below the end of the thread's last whole stack. */
+size_t board_used_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes);
+
+/* Has the worker answer the sample that was put in an idle mailbox. */
+void mailbox_ask(struct mailbox *mailbox);
+
+/* Waits for the answer, but only for some milliseconds. */
+void mailbox_await(struct mailbox *mailbox);
+
+struct answer {
+    size_t bytes; /* of the capture; 0 if there is none yet */
+    uint64_t time_ns;
+};
+
+struct answer mailbox_answer(const struct mailbox *mailbox);

@@ -18,13 +18,6 @@ enum {
     BURSTY_WAKE_AT_PART = 4, /* of a ring */
     /* Several threads may have left the CPU before its holder could run. */
     MAX_AT_ONCE = 4,
-
-    /* From the sample to the switch. A real-time holder's wake-up keeps the thread out of user
-     * mode, so its limits only catch a target of higher priority; a system call may finish first.
-     * An ordinary holder may be made to wait, so it gets no more than the wake-up itself takes. */
-    REALTIME_USER_DELAY_US = 150,
-    REALTIME_KERNEL_DELAY_US = 2000,
-    ORDINARY_DELAY_US = 50,
 };
 
 struct holder {
@@ -36,7 +29,11 @@ struct holder {
     _Atomic bool realtime;
     _Atomic uint64_t examined;     /* the position up to which it is done with the ring */
     _Atomic(struct hold *) newest; /* a stack that the holder pushes to */
-    struct hold *oldest;           /* the drainer's, in order */
+    /* The hold whose capture the worker is making. Whoever takes it from here completes it. */
+    _Atomic(struct hold *) unanswered;
+    _Atomic uint64_t unanswered_position; /* until it is published; then UINT64_MAX */
+    _Atomic uint64_t questions;
+    struct hold *oldest; /* the drainer's, in order */
 };
 
 struct holders {
@@ -50,56 +47,12 @@ struct holders {
     struct holder each[];
 };
 
-void hold_note_switch(struct hold *hold, const struct ring_record *record)
-{
-    if (record->by.tid != (uint32_t)hold->sample->tid || record->by.time_ns > hold->end_ns)
-        return;
-    if (!(record->header.misc & PERF_RECORD_MISC_SWITCH_OUT)) {
-        hold->ran_again = true;
-    } else if (!hold->switched_out_ns) {
-        hold->switched_out_ns = record->by.time_ns;
-        hold->preempted = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-    }
-}
-
-bool hold_was_exact(const struct hold *hold)
-{
-    /* Sampled on its way out, it had no chance to move. */
-    if (hold->at_switch)
-        return hold->switched_out_ns && !hold->ran_again;
-    bool in_kernel = hold->sample->flags & SAMPLE_IN_KERNEL;
-    uint64_t limit_us = !hold->realtime ? ORDINARY_DELAY_US
-                        : in_kernel     ? REALTIME_KERNEL_DELAY_US
-                                        : REALTIME_USER_DELAY_US;
-    return hold->waited && !hold->ran_again && hold->switched_out_ns &&
-           hold->switched_out_ns <= hold->begin_ns &&
-           hold->switched_out_ns - hold->sample->time_ns <= limit_us * NS_PER_US &&
-           (in_kernel || (hold->preempted && (hold->realtime || hold->stack_unchanged)));
-}
-
-void hold_free(struct hold *hold)
-{
-    if (hold)
-        free(hold->sample);
-    free(hold);
-}
-
 /* Unlike /proc/PID/mem, this stops at a guard page, and so at the end of a thread's stack. */
 static size_t read_target(pid_t tid, uint64_t address, void *out, size_t size)
 {
     struct iovec here = { out, size }, there = { (void *)address, size };
     ssize_t got = size ? process_vm_readv(tid, &here, 1, &there, 1, 0) : 0;
     return got < 0 ? 0 : got;
-}
-
-/* Returns the size of the capture that the worker left in the mailbox. */
-static size_t ask_worker(struct holder *holder, const struct ring_sample *sample)
-{
-    struct mailbox *mailbox = holder->mailbox;
-    if (mailbox->state != MAILBOX_IDLE)
-        return 0;
-    ring_copy_sample(holder->ring, sample, mailbox->sample);
-    return mailbox_ask(mailbox);
 }
 
 static bool stack_top_unchanged(const struct ring *ring, const struct ring_sample *taken)
@@ -127,6 +80,51 @@ static void publish(struct holder *holder, struct hold *hold)
         eventfd_write(holder->all->wake_fd, 1);
 }
 
+/* Completes the unanswered hold with what the mailbox has now. The drainer may be the caller, and
+ * the holder may then ask again at any moment. */
+static void take_answer(struct holder *holder)
+{
+    uint64_t question = holder->questions;
+    struct hold *hold = atomic_exchange(&holder->unanswered, NULL);
+    if (!hold)
+        return;
+    struct answer answer = mailbox_answer(holder->mailbox);
+    size_t before = hold->room_bytes + hold->deep_bytes;
+    hold->sample = xreallocarray(hold->sample, 1, before + answer.bytes);
+    memcpy((uint8_t *)hold->sample + before, holder->mailbox->capture, answer.bytes);
+    atomic_thread_fence(memory_order_acquire);
+    hold->capture_bytes = holder->questions == question ? answer.bytes : 0;
+    hold->end_ns = hold->capture_bytes ? MAX(hold->end_ns, answer.time_ns) : hold->end_ns;
+    uint64_t position = hold->position;
+    if (hold->capture_bytes || hold->deep_bytes)
+        publish(holder, hold);
+    else
+        hold_free(hold);
+    atomic_compare_exchange_strong(&holder->unanswered_position, &position, UINT64_MAX);
+}
+
+static void await_answer(struct holder *holder)
+{
+    if (!holder->unanswered)
+        return;
+    mailbox_await(holder->mailbox);
+    take_answer(holder);
+}
+
+/* The worker's thread runs as soon as the holder sleeps, and the sampled one straight after that.
+ * To wait for the answer here would keep it off its CPU for one more switch. */
+static void ask_worker(struct holder *holder, struct ring_sample *taken, struct hold *hold)
+{
+    struct sample *sample = &taken->sample;
+    sample->stack_bytes = board_used_stack(holder->all->board, sample->tid,
+                                           sample->user.value[REGISTER_SP], sample->stack_bytes);
+    holder->questions++;
+    ring_copy_sample(holder->ring, taken, holder->mailbox->sample);
+    mailbox_ask(holder->mailbox);
+    holder->unanswered_position = hold->position;
+    holder->unanswered = hold;
+}
+
 static void hold_thread(struct holder *holder, const struct ring_record *record,
                         uint64_t sample_type, struct hold facts)
 {
@@ -135,12 +133,13 @@ static void hold_thread(struct holder *holder, const struct ring_record *record,
     if (!pid_set_has(all->admitted, record->by.pid) || all->waiting_bytes > MAX_WAITING_BYTES ||
         !ring_read_sample(holder->ring, record, sample_type, &taken) || !taken.sample.user.known)
         return;
-    size_t capture_bytes =
-        pid_set_has(&all->board->wants_capture, record->by.pid) ? ask_worker(holder, &taken) : 0;
+    await_answer(holder);
+    bool asks = pid_set_has(&all->board->wants_capture, record->by.pid) &&
+                holder->mailbox->state == MAILBOX_IDLE;
     size_t missing =
         board_missing_stack(all->board, taken.sample.tid, taken.sample.user.value[REGISTER_SP],
                             taken.sample.stack_bytes);
-    if (!capture_bytes && !missing)
+    if (!asks && !missing)
         return;
 
     const struct sample *sample = &taken.sample;
@@ -148,7 +147,7 @@ static void hold_thread(struct holder *holder, const struct ring_record *record,
     *hold = facts;
     hold->position = record->position;
     hold->room_bytes = sample_size(sample);
-    hold->sample = xmalloc(hold->room_bytes + missing + capture_bytes);
+    hold->sample = xmalloc(hold->room_bytes + missing);
     uint8_t *rest = (uint8_t *)hold->sample + hold->room_bytes;
     /* Only an ordinary holder can be a little late. A system call may write to the stack anyway. */
     hold->stack_unchanged = !hold->realtime && !(sample->flags & SAMPLE_IN_KERNEL) &&
@@ -156,9 +155,10 @@ static void hold_thread(struct holder *holder, const struct ring_record *record,
     uint64_t copied_to = sample->user.value[REGISTER_SP] + sample->stack_bytes;
     hold->deep_bytes = read_target(sample->tid, copied_to, rest, missing) & ~7UL;
     hold->end_ns = clock_monotonic_ns();
-    hold->capture_bytes = capture_bytes;
-    memcpy(rest + hold->deep_bytes, holder->mailbox->capture, capture_bytes);
-    publish(holder, hold);
+    if (asks)
+        ask_worker(holder, &taken, hold);
+    else
+        publish(holder, hold);
 }
 
 static int make_realtime(pid_t tid)
@@ -216,6 +216,7 @@ static void *run_holder(void *argument)
             break;
         examine_ring(holder, waiting_since_ns);
     }
+    await_answer(holder);
     holder->examined = UINT64_MAX;
     return NULL;
 }
@@ -261,7 +262,8 @@ struct holders *holders_start(struct events *events, struct board *board,
         struct holder *holder = &all->each[i];
         *holder = (struct holder){ .all = all,
                                    .ring = &events->rings[i],
-                                   .mailbox = &board->mailboxes[i] };
+                                   .mailbox = &board->mailboxes[i],
+                                   .unanswered_position = UINT64_MAX };
         if (!holder->ring->cpu.isolated && all->stop_fd >= 0)
             start_holder(holder);
     }
@@ -314,9 +316,16 @@ int holders_pin_partner(const struct holders *holders, size_t ring, pid_t tid)
     return 0;
 }
 
-bool holders_busy_with(const struct holders *holders, size_t ring, uint64_t position)
+bool holders_busy_with(struct holders *holders, size_t ring, uint64_t position)
 {
-    return holders->each[ring].running && holders->each[ring].examined <= position;
+    struct holder *holder = &holders->each[ring];
+    if (!holder->running)
+        return false;
+    if (holder->examined <= position)
+        return true;
+    if (holder->unanswered_position == position && holder->mailbox->state == MAILBOX_IDLE)
+        take_answer(holder);
+    return holder->unanswered_position == position;
 }
 
 struct hold *holders_take(struct holders *holders, size_t ring, uint64_t position)

@@ -8,25 +8,7 @@
 
 #include "channel/board.h"
 #include "sampling/events.h"
-
-/* What was read after a sample. Whether it is true of the sample is for hold_was_exact() to say,
- * once the thread's switches up to `end_ns` are known. */
-struct hold {
-    struct hold *next;
-    uint64_t position; /* of the sample in its ring */
-    uint64_t begin_ns, end_ns;
-    bool realtime, waited, stack_unchanged, at_switch; /* facts for hold_was_exact() */
-    uint64_t switched_out_ns;                          /* first after the sample */
-    bool preempted, ran_again;
-    /* The sample itself is left for the drainer to fill in, so that the thread need not wait for
-     * that. More of the stack and the capture lie after its room. */
-    struct sample *sample;
-    uint32_t room_bytes, deep_bytes, capture_bytes;
-};
-
-void hold_note_switch(struct hold *hold, const struct ring_record *record);
-bool hold_was_exact(const struct hold *hold);
-void hold_free(struct hold *hold);
+#include "sampling/hold.h"
 
 struct holders;
 
@@ -49,8 +31,8 @@ struct holder_census holders_census(const struct holders *holders);
  * The mailbox after the last ring's has no holder, so its thread may run anywhere. */
 int holders_pin_partner(const struct holders *holders, size_t ring, pid_t tid);
 
-/* Whether that ring's holder has yet to deal with the sample at `position`. */
-bool holders_busy_with(const struct holders *holders, size_t ring, uint64_t position);
+/* Whether that ring's holder, or the worker, has yet to deal with the sample at `position`. */
+bool holders_busy_with(struct holders *holders, size_t ring, uint64_t position);
 
 /* The hold of that sample, which the caller now owns, or NULL. Earlier ones are dropped. */
 struct hold *holders_take(struct holders *holders, size_t ring, uint64_t position);

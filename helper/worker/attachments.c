@@ -79,7 +79,8 @@ static void *serve_mailbox(void *argument)
     struct buffer capture = { 0 };
     for (;;) {
         mailbox->state = MAILBOX_IDLE;
-        futex_wake(&mailbox->state);
+        if (mailbox->awaited)
+            futex_wake(&mailbox->state);
         while (mailbox->state != MAILBOX_ASKED)
             futex_wait(&mailbox->state, MAILBOX_IDLE, NULL);
         const struct sample *sample = (const void *)mailbox->sample;
@@ -90,6 +91,7 @@ static void *serve_mailbox(void *argument)
                 capture_process(process, sample, memory, &capture);
             pthread_rwlock_unlock(&all->lock);
         }
+        mailbox->captured_ns = clock_monotonic_ns();
         memcpy(mailbox->capture, buffer_text(&capture), capture.size);
         mailbox->capture_bytes = capture.size;
     }

@@ -87,7 +87,9 @@ static void read_more(struct broker *broker, int memory, struct sample *sample)
     size_t captured = 0;
     if (pid_set_has(&broker->board->wants_capture, sample->pid) && mailbox->state == MAILBOX_IDLE) {
         memcpy(mailbox->sample, sample, sample_size(sample));
-        captured = mailbox_ask(mailbox);
+        mailbox_ask(mailbox);
+        mailbox_await(mailbox);
+        captured = mailbox_answer(mailbox).bytes;
     }
     if (sample->stack_bytes == SAMPLE_STACK_BYTES)
         read_stack(memory, sample,

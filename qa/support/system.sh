@@ -92,13 +92,13 @@ is_stopped() {
 # compile OUTPUT COMPILER ARGUMENT...: of sources in the project. The tests of a run share the
 # result, each in a file of its own, as they probe and damage it.
 compile() {
-    local kept
+    local kept draft=.$SRANDOM
     kept=${QA_COMPILED:-}/$(cksum <<<"${*@Q}" | tr ' ' -)
     if [[ -e $kept ]]; then
         cp --remove-destination "$kept" "$1"
     else
         "${@:2}" -o "$1" || return
-        [[ ! -w ${QA_COMPILED:-} ]] || { cp "$1" "$kept.$BASHPID" && mv "$kept.$BASHPID" "$kept"; }
+        [[ ! -w ${QA_COMPILED:-} ]] || { cp "$1" "$kept$draft" && mv "$kept$draft" "$kept"; }
     fi
 }
 

@@ -1,6 +1,6 @@
 # make          build the programs into build/bin
 # make demo     profile a loaded redis through a private pmcd
-# make check    install what is missing, lint, and run every test, plain and sanitized
+# make check    install what is missing, lint, and run the tests, plain and sanitized
 # make fuzz     fuzz every parser; make coverage counts the lines that tests reach
 # make bench    measure the figures in docs/figures.md
 # make install  install under $(DESTDIR), where PCP keeps such things

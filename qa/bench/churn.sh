@@ -10,7 +10,7 @@ measure() {
     done
 }
 
-# The first thousand fill the event logs and the list of jobs.
+# Small limits, so that the event logs and the list of jobs fill early.
 conf_of_measure() { printf '[events]\nmax_size = 512K\n[store]\nmax_jobs = 1000\n'; }
 export -f measure value_of
 in_sandbox bash -ec measure >bytes 2>counts || fail "$(<counts)"

@@ -35,11 +35,6 @@ static void listing_release(struct listing *listing)
 }
 DEFINE_AUTO_VALUE(listing_release, struct listing)
 
-static bool is_within(struct address_range range, uint64_t address)
-{
-    return address >= range.start && address < range.end;
-}
-
 static bool is_direct_jump(const struct flow *flow)
 {
     return flow->kind == FLOW_JUMP || flow->kind == FLOW_JUMP_IF;
@@ -77,8 +72,8 @@ static bool is_all_code(struct image *image, const struct listing *listing)
         const struct flow *flow = &step->flow;
         reached |= map_number(&listing->targets, step->address) != 0;
         if ((!reached && !trusted && flow->kind != FLOW_PADDING) ||
-            (flow->data != listing->range.start && is_within(listing->range, flow->data)) ||
-            (is_direct_jump(flow) && is_within(listing->range, flow->target) &&
+            (flow->data != listing->range.start && address_range_has(listing->range, flow->data)) ||
+            (is_direct_jump(flow) && address_range_has(listing->range, flow->target) &&
              !map_number(&listing->starts, flow->target)))
             return false;
         reached &=
@@ -125,7 +120,7 @@ static bool add_exits(struct sites *sites, struct image *image, struct address_r
         const struct flow *flow = &step->flow;
         if (is_direct_jump(flow))
             map_set_number(&sites->jumped_to, flow->target, 1);
-        bool leaves = is_direct_jump(flow) && !is_within(range, flow->target) &&
+        bool leaves = is_direct_jump(flow) && !address_range_has(range, flow->target) &&
                       !follow_jump(sites, image, flow->target, depth);
         /* A probe cannot tell whether a conditional jump is taken: such a call stays unpaired. */
         if (flow->kind == FLOW_COMPUTED || (leaves && flow->kind == FLOW_JUMP))

@@ -7,6 +7,11 @@ struct address_range {
     uint64_t start, end;
 };
 
+static inline bool address_range_has(struct address_range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
 struct eh_frame;
 
 struct eh_frame *eh_frame_new(const struct elf_file *file);

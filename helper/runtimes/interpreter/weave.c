@@ -3,7 +3,7 @@
 
 static bool lies_in(const struct walked_frame *frame, struct address_range range)
 {
-    return frame->site && frame->pc >= range.start && frame->pc < range.end;
+    return frame->site && address_range_has(range, frame->pc);
 }
 
 static bool is_loop(const struct interpreter *interpreter, const struct walked_frame *frame)

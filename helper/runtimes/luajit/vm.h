@@ -27,11 +27,6 @@ struct error *lua_vm_open(const struct runtime_target *target, struct buffer *ve
                           struct lua_vm *vm);
 void lua_vm_release(struct lua_vm *vm);
 
-static inline bool address_range_has(struct address_range range, uint64_t address)
-{
-    return address >= range.start && address < range.end;
-}
-
 static inline bool lua_vm_interprets_at(const struct lua_vm *vm, uint64_t pc)
 {
     return address_range_has(vm->interpreter, pc);

@@ -34,9 +34,10 @@ struct probed {
 static struct error *keep_to_threads(struct broker *broker)
 {
     const struct request *request = broker->request;
-    if (request->attach == ATTACH_CPU)
-        return error_new(ERROR_USAGE, "kind=latency does not go with attach=cpu, which would slow "
-                                      "every process that has the function: leave it out");
+    if (request->attach == ATTACH_CPU || request->attach == ATTACH_HOST)
+        return error_new(ERROR_USAGE,
+                         "kind=latency does not go with attach=cpu or host, which would "
+                         "slow every process that has the function: leave it out");
     if (request_has(request, KEY_SCOPE) && !request->comm && !request->cgroup && !request->unit)
         return error_new(ERROR_USAGE, "kind=latency does not go with the whole host: give pid=, "
                                       "comm=, cgroup=, unit= or container=");

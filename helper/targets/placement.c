@@ -100,6 +100,17 @@ static struct error *choose_for_processes(const struct request *request, bool al
     return NULL;
 }
 
+/* Samples are then told apart by pid or name, which says nothing of a cgroup. */
+static struct error *choose_whole_cpus(struct scope *scope)
+{
+    if (scope->cgroup.directory && !scope->named.count)
+        return error_new(ERROR_USAGE, "attach=host does not go with a whole cgroup, unit or "
+                                      "container: give pid=, or leave attach= out");
+    cgroup_release(&scope->cgroup);
+    scope->per_cpu = true;
+    return NULL;
+}
+
 struct error *placement_choose(const struct request *request,
                                const struct collector_arguments *arguments, size_t cpu_count,
                                size_t task_limit, struct scope *scope)
@@ -108,11 +119,16 @@ struct error *placement_choose(const struct request *request,
      */
     bool allowed = !arguments->restricted && !arguments->from_exec && may_sample_cpus();
     bool whole_host = request_has(request, KEY_SCOPE) && !scope->cgroup.directory;
-    if (!allowed && (whole_host || request->attach == ATTACH_CPU))
+    bool unlimited = request->attach == ATTACH_HOST;
+    if (!allowed && (whole_host || unlimited || request->attach == ATTACH_CPU))
         return error_new(ERROR_DENIED,
                          "no permission to sample whole CPUs, as %s asks: that takes root or "
                          "CAP_PERFMON, and a target that is already running",
-                         whole_host ? "scope=host" : "attach=cpu");
+                         whole_host  ? "scope=host"
+                         : unlimited ? "attach=host"
+                                     : "attach=cpu");
+    if (unlimited)
+        return choose_whole_cpus(scope);
     if (scope->named.count || (!scope->cgroup.directory && !whole_host))
         return choose_for_processes(request, allowed, cpu_count, task_limit, scope);
 

@@ -323,7 +323,7 @@ static const struct key keys[KEY_COUNT] = {
     [KEY_THREADS] = { "threads", FLAG(threads) },
     [KEY_INLINES] = { "inlines", FLAG(inlines) },
     [KEY_LINES] = { "lines", FLAG(lines) },
-    [KEY_ATTACH] = { "attach", &choice_type, FIELD(attach), { "auto", "task", "cpu" } },
+    [KEY_ATTACH] = { "attach", &choice_type, FIELD(attach), { "auto", "task", "cpu", "host" } },
     [KEY_DRYRUN] = { "dryrun", FLAG(dry_run) },
     [KEY_NAME] = { "name", &text_type, FIELD(name), .max_bytes = 128 },
     [KEY_TITLE] = { "title", &text_type, FIELD(title), .max_bytes = 512 },

@@ -72,7 +72,8 @@ enum request_io {
 enum request_attach {
     ATTACH_AUTO,
     ATTACH_TASK, /* events for each thread and CPU */
-    ATTACH_CPU   /* events for each CPU, limited to the target's cgroup */
+    ATTACH_CPU,  /* events for each CPU, limited to the target's cgroup */
+    ATTACH_HOST, /* events for each CPU, limited to nothing */
 };
 
 /* Strings are owned, and NULL unless given. */

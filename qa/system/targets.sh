@@ -194,6 +194,8 @@ test_a_process_that_switches_often_gets_events_for_each_cpu_if_alone_in_its_cgro
     wait_until grep -q '^[1-9]' restless.log
     expect_contains "$(plan_of pid="$restless")" "for each CPU, on $CGROUP/restless"
     expect_contains "$(plan_of pid="$restless" attach=task)" "for each of 2 threads"
+    expect_contains "$(plan_of pid="$restless" attach=host)" "for each CPU, on the whole host"
+    expect_failure 2 "attach=host does not go with a whole cgroup" plan_of cgroup="$CGROUP" attach=host
     expect_contains "$(plan_of pid="$calm")" "for each of 1 threads"
     echo "$calm" >"$CGROUP/restless/cgroup.procs"
     expect_contains "$(plan_of pid="$restless")" "for each of 2 threads"

@@ -1,4 +1,5 @@
 /* pmflamegraph jobs: lists the agent's jobs, or an archive's. */
+#include "archive/refusal.h"
 #include "command.h"
 #include "fleet/hosts.h"
 #include "fleet/logs.h"
@@ -6,7 +7,6 @@
 #include "history/survey.h"
 #include "job_json.h"
 #include "pmapi/agent.h"
-#include "pmapi/refusal.h"
 
 #include "base/clock.h"
 #include "base/cursor.h"
@@ -133,7 +133,7 @@ static struct error *list_archives(const struct pcp_options *source, struct cata
     AUTO(fleet_release) struct fleet fleet = { 0 };
     TRY(logs_open(source, &archives, &fleet));
     TRY(archives_check_records(&archives, source->archives.items[0]));
-    TRY(survey_jobs(&archives, catalog));
+    TRY(survey_jobs(&archives, WINDOW_OPEN, catalog));
     ARRAY_EACH (problem, &archives.problems)
         command_say("%s", *problem);
     TRY(report_failures(&fleet));

@@ -1,11 +1,11 @@
 /* pmflamegraph replay: a profile from the event records in PCP archives. */
+#include "archive/refusal.h"
 #include "command.h"
 #include "delivery.h"
 #include "fleet/hosts.h"
 #include "fleet/logs.h"
 #include "fleet/report.h"
 #include "history/survey.h"
-#include "pmapi/refusal.h"
 
 #include <sys/param.h>
 
@@ -83,14 +83,6 @@ static struct error *parse(int argc, char **argv, struct order *order)
     return delivery_check(&order->delivery);
 }
 
-static struct window span_of(const struct archives *archives)
-{
-    struct window span = { archives->all.items[0].start_ns, 0 };
-    ARRAY_EACH (archive, &archives->all)
-        span.end_ns = MAX(span.end_ns, archive->end_ns);
-    return span;
-}
-
 struct replay {
     const struct order *order;
     struct archives *archives;
@@ -141,8 +133,10 @@ static struct error *run(int argc, char **argv)
     TRY(logs_open(&order.source, &archives, &fleet));
     struct replay replay = { &order, &archives, selection_of(order.keys) };
     replay.selection.job = order.job;
-    TRY(window_parse(order.start, order.end, span_of(&archives), &replay.selection.window));
-    if (window_start_recurs(order.start, span_of(&archives), replay.selection.window))
+    bool start_recurs;
+    TRY(archives_parse_window(&archives, order.start, order.end, &replay.selection.window,
+                              &start_recurs));
+    if (start_recurs)
         command_say("-S %s is that time on the archives' first day: for another, give its date, as "
                     "in -S '@2026-03-14 03:12'",
                     order.start);

@@ -68,13 +68,6 @@ static void open_name(const char *name, struct archives *archives, struct fleet 
     absorb(archives, &part);
 }
 
-static int by_start(const void *left, const void *right)
-{
-    const struct archive *a = left, *b = right;
-    return a->start_ns != b->start_ns ? (a->start_ns < b->start_ns ? -1 : 1)
-                                      : strcmp(a->name, b->name);
-}
-
 static size_t enlist(const struct archives *archives, struct fleet *fleet)
 {
     AUTO(names_free) struct names *hosts = names_new();
@@ -85,15 +78,6 @@ static size_t enlist(const struct archives *archives, struct fleet *fleet)
             count++;
         }
     return count;
-}
-
-static struct error *use_zone(const struct pcp_options *source, const struct archive *oldest)
-{
-    int context = source->host_zone ? pmNewContext(PM_CONTEXT_ARCHIVE, oldest->name) : -1;
-    struct error *err = pcp_use_zone(source);
-    if (context >= 0)
-        pmDestroyContext(context);
-    return err;
 }
 
 /* Beside one host, a name that is no directory is more likely a slip than a host that was down. */
@@ -112,8 +96,7 @@ struct error *logs_open(const struct pcp_options *source, struct archives *archi
     for (name_id id = 1; id < names_count(names); id++)
         open_name(names_text(names, id), archives, fleet);
     TRY(check_names(fleet, enlist(archives, fleet)));
-    qsort(archives->all.items, archives->all.count, sizeof(struct archive), by_start);
-    return use_zone(source, archives->all.items);
+    return archives_arrange(archives, source);
 }
 
 void logs_keep_own(const struct visit *visit, struct archives *archives)

@@ -1,8 +1,8 @@
 /* A fleet of logged hosts: their archives, told apart by the host name in each one's label. */
 #pragma once
 
+#include "archive/archives.h"
 #include "fleet/fleet.h"
-#include "pmapi/archives.h"
 
 /* As archives_open(), but also takes a directory with a directory for each host, as pmlogger keeps
  * them, and fills an empty fleet with the hosts. Among several hosts, a name that cannot be opened

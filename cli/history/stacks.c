@@ -10,7 +10,6 @@ static struct error *visit_block(struct stack_reader *reader, const struct job *
 {
     AUTO(block_release) struct block block = { 0 };
     AUTO(error_free) struct error *damage = block_decode(head, &block);
-    reader->damaged_blocks += damage != NULL;
     for (size_t i = job->repeated_entries; !damage && i < block.entries.count; i++) {
         const struct block_entry *entry = &block.entries.items[i];
         struct stack_message stack = block_stack(&block, entry);
@@ -38,14 +37,8 @@ static struct error *visit(void *context, const struct event *event)
     return NULL;
 }
 
-struct event_visitor stack_reader_events(struct stack_reader *reader)
-{
-    return (struct event_visitor){ visit, reader };
-}
-
 struct error *stack_reader_read(struct stack_reader *reader, struct archives *archives)
 {
-    struct window window = reader->selection.window;
-    return archives_read_around(archives, window.start_ns, window.end_ns,
-                                stack_reader_events(reader));
+    return archives_read(archives, reader->selection.window,
+                         (struct event_visitor){ visit, reader });
 }

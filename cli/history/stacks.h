@@ -1,8 +1,8 @@
 /* The recorded stacks one by one, whether they came as records or in blocks. */
 #pragma once
 
+#include "archive/archives.h"
 #include "history/selection.h"
-#include "pmapi/archives.h"
 
 struct stack_visitor {
     /* `stack` has the part that lies in the window: its count, weight and ticks. The ticks are of
@@ -19,15 +19,11 @@ struct stack_reader {
     struct selection selection;
     struct catalog *catalog; /* gathers the jobs that are met, and what has been seen of them */
     struct stack_visitor visitor;
-    uint64_t damaged_blocks;
     struct buffer text;
 };
 
 void stack_reader_release(struct stack_reader *reader);
 DEFINE_AUTO_VALUE(stack_reader_release, struct stack_reader)
-
-/* For agent_read_events(). */
-struct event_visitor stack_reader_events(struct stack_reader *reader);
 
 /* Reads only that part of the archives which the selection's window needs. */
 struct error *stack_reader_read(struct stack_reader *reader, struct archives *archives);

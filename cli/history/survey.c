@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 struct survey {
-    const struct selection *selection; /* NULL if only the jobs are wanted */
+    const struct selection *selection;
     struct catalog *catalog;
     struct map has_selected_samples; /* by the job's address */
     uint64_t missed;
@@ -56,8 +56,6 @@ static struct error *visit(void *context, const struct event *event)
 {
     struct survey *survey = context;
     const struct job *job = catalog_add_event(survey->catalog, event);
-    if (!survey->selection)
-        return NULL;
     if (job && !has_samples(survey, job) && selection_matches_job(survey->selection, job) &&
         has_selected(survey->selection, event))
         map_set_number(&survey->has_selected_samples, (uintptr_t)job, true);
@@ -67,18 +65,17 @@ static struct error *visit(void *context, const struct event *event)
     return NULL;
 }
 
-static struct error *read_all(struct archives *archives, struct survey *survey)
+static struct error *add_to_catalog(void *catalog, const struct event *event)
 {
-    struct window window = survey->selection ? survey->selection->window : WINDOW_OPEN;
-    TRY(archives_read_around(archives, window.start_ns, window.end_ns,
-                             (struct event_visitor){ visit, survey }));
-    catalog_sort(survey->catalog);
+    catalog_add_event(catalog, event);
     return NULL;
 }
 
-struct error *survey_jobs(struct archives *archives, struct catalog *catalog)
+struct error *survey_jobs(struct archives *archives, struct window window, struct catalog *catalog)
 {
-    return read_all(archives, &(struct survey){ .catalog = catalog });
+    TRY(archives_read(archives, window, (struct event_visitor){ add_to_catalog, catalog }));
+    catalog_sort(catalog);
+    return NULL;
 }
 
 /* A job without samples counts too, for what it has to say about that. */
@@ -104,7 +101,7 @@ static struct error *nothing_chosen(struct archives *archives, const struct surv
     struct catalog *catalog = survey->catalog;
     struct window window = survey->selection->window;
     if (window.start_ns || window.end_ns != UINT64_MAX)
-        TRY(survey_jobs(archives, catalog));
+        TRY(survey_jobs(archives, WINDOW_OPEN, catalog));
     if (!catalog->jobs.count)
         return error_new(ERROR_NOT_FOUND, "no job ran while the archive was written");
     const char *word = survey->selection->job;
@@ -180,7 +177,8 @@ struct error *survey_replay(struct archives *archives, struct selection selectio
 {
     AUTO(catalog_release) struct catalog catalog = { 0 };
     AUTO(survey_release) struct survey survey = { .selection = &selection, .catalog = &catalog };
-    TRY(read_all(archives, &survey));
+    TRY(archives_read(archives, selection.window, (struct event_visitor){ visit, &survey }));
+    catalog_sort(&catalog);
     choose(&survey);
     if (!survey.chosen.count)
         return nothing_chosen(archives, &survey);
@@ -198,8 +196,7 @@ struct error *survey_replay(struct archives *archives, struct selection selectio
     AUTO(playback_free) struct playback *playback = playback_new(&selection);
     ARRAY_EACH (job, &survey.chosen)
         playback_want(playback, *job);
-    TRY(archives_read_around(archives, selection.window.start_ns, selection.window.end_ns,
-                             playback_visitor(playback)));
+    TRY(archives_read(archives, selection.window, playback_visitor(playback)));
     *profile = playback_take(playback);
     ARRAY_EACH (problem, &archives->problems)
         profile_note(*profile, *problem);

@@ -1,13 +1,13 @@
 /* A first reading of archives: which jobs they hold, and which of them a selection means. */
 #pragma once
 
+#include "archive/archives.h"
 #include "history/selection.h"
-#include "pmapi/archives.h"
 
 #include "profile/profile.h"
 
-/* Fills an empty catalog with every job of the archives, oldest first. */
-struct error *survey_jobs(struct archives *archives, struct catalog *catalog);
+/* Adds at least the jobs of that time to the catalog, and puts the oldest first. */
+struct error *survey_jobs(struct archives *archives, struct window window, struct catalog *catalog);
 
 /* The profile of the selected samples. Jobs that ran at the same time, or measured different
  * things, are never added up: that is an error which names them. Of `filter`, only the range is

@@ -161,7 +161,7 @@ void cpu_use_read(const struct archives *archives, struct window window, struct 
     reading->window = window;
     reading->count = use->count;
     ARRAY_EACH (archive, &archives->all)
-        if (archive->start_ns < window.end_ns && archive->end_ns > window.start_ns)
+        if (archive->start_ns < window.end_ns && archive_latest_end_ns(archive) > window.start_ns)
             read_archive(reading, archive);
     for (size_t point = 0; point < use->count; point++)
         compute(reading, point, use);

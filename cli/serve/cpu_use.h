@@ -1,8 +1,8 @@
 /* The host's use of its CPUs over time, from the kernel.all.cpu metrics in archives. */
 #pragma once
 
+#include "archive/archives.h"
 #include "history/window.h"
-#include "pmapi/archives.h"
 
 enum {
     CPU_USE_MAX_POINTS = 1440

@@ -1,18 +1,12 @@
 /* The routes that list, start and stop jobs. */
+#include "history/survey.h"
 #include "job_json.h"
-#include "pmapi/archives.h"
 #include "remote.h"
 #include "serve/choice.h"
 #include "serve/routes.h"
 
 #include "base/clock.h"
 #include "base/spell.h"
-
-static struct error *add_to_catalog(void *catalog, const struct event *event)
-{
-    catalog_add_event(catalog, event);
-    return NULL;
-}
 
 static struct error *list(const struct source *source, struct window window,
                           struct catalog *catalog)
@@ -24,10 +18,7 @@ static struct error *list(const struct source *source, struct window window,
         return agent_list(agent, catalog);
     }
     TRY(archives_open(&source->options, &archives));
-    TRY(archives_read_around(&archives, window.start_ns, window.end_ns,
-                             (struct event_visitor){ add_to_catalog, catalog }));
-    catalog_sort(catalog);
-    return NULL;
+    return survey_jobs(&archives, window, catalog);
 }
 
 /* One that has not begun, or not ended, may yet. */

@@ -1,6 +1,6 @@
 #include "serve/sources.h"
 
-#include "pmapi/archives.h"
+#include "archive/archives.h"
 #include "token_file.h"
 
 #include "base/text.h"

@@ -6,9 +6,7 @@
 #include "base/clock.h"
 #include "base/spell.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <sys/param.h>
 
 /* Of weeks of archives, most of them compressed, only the last day is read unless more is asked. */
 #define DAY_NS (24 * 3600 * NS_PER_SECOND)
@@ -17,14 +15,6 @@
 #define NOT_LOGGED                                                                                 \
     "CPU use was not logged here: add kernel.all.cpu to pmlogger's configuration. Ranges can "     \
     "still be chosen."
-
-static struct window extent_of(const struct archives *archives)
-{
-    struct window extent = { archives->all.items[0].start_ns, 0 };
-    ARRAY_EACH (archive, &archives->all)
-        extent.end_ns = MAX(extent.end_ns, archive->end_ns);
-    return window_in_whole_seconds((struct window){ extent.start_ns, extent.end_ns + 1 });
-}
 
 static void add_window(struct buffer *out, struct window window)
 {
@@ -76,7 +66,10 @@ struct error *answer_timeline(struct call *call)
     TRY(call_archive(call, &source));
     AUTO(archives_release) struct archives archives = { 0 };
     TRY(archives_open(&source->options, &archives));
-    struct window extent = extent_of(&archives), window = extent;
+    struct window span = archives_span(&archives);
+    struct window extent =
+        window_in_whole_seconds((struct window){ span.start_ns, span.end_ns + 1 });
+    struct window window = extent;
     if (!call_parameter(call, "to") && extent.end_ns - extent.start_ns > LONGEST_WHOLE_NS)
         window.start_ns = extent.end_ns - DAY_NS;
     TRY(choice_read_window(call, "", &window));

@@ -1,4 +1,4 @@
-#include "pmapi/refusal.h"
+#include "archive/refusal.h"
 
 #include "pmapi/advice.h"
 
@@ -7,11 +7,11 @@
 /* pmlogger writes down the error that it got in place of the values. */
 static bool ends_in_refusal(const struct archive *archive)
 {
-    int context = pmNewContext(PM_CONTEXT_ARCHIVE, archive->name);
-    if (context < 0)
+    AUTO(error_free) struct error *err = archive_use(archive, archive->end_ns, UINT64_MAX);
+    if (err)
         return false;
     const char *name = metrics[METRIC_EVENT_JOBS].name;
-    struct timeval end = clock_timeval(archive->end_ns + NS_PER_SECOND);
+    struct timeval end = clock_timeval(archive_latest_end_ns(archive) + NS_PER_SECOND);
     pmID pmid;
     pmResult *result;
     bool refused = false;
@@ -21,7 +21,6 @@ static bool ends_in_refusal(const struct archive *archive)
             is_mark = !result->numpmid;
             refused = !is_mark && result->vset[0]->numval == PM_ERR_PERMISSION;
         }
-    pmDestroyContext(context);
     return refused;
 }
 

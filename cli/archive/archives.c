@@ -1,0 +1,197 @@
+#include "archive/archives.h"
+
+#include "archive/volume.h"
+
+#include "base/text.h"
+#include "metrics/records.h"
+
+#include <sys/param.h>
+#include <sys/stat.h>
+
+enum {
+    /* How long after a record a pmlogger that was away may still have fetched it. */
+    LONGEST_BACKLOG_HOURS = 6
+};
+
+/* If `path` is named like a file of an archive, cuts it to the archive's name and returns true. */
+static bool cut_to_base_name(char *path, bool metadata_only)
+{
+    size_t length = volume_plain_length(path);
+    char *dot = memrchr(path, '.', length);
+    if (!dot)
+        return false;
+    AUTO(free) char *part = xstrndup(dot + 1, path + length - dot - 1);
+    uint64_t volume;
+    if (!text_equal(part, "meta") &&
+        (metadata_only || !(text_equal(part, "index") || text_to_u64(part, &volume))))
+        return false;
+    *dot = '\0';
+    return true;
+}
+
+static void add_problem(struct archives *archives, struct error *err)
+{
+    bool known = false;
+    ARRAY_EACH (problem, &archives->problems)
+        known |= text_equal(*problem, err->message);
+    if (!known)
+        *ARRAY_PUSH(&archives->problems) = take(&err->message);
+    error_free(err);
+}
+
+static struct error *add_archive(struct archives *archives, const char *name)
+{
+    ARRAY_EACH (known, &archives->all)
+        if (text_equal(known->name, name))
+            return NULL;
+    struct archive archive;
+    TRY(archive_open(name, &archive));
+    *ARRAY_PUSH(&archives->all) = archive;
+    return NULL;
+}
+
+/* One bad archive, such as a killed pmlogger leaves, must not hide the rest of a directory. */
+static struct error *add_directory(struct archives *archives, const char *path)
+{
+    AUTO(closedir) DIR *directory = opendir(path);
+    if (!directory)
+        return error_errno("cannot read the directory %s", path);
+    bool any = false;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        AUTO(free) char *name = xasprintf("%s/%s", path, entry->d_name);
+        if (!cut_to_base_name(name, true))
+            continue;
+        any = true;
+        struct error *err = add_archive(archives, name);
+        if (err)
+            add_problem(archives, err);
+    }
+    return any ? NULL
+               : error_new(ERROR_MALFORMED,
+                           "there are no archives in %s: pmlogger keeps a directory for each host, "
+                           "so give one of those",
+                           path);
+}
+
+static struct error *add_name(struct archives *archives, char *name)
+{
+    struct stat facts;
+    if (stat(name, &facts) < 0)
+        return add_archive(archives, name);
+    if (S_ISDIR(facts.st_mode))
+        return add_directory(archives, name);
+    if (!cut_to_base_name(name, false))
+        return error_new(ERROR_MALFORMED,
+                         "%s is no file of a PCP archive: give a .meta, .index or volume file, the "
+                         "name that they share, or their directory",
+                         name);
+    return add_archive(archives, name);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct archive *a = left, *b = right;
+    if (a->start_ns != b->start_ns)
+        return a->start_ns < b->start_ns ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+struct error *archives_check_records(const struct archives *archives, const char *first_name)
+{
+    ARRAY_EACH (archive, &archives->all)
+        if (archive->has_records)
+            return NULL;
+    if (archives->problems.count)
+        return error_new(ERROR_MALFORMED, "%s", archives->problems.items[0]);
+    return error_new(ERROR_MALFORMED,
+                     "%s holds no profiles: its pmlogger did not log flamegraph.event; see "
+                     "ARCHIVES in pmflamegraph(1)",
+                     first_name);
+}
+
+struct error *archives_open(const struct pcp_options *source, struct archives *archives)
+{
+    ARRAY_EACH (given, &source->archives) {
+        AUTO(free) char *list = xstrdup(*given);
+        for (char *rest = list, *name; (name = strsep(&rest, ","));)
+            TRY(add_name(archives, name));
+    }
+    TRY(archives_check_records(archives, source->archives.items[0]));
+    return archives_arrange(archives, source);
+}
+
+struct error *archives_arrange(struct archives *archives, const struct pcp_options *source)
+{
+    qsort(archives->all.items, archives->all.count, sizeof(struct archive), by_start);
+    if (source->host_zone)
+        TRY(archive_use(&archives->all.items[0], 0, 0));
+    return pcp_use_zone(source);
+}
+
+void archives_release(struct archives *archives)
+{
+    ARRAY_EACH (archive, &archives->all)
+        archive_release(archive);
+    free(archives->all.items);
+    ARRAY_EACH (problem, &archives->problems)
+        free(*problem);
+    free(archives->problems.items);
+}
+
+static struct window span_of(const struct archives *archives, bool with_doubt)
+{
+    struct window span = { archives->all.items[0].start_ns, 0 };
+    ARRAY_EACH (archive, &archives->all)
+        span.end_ns =
+            MAX(span.end_ns, with_doubt ? archive_latest_end_ns(archive) : archive->end_ns);
+    return span;
+}
+
+struct window archives_span(struct archives *archives)
+{
+    uint64_t least_end_ns = span_of(archives, false).end_ns;
+    ARRAY_EACH (archive, &archives->all)
+        if (archive_latest_end_ns(archive) > least_end_ns)
+            archive_settle_end(archive);
+    return span_of(archives, false);
+}
+
+struct error *archives_parse_window(struct archives *archives, const char *start, const char *end,
+                                    struct window *window, bool *start_recurs)
+{
+    /* Most windows are the same wherever in its doubt the end lies, which spares finding it. */
+    struct window span = span_of(archives, false), if_later;
+    AUTO(error_free) struct error *err = window_parse(start, end, span, window);
+    if (!err)
+        err = window_parse(start, end, span_of(archives, true), &if_later);
+    if (err || window->start_ns != if_later.start_ns || window->end_ns != if_later.end_ns) {
+        span = archives_span(archives);
+        TRY(window_parse(start, end, span, window));
+    }
+    *start_recurs = window_start_recurs(start, span, *window);
+    return NULL;
+}
+
+struct error *archives_read(struct archives *archives, struct window window,
+                            struct event_visitor visitor)
+{
+    /* A job's start or end record, or else a block of it, begins within this of any of its stacks.
+     * The minute is for pmlogger. */
+    uint64_t margin_ns = (RECORD_READABLE_SECONDS + 60) * NS_PER_SECOND;
+    struct archive_reach reach = { .from_ns = window.start_ns - MIN(window.start_ns, margin_ns),
+                                   .records_until_ns = MIN(window.end_ns, INT64_MAX) + margin_ns };
+    reach.until_ns = reach.records_until_ns + RECORD_MAX_BLOCK_SECONDS * NS_PER_SECOND;
+    ARRAY_EACH (archive, &archives->all) {
+        /* The end of one that is damaged is not known. */
+        bool too_early =
+            archive->end_ns > archive->start_ns && archive_latest_end_ns(archive) < reach.from_ns;
+        bool too_late =
+            archive->start_ns > reach.until_ns + LONGEST_BACKLOG_HOURS * 3600 * NS_PER_SECOND;
+        struct error *damage = NULL;
+        if (archive->has_records && !too_early && !too_late)
+            TRY(archive_read(archive, reach, visitor, &damage));
+        if (damage)
+            add_problem(archives, damage);
+    }
+    return NULL;
+}

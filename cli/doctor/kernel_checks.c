@@ -5,10 +5,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/magic.h>
 #include <linux/perf_event.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
+
+#define TRACEFS "/sys/kernel/tracing"
 
 enum {
     USUAL_HZ = 999,
@@ -95,6 +100,32 @@ static void check_kinds(void)
                       : "kind=event has the PMU's events, such as cycles and cache-misses");
 }
 
+/* Mounts nothing: where tracefs is not mounted, it goes by what the collector needs to do that. */
+static const char *tracing_obstacle(void)
+{
+    struct statfs system;
+    if (statfs(TRACEFS, &system) < 0)
+        return "kind=vfs, vfs-latency, latency and tracepoints need " TRACEFS
+               ", of a kernel with CONFIG_TRACING";
+    bool is_mounted = system.f_type == TRACEFS_MAGIC;
+    if (is_mounted ? access(TRACEFS "/events", R_OK | X_OK) < 0
+                   : geteuid() != 0 || prctl(PR_CAPBSET_READ, CAP_SYS_ADMIN) <= 0)
+        return "kind=vfs, vfs-latency, latency and tracepoints are refused: run as root with "
+               "CAP_SYS_ADMIN, or mount a tracefs that this user can read at " TRACEFS;
+    if (access("/sys/bus/event_source/devices/uprobe", F_OK) < 0)
+        return "kind=latency needs a kernel with CONFIG_UPROBE_EVENTS";
+    if (is_mounted && access(TRACEFS "/uprobe_events", W_OK) < 0)
+        return "kind=latency is refused: run as root, with " TRACEFS " writable";
+    return NULL;
+}
+
+static void check_tracing(void)
+{
+    const char *obstacle = tracing_obstacle();
+    doctor_report(obstacle ? VERDICT_WARN : VERDICT_OK, "tracefs", "%s",
+                  obstacle ?: "tracepoints and probes of functions can be used");
+}
+
 static void check_kernel_names(void)
 {
     AUTO(fclose) FILE *symbols = fopen("/proc/kallsyms", "re");
@@ -137,6 +168,7 @@ void check_kernel(bool no_other_way)
     check_privilege();
     check_sampling(no_other_way ? VERDICT_FAIL : VERDICT_WARN);
     check_kinds();
+    check_tracing();
     check_kernel_names();
     check_limits();
 }

@@ -54,13 +54,12 @@ static struct error *check_agent(struct agent *agent)
     return NULL;
 }
 
-/* pmlc prints a state such as "adv  on      1000 msec". */
-static bool logs_stacks(int pmlogger)
+/* A state such as "adv  on      1000 msec"; or NULL if the pmlogger is stuck or refuses pmlc. */
+static char *logging_state(int pmlogger)
 {
     AUTO(free) char *pid = xasprintf("%d", pmlogger);
     AUTO(free) char *question = xasprintf("query %s\n", metrics[METRIC_EVENT_SAMPLES].name);
-    AUTO(free) char *answer = query_program((const char *[]){ "pmlc", pid, NULL }, question);
-    return answer && strstr(answer, " on ");
+    return query_program((const char *[]){ "pmlc", pid, NULL }, question);
 }
 
 static void check_logging(void)
@@ -70,15 +69,26 @@ static void check_logging(void)
     AUTO(free) char **names = NULL;
     int count =
         find_metric("pmcd.pmlogger.port", &ports) ? pmGetInDom(ports.indom, &pids, &names) : 0;
-    for (int i = 0; i < count; i++)
-        if (pids[i] > 0 && logs_stacks(pids[i])) { /* 0 is another name for the primary one */
+    int silent = 0;
+    for (int i = 0; i < count; i++) {
+        if (pids[i] <= 0) /* another name for the primary one */
+            continue;
+        AUTO(free) char *state = logging_state(pids[i]);
+        if (state && strstr(state, " on ")) {
             doctor_report(VERDICT_OK, "logging", "pmlogger %d archives stacks", pids[i]);
             return;
         }
-    doctor_report(VERDICT_WARN, "logging",
-                  "stacks are not archived, so replay will not find them: %s",
-                  count > 0 ? "no pmlogger logs flamegraph.event; run the agent's ./Install again"
-                            : "no pmlogger is running");
+        silent = state ? silent : pids[i];
+    }
+    if (silent)
+        doctor_report(
+            VERDICT_WARN, "logging",
+            "pmlogger %d does not answer pmlc, so stacks may not be archived: see its log", silent);
+    else
+        doctor_report(
+            VERDICT_WARN, "logging", "stacks are not archived, so replay will not find them: %s",
+            count > 0 ? "no pmlogger logs flamegraph.event; run the agent's ./Install again"
+                      : "no pmlogger is running");
 }
 
 static void check_store(const char *directory)

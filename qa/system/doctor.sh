@@ -49,6 +49,28 @@ test_it_tells_whether_stacks_are_logged() {
     echo "log mandatory on 1 sec { flamegraph.event } $access" >stacks.conf
     spawn pmlogger -c stacks.conf -l stacks.log stacks
     wait_until doctor_says "^ok .*pmlogger $SPAWNED archives stacks"
+    kill -STOP "$SPAWNED"
+    pmflamegraph doctor >report
+    kill -CONT "$SPAWNED"
+    expect_check warn logging "pmlogger $SPAWNED does not answer pmlc"
+}
+
+# with_tracefs OPTIONS COMMAND...: the report, where tracefs is mounted so for that command alone.
+with_tracefs() {
+    unshare --mount sh -ec 'mount -t tracefs tracefs /sys/kernel/tracing
+        mount -o "remount,bind,$0" /sys/kernel/tracing
+        "$@"' "$@" >report
+}
+
+test_it_tells_whether_tracepoints_and_probes_can_be_used() {
+    need_root
+    with_tracefs rw pmflamegraph doctor
+    expect_check ok tracefs 'can be used'
+    with_tracefs ro pmflamegraph doctor
+    expect_check warn tracefs 'kind=latency is refused'
+    unshare --mount sh -ec 'mount -t tmpfs none /sys/kernel/tracing
+        setpriv --bounding-set -sys_admin pmflamegraph doctor' >report
+    expect_check warn tracefs 'tracepoints are refused'
 }
 
 test_what_would_fail_every_job_fails_the_command() {

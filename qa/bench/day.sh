@@ -23,9 +23,10 @@ figure "a day of $cpus busy CPUs" "$(calculate "$(stat -c %s day.0) / 1e6" 0)" M
 figure "the slowest of four 5-minute windows of it" "$(slowest_window day "$cpus" 0 192 720 1434)" ms at-most 1000
 measure_on_one_core 3 jobs.out pmflamegraph jobs -a day
 figure "listing its jobs" "$MS" ms
-# As pmlogger_daily compresses it.
+# As pmlogger_daily compresses it. The worst window has one block to unpack, and the next one's start.
+across=$((1440 * (20 << 20) / $(stat -c %s day.0) - 4))
 xz -0 --block-size=10MiB day.0
-figure "the same windows, once it is compressed" "$(slowest_window day "$cpus" 0 192 720 1434)" ms at-most 1000
+figure "the same windows and one across two blocks, once it is compressed" "$(slowest_window day "$cpus" 0 192 720 $((across < 1434 ? across : 1434)) 1434)" ms at-most 1000
 
 invent-archive large 128 25
 figure "a 5-minute window of 128 busy CPUs, out of 25 minutes" "$(slowest_window large 128 7)" ms at-most 1000

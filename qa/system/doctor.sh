@@ -57,6 +57,7 @@ test_it_tells_whether_stacks_are_logged() {
 
 # with_tracefs OPTIONS COMMAND...: the report, where tracefs is mounted so for that command alone.
 with_tracefs() {
+    # shellcheck disable=SC2016 # the inner shell expands them
     unshare --mount sh -ec 'mount -t tracefs tracefs /sys/kernel/tracing
         mount -o "remount,bind,$0" /sys/kernel/tracing
         "$@"' "$@" >report

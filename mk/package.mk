@@ -23,5 +23,6 @@ deb: dist
 	@ls $(BUILD)/pmdaflamegraph_$(VERSION)_*.deb
 
 check-release: deb
-	qa/install-packages release
+	qa/install-packages test release
+	$(MAKE) $(NODE_TOOLS)
 	@BUILD=$(BUILD) QA_TIME_LIMIT=1800 qa/run $(or $(ONLY),$(wildcard qa/release/*.sh))

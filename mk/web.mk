@@ -3,7 +3,7 @@
 
 # An SVG cannot load modules, so these are joined into one script, in this order.
 VIEWER_SCRIPTS := $(patsubst %,web/%.js,tree graph callers state scene search layout colors dom \
-	flame figures functions latency legend commands controls viewer embedded)
+	strips flame figures functions latency legend commands controls viewer embedded)
 
 # Drops imports, exports, indentation, and the lines that hold only a comment.
 SQUEEZE := sed -E -e 's/^\s+//' -e '/^(import .*;$$|\/\/|$$)/d' -e 's/^export //' \

@@ -77,11 +77,12 @@ export function reversed(tree) {
 export function callersOf(tree, name) {
   /** @type {Parameters<typeof mergeUpwards>[1]} */
   const starts = [];
+  const { functionOf } = tree;
   tree.walk(ROOT, (node) => {
-    if (node === ROOT || tree.names[node] !== name) return true;
+    if (node === ROOT || functionOf[tree.names[node]] !== functionOf[name]) return true;
     const before = tree.beforeTotals?.[node] ?? 0;
     starts.push({ node: tree.parents[node], weight: tree.totals[node], before });
     return false;
   });
-  return mergeUpwards(tree, starts, name);
+  return mergeUpwards(tree, starts, functionOf[name]);
 }

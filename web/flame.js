@@ -3,6 +3,8 @@ import { cssColor } from "./colors.js";
 import { element } from "./dom.js";
 import { shortLabel } from "./graph.js";
 import { layOut } from "./layout.js";
+import { Strips } from "./strips.js";
+import { ROOT } from "./tree.js";
 
 const LABELLED_WIDTH = 28;
 const ROOMY_ROW_HEIGHT = 26;
@@ -26,6 +28,8 @@ export class Flame {
   #sight;
   /** @type {import("./layout.js").Row[]} In device pixels. */
   #rows = [];
+  /** @type {{ scene: Sight["scene"], width: number, rows: import("./layout.js").Row[] } | undefined} */
+  #unzoomed;
   #zoomDepth = 0;
   #leastRowHeight;
   #rowHeight;
@@ -34,10 +38,10 @@ export class Flame {
   #offset = 0;
   #paintedAt = 0;
   #cursor = -1;
-  #canvas = element("canvas");
+  #strips = new Strips();
   #frames = element("div");
   #outline = element("div", { class: "cursor", hidden: "" });
-  #sheet = element("div", { class: "sheet" }, this.#canvas, this.#frames, this.#outline);
+  #sheet = element("div", { class: "sheet" }, this.#strips.element, this.#frames, this.#outline);
   element = element("div", { class: "flame", tabindex: "0", role: "application" }, this.#sheet);
 
   /** @param {number} rowHeight */
@@ -64,7 +68,7 @@ export class Flame {
     const keepsPlace = old?.icicle === sight.icicle && old.scene.treeKey === sight.scene.treeKey;
     const offset = keepsPlace ? this.#offset : 0;
     this.#sight = sight;
-    this.#rows = layOut(sight.scene, sight.zoom, Math.round(this.width * devicePixelRatio));
+    this.#rows = this.#layOut(sight);
     this.#zoomDepth = sight.scene.tree.path(sight.zoom).length - 1;
     // A shallow graph gets taller rows. A zoom leaves them as they are.
     if (this.#zoomDepth === 0) {
@@ -81,6 +85,19 @@ export class Flame {
     const cramped = moved && (ahead < 0 || ahead > view.clientHeight / 2);
     this.#scrollTo(cramped ? (depth - SPARE_ROWS) * this.#rowHeight : offset);
     this.#paint();
+  }
+
+  /**
+   * The whole graph has the most frames, and is returned to most often, so its rows are kept.
+   * @param {Sight} sight
+   */
+  #layOut({ scene, zoom }) {
+    const width = Math.round(this.width * devicePixelRatio);
+    if (zoom !== ROOT) return layOut(scene, zoom, width);
+    if (this.#unzoomed?.scene !== scene || this.#unzoomed.width !== width) {
+      this.#unzoomed = { scene, width, rows: layOut(scene, zoom, width) };
+    }
+    return this.#unzoomed.rows;
   }
 
   // The last row, from the zoomed frame on, that one frame nearly fills.
@@ -116,35 +133,12 @@ export class Flame {
     const rows = this.#rows.slice(first, end);
     if (!rows.length) return;
 
-    const strips = new ImageData(Math.max(1, this.#rows[0].rights[0]), rows.length);
-    const boxes = rows.flatMap((row, i) => {
-      const line = sight.icicle ? i : rows.length - 1 - i;
-      const pixels = new DataView(strips.data.buffer, 4 * line * strips.width, 4 * strips.width);
-      return this.#paintRow(sight, row, first + i, pixels);
-    });
+    const width = Math.max(1, this.#rows[0].rights[0]);
+    this.#strips.begin(width);
+    const boxes = rows.flatMap((row, i) => this.#paintRow(sight, row, first + i, width));
+    this.#strips.end();
     this.#frames.replaceChildren(...boxes);
-
-    this.#stretch(strips, this.#top(sight.icicle ? first : first + rows.length - 1));
     this.#drawCursor();
-  }
-
-  /**
-   * Makes a row of each line of pixels.
-   * @param {ImageData} strips
-   * @param {number} top
-   */
-  #stretch(strips, top) {
-    const [canvas, step] = [this.#canvas, this.#rowHeight];
-    const image = new ImageData(strips.width, strips.height * step);
-    const size = 4 * strips.width;
-    for (let y = 0; y < image.height; y++) {
-      const start = Math.floor(y / step) * size;
-      const isGap = y % step >= this.#frameHeight;
-      if (!isGap) image.data.set(strips.data.subarray(start, start + size), y * size);
-    }
-    Object.assign(canvas, { width: image.width, height: image.height });
-    canvas.style.cssText = `top:${top}px;height:${image.height}px`;
-    canvas.getContext("2d")?.putImageData(image, 0, 0);
   }
 
   get #frameHeight() {
@@ -156,9 +150,9 @@ export class Flame {
    * @param {Sight} sight
    * @param {import("./layout.js").Row} row
    * @param {number} depth
-   * @param {DataView} pixels
+   * @param {number} fullWidth
    */
-  #paintRow(sight, { nodes, lefts, rights }, depth, pixels) {
+  #paintRow(sight, { nodes, lefts, rights }, depth, fullWidth) {
     const { scene } = sight;
     const ratio = devicePixelRatio;
     const boxes = [];
@@ -167,14 +161,11 @@ export class Flame {
       const look = sight.look(node, depth < this.#zoomDepth);
       const color = sight.color(node, look);
       const left = Math.round(lefts[i]);
-      const room = Math.min(Math.round(rights[i]), pixels.byteLength / 4) - left;
+      const room = Math.min(Math.round(rights[i]), fullWidth) - left;
       const width = room > 3 * ratio ? room - 1 : room;
       const vanished = scene.tree.totals[node] === 0 ? " vanished" : "";
       if (width < LABELLED_WIDTH * ratio) {
-        for (let x = left; x < left + width; x++) {
-          const opacity = vanished && x % 4 === 0 ? 90 : 255;
-          pixels.setUint32(4 * x, (color << 8) | opacity);
-        }
+        this.#strips.fill(left, left + width, color, vanished !== "");
         continue;
       }
       const letters = width / ratio / (scene.graph.fontSize * LETTER_WIDTH);
@@ -185,6 +176,7 @@ export class Flame {
         `background-color:${cssColor(color)}`;
       boxes.push(box);
     }
+    this.#strips.put(this.#top(depth));
     return boxes;
   }
 

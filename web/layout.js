@@ -14,27 +14,33 @@ export function layOut(scene, zoom, width) {
   /** @type {Row[]} */
   const rows = tree.path(zoom).map((node) => ({ nodes: [node], lefts: [0], rights: [width] }));
   const scale = width / scene.span(zoom);
+  const { firstChild, nextSibling } = tree;
+  // Then no list of children need be made, for tens of thousands of frames.
+  const isInOrder = tree.isSorted && !scene.heavy;
+  /** @type {(row: Row, node: number, left: number) => number} */
+  const place = (row, node, left) => {
+    const right = left + widths[node] * scale;
+    if (Math.round(right) > Math.round(left) && !tree.isGap(node)) {
+      row.nodes.push(node);
+      row.lefts.push(left);
+      row.rights.push(right);
+    }
+    return right;
+  };
   for (;;) {
     const { nodes, lefts } = rows[rows.length - 1];
     /** @type {Row} */
     const next = { nodes: [], lefts: [], rights: [] };
-    /** @type {(node: number, left: number) => number} */
-    const place = (node, left) => {
-      const right = left + widths[node] * scale;
-      if (Math.round(right) > Math.round(left) && !tree.isGap(node)) {
-        next.nodes.push(node);
-        next.lefts.push(left);
-        next.rights.push(right);
-      }
-      return right;
-    };
-    nodes.forEach((node, i) => {
-      const first = tree.firstChild[node];
+    for (let i = 0; i < nodes.length; i++) {
       // A frame's own part is on the left, as in the picture, unless the heaviest go there.
-      const left = lefts[i] + (scene.heavy ? 0 : own[node] * scale);
-      if (tree.nextSibling[first]) scene.children(node).reduce((x, child) => place(child, x), left);
-      else if (first) place(first, left);
-    });
+      let left = lefts[i] + (scene.heavy ? 0 : own[nodes[i]] * scale);
+      let child = firstChild[nodes[i]];
+      if (isInOrder || !nextSibling[child]) {
+        for (; child; child = nextSibling[child]) left = place(next, child, left);
+      } else {
+        for (child of scene.children(nodes[i])) left = place(next, child, left);
+      }
+    }
     if (!next.nodes.length) return rows;
     rows.push(next);
   }

@@ -13,7 +13,26 @@ const GAP = ";";
  * @property {Float64Array | null} before The same in the earlier of two runs.
  */
 
+/**
+ * For each name, the one that stands for its function: an inlined frame's is the compiled one's.
+ * @param {string[]} frames
+ */
+function mergeInlined(frames) {
+  const functionOf = Int32Array.from(frames.keys());
+  /** @type {Map<string, number>} */
+  const inlined = new Map();
+  frames.forEach((frame, name) => frame.endsWith("_[i]") && inlined.set(frame.slice(0, -4), name));
+  for (let name = 0; inlined.size && name < frames.length; name++) {
+    const twin = inlined.get(frames[name].replace(/_\[j\]$/, ""));
+    if (twin !== undefined) functionOf[twin] = name;
+  }
+  return functionOf;
+}
+
 export class Tree {
+  /** @type {Int32Array | undefined} */
+  #functionOf;
+
   /**
    * @param {string[]} frames The texts of the names.
    * @param {Nodes} nodes
@@ -52,6 +71,11 @@ export class Tree {
   /** @param {number} node */
   frame(node) {
     return this.frames[this.names[node]];
+  }
+
+  // By name. A function is one of the names.
+  get functionOf() {
+    return (this.#functionOf ??= mergeInlined(this.frames));
   }
 
   /** @param {number} node */
@@ -110,21 +134,23 @@ export class Tree {
   }
 
   /**
-   * For each name, the weight below `top` of the stacks that end in it and of those that hold it.
+   * For each function, the weight below `top` of the stacks that end in it and of those that hold it.
    * @param {number} top
    */
   functions(top) {
-    const { names } = this;
+    const { names, functionOf } = this;
     const self = new Float64Array(this.frames.length);
     const total = new Float64Array(this.frames.length);
     const open = new Int32Array(this.frames.length);
     const enter = (/** @type {number} */ node) => {
       if (node === ROOT) return true;
-      self[names[this.isGap(node) ? this.parents[node] : node]] += this.own[node];
-      if (open[names[node]]++ === 0 && !this.isGap(node)) total[names[node]] += this.totals[node];
+      const name = functionOf[names[node]];
+      const isGap = this.isGap(node);
+      self[isGap ? functionOf[names[this.parents[node]]] : name] += this.own[node];
+      if (open[name]++ === 0 && !isGap) total[name] += this.totals[node];
       return true;
     };
-    this.walk(top, enter, (node) => void open[names[node]]--);
+    this.walk(top, enter, (node) => void open[functionOf[names[node]]]--);
     return { self, total };
   }
 }

@@ -53,6 +53,7 @@ export class Viewer {
     this.state = initialState(graph);
     this.scene = new Scene(graph, decodeTree(graph), { ...this.state, reverse: false });
     this.#colors = frameColors(this.scene);
+    this.#legend.append(...legendKeys(this.scene));
     this.#flame = new Flame(Math.round(graph.rowHeight * 1.125));
     this.#flame.passesTrunk = passesTrunk;
     this.#controls = new Controls(this, graph);
@@ -104,6 +105,13 @@ export class Viewer {
     }).observe(frames);
   }
 
+  /** @param {Scene} scene */
+  #setScene(scene) {
+    this.scene = scene;
+    this.#colors = frameColors(scene);
+    this.#legend.replaceChildren(...legendKeys(scene));
+  }
+
   // Takes it off the page for good.
   remove() {
     this.#life.abort();
@@ -135,8 +143,7 @@ export class Viewer {
     this.state = state;
     const wasReversed = this.scene.treeKey === "reverse";
     if (differs("callers", "heavy", "change", "widths") || state.reverse !== wasReversed) {
-      this.scene = new Scene(this.#graph, base, state, this.scene);
-      this.#colors = frameColors(this.scene);
+      this.#setScene(new Scene(this.#graph, base, state, this.scene));
     }
     if (tree !== this.scene.tree || differs("zoom")) this.#selected = this.#hovered = -1;
     this.zoom = this.scene.find(state.zoom);
@@ -151,7 +158,6 @@ export class Viewer {
     }
     this.#table.element.hidden = !state.functions;
     if (state.functions) this.#table.show(this.scene, this.zoom);
-    this.#legend.replaceChildren(...legendKeys(this.scene));
     this.#tooltip.hidden = true;
     this.#draw();
   }
@@ -168,8 +174,7 @@ export class Viewer {
     const { state } = this;
     const selected = this.#selected >= 0 ? this.scene.address(this.#selected) : undefined;
     this.#graph = graph;
-    this.scene = new Scene(graph, decodeTree(graph), state);
-    this.#colors = frameColors(this.scene);
+    this.#setScene(new Scene(graph, decodeTree(graph), state));
     this.#everywhere = undefined;
     if (state.search) this.#search = new Search(graph.names, state.search, state.ignorecase);
     this.#selected = selected === undefined ? -1 : this.scene.find(selected);
@@ -293,8 +298,9 @@ export class Viewer {
     this.#flame.element.classList.toggle("pointing", node >= 0);
     if (!event || node < 0) return;
     if (tip.hidden) {
-      this.#everywhere ??= this.scene.base.functions(ROOT).total;
-      const everywhere = this.#everywhere[this.scene.tree.names[node]];
+      const { base, tree } = this.scene;
+      this.#everywhere ??= base.functions(ROOT).total;
+      const everywhere = this.#everywhere[base.functionOf[tree.names[node]]];
       tip.replaceChildren(...tooltip(this.scene, node, this.zoom, everywhere));
       tip.hidden = false;
     }

@@ -7,8 +7,13 @@ import puppeteer from "puppeteer-core";
 export function launch() {
   return puppeteer.launch({
     executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
-    // The sandbox refuses root, and all pages are our own. No host name resolves.
-    args: ["--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    args: [
+      // The sandbox refuses root, and all pages are our own. No host name resolves.
+      "--no-sandbox",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      // Else each window spends its first seconds loading pages for an address bar that it lacks.
+      "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+    ],
     pipe: true,
     timeout: 120_000,
     defaultViewport: { width: 1400, height: 800 },

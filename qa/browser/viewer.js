@@ -121,6 +121,19 @@ scenario("the table of functions follows the zoom, and leads to callers", async 
   assert.equal(await tab.rows(), "read 100 | load 100 | main 100");
 });
 
+scenario("a method is one function, inlined or compiled; the kernel's is another", async (open) => {
+  const graph = render("a;get_[i] 4\nb;get_[j] 2\nb;get_[j];get_[i] 3\nc;get_[k] 1\n");
+  const tab = await open(`${graph}#functions=1`);
+  assert.equal(
+    await tab.text(".functions"),
+    "self total of all 90.00% 90.00% get callers 10.00% 10.00% get callers",
+  );
+  await tab.hover("get");
+  assert.match(await tab.text(".tooltip"), /inlined .* Everywhere 9 90.00%/);
+  await tab.press("c");
+  assert.equal(await tab.rows(), "get 100 | a 44, b 56");
+});
+
 scenario("the keyboard alone moves, zooms and gets help", async (open) => {
   const tab = await open(server);
   await tab.press("ArrowUp", "ArrowUp");

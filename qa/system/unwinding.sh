@@ -150,6 +150,8 @@ test_a_stripped_go_program_is_whole_across_its_system_stack() {
 test_every_address_agrees_with_eu_stack_on_a_stopped_process() {
     build_shapes
     for shape in libc signal vdso; do
+        # On arm64, eu-stack repeats the signal trampoline and then stops.
+        [[ $shape != signal || $(uname -m) == x86_64 ]] || continue
         spawn ./shapes "$shape" 60000
         wait_until grep -q shapes "/proc/$SPAWNED/comm"
         wait_until has_used_cpu "$SPAWNED"

@@ -122,16 +122,16 @@ scenario("the table of functions follows the zoom, and leads to callers", async 
 });
 
 scenario("a method is one function, inlined or compiled; the kernel's is another", async (open) => {
-  const graph = render("a;get_[i] 4\nb;get_[j] 2\nb;get_[j];get_[i] 3\nc;get_[k] 1\n");
+  const graph = render("a;get_[i] 2\nb;get_[j] 3\nb;get_[j];get_[i] 3\nc;get_[k] 2\n");
   const tab = await open(`${graph}#functions=1`);
   assert.equal(
     await tab.text(".functions"),
-    "self total of all 90.00% 90.00% get callers 10.00% 10.00% get callers",
+    "self total of all 80.00% 80.00% get callers 20.00% 20.00% get callers",
   );
   await tab.hover("get");
-  assert.match(await tab.text(".tooltip"), /inlined .* Everywhere 9 90.00%/);
+  assert.match(await tab.text(".tooltip"), /inlined .* Everywhere 8 80.00%/);
   await tab.press("c");
-  assert.equal(await tab.rows(), "get 100 | a 44, b 56");
+  assert.equal(await tab.rows(), "get 100 | a 25, b 75");
 });
 
 scenario("the keyboard alone moves, zooms and gets help", async (open) => {

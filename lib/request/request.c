@@ -26,9 +26,9 @@ struct key {
     const char *name;
     const struct value_type *type;
     size_t field;
-    const char *choices[4]; /* in the order of their enum */
+    const char *const *choices; /* in the order of their enum */
     size_t max_bytes;
-    const char *kinds[8]; /* that take it, unless all do */
+    const char *const *kinds; /* that take it, unless all do */
 };
 
 static void *field_of(const struct key *key, const struct request *request)
@@ -291,8 +291,9 @@ static const struct value_type pids_type = { parse_pids, format_pids },
                                scope_type = { parse_scope, format_scope },
                                text_type = { parse_text, format_text };
 
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define FIELD(name) .field = offsetof(struct request, name)
-#define FLAG(name) &flag_type, FIELD(name), .choices = { "no", "yes" }
+#define FLAG(name) &flag_type, FIELD(name), .choices = NAMES("no", "yes")
 
 static const struct key keys[KEY_COUNT] = {
     [KEY_PID] = { "pid", &pids_type, FIELD(pids) },
@@ -301,29 +302,26 @@ static const struct key keys[KEY_COUNT] = {
     [KEY_CGROUP] = { "cgroup", &text_type, FIELD(cgroup) },
     [KEY_UNIT] = { "unit", &text_type, FIELD(unit), .max_bytes = NAME_MAX },
     [KEY_CONTAINER] = { "container", &text_type, FIELD(container), .max_bytes = NAME_MAX },
-    [KEY_SCOPE] = { "scope", &scope_type, .choices = { "host" } },
+    [KEY_SCOPE] = { "scope", &scope_type, .choices = NAMES("host") },
     [KEY_FROM] = { "from", &text_type, FIELD(from), .max_bytes = 128 },
     [KEY_LAST] = { "last", &last_type, FIELD(last) },
     [KEY_KIND] = { "kind", &kind_type, FIELD(kind) },
-    [KEY_EVENT] = { "event", &text_type, FIELD(event), .max_bytes = 128, .kinds = { "event" } },
+    [KEY_EVENT] = { "event", &text_type, FIELD(event), .max_bytes = 128, .kinds = NAMES("event") },
     [KEY_FUNCTION] = { "function", &text_type, FIELD(function), .max_bytes = 1024,
-                       .kinds = { "latency" } },
-    [KEY_IO] = { "io",
-                 &choice_type,
-                 FIELD(io),
-                 { "both", "read", "write" },
-                 .kinds = { "vfs", "vfs-latency" } },
+                       .kinds = NAMES("latency") },
+    [KEY_IO] = { "io", &choice_type, FIELD(io), NAMES("both", "read", "write"),
+                 .kinds = NAMES("vfs", "vfs-latency") },
     [KEY_PERIOD] = { "period", &period_type, FIELD(period),
-                     .kinds = { "csw", "pagefault", "event", "vfs", "vfs-latency", "latency" } },
-    [KEY_MINWAIT] = { "minwait", &length_type, FIELD(min_wait_ns), .kinds = { "offcpu" } },
+                     .kinds = NAMES("csw", "pagefault", "event", "vfs", "vfs-latency", "latency") },
+    [KEY_MINWAIT] = { "minwait", &length_type, FIELD(min_wait_ns), .kinds = NAMES("offcpu") },
     [KEY_SECONDS] = { "seconds", &seconds_type, FIELD(seconds) },
     [KEY_HZ] = { "hz", &hz_type, FIELD(hz) },
-    [KEY_STACKS] = { "stacks", &choice_type, FIELD(stacks), { "both", "user", "kernel" } },
-    [KEY_FRAMES] = { "frames", &choice_type, FIELD(frames), { "mixed", "native", "script" } },
+    [KEY_STACKS] = { "stacks", &choice_type, FIELD(stacks), NAMES("both", "user", "kernel") },
+    [KEY_FRAMES] = { "frames", &choice_type, FIELD(frames), NAMES("mixed", "native", "script") },
     [KEY_THREADS] = { "threads", FLAG(threads) },
     [KEY_INLINES] = { "inlines", FLAG(inlines) },
     [KEY_LINES] = { "lines", FLAG(lines) },
-    [KEY_ATTACH] = { "attach", &choice_type, FIELD(attach), { "auto", "task", "cpu", "host" } },
+    [KEY_ATTACH] = { "attach", &choice_type, FIELD(attach), NAMES("auto", "task", "cpu", "host") },
     [KEY_DRYRUN] = { "dryrun", FLAG(dry_run) },
     [KEY_NAME] = { "name", &text_type, FIELD(name), .max_bytes = 128 },
     [KEY_TITLE] = { "title", &text_type, FIELD(title), .max_bytes = 512 },

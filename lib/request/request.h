@@ -139,7 +139,7 @@ void request_format(const struct request *request, bool with_defaults, struct bu
 
 const char *request_key_name(enum request_key key);
 
-/* The names of the kinds that take the key, ending with NULL. There are none if all do. */
+/* The names of the kinds that take the key, ending with NULL. NULL if all do. */
 const char *const *request_key_kinds(enum request_key key);
 
 /* Whether text from request_format() has from=. */

@@ -31,7 +31,7 @@ static struct error *check_snapshot(const struct request *request)
 static struct error *check_key_suits_kind(enum request_key key, const struct profile_kind *kind)
 {
     AUTO(buffer_release) struct buffer kinds = { 0 };
-    for (const char *const *name = request_key_kinds(key); *name; name++) {
+    for (const char *const *name = request_key_kinds(key); name && *name; name++) {
         if (text_equal(*name, kind->name))
             return NULL;
         buffer_printf(&kinds, "%s%s", !kinds.size ? "" : name[1] ? ", " : " or ", *name);

@@ -47,6 +47,7 @@ TEST(values_out_of_range_are_refused)
     for (size_t i = 0; i < COUNT_OF(requests); i++)
         EXPECT_ERROR(try_request(requests[i]), ERROR_USAGE, "out of range");
     EXPECT_ERROR(try_request("pid=1 stacks=all"), ERROR_USAGE, "give both, user or kernel");
+    EXPECT_ERROR(try_request("pid=1 attach=all"), ERROR_USAGE, "give auto, task, cpu or host");
 }
 
 TEST(malformed_text_is_refused)

@@ -282,6 +282,24 @@ static void advance(struct drainer *drainer, uint64_t time_ns)
         drainer->kind->advance(drainer->kind_state, MIN(time_ns, drainer->end_ns));
 }
 
+/* Most records of a job that holds threads are such. */
+static bool is_needless_switch(const struct drainer *drainer, const struct ring_record *record)
+{
+    return (record->header.type == PERF_RECORD_SWITCH ||
+            record->header.type == PERF_RECORD_SWITCH_CPU_WIDE) &&
+           !drainer->undecided.count && !drainer->kind->record;
+}
+
+static void handle_record(struct drainer *drainer, const struct reading *reading)
+{
+    ring_prefetch_after(&drainer->events->rings[reading->ring], &reading->next, reading->head);
+    advance(drainer, reading->next.by.time_ns);
+    if (reading->next.header.type == PERF_RECORD_SAMPLE)
+        handle_sample(drainer, reading);
+    else
+        handle_other(drainer, reading);
+}
+
 void drainer_drain(struct drainer *drainer)
 {
     /* Whatever led to a record from before now was written before now, on any CPU. */
@@ -295,12 +313,8 @@ void drainer_drain(struct drainer *drainer)
             break;
         }
         struct ring *ring = &drainer->events->rings[heap->ring];
-        ring_prefetch_after(ring, &heap->next, heap->head);
-        advance(drainer, heap->next.by.time_ns);
-        if (heap->next.header.type == PERF_RECORD_SAMPLE)
-            handle_sample(drainer, heap);
-        else
-            handle_other(drainer, heap);
+        if (!is_needless_switch(drainer, &heap->next))
+            handle_record(drainer, heap);
 
         uint64_t position = heap->next.position + heap->next.header.size;
         ring_release(ring, position);

@@ -180,10 +180,9 @@ static void examine_ring(struct holder *holder, uint64_t waiting_since_ns)
              seen = holder->examined;
     struct sighting latest[MAX_AT_ONCE], next;
     size_t count = 0;
-    for (uint64_t at = MAX(seen, tail); ring_peek(holder->ring, at, head, &next.record);
-         at += next.record.header.size)
-        if (next.record.header.type == PERF_RECORD_SAMPLE &&
-            events_try_facts(holder->all->events, next.record.by.event_id, &next.event) &&
+    for (uint64_t at = MAX(seen, tail); ring_peek_sample(holder->ring, at, head, &next.record);
+         at = next.record.position + next.record.header.size)
+        if (events_try_facts(holder->all->events, next.record.by.event_id, &next.event) &&
             next.event.sample_type & PERF_SAMPLE_STACK_USER)
             latest[count++ % MAX_AT_ONCE] = next;
 

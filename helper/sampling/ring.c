@@ -15,19 +15,46 @@ void ring_copy(const struct ring *ring, uint64_t position, void *out, size_t siz
     memcpy((uint8_t *)out + first, ring->data, size - first);
 }
 
-bool ring_peek(const struct ring *ring, uint64_t position, uint64_t head, struct ring_record *out)
+/* With a constant size, this is a few moves. */
+static inline void copy_fields(const struct ring *ring, uint64_t position, void *out, size_t size)
+{
+    size_t offset = position & (ring->size - 1);
+    if (offset + size <= ring->size)
+        memcpy(out, ring->data + offset, size);
+    else
+        ring_copy(ring, position, out, size);
+}
+
+static inline bool peek_header(const struct ring *ring, uint64_t position, uint64_t head,
+                               struct ring_record *out)
 {
     if (position >= head)
         return false;
     out->position = position;
-    ring_copy(ring, position, &out->header, sizeof(out->header));
-    size_t size = out->header.size;
-    if (size < sizeof(out->header) + sizeof(out->by) || size > head - position)
+    copy_fields(ring, position, &out->header, sizeof(out->header));
+    return out->header.size >= sizeof(out->header) + sizeof(out->by) &&
+           out->header.size <= head - position;
+}
+
+bool ring_peek(const struct ring *ring, uint64_t position, uint64_t head, struct ring_record *out)
+{
+    if (!peek_header(ring, position, head, out))
         return false;
-    size_t at =
-        out->header.type == PERF_RECORD_SAMPLE ? sizeof(out->header) : size - sizeof(out->by);
-    ring_copy(ring, position + at, &out->by, sizeof(out->by));
+    size_t at = out->header.type == PERF_RECORD_SAMPLE ? sizeof(out->header)
+                                                       : out->header.size - sizeof(out->by);
+    copy_fields(ring, position + at, &out->by, sizeof(out->by));
     return true;
+}
+
+bool ring_peek_sample(const struct ring *ring, uint64_t position, uint64_t head,
+                      struct ring_record *out)
+{
+    for (; peek_header(ring, position, head, out); position += out->header.size) {
+        if (out->header.type == PERF_RECORD_SAMPLE)
+            return ring_peek(ring, position, head, out);
+        __builtin_prefetch(ring->data + ((position + PREFETCHED_BYTES) & (ring->size - 1)));
+    }
+    return false;
 }
 
 void ring_prefetch_after(const struct ring *ring, const struct ring_record *record, uint64_t head)

@@ -56,6 +56,10 @@ void ring_copy(const struct ring *ring, uint64_t position, void *out, size_t siz
 /* False if no whole record lies between `position` and `head`. */
 bool ring_peek(const struct ring *ring, uint64_t position, uint64_t head, struct ring_record *out);
 
+/* Likewise for the first sample from `position` on. */
+bool ring_peek_sample(const struct ring *ring, uint64_t position, uint64_t head,
+                      struct ring_record *out);
+
 /* Starts to load the record after this one, on the guess that it is much alike. Samples lie pages
  * apart and another CPU wrote them, so reading one mostly waits for memory. */
 void ring_prefetch_after(const struct ring *ring, const struct ring_record *record, uint64_t head);

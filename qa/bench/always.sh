@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # A continuous request at its defaults over a busy mixed workload, with a real pmcd and pmlogger.
-# SOAK_MINUTES (20) is how long it is measured, after SOAK_WARMUP (60) seconds.
+# SOAK_MINUTES (20) is how long it is measured, after SOAK_WARMUP (60) seconds. SOAK_KEYS are added
+# to the request.
 need_root "to make a cgroup"
 [[ -n ${FLAMEGRAPH_STORE:-} ]] || exec "$ROOT/qa/sandbox" "$ROOT/qa/bench/run" --one "${BASH_SOURCE[0]}"
 # shellcheck source=qa/support/collector.sh
@@ -46,7 +47,7 @@ memory_mb_of() {
 
 own_cgroup
 start_workload
-printf '[continuous]\nrequest = name=mixed cgroup=%s\n' "$CGROUP" >>"$FLAMEGRAPH_CONF"
+printf '[continuous]\nrequest = name=mixed cgroup=%s %s\n' "$CGROUP" "${SOAK_KEYS:-}" >>"$FLAMEGRAPH_CONF"
 restart_agent TERM 2>/dev/null
 start_shipped_logger log
 wait_until job_is "$(job_ids)" samples '[1-9].*'

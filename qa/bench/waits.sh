@@ -74,7 +74,7 @@ spawn ./waits rally 3600000
 RALLY=$SPAWNED
 sleep 0.3
 figure "rally: switches, alone" "$(switch_rate)" "a second"
-slowdown kind=offcpu 5 $((3 * ROUNDS)) pmflamegraph record --local kind=offcpu "pid=$RALLY" -o out.folded
+slowdown kind=offcpu 5 $((8 * ROUNDS)) pmflamegraph record --local kind=offcpu "pid=$RALLY" -o out.folded
 slowdown kind=wall "" "$ROUNDS" pmflamegraph record --local kind=wall "pid=$RALLY" -o out.folded
 for period in 1 100; do
     slowdown "perf record, a stack at one switch in $period" "" "$ROUNDS" perf record --quiet \

@@ -104,3 +104,22 @@ TEST(a_sample_is_read_wherever_it_wraps_around_its_ring)
                memcmp(sample_stack(sample), &record[10 + REGISTER_COUNT], 8) == 0);
     }
 }
+
+TEST(other_records_are_passed_over_to_find_a_sample)
+{
+    uint64_t size = 32ULL << 48;
+    uint64_t records[3][4] = { { PERF_RECORD_SWITCH | size, 0, 10 },
+                               { PERF_RECORD_SAMPLE | size, 0, 11 },
+                               { PERF_RECORD_SWITCH | size, 0, 12 } };
+    uint64_t data[16];
+    struct ring ring = { .data = (void *)data, .size = sizeof(data) };
+    for (uint64_t start = 0; start < sizeof(data); start += 8) {
+        for (size_t i = 0; i < sizeof(records) / 8; i++)
+            data[(start / 8 + i) % COUNT_OF(data)] = records[i / 4][i % 4];
+        struct ring_record found;
+        EXPECT(ring_peek_sample(&ring, start, start + 96, &found));
+        EXPECT(found.position == start + 32 && found.by.time_ns == 11);
+        EXPECT(!ring_peek_sample(&ring, start, start + 56, &found));
+        EXPECT(!ring_peek_sample(&ring, start + 64, start + 96, &found));
+    }
+}

@@ -23,6 +23,8 @@ struct error *board_new(size_t cpu_count, struct board **out)
 size_t board_missing_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes)
 {
     uint64_t top = board->stack_tops[(uint32_t)tid % BOARD_STACK_TOPS];
+    if (top == BOARD_SHALLOW)
+        return 0;
     uint64_t wished = board->deep_bytes, wanted = MIN(wished, SAMPLE_MAX_DEEP_BYTES);
     if (top > sp)
         wanted = MIN(wanted, top - sp);

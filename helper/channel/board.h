@@ -25,6 +25,7 @@ struct mailbox {
 enum {
     BOARD_STACK_TOPS = 8192,
     BOARD_FIRST_DEEP_BYTES = 2 << 20,
+    BOARD_SHALLOW = 1, /* for a top: the kernel's copy is enough, wherever the stack is */
 };
 
 struct board {

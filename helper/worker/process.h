@@ -12,6 +12,7 @@ struct process {
     name_id cgroup;
     char container[sizeof(((struct feed_process *)NULL)->container)];
     struct mappings mappings;
+    bool has_deep_stacks; /* one was longer than its copy */
 
     struct jit_names *jit; /* NULL until generated code is met */
     bool has_perf_map;

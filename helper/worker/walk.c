@@ -114,6 +114,7 @@ void walk_run(struct walk *walk)
                                   .size = sample->flags & SAMPLE_32_BIT ? 0 : sample->stack_bytes };
     walk->depth = walk->frames.count = 0;
     walk->miss = SCRIPT_NOT_MISSED;
+    walk->stacks_in_heap = false;
 
     ARRAY_EACH (each, &walk->process->attachments) {
         remote_forget((*each)->target.memory, (*each)->memory_fd);

@@ -48,6 +48,7 @@ struct walk {
 
     ARRAY(struct walked_frame) frames; /* innermost first */
     bool covers_native;
+    bool stacks_in_heap; /* a runtime says so if its threads go from one stack to another */
     enum script_miss miss;
     bool whole;
 };

@@ -7,6 +7,7 @@
 #include "profile/latency.h"
 #include "symbols/elf_file.h"
 #include "worker/attachments.h"
+#include "worker/extent.h"
 #include "worker/notes.h"
 #include "worker/probing.h"
 #include "worker/tally.h"
@@ -15,7 +16,6 @@
 #include <sys/param.h>
 
 enum {
-    LEAST_DEEP_BYTES = 256 << 10,
     /* Beyond this many, processes are examined when they are first sampled. */
     PREPARED_PROCESSES = 64,
 };
@@ -107,29 +107,6 @@ static void start(struct worker *worker, const struct feed_start *news)
     output_flush();
 }
 
-/* Tells the holders how much of this thread's stack is needed, and starts them if it is more than
- * the kernel copies. */
-static void learn_stack_extent(struct worker *worker, const struct walk *walk)
-{
-    struct board *board = worker->setup->board;
-    const struct sample *sample = walk->sample;
-    _Atomic uint64_t *top = &board->stack_tops[(uint32_t)sample->tid % BOARD_STACK_TOPS];
-    uint64_t sp = sample->user.value[REGISTER_SP], wanted = walk->stack.missed - sp;
-    if (walk->whole) {
-        atomic_store_explicit(top, walk->registers.value[REGISTER_SP] + 64, memory_order_relaxed);
-        return;
-    }
-    if (!walk->stack.missed || wanted >= SAMPLE_MAX_DEEP_BYTES || sample->flags & SAMPLE_32_BIT)
-        return;
-    if (walk->stack.missed >= *top)
-        *top = 0;
-    uint32_t before = board->deep_bytes;
-    if (wanted + sizeof(uint64_t) > before)
-        board->deep_bytes = MIN(MAX(8 * wanted, LEAST_DEEP_BYTES), SAMPLE_MAX_DEEP_BYTES);
-    if (!before)
-        call_make(worker->setup->calls, CALL_HOLD, 0, 0, NULL);
-}
-
 static void add_sample(struct worker *worker, const struct sample *sample)
 {
     struct walk *walk = &worker->walk;
@@ -152,8 +129,9 @@ static void add_sample(struct worker *worker, const struct sample *sample)
     if (sample->weight)
         tally_advance(&worker->tally, sample->time_ns);
     compose_stack(&worker->naming, walk, &worker->stack);
-    if (has_user_frames && (walk->whole || worker->stack.truncated))
-        learn_stack_extent(worker, walk);
+    if (has_user_frames && (walk->whole || worker->stack.truncated) &&
+        extent_learn(worker->setup->board, walk))
+        call_make(worker->setup->calls, CALL_HOLD, 0, 0, NULL);
     if (sample->kept)
         kept_add(&worker->kept, sample->kept, &worker->stack);
     if (sample->weight)

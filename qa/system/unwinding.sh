@@ -147,6 +147,15 @@ test_a_stripped_go_program_is_whole_across_its_system_stack() {
     expect_whole 95
 }
 
+test_a_deep_goroutine_is_whole() {
+    need_root "for real-time holders"
+    build_go deep deep.go
+    spawn ./deep
+    wait_until has_used_cpu "$SPAWNED"
+    record pid="$SPAWNED" seconds=2
+    expect_between "$(folded_count out.folded '^deep;runtime.goexit;runtime.main;main.main;main.descend;.*;main.spin')" 20 1e9
+}
+
 test_every_address_agrees_with_eu_stack_on_a_stopped_process() {
     build_shapes
     for shape in libc signal vdso; do

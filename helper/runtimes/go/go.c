@@ -163,8 +163,8 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
 
 static void begin(void *state, struct walk *walk, struct cursor captured)
 {
-    (void)walk;
     struct go *go = state;
+    walk->stacks_in_heap = true;
     cursor_copy(&captured, &go->goroutine, sizeof(go->goroutine));
     size_t size = cursor_left(&captured);
     go->goroutine_stack = (struct stack){ .start = go->goroutine.start,
@@ -241,6 +241,8 @@ static enum step return_by_frame_pointer(const struct go *go, struct walk *walk)
         return STEP_STUCK;
     if (fp - go->goroutine_stack.start < go->goroutine_stack.size)
         walk->stack = go->goroutine_stack;
+    else if (fp - walk->stack.start >= walk->stack.size)
+        return STEP_STUCK; /* not captured; a miss would be taken for a sign of a deep stack */
     registers_set(&walk->registers, REGISTER_SP, HAS_LINK_REGISTER ? fp + 8 : fp);
     if (!HAS_LINK_REGISTER)
         return rule_apply(&(struct unwind_rule){ .kind = RULE_FRAME_POINTER }, &walk->registers,

@@ -44,7 +44,7 @@ need_flamegraph_scripts() {
 }
 
 # measure_on_one_core RUNS OUTPUT COMMAND...: sets $MS and $MB to the medians of its elapsed time
-# and peak memory, and $MS_SPREAD.
+# and peak memory.
 measure_on_one_core() {
     local runs=$1 output=$2 times=() sizes=() began cpu
     cpu=$(taskset -cp $$ | grep -o '[0-9]*$')
@@ -56,6 +56,6 @@ measure_on_one_core() {
         times+=("$(calculate "($EPOCHREALTIME - $began) * 1000" 1)")
         sizes+=("$(calculate "$(<peak) / 1024" 1)")
     done
-    MS=$(median "${times[@]}") MB=$(median "${sizes[@]}") MS_SPREAD=$(spread "${times[@]}")
-    export MS MB MS_SPREAD
+    MS=$(median "${times[@]}") MB=$(median "${sizes[@]}")
+    export MS MB
 }

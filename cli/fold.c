@@ -23,6 +23,7 @@ static struct error *fold(int argc, char **argv)
     if (path)
         TRY(output_format_of_path(path, &format));
 
+    memory_expect_large_tables();
     AUTO(input_release) struct input input = { 0 };
     TRY(input_read_aloud(argv + optind, argc - optind, &options, &input));
     return path ? output_save(format, input.profile, NULL, path)

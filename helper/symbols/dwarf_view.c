@@ -15,7 +15,6 @@
 
 enum {
     MAX_RATIO = 1032, /* the most that deflate can achieve */
-    HUGE_PAGE_BYTES = 2 << 20,
     FOR_UNWINDING = 1 << DWARF_FOR_UNWINDING,
     FOR_LINES = 1 << DWARF_FOR_LINES,
     FOR_NAMES = 1 << DWARF_FOR_INLINES | FOR_LINES,

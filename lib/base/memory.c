@@ -1,11 +1,17 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum {
+    HUGE_HEAP_BYTES = 16 << 20
+};
 
 void out_of_memory(void)
 {
@@ -65,4 +71,16 @@ void string_replace(char **slot, const char *text)
     char *copy = text ? xstrdup(text) : NULL;
     free(*slot);
     *slot = copy;
+}
+
+void memory_expect_large_tables(void)
+{
+    /* So that the room comes from the heap, and stays in it when it is freed. */
+    mallopt(M_MMAP_THRESHOLD, 2 * HUGE_HEAP_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP_BYTES);
+    void *room;
+    if (posix_memalign(&room, HUGE_PAGE_BYTES, HUGE_HEAP_BYTES) != 0)
+        return;
+    madvise(room, HUGE_HEAP_BYTES, MADV_HUGEPAGE);
+    free(room);
 }

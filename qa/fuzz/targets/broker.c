@@ -268,7 +268,7 @@ static bool read_proc(struct cursor input)
 static void seed_proc(char **unused)
 {
     static const char files[] =
-        "5 (a) (b) S 1 5 5 0 -1 4194304 1 2 3 4 5 6 7 8 20 0 2 0 999 0\n\0"
+        "5 (a) (b) S 1 5 5 0 -1 4194304 1 2 3 4 5 6 7 8 20 0 2 0 999 1 2 3 4 5 4096 0\n\0"
         "Name:\ta\nTgid:\t5\nUid:\t1\t2\t3\t4\nGid:\t1\t2\t3\t4\nNSpid:\t5\t1\n\0"
         "1000-2000 r-xp 00001000 08:01 77   /lib/a b.so (deleted)\n3000-4000 rwxp 0 00:00 0 \n\0"
         "2:perf_event:/a\n1:name=systemd:/b\n0::/system.slice/docker-"

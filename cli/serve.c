@@ -8,7 +8,8 @@
 
 enum {
     OPTION_WEB_TOKEN_FILE = 256,
-    DEFAULT_PORT = 44380,
+    /* Below 32768: from there up, any outgoing connection may have taken a port. */
+    DEFAULT_PORT = 24380,
 };
 
 struct order {
@@ -87,7 +88,7 @@ const struct command serve_command = {
             "\n"
             "  -h, --host HOST      a host's pmcd; may be repeated (default: the local one)\n"
             "  --token-file FILE    present the token in this file to the agents\n" PCP_ARCHIVE_HELP
-            "  -p, --port PORT      listen on this port, or on any free one for 0 (44380)\n"
+            "  -p, --port PORT      listen on this port, or on any free one for 0 (24380)\n"
             "  --web-token-file FILE\n"
             "                       ask browsers for the token in this file, and print none\n",
     .run = run,

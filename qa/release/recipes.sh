@@ -84,7 +84,7 @@ spike() {
     wait_until eval '(spike_is_archived) 2>/dev/null || ! sleep 2'
     spawn bash -c "$(documented docs/recipes.md "Last night's spike" 3)" >address
     wait_until test -s address
-    curl -sSf -H "Authorization: Bearer $(sed -n 's/.*token=//p' address)" 127.0.0.1:44380/api/v1/timeline | jq -e .cpu >/dev/null
+    curl -sSf -H "Authorization: Bearer $(sed -n 's/.*token=//p' address)" 127.0.0.1:24380/api/v1/timeline | jq -e .cpu >/dev/null
 }
 
 follow_the_manual() {

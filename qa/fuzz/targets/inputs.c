@@ -2,6 +2,7 @@
 #include "fuzz/harness/fuzz.h"
 
 #include "formats/input.h"
+#include "lines/source.h"
 #include "support/profiles.h"
 
 /* perf and addr2line would be run on what the input names. */
@@ -34,7 +35,9 @@ static void check_folded_lines(const struct profile *profile)
     AUTO(buffer_release) struct buffer folded = { 0 };
     SUCCEEDS(profile_written(&output_folded, profile, NULL, &folded));
     double total = 0;
-    for (char *rest = buffer_text(&folded), *line; (line = strsep(&rest, "\n")) && rest;) {
+    char *text = buffer_text(&folded);
+    text += *text == '\n' && source_would_decode(text + 1, folded.size - 1);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n")) && rest;) {
         HOLDS(strrchr(line, ' '));
         total += strtod(strrchr(line, ' '), NULL);
     }

@@ -285,9 +285,7 @@ static void advance(struct drainer *drainer, uint64_t time_ns)
 /* Most records of a job that holds threads are such. */
 static bool is_needless_switch(const struct drainer *drainer, const struct ring_record *record)
 {
-    return (record->header.type == PERF_RECORD_SWITCH ||
-            record->header.type == PERF_RECORD_SWITCH_CPU_WIDE) &&
-           !drainer->undecided.count && !drainer->kind->record;
+    return ring_is_switch(record) && !drainer->undecided.count && !drainer->kind->record;
 }
 
 static void handle_record(struct drainer *drainer, const struct reading *reading)

@@ -142,11 +142,9 @@ static void take_record(void *state, const struct ring_record *record, struct cu
                         size_t ring)
 {
     struct offcpu *offcpu = state;
-    uint32_t type = record->header.type;
-    if ((type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) &&
-        record->header.misc & PERF_RECORD_MISC_SWITCH_OUT)
+    if (ring_is_switch(record) && record->header.misc & PERF_RECORD_MISC_SWITCH_OUT)
         allowance_spend(&offcpu->allowance, record->by.time_ns, allowed_rate(offcpu));
-    offcpu->allowance.overdrawn |= type == PERF_RECORD_LOST;
+    offcpu->allowance.overdrawn |= record->header.type == PERF_RECORD_LOST;
     if (offcpu->following)
         following_record(offcpu->following, record, body);
     else

@@ -8,30 +8,13 @@ enum {
     PREFETCHED_BYTES = 1536
 };
 
-void ring_copy(const struct ring *ring, uint64_t position, void *out, size_t size)
-{
-    size_t offset = position & (ring->size - 1), first = MIN(size, ring->size - offset);
-    memcpy(out, ring->data + offset, first);
-    memcpy((uint8_t *)out + first, ring->data, size - first);
-}
-
-/* With a constant size, this is a few moves. */
-static inline void copy_fields(const struct ring *ring, uint64_t position, void *out, size_t size)
-{
-    size_t offset = position & (ring->size - 1);
-    if (offset + size <= ring->size)
-        memcpy(out, ring->data + offset, size);
-    else
-        ring_copy(ring, position, out, size);
-}
-
 static inline bool peek_header(const struct ring *ring, uint64_t position, uint64_t head,
                                struct ring_record *out)
 {
     if (position >= head)
         return false;
     out->position = position;
-    copy_fields(ring, position, &out->header, sizeof(out->header));
+    ring_copy(ring, position, &out->header, sizeof(out->header));
     return out->header.size >= sizeof(out->header) + sizeof(out->by) &&
            out->header.size <= head - position;
 }
@@ -42,7 +25,7 @@ bool ring_peek(const struct ring *ring, uint64_t position, uint64_t head, struct
         return false;
     size_t at = out->header.type == PERF_RECORD_SAMPLE ? sizeof(out->header)
                                                        : out->header.size - sizeof(out->by);
-    copy_fields(ring, position + at, &out->by, sizeof(out->by));
+    ring_copy(ring, position + at, &out->by, sizeof(out->by));
     return true;
 }
 

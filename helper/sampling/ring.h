@@ -6,6 +6,7 @@
 #include "sampling/cpus.h"
 
 #include <linux/perf_event.h>
+#include <string.h>
 
 /* Positions count bytes for ever, as the kernel's do. */
 struct ring {
@@ -34,6 +35,12 @@ struct ring_record {
     } by;
 };
 
+static inline bool ring_is_switch(const struct ring_record *record)
+{
+    return record->header.type == PERF_RECORD_SWITCH ||
+           record->header.type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
 static inline uint64_t ring_head(const struct ring *ring)
 {
     return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
@@ -50,8 +57,18 @@ static inline void ring_release(struct ring *ring, uint64_t position)
     __atomic_store_n(&ring->control->data_tail, position, __ATOMIC_RELEASE);
 }
 
-/* Copies across the ring's end if need be. `size` is at most the ring's. */
-void ring_copy(const struct ring *ring, uint64_t position, void *out, size_t size);
+/* Copies across the ring's end if need be. `size` is at most the ring's. With a constant size, this
+ * is a few moves. */
+static inline void ring_copy(const struct ring *ring, uint64_t position, void *out, size_t size)
+{
+    size_t offset = position & (ring->size - 1), room = ring->size - offset;
+    if (size <= room) {
+        memcpy(out, ring->data + offset, size);
+    } else {
+        memcpy(out, ring->data + offset, room);
+        memcpy((uint8_t *)out + room, ring->data, size - room);
+    }
+}
 
 /* False if no whole record lies between `position` and `head`. */
 bool ring_peek(const struct ring *ring, uint64_t position, uint64_t head, struct ring_record *out);

@@ -293,7 +293,7 @@ void following_record(struct following *all, const struct ring_record *record, s
     uint32_t type = record->header.type;
     uint64_t time_ns = record->by.time_ns;
     bool execs = type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC;
-    bool switches = type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+    bool switches = ring_is_switch(record);
     if (type == PERF_RECORD_FORK)
         follow_fork(all, body, time_ns);
     /* Whichever thread execs takes the first one's tid. */

@@ -291,9 +291,8 @@ static bool is_spoilt(const struct polling *all, const struct watched *thread, u
 
 void polling_record(struct polling *all, const struct ring_record *record, size_t ring)
 {
-    uint32_t type = record->header.type;
     uint64_t time_ns = record->by.time_ns;
-    if (type != PERF_RECORD_SWITCH && type != PERF_RECORD_SWITCH_CPU_WIDE)
+    if (!ring_is_switch(record))
         return;
     struct watched *thread = watch(all, record->by.pid, record->by.tid, time_ns);
     if (!thread)

@@ -1,5 +1,5 @@
 /* pmflamegraph: finds the subcommand, and turns its error into a message and an exit status. */
-#include "command.h"
+#include "common/command.h"
 
 #include "base/memory.h"
 #include "base/text.h"

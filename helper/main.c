@@ -1,7 +1,7 @@
 /* flamegraph-helper: the part of pmdaflamegraph that touches targets. It is started by the agent
  * and by pmflamegraph, not by hand. */
 #include "base/text.h"
-#include "broker/broker.h"
+#include "sampler/sampler.h"
 #include "inspect/inspection.h"
 
 enum {

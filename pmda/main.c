@@ -1,8 +1,8 @@
 /* pmdaflamegraph: the agent. One loop serves pmcd and all jobs, and never waits for any of them. */
 #include "base/clock.h"
-#include "callbacks.h"
-#include "child.h"
-#include "demotion.h"
+#include "pcp/callbacks.h"
+#include "loop/child.h"
+#include "access/agent_user.h"
 #include "store/publication.h"
 
 #include <sys/signalfd.h>

@@ -1,6 +1,6 @@
 /* flamegraph-publisher: does the agent's slow work on the store. See store/publication.h. */
 #include "base/text.h"
-#include "drawing.h"
+#include "renderer.h"
 #include "store/publication.h"
 
 #include <signal.h>

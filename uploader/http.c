@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "s3/errand.h"
+#include "s3/upload_attempt.h"
 
 #include <curl/curl.h>
 #include <inttypes.h>

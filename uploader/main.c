@@ -1,7 +1,7 @@
 /* flamegraph-uploader: one attempt to put a job's files in a bucket. See s3/errand.h. */
 #include "base/file.h"
 #include "objects.h"
-#include "process/privilege.h"
+#include "os/privilege.h"
 #include "role.h"
 
 #include <fcntl.h>

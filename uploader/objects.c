@@ -1,6 +1,6 @@
 #include "objects.h"
 
-#include "refusal.h"
+#include "s3_error.h"
 #include "s3/signature.h"
 
 #include <nettle/base64.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "http.h"
-#include "s3/errand.h"
+#include "s3/upload_attempt.h"
 #include "store/store.h"
 
 struct objects {

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/spell.h"
 #include "base/text.h"
-#include "s3/errand.h"
+#include "s3/upload_attempt.h"
 
 #define ROLES_PATH "meta-data/iam/security-credentials/"
 

@@ -1,9 +1,9 @@
 #include "archive/archive.h"
 
-#include "archive/excerpt.h"
+#include "archive/unpacked_part.h"
 #include "archive/volume.h"
-#include "command.h"
-#include "pmapi/pcp.h"
+#include "common/command.h"
+#include "pcp/pcp_options.h"
 
 #include "base/clock.h"
 #include "base/file.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "archive/index.h"
-#include "pmapi/event.h"
+#include "pcp/event.h"
 
 struct archive {
     char *name, *host;

@@ -6,7 +6,7 @@
 
 #include "archive/archive.h"
 #include "history/window.h"
-#include "pmapi/pcp.h"
+#include "pcp/pcp_options.h"
 
 struct archives {
     ARRAY(struct archive) all; /* oldest first; never empty once open */

@@ -2,8 +2,8 @@
 
 #include "config/config.h"
 #include "metrics/metrics.h"
-#include "pmapi/agent.h"
-#include "process/query.h"
+#include "live/agent.h"
+#include "os/query.h"
 
 #include <errno.h>
 #include <sys/stat.h>

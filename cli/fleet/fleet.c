@@ -1,12 +1,12 @@
 #include "fleet/fleet.h"
 
 #include "fleet/reply.h"
-#include "progress.h"
-#include "signals.h"
+#include "common/progress.h"
+#include "common/signals.h"
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "process/ending.h"
+#include "os/ending.h"
 
 #include <poll.h>
 #include <sys/mman.h>

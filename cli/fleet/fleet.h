@@ -7,7 +7,7 @@
 #include "history/catalog.h"
 
 #include "base/error.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 enum {
     FLEET_DEFAULT_PATIENCE_SECONDS = 3

@@ -1,7 +1,7 @@
 #include "fleet/hosts.h"
 
-#include "remote.h"
-#include "token_file.h"
+#include "live/agent_jobs.h"
+#include "common/token_file.h"
 
 #include "base/file.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fleet/fleet.h"
-#include "pmapi/agent.h"
+#include "live/agent.h"
 
 enum {
     HOSTS_MAX = 4096,

@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
-#include "formats/output.h"
+#include "export/output.h"
 
 #include <fcntl.h>
 

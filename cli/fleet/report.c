@@ -1,11 +1,11 @@
 #include "fleet/report.h"
 
-#include "command.h"
-#include "remote.h"
+#include "common/command.h"
+#include "live/agent_jobs.h"
 
 #include "base/text.h"
-#include "profile/frame.h"
-#include "profile/merge.h"
+#include "model/frame.h"
+#include "analysis/merge.h"
 
 #include <sys/param.h>
 

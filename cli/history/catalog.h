@@ -2,12 +2,12 @@
 #pragma once
 
 #include "history/sequences.h"
-#include "history/stretches.h"
-#include "pmapi/event.h"
+#include "history/seen_blocks.h"
+#include "pcp/event.h"
 
 #include "base/map.h"
 #include "base/names.h"
-#include "profile/quality.h"
+#include "model/quality.h"
 
 /* The state of a job whose end is not among the records. */
 #define JOB_UNFINISHED "unfinished"

@@ -1,6 +1,6 @@
 #include "history/latency_cut.h"
 
-#include "profile/latency.h"
+#include "model/latency.h"
 
 static void set_state(struct latency_state *state, uint64_t time_ns, const char *text)
 {

@@ -1,13 +1,13 @@
 #include "history/playback.h"
 
 #include "history/latency_cut.h"
-#include "pmapi/pcp.h"
+#include "pcp/pcp_options.h"
 
-#include "assembly/assembly.h"
+#include "blocks/assembly.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "metrics/records.h"
-#include "profile/frame.h"
+#include "model/frame.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

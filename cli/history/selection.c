@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "metrics/records.h"
-#include "process/procfs.h"
+#include "os/procfs.h"
 
 static const uint64_t process_keys = 1 << KEY_PID | 1 << KEY_TID | 1 << KEY_COMM | 1 << KEY_CGROUP;
 

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "collector/message.h"
-#include "profile/filter.h"
+#include "analysis/filter.h"
 
 /* On the wall clock. The end is outside, so windows that touch add up to the whole. */
 struct window {

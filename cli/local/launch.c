@@ -1,6 +1,6 @@
 #include "local/launch.h"
 
-#include "signals.h"
+#include "common/signals.h"
 
 #include <errno.h>
 #include <poll.h>

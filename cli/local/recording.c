@@ -1,12 +1,12 @@
 #include "local/recording.h"
 
-#include "command.h"
+#include "common/command.h"
 #include "history/latency_cut.h"
-#include "local/helper.h"
-#include "progress.h"
-#include "signals.h"
+#include "common/helper_program.h"
+#include "common/progress.h"
+#include "common/signals.h"
 
-#include "assembly/assembly.h"
+#include "blocks/assembly.h"
 #include "base/text.h"
 
 #include <errno.h>

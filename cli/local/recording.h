@@ -3,7 +3,7 @@
 
 #include "local/launch.h"
 
-#include "profile/filter.h"
+#include "analysis/filter.h"
 #include "request/request.h"
 
 /* Profiles the request's target, or `launch` if that is not NULL, which is released once sampling

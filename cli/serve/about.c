@@ -2,7 +2,7 @@
 #include "serve/routes.h"
 
 #include "base/text.h"
-#include "formats/output.h"
+#include "export/output.h"
 
 static void add_sources(struct buffer *out, const struct sources *sources)
 {

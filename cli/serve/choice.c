@@ -1,8 +1,8 @@
 #include "serve/choice.h"
 
-#include "history/survey.h"
-#include "recent.h"
-#include "remote.h"
+#include "archive/job_search.h"
+#include "live/recent.h"
+#include "live/agent_jobs.h"
 
 #include "base/clock.h"
 #include "base/text.h"

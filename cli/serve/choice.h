@@ -4,7 +4,7 @@
 #include "history/selection.h"
 #include "serve/call.h"
 
-#include "profile/profile.h"
+#include "model/profile.h"
 
 struct choice {
     const struct source *source;

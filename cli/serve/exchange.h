@@ -2,7 +2,7 @@
  * with an asset or by an errand. */
 #pragma once
 
-#include "serve/errand.h"
+#include "serve/request_process.h"
 #include "serve/http.h"
 
 struct exchange {

@@ -1,10 +1,10 @@
 /* The route that streams a job's graph as it grows: a line of JSON for each change. It keeps one
  * connection to the agent, which so sends each record once. */
 #include "history/playback.h"
-#include "job_json.h"
-#include "pmapi/agent.h"
+#include "history/job_json.h"
+#include "live/agent.h"
 #include "serve/choice.h"
-#include "serve/errand.h"
+#include "serve/request_process.h"
 #include "serve/viewer_format.h"
 
 #include "base/clock.h"

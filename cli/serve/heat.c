@@ -1,5 +1,5 @@
 /* The route that gives how much of an archive's samples fell in each 20 ms of a range. */
-#include "history/stacks.h"
+#include "archive/stacks.h"
 #include "serve/choice.h"
 #include "serve/routes.h"
 

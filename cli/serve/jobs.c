@@ -1,7 +1,7 @@
 /* The routes that list, start and stop jobs. */
-#include "history/survey.h"
-#include "job_json.h"
-#include "remote.h"
+#include "archive/job_search.h"
+#include "history/job_json.h"
+#include "live/agent_jobs.h"
 #include "serve/choice.h"
 #include "serve/routes.h"
 

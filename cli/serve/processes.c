@@ -1,9 +1,9 @@
 /* The route that lists a host's processes and containers, busiest first, from PCP's proc agent. */
-#include "pmapi/agent.h"
+#include "live/agent.h"
 #include "serve/routes.h"
 
 #include "base/clock.h"
-#include "process/container.h"
+#include "os/container.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

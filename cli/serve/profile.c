@@ -1,13 +1,13 @@
 /* The route that gives a profile, or the difference of two, in any format. */
-#include "difference.h"
+#include "common/difference.h"
 #include "serve/choice.h"
 #include "serve/routes.h"
 #include "serve/viewer_format.h"
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "profile/changes.h"
-#include "profile/describe.h"
+#include "analysis/changes.h"
+#include "analysis/describe.h"
 
 #define BASE "base."
 

@@ -1,7 +1,7 @@
 #include "serve/server.h"
 
 #include "serve/exchange.h"
-#include "signals.h"
+#include "common/signals.h"
 
 #include <errno.h>
 #include <netinet/in.h>

@@ -1,7 +1,7 @@
 #include "serve/sources.h"
 
 #include "archive/archives.h"
-#include "token_file.h"
+#include "common/token_file.h"
 
 #include "base/text.h"
 

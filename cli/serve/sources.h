@@ -1,7 +1,7 @@
 /* The hosts and archives that the dashboard shows. A request can name no others. */
 #pragma once
 
-#include "pmapi/pcp.h"
+#include "pcp/pcp_options.h"
 
 struct source {
     char *name; /* unique, and fit to be shown: no password, no directories */

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "channel/call.h"
+#include "ipc/call.h"
 #include "debuginfod/fetcher.h"
 #include "symbols/image.h"
 

@@ -1,7 +1,7 @@
 #include "debuginfod/fetcher.h"
 
-#include "channel/call.h"
-#include "process/privilege.h"
+#include "ipc/call.h"
+#include "os/privilege.h"
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>

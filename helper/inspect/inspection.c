@@ -1,9 +1,9 @@
 #include "inspect/inspection.h"
 
-#include "channel/call.h"
-#include "channel/output.h"
+#include "ipc/call.h"
+#include "ipc/output.h"
 #include "debuginfod/fetcher.h"
-#include "process/privilege.h"
+#include "os/privilege.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
  * them, and a child without privilege parses them and writes messages (collector/message.h). */
 #pragma once
 
-#include "broker/files.h"
+#include "sampler/files.h"
 #include "collector/arguments.h"
 #include "debuginfod/downloads.h"
 #include "symbols/image.h"

@@ -1,7 +1,7 @@
 #include "inspect/languages.h"
 
 #include "base/text.h"
-#include "channel/output.h"
+#include "ipc/output.h"
 
 static const char *what_is_shown(const struct runtime *runtime, const void *state)
 {

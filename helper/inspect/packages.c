@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "process/query.h"
+#include "os/query.h"
 
 /* Debian's debug packages that are not named NAME-dbgsym. */
 static char *debian_advice(const char *package)

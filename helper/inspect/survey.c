@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "channel/call.h"
-#include "channel/output.h"
+#include "ipc/call.h"
+#include "ipc/output.h"
 #include "inspect/languages.h"
 #include "inspect/packages.h"
-#include "process/procfs.h"
+#include "os/procfs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/names.h"
 #include "base/text.h"
-#include "channel/output.h"
+#include "ipc/output.h"
 
 #include <fcntl.h>
 

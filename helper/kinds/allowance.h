@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "broker/broker.h"
+#include "sampler/sampler.h"
 
 #include <stdbool.h>
 #include <sys/param.h>

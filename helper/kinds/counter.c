@@ -2,10 +2,10 @@
  *
  * Software events and tracepoints are taken one by one, and so counted exactly, while their pace
  * allows. Hardware's are sampled at hz= from the start. */
-#include "broker/broker.h"
+#include "sampler/sampler.h"
 #include "kinds/pace.h"
 #include "request/counters.h"
-#include "sampling/tracefs.h"
+#include "perf/tracefs.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* kind=cpu: each sample of the CPU clock weighs its period. */
-#include "broker/broker.h"
+#include "sampler/sampler.h"
 
 static struct error *plan(struct broker *broker, void **state)
 {

@@ -1,7 +1,7 @@
 /* kind=latency: every call of a function is timed by probes that take no stack. The callers are
  * sampled at hz=, as the function returns. */
-#include "broker/broker.h"
-#include "channel/probe.h"
+#include "sampler/sampler.h"
+#include "ipc/probe.h"
 #include "kinds/allowance.h"
 #include "kinds/calls/calibration.h"
 #include "kinds/calls/timing.h"

@@ -1,6 +1,6 @@
 #include "kinds/pace.h"
 
-#include "broker/broker.h"
+#include "sampler/sampler.h"
 
 enum {
     BURST_MS = 1000,

@@ -3,10 +3,10 @@
  * Every call is counted by events that take no stack. Stacks are taken as calls return: of all, for
  * as long as the allowance lasts, and beyond it at hz=. */
 #include "base/spell.h"
-#include "broker/broker.h"
+#include "sampler/sampler.h"
 #include "kinds/calls/timing.h"
 #include "kinds/pace.h"
-#include "sampling/tracefs.h"
+#include "perf/tracefs.h"
 
 #include <inttypes.h>
 #include <sys/syscall.h>

@@ -1,8 +1,8 @@
 #include "probes/sites.h"
 
-#include "arch/flow.h"
+#include "unwind/code/flow.h"
 #include "base/text.h"
-#include "channel/probe.h"
+#include "ipc/probe.h"
 
 enum {
     MAX_FUNCTION_BYTES = 1 << 20,

@@ -6,7 +6,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "runtimes/remote.h"
-#include "worker/walk.h"
+#include "process/walk.h"
 
 /* One process's copy of a runtime. It lasts until detach(). */
 struct runtime_target {

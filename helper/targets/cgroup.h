@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "process/container.h"
+#include "os/container.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "process/capability.h"
+#include "os/capability.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "process/procfs.h"
+#include "os/procfs.h"
 #include "request/rules.h"
 
 #include <fcntl.h>

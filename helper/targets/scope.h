@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/arguments.h"
-#include "process/deny.h"
+#include "os/deny.h"
 #include "request/request.h"
 #include "targets/cgroup.h"
 

@@ -1,6 +1,6 @@
 #include "unwind/tables.h"
 
-#include "arch/code.h"
+#include "unwind/code/code.h"
 
 #include <dwarf.h>
 

@@ -1,9 +1,9 @@
 #include "worker/attachments.h"
 
 #include "base/clock.h"
-#include "channel/call.h"
-#include "channel/futex.h"
-#include "worker/notes.h"
+#include "ipc/call.h"
+#include "ipc/futex.h"
+#include "process/notes.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,9 +1,9 @@
 #include "worker/naming.h"
 
 #include "base/text.h"
-#include "channel/call.h"
-#include "channel/output.h"
-#include "worker/deferral.h"
+#include "ipc/call.h"
+#include "ipc/output.h"
+#include "worker/pending_symbols.h"
 
 #include <inttypes.h>
 

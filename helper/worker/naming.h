@@ -1,9 +1,9 @@
 /* Turning addresses into frames as profiles spell them. Each address is named once. */
 #pragma once
 
-#include "profile/frame.h"
+#include "model/frame.h"
 #include "symbols/kernel.h"
-#include "worker/walk.h"
+#include "process/walk.h"
 
 typedef ARRAY(name_id) name_list;
 

@@ -1,11 +1,11 @@
 #include "worker/probing.h"
 
 #include "base/text.h"
-#include "channel/call.h"
-#include "channel/probe.h"
+#include "ipc/call.h"
+#include "ipc/probe.h"
 #include "probes/lookup.h"
 #include "probes/sites.h"
-#include "worker/notes.h"
+#include "process/notes.h"
 
 #include <errno.h>
 

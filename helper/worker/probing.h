@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "worker/modules.h"
+#include "process/modules.h"
 
 struct probing;
 

@@ -1,8 +1,8 @@
 #include "worker/tally.h"
 
 #include "base/clock.h"
-#include "channel/output.h"
-#include "worker/notes.h"
+#include "ipc/output.h"
+#include "process/notes.h"
 
 #include <sys/param.h>
 

@@ -3,7 +3,7 @@
 
 #include "collector/message.h"
 #include "worker/compose.h"
-#include "worker/deferral.h"
+#include "worker/pending_symbols.h"
 
 struct tally_entry {
     uint64_t first_ns;

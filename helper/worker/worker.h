@@ -2,8 +2,8 @@
  * only part that parses a target's files and memory. */
 #pragma once
 
-#include "channel/board.h"
-#include "channel/queue.h"
+#include "ipc/hold_slots.h"
+#include "ipc/queue.h"
 #include "collector/arguments.h"
 #include "request/request.h"
 

@@ -1,6 +1,6 @@
 #include "worker/frame_search.h"
 
-#include "arch/code.h"
+#include "unwind/code/code.h"
 
 enum {
     /* Arguments and alignment that may lie below what the prologue took. */

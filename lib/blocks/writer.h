@@ -2,7 +2,7 @@
 #pragma once
 
 #include "blocks/block.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 struct block_writer;
 

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "process/identity.h"
+#include "os/identity.h"
 
 #include <stdint.h>
 
@@ -23,7 +23,7 @@ struct expected_process {
 struct collector_budget {
     uint64_t cpu_us_per_second, memory_bytes;
     bool shared;    /* and no more than its share of the ledger (ledger.h) on its standard input */
-    bool renewable; /* another is started when it ends: see helper/broker/renewal.c */
+    bool renewable; /* another is started when it ends: see helper/sampler/renewal.c */
 };
 
 /* Strings are borrowed, and NULL for the default. */

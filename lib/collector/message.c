@@ -1,6 +1,6 @@
 #include "collector/message.h"
 
-#include "profile/latency.h"
+#include "model/latency.h"
 
 static void encode_stack(const struct stack_message *stack, struct buffer *out)
 {

@@ -14,7 +14,7 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
-#include "profile/quality.h"
+#include "model/quality.h"
 
 enum {
     MESSAGE_MAX_STACK_BYTES = 512 * 1024,

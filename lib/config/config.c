@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "lines/ini_file.h"
-#include "process/identity.h"
+#include "os/identity.h"
 #include "s3/key.h"
 
 #include <errno.h>

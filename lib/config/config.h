@@ -3,7 +3,7 @@
 
 #include "config/continuous.h"
 #include "config/grant.h"
-#include "process/deny.h"
+#include "os/deny.h"
 #include "request/request.h"
 #include "s3/settings.h"
 #include "store/store.h"

@@ -2,8 +2,8 @@
  * The picture and the viewer's data are both made from it. */
 #pragma once
 
-#include "profile/latency_report.h"
-#include "profile/profile.h"
+#include "analysis/latency_report.h"
+#include "model/profile.h"
 #include "render/attributes.h"
 #include "render/charset.h"
 #include "render/options.h"

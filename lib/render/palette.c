@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "profile/frame.h"
-#include "profile/spelling.h"
+#include "model/frame.h"
+#include "model/spelling.h"
 
 #include <ctype.h>
 #include <math.h>

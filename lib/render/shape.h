@@ -1,7 +1,7 @@
 /* The tree that a graph shows, with what each frame weighs. */
 #pragma once
 
-#include "profile/tree.h"
+#include "model/tree.h"
 #include "render/options.h"
 
 /* In a flame chart, a child of this name is time that its parent spent in itself between calls. No

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 #include "render/options.h"
 
 /* Writes nothing if it fails. A failed write is left to the stream's error flag. */

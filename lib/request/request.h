@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "profile/kind.h"
+#include "model/kind.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

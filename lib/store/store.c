@@ -2,7 +2,7 @@
 
 #include "base/spell.h"
 #include "base/text.h"
-#include "store/ticket.h"
+#include "store/upload_marker.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "profile/quality.h"
+#include "model/quality.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

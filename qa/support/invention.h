@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 enum {
     INVENTED_MAX_STACKS = 40,

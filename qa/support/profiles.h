@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "formats/output.h"
-#include "profile/profile.h"
+#include "export/output.h"
+#include "model/profile.h"
 
 /* Equal, but for the rounding of sums. */
 bool weights_agree(double a, double b);

@@ -1,7 +1,7 @@
 /* Profiles for unit tests: read from text, written as text, and compared. */
 #pragma once
 
-#include "formats/input.h"
+#include "import/input.h"
 #include "support/profiles.h"
 #include "support/unit.h"
 

@@ -1,7 +1,7 @@
 /* drain-ring PID HZ SECONDS: the least that any collector can cost. It opens the collector's events
  * and rings, wakes as often, copies each sample out, and prints its CPU time for each in µs. */
 #include "base/clock.h"
-#include "sampling/events.h"
+#include "perf/events.h"
 
 static uint64_t drain(struct events *events)
 {

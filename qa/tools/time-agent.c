@@ -4,7 +4,7 @@
  *   time-agent done JOB        waits for the job; the ms from the end of its sampling to `done`
  *   time-agent start REQUEST   runs it; the ms from just before its store to the start of sampling
  */
-#include "pmapi/agent.h"
+#include "live/agent.h"
 
 #include "base/clock.h"
 #include "base/text.h"

@@ -3,9 +3,9 @@
  *
  * walk-stopped PID STEPS: walks after each of so many instructions instead, and prints the places
  * where the stack is cut short, or has changed by other than that instruction's call or return. */
-#include "process/procfs.h"
+#include "os/procfs.h"
 #include "targets/maps.h"
-#include "worker/walk.h"
+#include "process/walk.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "assembly/assembly.h"
+#include "blocks/assembly.h"
 #include "support/unit.h"
 
 static struct assembly *new_assembly(const char *words)

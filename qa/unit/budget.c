@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
 #include "base/clock.h"
-#include "broker/budget.h"
+#include "sampler/budget.h"
 
 #define MIB (1ULL << 20)
 

@@ -1,6 +1,6 @@
-#include "profile/changes.h"
+#include "analysis/changes.h"
 
-#include "profile/diff.h"
+#include "analysis/diff.h"
 #include "support/stacks.h"
 
 #include <math.h>

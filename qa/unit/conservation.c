@@ -2,13 +2,13 @@
 #include "support/invention.h"
 #include "support/stacks.h"
 
-#include "announce.h"
-#include "assembly/assembly.h"
+#include "events/event_records.h"
+#include "blocks/assembly.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "history/playback.h"
-#include "profile/diff.h"
+#include "analysis/diff.h"
 
 /* The name that each pattern is for, or -1. */
 struct choice {

@@ -1,4 +1,4 @@
-#include "event_log.h"
+#include "events/event_log.h"
 #include "base/clock.h"
 #include "support/unit.h"
 

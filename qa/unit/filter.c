@@ -1,4 +1,4 @@
-#include "profile/filter.h"
+#include "analysis/filter.h"
 
 #include "support/stacks.h"
 

@@ -1,4 +1,4 @@
-#include "formats/symbol.h"
+#include "import/symbol.h"
 #include "support/stacks.h"
 
 #include <zlib.h>

@@ -1,5 +1,5 @@
-#include "profile/latency_report.h"
-#include "profile/merge.h"
+#include "analysis/latency_report.h"
+#include "analysis/merge.h"
 
 #include "support/unit.h"
 

@@ -1,4 +1,4 @@
-#include "worker/mappings.h"
+#include "process/mappings.h"
 #include "support/unit.h"
 
 static struct module older, newer;

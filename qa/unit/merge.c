@@ -1,4 +1,4 @@
-#include "profile/merge.h"
+#include "analysis/merge.h"
 
 #include "support/stacks.h"
 

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/spell.h"
-#include "formats/output.h"
-#include "formats/pprof.h"
-#include "formats/protobuf.h"
-#include "profile/top.h"
+#include "export/output.h"
+#include "export/pprof.h"
+#include "export/protobuf.h"
+#include "analysis/top.h"
 
 #include <zlib.h>
 

@@ -1,6 +1,6 @@
-#include "process/privilege.h"
+#include "os/privilege.h"
 #include "base/memory.h"
-#include "process/capability.h"
+#include "os/capability.h"
 #include "support/unit.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "config/config.h"
-#include "refusal.h"
+#include "s3_error.h"
 #include "s3/key.h"
 #include "s3/signature.h"
 #include "support/unit.h"

@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "sampling/holder.h"
+#include "perf/holder.h"
 #include "support/unit.h"
 
 TEST(a_list_of_cpus_has_ranges_and_single_numbers)

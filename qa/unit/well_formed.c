@@ -3,7 +3,7 @@
 #include "support/profiles.h"
 #include "support/unit.h"
 
-#include "profile/diff.h"
+#include "analysis/diff.h"
 #include "render/palette.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* What probes cost on this machine, measured on an empty function in a file of our own. */
 #pragma once
 
-#include "sampling/uprobes.h"
+#include "perf/uprobes.h"
 
 /* As in struct latency. */
 struct probe_cost {

@@ -4,8 +4,8 @@
  * earlier of the two gives the time, so that copying a stack adds nothing to a duration. */
 #pragma once
 
-#include "kinds/calls/books.h"
-#include "profile/latency.h"
+#include "kinds/calls/call_weights.h"
+#include "model/latency.h"
 
 /* Tells a call from all others that are under way in its process. */
 struct call_mark {

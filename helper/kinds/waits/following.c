@@ -1,7 +1,7 @@
 #include "kinds/waits/following.h"
 
 #include "base/clock.h"
-#include "kinds/waits/snapshot.h"
+#include "kinds/waits/blocked_stack.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -3,7 +3,7 @@
  * This is what the two share. */
 #pragma once
 
-#include "kinds/waits/census.h"
+#include "kinds/waits/proc_scan.h"
 
 struct waits {
     struct broker *broker;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "kinds/waits/pool.h"
-#include "kinds/waits/snapshot.h"
+#include "kinds/waits/blocked_stack.h"
 
 enum {
     TRIAL_US = 100

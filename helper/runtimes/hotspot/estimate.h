@@ -1,7 +1,7 @@
 /* The scope of an instruction that lies between a compiled method's points. */
 #pragma once
 
-#include "arch/code.h"
+#include "unwind/code/code.h"
 #include "runtimes/hotspot/nmethod.h"
 
 /* The nearest point alone often belongs to a method that is not running, so this is only what the

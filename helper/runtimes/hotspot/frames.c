@@ -1,6 +1,6 @@
 #include "runtimes/hotspot/frames.h"
 
-#include "worker/notes.h"
+#include "process/notes.h"
 
 enum {
     /* How far an adapter or a method's local variables may extend the caller's frame. */

@@ -4,7 +4,7 @@
 #include "runtimes/hotspot/frames.h"
 #include "runtimes/hotspot/perf_map.h"
 #include "runtimes/recognition.h"
-#include "worker/notes.h"
+#include "process/notes.h"
 
 struct hotspot {
     struct vm vm;

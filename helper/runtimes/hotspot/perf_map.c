@@ -1,9 +1,9 @@
 #include "runtimes/hotspot/perf_map.h"
 
 #include "base/clock.h"
-#include "channel/call.h"
-#include "channel/jvm_answer.h"
-#include "worker/notes.h"
+#include "ipc/call.h"
+#include "ipc/jvm_answer.h"
+#include "process/notes.h"
 
 #include <poll.h>
 

@@ -1,6 +1,6 @@
 #include "runtimes/hotspot/x86_64.h"
 
-#include "arch/x86_64_instruction.h"
+#include "unwind/code/x86_64_instruction.h"
 #include "base/memory.h"
 
 enum {

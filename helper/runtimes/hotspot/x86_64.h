@@ -1,7 +1,7 @@
 /* The frames and the machine code that HotSpot makes on x86-64. */
 #pragma once
 
-#include "arch/code.h"
+#include "unwind/code/code.h"
 #include "runtimes/remote.h"
 
 enum {

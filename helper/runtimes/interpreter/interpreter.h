@@ -6,8 +6,8 @@
  * the ones here. */
 #pragma once
 
-#include "arch/code.h"
-#include "runtimes/interpreter/transcript.h"
+#include "unwind/code/code.h"
+#include "runtimes/interpreter/captured_stack.h"
 #include "runtimes/runtime.h"
 #include "symbols/eh_frame.h"
 

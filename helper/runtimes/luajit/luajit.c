@@ -1,7 +1,7 @@
 /* LuaJIT: unwinds its interpreter and traces, and puts the captured Lua frames in their place. */
 #include "runtimes/luajit/luajit.h"
 
-#include "profile/frame.h"
+#include "model/frame.h"
 #include "runtimes/luajit/c_frame.h"
 #include "runtimes/luajit/capture.h"
 #include "runtimes/luajit/labels.h"

@@ -1,7 +1,7 @@
 /* Naming Perl's subs, and its code outside any sub. */
 #pragma once
 
-#include "runtimes/interpreter/transcript.h"
+#include "runtimes/interpreter/captured_stack.h"
 #include "runtimes/perl/versions.h"
 
 struct perl_code {

@@ -1,7 +1,7 @@
 /* CPython's code objects: their names, and the lines of their instructions. */
 #pragma once
 
-#include "runtimes/interpreter/transcript.h"
+#include "runtimes/interpreter/captured_stack.h"
 #include "runtimes/python/versions.h"
 
 struct python_code {

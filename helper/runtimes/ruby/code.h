@@ -1,7 +1,7 @@
 /* Ruby's instruction sequences: their names, and the lines of their instructions. */
 #pragma once
 
-#include "runtimes/interpreter/transcript.h"
+#include "runtimes/interpreter/captured_stack.h"
 #include "runtimes/ruby/versions.h"
 
 struct ruby_code {

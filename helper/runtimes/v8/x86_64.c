@@ -1,6 +1,6 @@
 #include "runtimes/v8/x86_64.h"
 
-#include "arch/x86_64_instruction.h"
+#include "unwind/code/x86_64_instruction.h"
 
 enum {
     MAX_FOLLOWED = 400,

@@ -1,7 +1,7 @@
 /* What V8's machine code says about itself. */
 #pragma once
 
-#include "arch/code.h"
+#include "unwind/code/code.h"
 #include "runtimes/runtime.h"
 
 /* Generated code keeps a frame pointer, but a prologue, an epilogue and many builtins run on their

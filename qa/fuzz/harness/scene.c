@@ -1,7 +1,7 @@
 #include "fuzz/harness/scene.h"
 
-#include "channel/call.h"
-#include "channel/output.h"
+#include "ipc/call.h"
+#include "ipc/output.h"
 #include "worker/attachments.h"
 #include "worker/compose.h"
 

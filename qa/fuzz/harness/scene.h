@@ -5,7 +5,7 @@
 
 #include "fuzz/harness/fuzz.h"
 
-#include "channel/feed.h"
+#include "ipc/feed.h"
 
 enum scene_type {
     SCENE_MAPPING = 1, /* struct scene_mapping */

@@ -1,7 +1,7 @@
 /* The values of event.blocks. */
 #include "fuzz/harness/fuzz.h"
 
-#include "assembly/assembly.h"
+#include "blocks/assembly.h"
 #include "base/clock.h"
 #include "blocks/writer.h"
 #include "support/profiles.h"

@@ -24,9 +24,9 @@
 #define image_function_bounds input_function_bounds
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "arch/arm64_code.c"
-#include "arch/arm64_instruction.c"
-#include "arch/arm64_path.c"
+#include "unwind/code/arm64_code.c"
+#include "unwind/code/arm64_instruction.c"
+#include "unwind/code/arm64_path.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 enum {

@@ -1,7 +1,7 @@
 /* Profilers' output, in each format. */
 #include "fuzz/harness/fuzz.h"
 
-#include "formats/input.h"
+#include "import/input.h"
 #include "lines/source.h"
 #include "support/profiles.h"
 

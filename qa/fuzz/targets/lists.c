@@ -2,8 +2,8 @@
 #include "fuzz/harness/fuzz.h"
 
 #include "fleet/hosts.h"
-#include "process/deny.h"
-#include "token_file.h"
+#include "os/deny.h"
+#include "common/token_file.h"
 
 /* The hosts are only listed, never asked. */
 static bool read_hosts_and_token(struct cursor input)

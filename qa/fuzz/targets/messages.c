@@ -2,8 +2,8 @@
  * makes of them, as replay reads those. */
 #include "fuzz/harness/fuzz.h"
 
-#include "announce.h"
-#include "assembly/assembly.h"
+#include "events/event_records.h"
+#include "blocks/assembly.h"
 #include "base/clock.h"
 #include "history/playback.h"
 #include "support/profiles.h"

@@ -3,10 +3,10 @@
 
 #include "base/file.h"
 #include "http.h"
-#include "refusal.h"
+#include "s3_error.h"
 #include "role.h"
 #include "s3/key.h"
-#include "store/ticket.h"
+#include "store/upload_marker.h"
 
 #include <fcntl.h>
 

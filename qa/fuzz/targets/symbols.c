@@ -2,8 +2,8 @@
 #include "fuzz/harness/fuzz.h"
 
 #include "base/file.h"
-#include "profile/diff.h"
-#include "profile/spelling.h"
+#include "analysis/diff.h"
+#include "model/spelling.h"
 #include "symbols/demangle.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"

@@ -1,0 +1,95 @@
+/* pmflamegraph serve: a dashboard in the browser, for live hosts and archives. */
+#include "common/command.h"
+#include "serve/guard.h"
+#include "serve/server.h"
+#include "common/token_file.h"
+
+#include "base/text.h"
+
+enum {
+    OPTION_WEB_TOKEN_FILE = 256,
+    /* Below 32768: from there up, any outgoing connection may have taken a port. */
+    DEFAULT_PORT = 24380,
+};
+
+struct order {
+    struct pcp_options given;
+    const char *web_token_file;
+    uint64_t port;
+};
+
+static void order_release(struct order *order)
+{
+    pcp_options_release(&order->given);
+}
+DEFINE_AUTO_VALUE(order_release, struct order)
+
+static struct error *parse(int argc, char **argv, struct order *order)
+{
+    static const struct option options[] = {
+        { "port", required_argument, NULL, 'p' },
+        { "web-token-file", required_argument, NULL, OPTION_WEB_TOKEN_FILE },
+        PCP_HOST_OPTIONS,
+        PCP_ARCHIVE_OPTIONS,
+        { 0 },
+    };
+    struct error *err = NULL;
+    for (int option; (option = command_next_option(argc, argv, "h:a:p:", options, &err)) != -1;) {
+        if (option == 'p' && (!text_to_u64(optarg, &order->port) || order->port > UINT16_MAX))
+            return error_new(ERROR_USAGE, "--port needs a number from 0 to 65535, not '%s'",
+                             optarg);
+        if (option == OPTION_WEB_TOKEN_FILE)
+            order->web_token_file = optarg;
+        pcp_option(&order->given, option, optarg);
+    }
+    TRY(err);
+    if (optind < argc && !order->given.archives.count)
+        return error_new(ERROR_USAGE, "'%s' is not an option: name a source with -h or -a",
+                         argv[optind]);
+    pcp_add_environment(&order->given);
+    return NULL;
+}
+
+static struct error *choose_token(const char *path, char **token)
+{
+    if (!path)
+        return guard_make_token(token);
+    TRY(token_file_read(path, token));
+    struct error *err = guard_check_token_form(*token);
+    return err ? error_prefix(err, "%s", path) : NULL;
+}
+
+static struct error *run(int argc, char **argv)
+{
+    AUTO(order_release) struct order order = { .port = DEFAULT_PORT };
+    TRY(parse(argc, argv, &order));
+    AUTO(free) char *token = NULL;
+    TRY(choose_token(order.web_token_file, &token));
+    AUTO(sources_release) struct sources sources = { 0 };
+    TRY(sources_init(&sources, &order.given, argv + optind));
+    AUTO(server_free) struct server *server = NULL;
+    TRY(server_open(order.port, token, &sources, &server));
+
+    /* A browser sends a fragment to nobody. A token from a file is never shown. */
+    printf("http://127.0.0.1:%u/%s%s\n", server_port(server),
+           order.web_token_file ? "" : "#token=", order.web_token_file ? "" : token);
+    fflush(stdout);
+    if (isatty(STDERR_FILENO))
+        command_say("open that address in a browser; Ctrl-C ends the dashboard");
+    return server_run(server);
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .summary = "run a dashboard for live hosts and archives",
+    .help = "Usage: pmflamegraph serve [-h HOST]... [-a ARCHIVE]... [-p PORT]\n"
+            "\n"
+            "Listens on loopback, and prints the address to open, with a new token in it.\n"
+            "\n"
+            "  -h, --host HOST      a host's pmcd; may be repeated (default: the local one)\n"
+            "  --token-file FILE    present the token in this file to the agents\n" PCP_ARCHIVE_HELP
+            "  -p, --port PORT      listen on this port, or on any free one for 0 (24380)\n"
+            "  --web-token-file FILE\n"
+            "                       ask browsers for the token in this file, and print none\n",
+    .run = run,
+};

@@ -1,0 +1,150 @@
+/* pmflamegraph symbolize: names the frames of a stored profile from debug files found since. */
+#include "common/command.h"
+#include "common/output_options.h"
+#include "common/helper_program.h"
+
+#include "base/text.h"
+#include "import/input.h"
+#include "model/frame.h"
+#include "analysis/rename.h"
+
+#include <inttypes.h>
+
+enum {
+    DEFAULT_WAIT_MS = 600000 /* nothing but the user waits here */
+};
+
+struct naming {
+    struct profile *profile;
+    struct buffer question, dirs;
+    struct map name_of_place;
+};
+
+static void naming_release(struct naming *naming)
+{
+    buffer_release(&naming->question);
+    buffer_release(&naming->dirs);
+    map_release(&naming->name_of_place);
+}
+DEFINE_AUTO_VALUE(naming_release, struct naming)
+
+static name_id place_of(struct profile *profile, const char *build_id, uint64_t address)
+{
+    AUTO(free) char *place = xasprintf("%s+%" PRIx64, build_id, address);
+    return names_intern_text(profile->names, place);
+}
+
+static void take_answer(void *context, const struct message *message)
+{
+    struct naming *naming = context;
+    if (message->type != MESSAGE_ORIGIN || !*message->origin.frame)
+        return;
+    AUTO(buffer_release) struct buffer frame = { 0 };
+    frame_add_name(&frame, message->origin.frame);
+    map_set_number(&naming->name_of_place,
+                   place_of(naming->profile, message->origin.build_id, message->origin.address),
+                   names_intern(naming->profile->names, frame.data, frame.size));
+}
+
+static bool is_build_id(const char *text)
+{
+    return *text && !text[strspn(text, "0123456789abcdef")];
+}
+
+static void ask_about_origins(struct naming *naming)
+{
+    const struct names *names = naming->profile->names;
+    size_t unsure = 0;
+    ARRAY_EACH (origin, &naming->profile->origins) {
+        struct message message = { MESSAGE_ORIGIN, .origin = { "", names_text(names, origin->path),
+                                                               names_text(names, origin->build_id),
+                                                               origin->address } };
+        if (is_build_id(message.origin.build_id))
+            message_encode(&message, &naming->question);
+        else
+            unsure++;
+    }
+    if (unsure)
+        command_say("%zu frames have no build id, so no file can be known to be theirs", unsure);
+}
+
+static struct error *name_frames(struct naming *naming)
+{
+    struct profile *profile = naming->profile;
+    if (!profile->origins.count) {
+        command_say("nothing to name: no frame has a build id and an address, which only the "
+                    ".pb.gz form of a profile keeps");
+        return NULL;
+    }
+    ask_about_origins(naming);
+    struct collector_arguments arguments = helper_arguments("");
+    buffer_add_text(&naming->dirs, arguments.debug_dirs ?: COLLECTOR_DEBUG_DIRS);
+    arguments.debug_dirs = buffer_text(&naming->dirs);
+    arguments.debuginfod_wait_ms = arguments.debuginfod_wait_ms ?: DEFAULT_WAIT_MS;
+    TRY(helper_ask("symbolize", &arguments, &naming->question, take_answer, naming));
+
+    AUTO(map_release) struct map new_names = { 0 };
+    ARRAY_EACH (origin, &profile->origins) {
+        name_id place =
+            place_of(profile, names_text(profile->names, origin->build_id), origin->address);
+        if (map_number(&naming->name_of_place, place))
+            map_set_number(&new_names, origin->frame, map_number(&naming->name_of_place, place));
+    }
+    command_say("named %zu of %zu frames", new_names.count, profile->origins.count);
+    rename_origins(profile, &new_names);
+    return NULL;
+}
+
+static struct error *add_place(struct naming *naming, int option, const char *value)
+{
+    AUTO(free) char *path = realpath(value, NULL);
+    if (!path)
+        return error_errno("cannot find %s", value);
+    if (option == 'f')
+        message_encode(&(struct message){ MESSAGE_PLAN, .text = path }, &naming->question);
+    else if (strchr(path, ':'))
+        return error_new(ERROR_USAGE, "a debug directory's path cannot hold a colon: %s", path);
+    else
+        buffer_printf(&naming->dirs, "%s:", path);
+    return NULL;
+}
+
+static struct error *symbolize(int argc, char **argv)
+{
+    static const struct option table[] = {
+        { "debug-dir", required_argument, NULL, 'd' },
+        { "file", required_argument, NULL, 'f' },
+        DELIVERY_OPTIONS,
+        { 0 },
+    };
+    AUTO(delivery_release) struct delivery delivery = { 0 };
+    AUTO(naming_release) struct naming naming = { 0 };
+    struct error *err = NULL;
+    for (int option;
+         (option = command_next_option(argc, argv, "d:f:" DELIVERY_LETTERS, table, &err)) != -1;)
+        TRY(option == 'd' || option == 'f' ? add_place(&naming, option, optarg)
+                                           : delivery_option(&delivery, option, optarg));
+    TRY(err);
+    if (argc - optind != 1)
+        return error_new(ERROR_USAGE, "give one profile, as a .pb.gz file");
+    TRY(delivery_check(&delivery));
+
+    AUTO(input_release) struct input input = { 0 };
+    TRY(input_read(argv + optind, 1, &(struct input_options){ 0 }, &input));
+    naming.profile = input.profile;
+    TRY(name_frames(&naming));
+    return delivery_save_or_print(&delivery, input.profile);
+}
+
+const struct command symbolize_command = {
+    .name = "symbolize",
+    .summary = "name a stored profile's frames from debug files",
+    .help = "Usage: pmflamegraph symbolize [OPTION...] PROFILE.pb.gz\n"
+            "Names frames such as [redis-server+0x4f2a0] by their build ids, from the debug files\n"
+            "of this machine or of $DEBUGINFOD_URLS. Without -o, prints folded stacks.\n"
+            "\n"
+            "  -d, --debug-dir DIR  look in DIR/.build-id too; may be repeated\n"
+            "  -f, --file FILE      a debug file or unstripped program; may be "
+            "repeated\n" DELIVERY_HELP,
+    .run = symbolize,
+};

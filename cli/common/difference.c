@@ -1,0 +1,66 @@
+#include "common/difference.h"
+
+#include "analysis/diff.h"
+
+#include <math.h>
+
+/* Makes a weight mean the same in both: one time or size where both have a unit, else one count. */
+static struct error *match_units(struct profile *before, const struct profile *after)
+{
+    const struct profile_kind *earlier = before->info.kind, *later = after->info.kind;
+    if (earlier && later && earlier->unit != later->unit)
+        return error_new(ERROR_USAGE, "a %s profile cannot be compared with a %s profile",
+                         earlier->name, later->name);
+    double factor =
+        earlier && later ? 1 : after->info.weight_per_count / before->info.weight_per_count;
+    ARRAY_EACH (node, &before->nodes)
+        node->weight *= factor;
+    before->info.sample_weight *= factor;
+    before->info.weight_per_count *= factor;
+    return NULL;
+}
+
+/* The later profile is the one that is shown, so it gets the notes of both. */
+static void gather_notes(const struct profile *before, struct profile *after)
+{
+    ARRAY_EACH (note, &after->notes) {
+        AUTO(free) char *bare = *note;
+        *note = xasprintf("After: %s", bare);
+    }
+    ARRAY_EACH (note, &before->notes)
+        profile_notef(after, "Before: %s", *note);
+}
+
+struct error *difference_prepare(struct profile *before, struct profile *after)
+{
+    TRY(match_units(before, after));
+    gather_notes(before, after);
+    return NULL;
+}
+
+struct render_difference difference_between(const struct profile *earlier, struct profile *after,
+                                            const struct noise_run runs[2], bool shares, bool drawn)
+{
+    double *before = diff_align(after, earlier);
+    struct render_difference difference = {
+        .before = before,
+        .whole_counts = shares,
+        .total_is_noise = drawn ? diff_find_noise(after, before, runs, shares, false) : NULL,
+        .self_is_noise = drawn ? diff_find_noise(after, before, runs, shares, true) : NULL,
+    };
+    for (node_id id = 0; id < after->nodes.count; id++) {
+        double unit = after->info.weight_per_count;
+        difference.whole_counts &=
+            fmod(before[id], unit) == 0 && fmod(after->nodes.items[id].weight, unit) == 0;
+        if (shares && runs[0].total > 0 && runs[0].total != runs[1].total)
+            before[id] = before[id] * runs[1].total / runs[0].total;
+    }
+    return difference;
+}
+
+void difference_release(struct render_difference *difference)
+{
+    free((void *)difference->before);
+    free((void *)difference->total_is_noise);
+    free((void *)difference->self_is_noise);
+}

@@ -1,0 +1,95 @@
+#include "common/output_options.h"
+
+#include "common/command.h"
+
+#include "base/clock.h"
+#include "export/output.h"
+#include "analysis/describe.h"
+#include "analysis/latency_report.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <sys/stat.h>
+
+void delivery_release(struct delivery *delivery)
+{
+    free(delivery->paths.items);
+    filter_release(&delivery->filter);
+}
+
+struct error *delivery_option(struct delivery *delivery, int option, const char *value)
+{
+    if (option == 'o')
+        *ARRAY_PUSH(&delivery->paths) = value;
+    if (drawing_owns(option))
+        return drawing_set(&delivery->render, option, value);
+    return filter_option(&delivery->filter, option, value);
+}
+
+static bool can_write(const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)) {
+        errno = EISDIR;
+        return !S_ISDIR(facts.st_mode) && access(path, W_OK) == 0;
+    }
+    AUTO(free) char *copy = xstrdup(path);
+    return access(dirname(copy), W_OK | X_OK) == 0;
+}
+
+struct error *delivery_check(const struct delivery *delivery)
+{
+    ARRAY_EACH (path, &delivery->paths) {
+        const struct output_format *format;
+        TRY(output_format_of_path(*path, &format));
+        if (!can_write(*path))
+            return error_errno("cannot write %s", *path);
+    }
+    return NULL;
+}
+
+static void print_trust(const struct profile *profile)
+{
+    AUTO(buffer_release) struct buffer source = { 0 }, quality = { 0 };
+    describe_source(profile, &source);
+    describe_quality(profile, &quality);
+    command_print_lines(stderr, buffer_text(&source));
+    command_print_lines(stderr, buffer_text(&quality));
+    AUTO(latency_report_release)
+    struct latency_report latency = latency_report_of(profile->info.latency);
+    AUTO(buffer_release) struct buffer histogram = { 0 };
+    latency_report_text(&latency, &histogram);
+    command_print_lines(stderr, buffer_text(&histogram));
+    ARRAY_EACH (note, &profile->notes)
+        command_say("%s", *note);
+}
+
+struct error *delivery_save(const struct delivery *delivery, struct profile *profile)
+{
+    const struct filter *filter = &delivery->filter;
+    if (filter->from_ns)
+        profile_notef(profile, "The first %g s are left out.",
+                      (double)filter->from_ns / NS_PER_SECOND);
+    if (filter->until_ns)
+        profile_notef(profile, "All after %g s is left out.",
+                      (double)filter->until_ns / NS_PER_SECOND);
+    filter_apply(filter, profile);
+    print_trust(profile);
+    /* One file that cannot be written is no reason to lose the others. */
+    struct error *last = NULL;
+    ARRAY_EACH (path, &delivery->paths) {
+        struct error *err = output_save(NULL, profile, &delivery->render, *path);
+        if (err && last) {
+            command_say("%s", last->message);
+            error_free(last);
+        }
+        last = err ? err : last;
+    }
+    return last;
+}
+
+struct error *delivery_save_or_print(const struct delivery *delivery, struct profile *profile)
+{
+    TRY(delivery_save(delivery, profile));
+    return delivery->paths.count ? NULL : output_write(&output_folded, profile, NULL, stdout);
+}

@@ -1,0 +1,60 @@
+#include "ipc/hold_slots.h"
+
+#include "base/clock.h"
+#include "ipc/futex.h"
+
+#include <sys/mman.h>
+#include <sys/param.h>
+
+enum {
+    CAPTURE_TIMEOUT_MS = 10
+};
+
+struct error *board_new(size_t cpu_count, struct board **out)
+{
+    void *memory = mmap(NULL, sizeof(struct board) + (cpu_count + 1) * sizeof(struct mailbox),
+                        PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        return error_errno("cannot map memory to share with the worker");
+    *out = memory;
+    return NULL;
+}
+
+size_t board_missing_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes)
+{
+    uint64_t top = board->stack_tops[(uint32_t)tid % BOARD_STACK_TOPS];
+    if (top == BOARD_SHALLOW)
+        return 0;
+    uint64_t wished = board->deep_bytes, wanted = MIN(wished, SAMPLE_MAX_DEEP_BYTES);
+    if (top > sp)
+        wanted = MIN(wanted, top - sp);
+    return wanted > bytes ? roundup(wanted - bytes, 8) : 0;
+}
+
+size_t board_used_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes)
+{
+    uint64_t top = board->stack_tops[(uint32_t)tid % BOARD_STACK_TOPS];
+    return top > sp && top - sp < bytes ? roundup(top - sp, 8) : bytes;
+}
+
+void mailbox_ask(struct mailbox *mailbox)
+{
+    mailbox->state = MAILBOX_ASKED;
+    futex_wake(&mailbox->state);
+}
+
+void mailbox_await(struct mailbox *mailbox)
+{
+    struct timespec timeout = clock_timespec(CAPTURE_TIMEOUT_MS * NS_PER_MS);
+    mailbox->awaited = true;
+    if (mailbox->state == MAILBOX_ASKED)
+        futex_wait(&mailbox->state, MAILBOX_ASKED, &timeout);
+    mailbox->awaited = false;
+}
+
+struct answer mailbox_answer(const struct mailbox *mailbox)
+{
+    size_t bytes = mailbox->state == MAILBOX_IDLE ? mailbox->capture_bytes : 0;
+    uint64_t time_ns = mailbox->captured_ns, now = clock_monotonic_ns();
+    return (struct answer){ MIN(bytes, sizeof(mailbox->capture)), MIN(time_ns, now) };
+}

@@ -1,0 +1,62 @@
+/* Shared memory through which the worker takes part in holding a sampled thread. The worker can
+ * write all of it, so to the broker it holds wishes, to be bounded before use. */
+#pragma once
+
+#include "ipc/feed.h"
+#include "ipc/pid_set.h"
+
+enum mailbox_state {
+    MAILBOX_CLOSED, /* no thread of the worker serves it */
+    MAILBOX_IDLE,
+    MAILBOX_ASKED,
+};
+
+/* One for each CPU. The broker's holder puts a sample in; the worker's thread on that CPU answers
+ * with what it read from the heap. */
+struct mailbox {
+    _Atomic uint32_t state;
+    _Atomic bool awaited; /* the answer must wake the one who asked */
+    _Atomic uint32_t capture_bytes;
+    _Atomic uint64_t captured_ns; /* when the reading ended */
+    uint64_t sample[(sizeof(struct sample) + SAMPLE_STACK_BYTES) / 8 + SAMPLE_MAX_KERNEL_DEPTH];
+    uint8_t capture[SAMPLE_MAX_CAPTURE_BYTES];
+};
+
+enum {
+    BOARD_STACK_TOPS = 8192,
+    BOARD_FIRST_DEEP_BYTES = 2 << 20,
+    BOARD_SHALLOW = 1, /* for a top: the kernel's copy is enough, wherever the stack is */
+};
+
+struct board {
+    /* How much of a stack to read at most; 0 while the kernel's copy has been enough. */
+    _Atomic uint32_t deep_bytes;
+    /* Where a thread's last whole stack ended, by tid modulo the size. A wrong entry costs a longer
+     * read or one truncated stack. */
+    _Atomic uint64_t stack_tops[BOARD_STACK_TOPS];
+    struct pid_set wants_capture;
+    _Atomic bool reads_memory; /* the worker has met a language runtime */
+    struct mailbox mailboxes[];
+};
+
+/* There is one more mailbox than CPUs, for threads that are blocked and need no holding. */
+struct error *board_new(size_t cpu_count, struct board **out);
+
+/* How much more of a thread's stack may be needed than the `bytes` from `sp` up. */
+size_t board_missing_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes);
+
+/* How many of those `bytes` lie below the end of the thread's last whole stack. */
+size_t board_used_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes);
+
+/* Has the worker answer the sample that was put in an idle mailbox. */
+void mailbox_ask(struct mailbox *mailbox);
+
+/* Waits for the answer, but only for some milliseconds. */
+void mailbox_await(struct mailbox *mailbox);
+
+struct answer {
+    size_t bytes; /* of the capture; 0 if there is none yet */
+    uint64_t time_ns;
+};
+
+struct answer mailbox_answer(const struct mailbox *mailbox);

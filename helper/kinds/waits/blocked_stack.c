@@ -1,0 +1,153 @@
+#include "kinds/waits/blocked_stack.h"
+
+#include "base/clock.h"
+#include "model/frame.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+enum {
+    MAX_KERNEL_TEXT_BYTES = 8192,
+    MAX_RETAKES = 8,
+};
+
+bool glimpse_falls_short(const struct waits *waits, const struct glimpse *glimpse, pid_t pid,
+                         pid_t tid)
+{
+    const struct board *board = waits->broker->board;
+    if (waits->hurried || !glimpse->sp || glimpse->retakes >= MAX_RETAKES)
+        return false;
+    return (!glimpse->captured && pid_set_has(&board->wants_capture, pid)) ||
+           (glimpse->stack_bytes >= SAMPLE_STACK_BYTES &&
+            board_missing_stack(board, tid, glimpse->sp, glimpse->stack_bytes));
+}
+
+/* For a thread whose registers are not to be had. Its name may hold anything, so go by the last
+ * `)`. */
+static enum sighting read_state(struct thread_files *files)
+{
+    char text[128];
+    thread_files_read(files, THREAD_STAT, text, sizeof(text));
+    const char *end = strrchr(text, ')');
+    char state = end && end[1] ? end[2] : 'X';
+    return state == 'R' ? SEEN_RUNNABLE : state == 'Z' || state == 'X' ? SEEN_GONE : SEEN_BLOCKED;
+}
+
+/* The file holds "running"; or a call's number, its arguments, sp and pc; or "-1", sp and pc. */
+static enum sighting read_registers(struct waits *waits, struct thread_files *files,
+                                    struct sample *sample)
+{
+    char text[256], *at = text;
+    if (thread_files_read(files, THREAD_SYSCALL, text, sizeof(text)) < 0) {
+        bool refused = errno == EPERM || errno == EACCES;
+        enum sighting state = read_state(files);
+        if (state == SEEN_BLOCKED && refused && !waits->told_of_refusal)
+            queue_note(
+                waits->broker->queue,
+                "Some blocked threads' stacks cannot be read, and show as " FRAME_TRUNCATED
+                "; that takes CAP_SYS_PTRACE, or their owner with kernel.yama.ptrace_scope at 0.");
+        waits->told_of_refusal |= state == SEEN_BLOCKED && refused;
+        sample->flags |= SAMPLE_UNSEEN;
+        return state;
+    }
+    if (text[0] == 'r')
+        return SEEN_RUNNABLE;
+    bool in_call = strtol(at, &at, 10) >= 0;
+    struct registers registers = { 0 };
+    for (size_t i = 0; in_call && i < COUNT_OF(registers_in_system_call); i++)
+        registers_set(&registers, registers_in_system_call[i], strtoull(at, &at, 16));
+    registers_set(&registers, REGISTER_SP, strtoull(at, &at, 16));
+    registers_set(&registers, REGISTER_PC, strtoull(at, &at, 16));
+    /* Neither a zombie nor a thread of the kernel's own has a user mode. */
+    if (!registers.value[REGISTER_PC])
+        return read_state(files);
+    sample->user = registers;
+    return SEEN_BLOCKED;
+}
+
+/* Appends up to `size` bytes; fewer where the stack's mapping ends. */
+static void read_stack(int memory, struct sample *sample, size_t size)
+{
+    uint8_t *end = (uint8_t *)sample_stack(sample) + sample->stack_bytes;
+    ssize_t got =
+        size ? pread(memory, end, size, sample->user.value[REGISTER_SP] + sample->stack_bytes) : 0;
+    sample->stack_bytes += got < 0 ? 0 : got & ~7L;
+}
+
+static bool has_stood_still(struct thread_files *files, const struct schedstat *before)
+{
+    struct schedstat after;
+    return thread_files_schedstat(files, &after) && after.arrivals == before->arrivals;
+}
+
+/* Appends the rest of a deep stack, and what the worker reads of language runtimes' heaps. */
+static void read_more(struct broker *broker, int memory, struct sample *sample)
+{
+    struct mailbox *mailbox = &broker->board->mailboxes[broker->cpus.count];
+    size_t captured = 0;
+    if (pid_set_has(&broker->board->wants_capture, sample->pid) && mailbox->state == MAILBOX_IDLE) {
+        memcpy(mailbox->sample, sample, sample_size(sample));
+        mailbox_ask(mailbox);
+        mailbox_await(mailbox);
+        captured = mailbox_answer(mailbox).bytes;
+    }
+    if (sample->stack_bytes == SAMPLE_STACK_BYTES)
+        read_stack(memory, sample,
+                   board_missing_stack(broker->board, sample->tid, sample->user.value[REGISTER_SP],
+                                       sample->stack_bytes));
+    memcpy((uint8_t *)sample_capture(sample), mailbox->capture, captured);
+    sample->capture_bytes = captured;
+}
+
+/* Returns false if the thread has run. */
+static bool read_user_mode(struct waits *waits, struct thread_files *files,
+                           const struct schedstat *before, struct sample *sample)
+{
+    /* After the registers, so that they are known to be of a program that the owner may read. */
+    int memory = census_memory(&waits->census, files->pid);
+    if (memory < 0) {
+        sample->user = (struct registers){ 0 };
+        sample->flags |= SAMPLE_UNSEEN;
+        return true;
+    }
+    read_stack(memory, sample, SAMPLE_STACK_BYTES);
+    if (!has_stood_still(files, before))
+        return false;
+    if (!waits->hurried)
+        read_more(waits->broker, memory, sample);
+    return true;
+}
+
+enum sighting snapshot_take(struct waits *waits, struct thread_files *files,
+                            const struct schedstat *before, struct glimpse *out)
+{
+    struct broker *broker = waits->broker;
+    if (!waits->snapshot)
+        waits->snapshot = xmalloc(sizeof(struct sample) + SAMPLE_MAX_DEEP_BYTES +
+                                  SAMPLE_MAX_CAPTURE_BYTES + MAX_KERNEL_TEXT_BYTES);
+    struct sample *sample = waits->snapshot;
+    *sample = (struct sample){ .time_ns = clock_monotonic_ns(),
+                               .pid = files->pid,
+                               .tid = files->tid,
+                               .flags = SAMPLE_IN_KERNEL | SAMPLE_OF_BLOCKED };
+    enum sighting sighting = read_registers(waits, files, sample);
+    if (sighting != SEEN_BLOCKED)
+        return sighting;
+    if (!has_stood_still(files, before) ||
+        (sample->user.known && !read_user_mode(waits, files, before, sample)))
+        return SEEN_FLEETING;
+    if (broker->plan.kernel_frames && broker->plan.stacks != STACKS_USER &&
+        waits->samples_switches) {
+        ssize_t length = thread_files_read(files, THREAD_STACK, (char *)sample_kernel_text(sample),
+                                           MAX_KERNEL_TEXT_BYTES);
+        sample->kernel_text_bytes = MAX(length, 0);
+    }
+    if (!has_stood_still(files, before))
+        return SEEN_FLEETING;
+    /* Not those during which the collector itself was kept waiting. */
+    uint64_t took_ns = MIN(clock_monotonic_ns() - sample->time_ns, 2 * waits->snapshot_ns);
+    waits->snapshot_ns = (7 * waits->snapshot_ns + took_ns) / 8;
+    *out = (struct glimpse){ drainer_keep_own(&broker->drainer, sample), sample->stack_bytes,
+                             sample->user.value[REGISTER_SP], sample->capture_bytes > 0, 0 };
+    return SEEN_BLOCKED;
+}

@@ -1,0 +1,337 @@
+#include "perf/events.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+enum {
+    SMALLEST_RING_BYTES = 64 << 10, /* holds one sample */
+    USUAL_RING_BYTES = 512 << 10,   /* within the default kernel.perf_event_mlock_kb */
+    LARGEST_RING_BYTES = 8 << 20,
+    ALL_RINGS_BYTES = 128 << 20,
+    RING_SPAN_MS = 100,
+
+    MAX_TASK_EVENTS = 65536,
+    SPARE_DESCRIPTORS = 64,
+    WAKE_AT_PART = 8,   /* of a ring, in a bursty plan */
+    FEWEST_TO_WAKE = 4, /* more than the switches that a wake-up itself causes */
+};
+
+size_t events_ring_bytes(uint64_t period_ns, size_t cpu_count)
+{
+    /* A sample takes the whole room for its stack, however little of it is used. */
+    size_t wanted = RING_SPAN_MS * NS_PER_MS / period_ns * (SAMPLE_STACK_BYTES + 1024);
+    size_t bytes = USUAL_RING_BYTES;
+    while (bytes < wanted && bytes < LARGEST_RING_BYTES && 2 * bytes * cpu_count <= ALL_RINGS_BYTES)
+        bytes *= 2;
+    return bytes;
+}
+
+size_t events_task_limit(size_t cpu_count)
+{
+    struct rlimit files = { 0 };
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    /* Holding takes as many again, and a third is left for mapped files. */
+    size_t events = (files.rlim_cur - MIN(files.rlim_cur, SPARE_DESCRIPTORS)) / 3;
+    return MIN(events, MAX_TASK_EVENTS) / cpu_count;
+}
+
+static struct error *probe_kernel(struct events *events)
+{
+    const struct event_plan *plan = events->plan;
+    events->allowed = allowances_probe();
+    events->kernel_allowed = plan->stacks == STACKS_USER || events->allowed.kernel_mode;
+    if (plan->stacks == STACKS_KERNEL && !(events->kernel_allowed && plan->kernel_frames))
+        return error_new(ERROR_DENIED, "no permission for stacks=kernel: run as root, or set "
+                                       "kernel.perf_event_paranoid to 1");
+    return NULL;
+}
+
+static void unmap_rings(struct events *events)
+{
+    for (struct ring *ring = events->rings; ring < events->rings + events->ring_count; ring++) {
+        if (ring->control)
+            munmap(ring->control, ring->size + getpagesize());
+        ring->control = NULL;
+    }
+}
+
+static bool map_rings(struct events *events, size_t bytes)
+{
+    for (struct ring *ring = events->rings; ring < events->rings + events->ring_count; ring++) {
+        void *memory =
+            mmap(NULL, bytes + getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+        if (memory == MAP_FAILED) {
+            unmap_rings(events);
+            return false;
+        }
+        ring->control = memory;
+        ring->data = (uint8_t *)memory + getpagesize();
+        ring->size = bytes;
+    }
+    return true;
+}
+
+static struct error *open_rings(struct events *events, const cpu_list *cpus)
+{
+    /* A ring belongs to an event of our own, so that it outlives any thread of the target. */
+    events->rings = xcalloc(cpus->count, sizeof(*events->rings));
+    ARRAY_EACH (cpu, cpus) {
+        struct perf_event_attr attr = attributes_silent();
+        int fd = attributes_open(&attr, 0, cpu->number, 0);
+        if (fd < 0)
+            return attributes_explain("the target");
+        events->rings[events->ring_count++] = (struct ring){ .cpu = *cpu, .fd = fd };
+    }
+
+    struct rlimit locked = { 0 };
+    getrlimit(RLIMIT_MEMLOCK, &locked);
+    locked.rlim_cur = locked.rlim_max;
+    setrlimit(RLIMIT_MEMLOCK, &locked);
+    size_t bytes = events_ring_bytes(events->plan->period_ns, cpus->count);
+    for (; bytes >= SMALLEST_RING_BYTES; bytes /= 2)
+        if (map_rings(events, bytes))
+            return NULL;
+    return error_new(ERROR_BUSY,
+                     "cannot lock even %d KB for each of %zu CPUs: kernel.perf_event_mlock_kb "
+                     "(%ld KB a CPU, for all of this user's profilers) and RLIMIT_MEMLOCK "
+                     "(ulimit -l, %lu KB) are used up; raise either, or wait for other jobs",
+                     SMALLEST_RING_BYTES >> 10, cpus->count,
+                     file_read_number("/proc/sys/kernel/perf_event_mlock_kb", 0),
+                     locked.rlim_cur >> 10);
+}
+
+struct error *events_new(const struct event_plan *plan, const cpu_list *cpus, struct events **out)
+{
+    AUTO(events_free) struct events *events = xcalloc(1, sizeof(*events));
+    events->plan = plan;
+    pthread_rwlock_init(&events->lock, NULL);
+    TRY(open_rings(events, cpus));
+    TRY(probe_kernel(events));
+    *out = take(&events);
+    return NULL;
+}
+
+static void add_totals(const struct event *event, struct event_totals *totals)
+{
+    struct event_totals own = { 0 };
+    if (event->role == EVENT_SAMPLES && read(event->fd, &own, sizeof(own)) > 0) {
+        totals->counted += event->counts ? own.counted : 0;
+        totals->lost += own.lost;
+    }
+}
+
+static void close_event(struct events *events, const struct event *event)
+{
+    add_totals(event, &events->of_closed);
+    close(event->fd);
+    *ARRAY_PUSH(&events->closed_ids) = event->id;
+}
+
+static void close_from(struct events *events, size_t first)
+{
+    while (events->open.count > first)
+        close_event(events, &events->open.items[--events->open.count]);
+}
+
+void events_forget_closed(struct events *events)
+{
+    if (!events->closed_ids.count)
+        return;
+    pthread_rwlock_wrlock(&events->lock);
+    ARRAY_EACH (id, &events->closed_ids)
+        free(map_remove(&events->facts, *id));
+    pthread_rwlock_unlock(&events->lock);
+    events->closed_ids.count = 0;
+}
+
+void events_free(struct events *events)
+{
+    if (!events)
+        return;
+    close_from(events, 0);
+    events_forget_closed(events);
+    unmap_rings(events);
+    for (size_t i = 0; i < events->ring_count; i++)
+        close(events->rings[i].fd);
+    map_release(&events->facts);
+    free(events->closed_ids.items);
+    free(events->rings);
+    free(events->open.items);
+    free(events);
+}
+
+bool events_try_facts(struct events *events, uint64_t id, struct event_facts *out)
+{
+    if (pthread_rwlock_tryrdlock(&events->lock) != 0)
+        return false;
+    const struct event_facts *facts = events_facts(events, id);
+    if (facts)
+        *out = *facts;
+    pthread_rwlock_unlock(&events->lock);
+    return facts;
+}
+
+/* What events are put on. */
+struct subject {
+    int id; /* a thread, a cgroup's directory, or -1 */
+    unsigned long flags;
+    bool inherit;
+    const char *words;
+};
+
+static struct perf_event_attr attr_for(const struct events *events,
+                                       const struct event_source *source, size_t index,
+                                       struct subject subject)
+{
+    const struct event_plan *plan = events->plan;
+    struct perf_event_attr attr = attributes_of(source, plan, &events->allowed);
+    if (index == 0)
+        attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+    attr.inherit = subject.inherit;
+    attr.enable_on_exec = plan->from_exec && index < PLAN_MAX_SOURCES;
+    attr.disabled = attr.enable_on_exec || source->filter || source->limit;
+    /* Nobody may be waiting for this wake-up yet, but it cannot be turned on later. */
+    size_t in_ring = events->rings[0].size / (SAMPLE_STACK_BYTES + 1024);
+    /* A wake-up would lengthen one of the few waits that a limited source measures. */
+    if (source->stack && (events->held || !source->limit))
+        attr.wakeup_events =
+            plan->bursty && !events->held ? MAX(in_ring / WAKE_AT_PART, FEWEST_TO_WAKE) : 1;
+    return attr;
+}
+
+static void remember(struct events *events, struct event event, struct event_facts facts)
+{
+    ioctl(event.fd, PERF_EVENT_IOC_ID, &event.id);
+    *ARRAY_PUSH(&events->open) = event;
+    struct event_facts *kept = xmalloc(sizeof(*kept));
+    *kept = facts;
+    pthread_rwlock_wrlock(&events->lock);
+    map_set_pointer(&events->facts, event.id, kept);
+    pthread_rwlock_unlock(&events->lock);
+}
+
+static bool start_event(int fd, const struct ring *ring, const struct event_source *source,
+                        bool at_exec)
+{
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ||
+        (source->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, source->filter) < 0))
+        return false;
+    if (source->limit)
+        return ioctl(fd, PERF_EVENT_IOC_REFRESH, source->limit) == 0;
+    return !source->filter || at_exec || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
+static bool attach_source(struct events *events, const struct event_source *source, size_t index,
+                          struct subject subject)
+{
+    struct perf_event_attr attr = attr_for(events, source, index, subject);
+    struct event_facts facts = { attr.sample_type, source->period, index,
+                                 source_is_software(source, PERF_COUNT_SW_CONTEXT_SWITCHES) };
+    enum event_role role = index == PLAN_MAX_SOURCES ? EVENT_SWITCHES : EVENT_SAMPLES;
+    for (struct ring *ring = events->rings; ring < events->rings + events->ring_count; ring++) {
+        int fd = attributes_open(&attr, subject.id, ring->cpu.number, subject.flags);
+        if (fd >= 0)
+            remember(events, (struct event){ fd, .role = role, .counts = !index }, facts);
+        if (fd < 0 || !start_event(fd, ring, source, attr.enable_on_exec))
+            return false;
+    }
+    return true;
+}
+
+static struct error *attach(struct events *events, enum event_role role, struct subject subject)
+{
+    const struct event_plan *plan = events->plan;
+    struct event_source switches = source_silent();
+    switches.switches = switches.both_modes = true;
+    bool attached = true, has_switches = false;
+    events->last_attach = events->open.count;
+    for (size_t i = 0; i < plan->source_count; i++) {
+        has_switches |= plan->sources[i].switches;
+        attached = attached &&
+                   (role != EVENT_SAMPLES || attach_source(events, &plan->sources[i], i, subject));
+    }
+    if (role == EVENT_SWITCHES && !has_switches)
+        attached = attach_source(events, &switches, PLAN_MAX_SOURCES, subject);
+    if (attached)
+        return NULL;
+    struct error *err = attributes_explain(subject.words);
+    events_undo_attach(events);
+    return err;
+}
+
+struct error *events_attach_thread(struct events *events, enum event_role role, pid_t tid)
+{
+    char words[32];
+    snprintf(words, sizeof(words), "thread %d", tid);
+    return attach(events, role, (struct subject){ tid, 0, events->plan->inherit, words });
+}
+
+void events_undo_attach(struct events *events)
+{
+    close_from(events, events->last_attach);
+}
+
+struct error *events_attach_cpus(struct events *events, enum event_role role, const char *cgroup)
+{
+    if (!cgroup)
+        return attach(events, role, (struct subject){ -1, .words = "the host" });
+    AUTO(close) int dir = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (dir < 0)
+        return error_errno("cannot open %s", cgroup);
+    struct error *err =
+        attach(events, role, (struct subject){ dir, PERF_FLAG_PID_CGROUP, .words = cgroup });
+    if (err && err->kind == ERROR_FAILED)
+        return error_prefix(err, "the kernel may lack CONFIG_CGROUP_PERF; try attach=task");
+    return err;
+}
+
+void events_close_finished(struct events *events)
+{
+    size_t kept = 0;
+    ARRAY_EACH (event, &events->open) {
+        struct pollfd state = { .fd = event->fd };
+        if (poll(&state, 1, 0) > 0 && state.revents & POLLHUP)
+            close_event(events, event);
+        else
+            events->open.items[kept++] = *event;
+    }
+    events->open.count = kept;
+}
+
+void events_retire(struct events *events, size_t count)
+{
+    if (!count)
+        return;
+    events->retired_ns = clock_monotonic_ns();
+    events->retired_id = events->open.items[count - 1].id;
+    for (size_t i = 0; i < count; i++)
+        close_event(events, &events->open.items[i]);
+    events->open.count -= count;
+    memmove(events->open.items, events->open.items + count,
+            events->open.count * sizeof(struct event));
+}
+
+void events_disable(struct events *events)
+{
+    ARRAY_EACH (event, &events->open)
+        if (event->role == EVENT_SAMPLES)
+            ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+struct event_totals events_totals(const struct events *events)
+{
+    struct event_totals totals = events->of_closed;
+    ARRAY_EACH (event, &events->open)
+        add_totals(event, &totals);
+    return totals;
+}

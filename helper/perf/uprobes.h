@@ -1,0 +1,41 @@
+/* A job's probes on instructions of files, as tracepoints that perf events can be opened on.
+ *
+ * The kernel's uprobe PMU would need no tracefs, but an event of it that is inherited makes its
+ * target's fork() fail, and each thread and CPU adds to the cost of every hit.
+ *
+ * A probe is in a process's code only while an event on that process is open, so it goes when the
+ * collector does. Its definition is then inert. A janitor process removes that too, even after a
+ * SIGKILL; should both be killed, a later job does. */
+#pragma once
+
+#include "base/error.h"
+#include "perf/ring.h"
+
+struct uprobes;
+
+/* Forks the janitor, so call it while there is one thread. */
+struct error *uprobes_new(struct uprobes **out);
+
+/* Close the events first. */
+void uprobes_free(struct uprobes *uprobes);
+
+/* Adds a place to the tracepoint of that name, which must have no events yet. */
+struct error *uprobes_add(struct uprobes *uprobes, const char *name, int file, uint64_t offset,
+                          unsigned flags);
+
+struct uprobe_event {
+    uint64_t id;
+    unsigned sp_at, caller_at, flags_at;
+};
+
+struct error *uprobes_event(const struct uprobes *uprobes, const char *name,
+                            struct uprobe_event *out);
+
+/* As a function is entered, and again as it returns, `sp` and `caller` are the same. */
+struct uprobe_hit {
+    uint64_t sp;
+    uint32_t caller; /* the low half of the return address, which pointer authentication spares */
+    unsigned flags;  /* as given to uprobes_add() */
+};
+
+struct uprobe_hit uprobe_hit_of(const struct uprobe_event *event, const struct ring_sample *sample);

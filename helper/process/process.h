@@ -1,0 +1,36 @@
+/* What the worker knows of one process, from a fork or exec to the next exec or its exit. */
+#pragma once
+
+#include "ipc/feed.h"
+#include "symbols/jit.h"
+#include "process/mappings.h"
+
+struct attachment;
+
+struct process {
+    pid_t pid;
+    name_id cgroup;
+    char container[sizeof(((struct feed_process *)NULL)->container)];
+    struct mappings mappings;
+    bool has_deep_stacks; /* one was longer than its copy */
+
+    struct jit_names *jit; /* NULL until generated code is met */
+    bool has_perf_map;
+    uint64_t jit_read_ns, perf_map_sought_ns;
+
+    /* Its language runtimes: see attachments.h. */
+    ARRAY(struct attachment *) attachments;
+    uint32_t runtimes_settled; /* a bit for each that was attached, or cannot be */
+    uint64_t examine_ns;       /* when to look for runtimes again */
+};
+
+/* `parent` may be NULL. */
+struct process *process_new(const struct feed_process *news, const struct process *parent,
+                            struct names *names);
+void process_free(struct process *process);
+
+void process_map(struct process *process, struct modules *modules, const struct feed_mapping *news);
+
+/* The name that the process's perf map or jitdump gives that address, or NULL. */
+const char *process_jit_name(struct process *process, int calls, uint64_t address,
+                             uint64_t time_ns);

@@ -1,0 +1,166 @@
+/* The broker's answers to the worker's calls. The worker may have been taken over by a file that
+ * it parsed, so each answer gives no more than the job's own processes could read. */
+#include "sampler/sampler.h"
+
+#include "base/clock.h"
+#include "sampler/jvm.h"
+#include "symbols/image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+
+static struct reply with_number(int number)
+{
+    return (struct reply){ number, -1 };
+}
+
+static struct reply with_descriptor(int fd)
+{
+    return (struct reply){ fd < 0 ? -errno : 0, fd };
+}
+
+static struct reply answer_ready(struct broker *broker, const struct call *call)
+{
+    (void)call;
+    broker->worker_ready = true;
+    return with_number(0);
+}
+
+static struct reply open_mapped(struct broker *broker, const struct call *call)
+{
+    return with_descriptor(files_open(&broker->tracker->files, call->subject));
+}
+
+static struct reply open_debug(struct broker *broker, const struct call *call)
+{
+    const struct files *files = &broker->tracker->files;
+    switch (call->detail) {
+    case DEBUG_IN_TARGET:
+        return with_descriptor(files_open_debug_in_target(files, call->subject, call->path));
+    case DEBUG_ON_HOST:
+        return with_descriptor(
+            files_open_debug_on_host(files, broker->arguments->debug_dirs, call->path));
+    default:
+        return with_number(-ENOENT);
+    }
+}
+
+static struct reply release_mapped(struct broker *broker, const struct call *call)
+{
+    files_forget(&broker->tracker->files, call->subject, call->detail);
+    return with_number(0);
+}
+
+static bool written_before(const struct stat *status, uint64_t start_ticks)
+{
+    time_t age = clock_ns(CLOCK_BOOTTIME) / NS_PER_SECOND - start_ticks / sysconf(_SC_CLK_TCK);
+    return status->st_mtime < time(NULL) - age - 2;
+}
+
+static struct reply open_perf_map(struct broker *broker, const struct call *call)
+{
+    const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
+    if (!process)
+        return with_number(-ESRCH);
+    /* It may have changed its user or root since it was last looked at. */
+    struct process_facts facts;
+    pid_t tid;
+    AUTO(close) int dir = tracked_open_live_thread(process, &tid, &facts);
+    struct root *root = dir < 0 ? root_share(process->root) : root_of_process(dir);
+    struct identity user = dir < 0 ? process->user : facts.user;
+    char path[32];
+    snprintf(path, sizeof(path), "/tmp/perf-%d.map", process->inner_pid);
+    AUTO(close)
+    int fd =
+        root_open_as(root, path, broker->arguments->restricted ? broker->arguments->owner : user);
+    root_release(root);
+
+    /* Anyone can write to /tmp, and an earlier process may have had the same pid. */
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0 || (status.st_uid != user.uid && status.st_uid != 0) ||
+        (dir >= 0 && written_before(&status, facts.start_ticks)))
+        return with_number(-ENOENT);
+    return with_descriptor(take_fd(&fd));
+}
+
+static struct reply ask_jvm(struct broker *broker, const struct call *call)
+{
+    const struct collector_arguments *arguments = broker->arguments;
+    const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
+    struct process_facts facts;
+    AUTO(close) int dir = process ? tracked_open_proc(process, process->pid, &facts) : -1;
+    if (dir < 0)
+        return with_number(-ESRCH);
+    if (arguments->restricted && arguments->owner.uid && arguments->owner.uid != facts.user.uid)
+        return with_number(-EPERM);
+    return with_descriptor(jvm_ask_for_map(dir, &facts, call->detail));
+}
+
+static struct reply open_memory(struct broker *broker, const struct call *call)
+{
+    const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
+    struct process_facts facts;
+    pid_t tid;
+    AUTO(close) int dir = process ? tracked_open_live_thread(process, &tid, &facts) : -1;
+    if (dir < 0)
+        return with_number(-ESRCH);
+    const struct identity *owner = broker->arguments->restricted ? &broker->arguments->owner : NULL;
+    return with_descriptor(procfs_open_memory(dir, owner));
+}
+
+static struct reply open_kernel_file(struct broker *broker, const struct call *call)
+{
+    if (!broker->plan.kernel_frames)
+        return with_number(-EACCES);
+    if (call->type == CALL_OPEN_KALLSYMS && broker->kernel_table >= 0)
+        return with_descriptor(take_fd(&broker->kernel_table));
+    const char *path = call->type == CALL_OPEN_KALLSYMS ? "/proc/kallsyms" : "/proc/modules";
+    return with_descriptor(open(path, O_RDONLY | O_CLOEXEC));
+}
+
+static struct reply hold(struct broker *broker, const struct call *call)
+{
+    (void)call;
+    broker_hold(broker);
+    return with_number(0);
+}
+
+static struct reply pin(struct broker *broker, const struct call *call)
+{
+    pid_t tid = (pid_t)call->detail;
+    /* Signal 0 only asks whether the thread is the worker's. */
+    if (!broker->drainer.holders || tid == broker->worker ||
+        (tgkill(broker->worker, tid, 0) < 0 && errno != EPERM))
+        return with_number(-ESRCH);
+    return with_number(holders_pin_partner(broker->drainer.holders, call->subject, tid));
+}
+
+static struct reply probe(struct broker *broker, const struct call *call)
+{
+    const struct kind *kind = broker->kind;
+    return with_number(kind->probe ? kind->probe(broker->kind_state, call->subject, call->detail)
+                                   : -EPERM);
+}
+
+static struct reply (*const answers[CALL_COUNT])(struct broker *, const struct call *) = {
+    [CALL_READY] = answer_ready,
+    [CALL_OPEN_MAPPED] = open_mapped,
+    [CALL_OPEN_DEBUG] = open_debug,
+    [CALL_RELEASE_MAPPED] = release_mapped,
+    [CALL_OPEN_PERF_MAP] = open_perf_map,
+    [CALL_ASK_JVM] = ask_jvm,
+    [CALL_OPEN_MEMORY] = open_memory,
+    [CALL_OPEN_KALLSYMS] = open_kernel_file,
+    [CALL_OPEN_MODULES] = open_kernel_file,
+    [CALL_HOLD] = hold,
+    [CALL_PIN] = pin,
+    [CALL_PROBE] = probe,
+};
+
+bool broker_serve(struct broker *broker)
+{
+    struct call call;
+    return call_receive(broker->calls, &call) &&
+           call_answer(broker->calls, answers[call.type](broker, &call));
+}

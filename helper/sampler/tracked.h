@@ -1,0 +1,31 @@
+/* A process that the broker follows, and safe ways back to it by its pid. */
+#pragma once
+
+#include "sampler/root.h"
+#include "os/procfs.h"
+
+struct tracked_process {
+    pid_t pid, inner_pid;
+    uint64_t seen_ticks; /* a process of this pid that started later is another one */
+    char comm[COMM_BYTES];
+    struct identity user;
+    struct root *root;
+    char *cgroup;
+    uint64_t stack_start; /* above it lie only arguments and environment; 0 if unknown */
+    uint64_t examined_ns; /* the fields above are no older than this */
+    bool admitted;
+    bool denied;               /* so not admitted, though its children may be */
+    uint64_t cleared_ns;       /* it was not on the deny list at this time */
+    bool told;                 /* the worker knows its mappings */
+    uint64_t exit_ns, gone_ns; /* when its first thread exited; when it was found to have gone */
+};
+
+/* Opens its /proc directory, or that of one of its threads; -1 if it has gone. */
+int tracked_open_proc(const struct tracked_process *process, pid_t tid,
+                      struct process_facts *facts);
+
+/* Likewise, for any thread that still runs: the first one may have exited. */
+int tracked_open_live_thread(const struct tracked_process *process, pid_t *tid,
+                             struct process_facts *facts);
+
+bool tracked_has_gone(const struct tracked_process *process);

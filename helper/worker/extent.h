@@ -1,8 +1,0 @@
-/* What a walk teaches the holders about how much of a thread's stack to read. */
-#pragma once
-
-#include "channel/board.h"
-#include "worker/walk.h"
-
-/* Returns whether this is the first stack to need more than the kernel copies. */
-bool extent_learn(struct board *board, const struct walk *walk);

@@ -1,0 +1,20 @@
+#include "worker/pending_stacks.h"
+
+void kept_add(struct kept_stacks *kept, uint32_t number, const struct composed *stack)
+{
+    kept_discard(kept, number);
+    struct composed *copy = xmalloc(sizeof(*copy));
+    *copy = *stack;
+    copy->frames.capacity = stack->frames.count + 2; /* with room for a reason */
+    copy->frames.items = xreallocarray(NULL, copy->frames.capacity, sizeof(name_id));
+    memcpy(copy->frames.items, stack->frames.items, stack->frames.count * sizeof(name_id));
+    map_set_pointer(&kept->by_number, number, copy);
+}
+
+void kept_discard(struct kept_stacks *kept, uint32_t number)
+{
+    struct composed *stack = map_remove(&kept->by_number, number);
+    if (stack)
+        free(stack->frames.items);
+    free(stack);
+}

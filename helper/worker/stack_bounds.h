@@ -1,0 +1,8 @@
+/* What a walk teaches the holders about how much of a thread's stack to read. */
+#pragma once
+
+#include "ipc/hold_slots.h"
+#include "process/walk.h"
+
+/* Returns whether this is the first stack to need more than the kernel copies. */
+bool extent_learn(struct board *board, const struct walk *walk);

@@ -1,0 +1,128 @@
+#include "process/walk.h"
+
+#include "worker/attachments.h"
+#include "worker/frame_search.h"
+#include "worker/naming.h"
+
+name_id walk_script_name(struct walk *walk, const char *function, const char *file, unsigned line,
+                         bool inlined)
+{
+    return naming_spell(walk->names, (struct source_frame){ function, file, line },
+                        inlined ? FRAME_INLINED_MARK : FRAME_SCRIPT_MARK);
+}
+
+static void add_frame(struct walk *walk, struct walked_frame frame)
+{
+    if (walk->frames.count < WALK_MAX_FRAMES)
+        *ARRAY_PUSH(&walk->frames) = frame;
+}
+
+void walk_add_script(struct walk *walk, name_id name)
+{
+    add_frame(walk, (struct walked_frame){ .role = FRAME_SCRIPT, .name = name });
+}
+
+void walk_add_generated(struct walk *walk, const char *name)
+{
+    name_id spelled = naming_spell(walk->names, (struct source_frame){ .name = name }, "");
+    add_frame(walk, (struct walked_frame){ .role = FRAME_GENERATED, .name = spelled });
+}
+
+void walk_add_native(struct walk *walk)
+{
+    add_frame(walk,
+              (struct walked_frame){ .role = walk->covers_native ? FRAME_COVERED : FRAME_NATIVE,
+                                     .pc = walk_pc(walk),
+                                     .sp = walk->registers.value[REGISTER_SP],
+                                     .module = walk->mapping ? walk->mapping->module : NULL,
+                                     .site = walk->site });
+}
+
+/* Looks the pc up. `doubtful` says that no unwind table led here, so it must be a return address.
+ */
+static bool arrive(struct walk *walk, bool doubtful)
+{
+    struct mapping *mapping = mappings_find(&walk->process->mappings, walk_pc(walk));
+    walk->mapping = mapping;
+    walk->site = NULL;
+    walk->covers_native = false;
+    if (!mapping || !mapping_image(mapping))
+        return mapping || !walk->depth;
+    uint64_t address = walk->registers.value[REGISTER_PC] - mapping->bias;
+    walk->site = module_site(mapping->module, address, walk->arrival);
+    return !doubtful || module_site_follows_call(mapping->module, walk->site, address);
+}
+
+static bool runtime_takes_over(struct walk *walk, enum step *step)
+{
+    ARRAY_EACH (each, &walk->process->attachments) {
+        walk->next_arrival = ARRIVAL_RETURN;
+        if ((*each)->runtime->step && (*each)->runtime->step((*each)->state, walk, step)) {
+            walk->arrival = walk->next_arrival;
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum step step_natively(struct walk *walk, bool *doubtful)
+{
+    static const struct unwind_rule unknown_code = { .kind = RULE_FRAME_POINTER, .inferred = true };
+    const struct unwind_rule *rule = walk->site ? &walk->site->rule : &unknown_code;
+    walk_add_native(walk);
+    /* A file that cannot be read most likely has no frame pointers, and they would skip frames. */
+    bool unreadable =
+        walk->mapping && walk->mapping->module && !walk->mapping->module->file && !walk->site;
+    if (!walk->mapping || unreadable)
+        return STEP_STUCK;
+    *doubtful =
+        rule->inferred || (HAS_LINK_REGISTER && !registers_know(&walk->registers, REGISTER_SP));
+    enum step step = rule_apply(rule, &walk->registers, &walk->stack);
+    walk->arrival = rule->is_signal_frame ? ARRIVAL_INTERRUPTED : ARRIVAL_RETURN;
+    /* Coroutine libraries end their stacks with a return address of 0. On arm64, so does entry code
+     * that jumps rather than calls, and it clears the frame pointer too. */
+    bool ends = step == STEP_MOVED && !walk->registers.value[REGISTER_PC] &&
+                (!rule->inferred || (HAS_LINK_REGISTER && rule->kind == RULE_OFFSETS &&
+                                     !walk->registers.value[REGISTER_FP]));
+    return ends ? STEP_ROOT : step;
+}
+
+static bool walk_frames(struct walk *walk)
+{
+    enum step step = STEP_MOVED;
+    for (bool doubtful = false; step == STEP_MOVED; walk->depth++) {
+        if (walk->frames.count == WALK_MAX_FRAMES || walk->depth == WALK_MAX_FRAMES ||
+            !arrive(walk, doubtful))
+            return false;
+        doubtful = false;
+        walk->stack.missed = 0;
+        if (!HAS_LINK_REGISTER && walk->sample->flags & SAMPLE_OF_BLOCKED)
+            frame_search(walk);
+        if (!runtime_takes_over(walk, &step))
+            step = step_natively(walk, &doubtful);
+    }
+    return step == STEP_ROOT && walk->frames.count < WALK_MAX_FRAMES;
+}
+
+void walk_run(struct walk *walk)
+{
+    const struct sample *sample = walk->sample;
+    walk->registers = sample->user;
+    walk->arrival = sample->flags & SAMPLE_IN_KERNEL ? ARRIVAL_IN_KERNEL : ARRIVAL_INTERRUPTED;
+    walk->stack = (struct stack){ .start = sample->user.value[REGISTER_SP],
+                                  .bytes = sample_stack(sample),
+                                  .size = sample->flags & SAMPLE_32_BIT ? 0 : sample->stack_bytes };
+    walk->depth = walk->frames.count = 0;
+    walk->miss = SCRIPT_NOT_MISSED;
+    walk->stacks_in_heap = false;
+
+    ARRAY_EACH (each, &walk->process->attachments) {
+        remote_forget((*each)->target.memory, (*each)->memory_fd);
+        if ((*each)->runtime->begin)
+            (*each)->runtime->begin((*each)->state, walk, attachment_capture(*each, sample));
+    }
+    walk->whole = walk_frames(walk);
+    ARRAY_EACH (each, &walk->process->attachments)
+        if ((*each)->runtime->end)
+            (*each)->runtime->end((*each)->state, walk);
+}

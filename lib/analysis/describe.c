@@ -1,0 +1,77 @@
+#include "analysis/describe.h"
+
+#include "base/clock.h"
+#include "base/spell.h"
+
+#include <math.h>
+
+const char *describe_count(const struct profile *profile)
+{
+    const struct profile_info *info = &profile->info;
+    return info->count_name ? info->count_name : info->kind ? info->kind->count_name : "samples";
+}
+
+const char *describe_unit(const struct profile *profile)
+{
+    static const char *const names[] = {
+        [UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"
+    };
+    return names[profile->info.kind ? profile->info.kind->unit : UNIT_COUNT];
+}
+
+static struct buffer *next_part(struct buffer *out, size_t start)
+{
+    if (out->size > start)
+        buffer_add_text(out, " \u00b7 ");
+    return out;
+}
+
+void describe_source(const struct profile *profile, struct buffer *out)
+{
+    const struct profile_info *info = &profile->info;
+    size_t start = out->size;
+    const char *words[] = { info->host, info->target, info->name,
+                            info->kind ? info->count_name : NULL };
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (words[i] && *words[i])
+            buffer_add_text(next_part(out, start), words[i]);
+    if (info->start_ns) {
+        size_t date = next_part(out, start)->size;
+        spell_time(out, info->start_ns);
+        out->data[date + strlen("YYYY-MM-DD")] = ' ';
+        out->size -= strlen(".000Z");
+        buffer_add_text(out, " UTC");
+    }
+    if (info->end_ns > info->start_ns) {
+        double ms = round((double)(info->end_ns - info->start_ns) / NS_PER_MS);
+        spell_grouped(next_part(out, start), ms < 1000 ? ms / 1000 : round(ms / 100) / 10);
+        buffer_add_text(out, " s");
+    }
+    if (info->hz)
+        buffer_printf(next_part(out, start), "%u Hz", info->hz);
+}
+
+void describe_quality(const struct profile *profile, struct buffer *out)
+{
+    const struct quality *quality = &profile->info.quality;
+    if (!profile->info.hz && !quality->samples && !quality->lost)
+        return;
+    const struct {
+        uint64_t count;
+        const char *words;
+    } parts[] = {
+        { quality->samples, quality->samples == 1 ? " sample, " : " samples, " },
+        { quality->lost, " lost, " },
+        { quality->truncated, " truncated, " },
+        { quality->unnamed, " with unnamed frames" },
+    };
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        spell_grouped(out, parts[i].count);
+        buffer_add_text(out, parts[i].words);
+    }
+    if (quality->late) {
+        buffer_add_text(out, ", ");
+        spell_grouped(out, quality->late);
+        buffer_add_text(out, " without language frames");
+    }
+}

@@ -1,0 +1,16 @@
+/* A profile in words. */
+#pragma once
+
+#include "model/profile.h"
+
+/* What its numbers count: "samples" unless its kind says otherwise. */
+const char *describe_count(const struct profile *profile);
+
+/* "count", "nanoseconds" or "bytes": the unit of its weights. */
+const char *describe_unit(const struct profile *profile);
+
+/* Appends what is known of host, target, time and rate. */
+void describe_source(const struct profile *profile, struct buffer *out);
+
+/* Appends the quality counts, if it has any. */
+void describe_quality(const struct profile *profile, struct buffer *out);

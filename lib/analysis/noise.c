@@ -1,0 +1,124 @@
+#include "analysis/noise.h"
+
+#include <math.h>
+
+/* No profile has this many samples, and no timer's period is shorter than this many nanoseconds. */
+#define MOST_SAMPLES 1e7
+#define SHORTEST_TIMER_PERIOD 1e5
+/* A common factor of large weights that is no coincidence. */
+#define SHORTEST_PERIOD 1e3
+
+static double common_factor(double a, double b)
+{
+    while (b > 0) {
+        double rest = fmod(a, b);
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* The lightest stacks are single samples, except that perf starts with periods near 1. So this is
+ * the weight of a stack when those lighter than it have a twentieth of the profile. */
+static double weight_of_light_stack(const struct profile *profile, double total)
+{
+    size_t count = profile->nodes.count, at = 0;
+    AUTO(free) double *weights = xcalloc(count, sizeof(*weights));
+    for (size_t i = 0; i < count; i++)
+        weights[i] = profile->nodes.items[i].weight;
+    qsort(weights, count, sizeof(*weights), compare_weights);
+    for (double sum = 0; at + 1 < count && (sum += weights[at]) < total / 20;)
+        at++;
+    return weights[at];
+}
+
+struct noise_run noise_run_of(const struct profile *profile)
+{
+    const struct profile_info *info = &profile->info;
+    struct noise_run run = { .total = profile_total_weight(profile), info->sample_weight };
+    if (run.sample_weight > 0)
+        return run;
+    run.sample_weight = info->weight_per_count;
+    if (run.total <= 0)
+        return run;
+    double factor = 0;
+    bool whole = true;
+    ARRAY_EACH (node, &profile->nodes) {
+        double count = node->weight / info->weight_per_count;
+        whole &= count == floor(count);
+        factor = whole ? common_factor(count, factor) : 0;
+    }
+    if (whole && run.total / info->weight_per_count < MOST_SAMPLES &&
+        factor < SHORTEST_TIMER_PERIOD)
+        return run;
+    run.guessed = true;
+    run.sample_weight = factor >= SHORTEST_PERIOD ? factor * info->weight_per_count
+                                                  : weight_of_light_stack(profile, run.total);
+    return run;
+}
+
+static double surprise(double seen, double expected)
+{
+    return seen > 0 && expected > 0 ? 2 * seen * log(seen / expected) : 0;
+}
+
+/* How many more samples the later run has than expected, less the half. */
+static double excess_of(double seen, double expected)
+{
+    return copysign(fmax(fabs(seen - expected) - 0.5, 0), seen - expected);
+}
+
+double noise_of_shares(const struct noise_run runs[2], double before, double after)
+{
+    double sizes[2] = { noise_samples(&runs[0]), noise_samples(&runs[1]) };
+    if (sizes[0] <= 0 || sizes[1] <= 0)
+        return 0;
+    double seen = after / runs[1].sample_weight;
+    double share = (before / runs[0].sample_weight + seen) / (sizes[0] + sizes[1]);
+    double excess = excess_of(seen, share * sizes[1]), sum = 0;
+    for (int run = 0; run < 2; run++) {
+        double inside = share * sizes[run], outside = sizes[run] - inside;
+        double shift = run ? excess : -excess;
+        sum += surprise(inside + shift, inside) + surprise(outside - shift, outside);
+    }
+    return copysign(sqrt(fmax(sum, 0)), excess);
+}
+
+double noise_of_weights(const struct noise_run runs[2], double before, double after)
+{
+    double seen = after / runs[1].sample_weight, both = before / runs[0].sample_weight + seen;
+    double expected =
+        both * runs[0].sample_weight / (runs[0].sample_weight + runs[1].sample_weight);
+    double excess = excess_of(seen, expected);
+    double sum =
+        surprise(expected + excess, expected) + surprise(both - expected - excess, both - expected);
+    return copysign(sqrt(fmax(sum, 0)), excess);
+}
+
+/* After Agresti and Caffo: each run is given one more sample inside and one outside. */
+double noise_share_error(const struct noise_run runs[2], double before, double after)
+{
+    double variance = 0;
+    for (int run = 0; run < 2; run++) {
+        double size = noise_samples(&runs[run]) + 2;
+        double share = ((run ? after : before) / runs[run].sample_weight + 1) / size;
+        variance += share * (1 - share) / size;
+    }
+    return sqrt(variance);
+}
+
+double noise_limit(double probability)
+{
+    double low = 0, high = 40;
+    while (high - low > 1e-6) {
+        double middle = (low + high) / 2;
+        *(erfc(middle / M_SQRT2) / 2 > probability ? &low : &high) = middle;
+    }
+    return high;
+}

@@ -1,0 +1,96 @@
+#include "analysis/top.h"
+
+#include "base/spell.h"
+#include "base/spill.h"
+#include "base/text.h"
+#include "model/frame.h"
+#include "model/tree.h"
+#include "analysis/waiting.h"
+
+#include <sys/param.h>
+
+static int compare_functions(const void *left, const void *right, void *names)
+{
+    const struct top_function *a = left, *b = right;
+    if (a->self != b->self)
+        return a->self > b->self ? -1 : 1;
+    if (a->total != b->total)
+        return a->total > b->total ? -1 : 1;
+    return strcmp(names_text(names, a->name), names_text(names, b->name));
+}
+
+/* The function whose own time a stack is. Frames that only say how it was spent are passed over. */
+static name_id owner_of(const struct profile *profile, node_id leaf)
+{
+    const struct node *nodes = profile->nodes.items, *node = &nodes[waiting_caller(profile, leaf)];
+    if (node->parent != PROFILE_ROOT &&
+        text_equal(names_text(profile->names, node->name), FRAME_LUA_TRACE) &&
+        text_ends_with(names_text(profile->names, nodes[node->parent].name), FRAME_SCRIPT_MARK))
+        node = &nodes[node->parent];
+    return node->name;
+}
+
+struct top_function *top_functions(const struct profile *profile, size_t *count)
+{
+    size_t name_count = names_count(profile->names);
+    struct top_function *functions = xcalloc(name_count, sizeof(*functions));
+    AUTO(tree_release) struct tree tree = tree_of(profile, TREE_AS_ADDED);
+    AUTO(free) double *totals = tree_totals(profile, NULL);
+    /* A name is on the current path if the path still holds it where it was last outermost. */
+    AUTO(free) name_id *path = xcalloc(profile->nodes.count, sizeof(*path));
+    AUTO(free) unsigned *outermost = xcalloc(name_count, sizeof(*outermost));
+
+    unsigned depth = 0;
+    for (node_id id = PROFILE_ROOT; (id = tree_next(&tree, id, &depth));) {
+        name_id name = path[depth] = tree.nodes[id].name;
+        functions[name].name = name;
+        functions[owner_of(profile, id)].self += tree.nodes[id].weight;
+        if (!outermost[name] || outermost[name] >= depth || path[outermost[name]] != name) {
+            outermost[name] = depth;
+            functions[name].total += totals[id];
+        }
+    }
+
+    *count = 0;
+    for (size_t i = 0; i < name_count; i++)
+        if (functions[i].total > 0)
+            functions[(*count)++] = functions[i];
+    qsort_r(functions, *count, sizeof(*functions), compare_functions, profile->names);
+    return functions;
+}
+
+static const char *count_text(const struct profile *profile, double weight, struct buffer *scratch)
+{
+    scratch->size = 0;
+    spell_grouped(scratch, weight / profile->info.weight_per_count);
+    return buffer_text(scratch);
+}
+
+void top_write(const struct profile *profile, size_t limit, FILE *file)
+{
+    size_t count;
+    AUTO(free) struct top_function *functions = top_functions(profile, &count);
+    count = MIN(count, limit);
+    if (!count)
+        return;
+
+    AUTO(buffer_release) struct buffer out = { 0 }, number = { 0 };
+    int width = strlen("total");
+    for (size_t i = 0; i < count; i++) {
+        int self = strlen(count_text(profile, functions[i].self, &number));
+        int total = strlen(count_text(profile, functions[i].total, &number));
+        width = MAX(width, MAX(self, total));
+    }
+    double percent = 100 / profile_total_weight(profile);
+    buffer_printf(&out, "  self%%  %*s   total%%  %*s  function\n", width, "self", width, "total");
+    for (const struct top_function *row = functions; row < functions + count; row++) {
+        buffer_printf(&out, "%6.2f%%  %*s  ", row->self * percent, width,
+                      count_text(profile, row->self, &number));
+        buffer_printf(&out, "%6.2f%%  %*s  ", row->total * percent, width,
+                      count_text(profile, row->total, &number));
+        text_add_printable(&out, names_text(profile->names, row->name));
+        buffer_add_char(&out, '\n');
+        spill_if_full(&out, file);
+    }
+    spill(&out, file);
+}

@@ -1,0 +1,39 @@
+#include "analysis/waiting.h"
+
+#include "base/text.h"
+#include "model/frame.h"
+
+static const char *frame_of(const struct profile *profile, node_id id)
+{
+    return names_text(profile->names, profile->nodes.items[id].name);
+}
+
+bool *waiting_names(const struct profile *profile)
+{
+    /* Time off the CPUs, less time on them. */
+    size_t name_count = names_count(profile->names);
+    AUTO(free) double *of_node = xcalloc(profile->nodes.count, sizeof(double));
+    AUTO(free) double *of_name = xcalloc(name_count, sizeof(double));
+    for (node_id id = profile->nodes.count; id--;) {
+        const struct node *node = &profile->nodes.items[id];
+        of_node[id] += frame_is_waiting(frame_of(profile, id)) ? node->weight : -node->weight;
+        of_name[node->name] += of_node[id];
+        if (id != PROFILE_ROOT)
+            of_node[node->parent] += of_node[id];
+    }
+    bool *waiting = xcalloc(name_count, sizeof(bool));
+    for (size_t name = 0; name < name_count; name++)
+        waiting[name] = of_name[name] > 0;
+    return waiting;
+}
+
+node_id waiting_caller(const struct profile *profile, node_id leaf)
+{
+    if (!frame_is_waiting(frame_of(profile, leaf)))
+        return leaf;
+    node_id id = leaf;
+    while (id != PROFILE_ROOT && (frame_is_waiting(frame_of(profile, id)) ||
+                                  text_ends_with(frame_of(profile, id), FRAME_KERNEL_MARK)))
+        id = profile->nodes.items[id].parent;
+    return id == PROFILE_ROOT ? leaf : id;
+}

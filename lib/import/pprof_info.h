@@ -1,0 +1,15 @@
+/* What a pprof file says of itself, for the reader. */
+#pragma once
+
+#include "import/pprof_file.h"
+
+/* How to turn the file's samples into weights. */
+struct pprof_column {
+    size_t index;
+    double divisor;
+    bool is_ours; /* functions' system names are then whole frames */
+};
+
+/* Chooses the column, and adds the file's facts and notes to the profile's. See pprof_read(). */
+struct error *pprof_info_read(struct pprof_file *file, const char *type, struct profile *profile,
+                              struct pprof_column *column);

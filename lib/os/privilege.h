@@ -1,0 +1,32 @@
+/* Giving up all that a process does not need for its job. docs/security.md says who does. */
+#pragma once
+
+#include "base/error.h"
+#include "os/syscall_filter.h"
+
+#include <sys/types.h>
+
+enum {
+    CONFINED_HEAP_MB = 4096,
+    CONFINED_FILE_MB = 1024,
+};
+
+struct confinement {
+    const char *user; /* to become, if this process can change its user */
+    enum reach reach;
+    /* The descriptors to keep; -1 is passed over. Standard ones that are not among them become
+     * /dev/null, so that a log or terminal is out of reach too. */
+    const int *kept;
+    size_t kept_count;
+    pid_t parent; /* with whom it dies; 0 to outlive it */
+};
+
+#define KEEPING(...)                                                                               \
+    .kept = (const int[]){ __VA_ARGS__ }, .kept_count = sizeof((int[]){ __VA_ARGS__ }) / sizeof(int)
+
+/* Drops every capability, and sets no_new_privs, resource limits and a filter of system calls, for
+ * good. Call it before starting threads. */
+struct error *privilege_give_up(struct confinement confinement);
+
+/* If memory runs out, the kernel is to take this process and its children before any other. */
+void privilege_yield_to_oom_killer(void);

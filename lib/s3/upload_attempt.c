@@ -1,0 +1,95 @@
+#include "s3/upload_attempt.h"
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "base/memory.h"
+
+enum {
+    ERRAND_VERSION = 1,
+    MAX_BYTES = 65536,
+    NO_FAILURE = ERROR_KIND_COUNT,
+};
+
+static const size_t text_offsets[] = {
+    offsetof(struct errand, user),   offsetof(struct errand, directory),
+    offsetof(struct errand, job),    offsetof(struct errand, url),
+    offsetof(struct errand, region), offsetof(struct errand, ca_file),
+    offsetof(struct errand, source), offsetof(struct errand, metadata_endpoint),
+};
+
+static const char **text_of(const struct errand *errand, size_t index)
+{
+    return (const char **)((char *)errand + text_offsets[index]);
+}
+
+static struct error *send_with_credentials(int fd, struct buffer *bytes,
+                                           const struct s3_credentials *credentials)
+{
+    buffer_add_string(bytes, credentials->key_id);
+    buffer_add_string(bytes, credentials->secret);
+    buffer_add_string(bytes, credentials->token);
+    buffer_add_u64(bytes, credentials->expires_ns);
+    return file_write_all(fd, bytes->data, bytes->size) ? NULL
+                                                        : error_errno("cannot write an errand");
+}
+
+static bool take_credentials(struct cursor *cursor, struct s3_credentials *credentials)
+{
+    const char *key_id = cursor_string(cursor), *secret = cursor_string(cursor);
+    const char *token = cursor_string(cursor);
+    uint64_t expires_ns = cursor_u64(cursor);
+    if (cursor->overrun || !*key_id)
+        return !cursor->overrun;
+    AUTO(error_free) struct error *err = s3_credentials_set(credentials, key_id, secret, token);
+    if (!err)
+        credentials->expires_ns = expires_ns;
+    return !err;
+}
+
+static struct cursor load(int fd, struct buffer *bytes)
+{
+    ssize_t size = pread(fd, buffer_reserve(bytes, MAX_BYTES), MAX_BYTES, 0);
+    return cursor_over(bytes->data, size > 0 ? size : 0);
+}
+
+struct error *errand_write(const struct errand *errand, int fd)
+{
+    AUTO(buffer_release) struct buffer bytes = { 0 };
+    buffer_add_u32(&bytes, ERRAND_VERSION);
+    for (size_t i = 0; i < COUNT_OF(text_offsets); i++)
+        buffer_add_string(&bytes, *text_of(errand, i));
+    buffer_add_u64(&bytes, errand->timeout_ns);
+    return send_with_credentials(fd, &bytes, &errand->credentials);
+}
+
+struct error *errand_read(int fd, struct buffer *bytes, struct errand *errand)
+{
+    struct cursor cursor = load(fd, bytes);
+    uint32_t version = cursor_u32(&cursor);
+    for (size_t i = 0; i < COUNT_OF(text_offsets); i++)
+        *text_of(errand, i) = cursor_string(&cursor);
+    errand->timeout_ns = cursor_u64(&cursor);
+    if (version != ERRAND_VERSION || !take_credentials(&cursor, &errand->credentials))
+        return error_new(ERROR_USAGE, "this program is run by pmdaflamegraph(1) of the same "
+                                      "release, not by hand");
+    return NULL;
+}
+
+struct error *errand_report(int fd, const struct error *failure, const struct s3_credentials *role)
+{
+    AUTO(buffer_release) struct buffer bytes = { 0 };
+    buffer_add_u32(&bytes, failure ? failure->kind : NO_FAILURE);
+    buffer_add_string(&bytes, failure ? failure->message : "");
+    return send_with_credentials(fd, &bytes, role);
+}
+
+struct error *errand_read_report(int fd, struct s3_credentials *role)
+{
+    AUTO(buffer_release) struct buffer bytes = { 0 };
+    struct cursor cursor = load(fd, &bytes);
+    uint32_t kind = cursor_u32(&cursor);
+    const char *message = cursor_string(&cursor);
+    if (kind > NO_FAILURE || (kind < NO_FAILURE && !*message) || !take_credentials(&cursor, role))
+        return error_new(UPLOAD_DELAYED, "the uploader left no report: see the agent's log");
+    return kind == NO_FAILURE ? NULL : error_new(kind, "%.2048s", message);
+}

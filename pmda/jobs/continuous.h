@@ -1,0 +1,35 @@
+/* The configuration's continuous requests. Each has a job at all times: when one ends, or finds no
+ * target, the next starts after a pause. */
+#pragma once
+
+#include "jobs/job_table.h"
+
+struct standing {
+    const char *text;
+    char *name;
+    struct block_ring ring; /* the last minutes, of whichever of its jobs */
+    char job[JOB_ID_BYTES]; /* its latest; "" before the first */
+    bool running;
+    uint64_t begun_ns, pause_ns, retry_ns;
+};
+
+struct continuous {
+    ARRAY(struct standing) all; /* never move once open */
+    bool closed;                /* the agent is about to exit */
+};
+
+/* Takes up the blocks that the agent before this one left. */
+void continuous_open(struct continuous *continuous, struct site *site);
+
+/* Leaves the rings for the next agent. Their jobs must have been freed. */
+void continuous_release(struct continuous *continuous, const struct site *site);
+
+/* Starts the jobs that are due, if `enabled`. */
+void continuous_tend(struct continuous *continuous, struct roster *roster, bool enabled,
+                     uint64_t now_ns, struct wakeup *wakeup);
+
+/* By its name, or the id of its latest job. NULL if there is none. */
+const struct standing *continuous_find(const struct continuous *continuous, const char *word);
+
+/* NULL between jobs. */
+struct job *standing_job(const struct standing *standing, const struct roster *roster);

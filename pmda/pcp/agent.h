@@ -1,0 +1,40 @@
+/* The state of the agent. */
+#pragma once
+
+#include "pcp/audit.h"
+#include "base/map.h"
+#include "pcp/caller.h"
+#include "jobs/continuous.h"
+
+struct agent {
+    struct site site;
+    struct roster roster;
+    struct continuous continuous;
+    struct audit audit;
+    struct map callers;  /* by pmcd's context number */
+    struct map receipts; /* by uid: pmstore makes a new connection each time */
+    bool enabled;
+    uint64_t refused; /* stores, since the start */
+};
+
+/* Takes the configuration over. Release the agent after a failure too. */
+struct error *agent_open(struct agent *agent, struct config *config, unsigned domain);
+void agent_release(struct agent *agent);
+
+/* Finds or makes the caller, whose attributes may not all have come yet. */
+struct caller *agent_connection(struct agent *agent, int context);
+
+/* The same for a request: its rights are known. */
+struct caller *agent_caller(struct agent *agent, int context);
+
+/* pmcd gives the number to the next connection at once. */
+void agent_disconnect(struct agent *agent, int context);
+
+/* The receipt of the caller's uid; NULL for an anonymous one. */
+struct receipt *agent_user_receipt(struct agent *agent, const struct caller *caller);
+
+/* Takes effect even if the error says that it will not outlast a restart. */
+struct error *agent_set_enabled(struct agent *agent, bool enabled);
+
+/* Does all that is due, and says what to wait for. */
+void agent_tend(struct agent *agent, struct wakeup *wakeup);

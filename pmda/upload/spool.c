@@ -1,0 +1,401 @@
+#include "upload/spool.h"
+
+#include "events/event_records.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "upload/credential_source.h"
+#include "metrics/metrics.h"
+#include "s3/key.h"
+#include "store/upload_marker.h"
+#include "upload/uploader_process.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+#include <syslog.h>
+
+#define FIRST_BACKOFF_NS NS_PER_SECOND
+#define LONGEST_RENEWAL_NS (3600 * NS_PER_SECOND)
+
+enum {
+    MAX_SPOOLED_JOBS = 10000
+};
+
+struct upload {
+    struct spool *spool;
+    struct summary *job;
+    struct ticket ticket;
+    bool pending;
+    bool urgent; /* a caller waits for its first attempt, so that heeds no backoff */
+    unsigned attempts;
+    uint64_t added_ns, tried_ns;
+    struct error *failure; /* of its latest attempt */
+};
+
+struct spool {
+    struct site *site;
+    const struct s3_settings *settings;
+    struct keyring *keyring;
+    char *program, *bucket_url;
+    ARRAY(struct upload *) pending; /* oldest first */
+
+    struct uploading *attempt; /* or NULL */
+    struct upload *subject;    /* of the attempt; NULL if that only renews credentials */
+    struct error *failure;     /* of the latest attempt */
+    uint64_t backoff_ns, retry_at_ns, renew_at_ns;
+    uint64_t uploaded, failures;
+};
+
+/* A role's credentials have to be kept fresh between uploads only in order to presign. */
+static bool renews(const struct spool *spool)
+{
+    return spool->settings->metadata_endpoint && spool->settings->presign_ns;
+}
+
+struct error *spool_open(struct site *site, const char *program, struct spool **out)
+{
+    struct s3_settings *settings = &site->config->s3;
+    TRY(s3_settings_complete(settings));
+    struct spool *spool = *out = xmalloc(sizeof(*spool));
+    *spool = (struct spool){
+        .site = site,
+        .settings = settings,
+        .keyring = keyring_new(settings),
+        .program = xstrdup(program),
+        .bucket_url = s3_bucket_url(settings),
+    };
+    spool->renew_at_ns = renews(spool) ? 0 : NEVER;
+    AUTO(free) char *problem = spool_problem(spool);
+    if (problem)
+        site_log(LOG_WARNING, "uploads will fail: %s", problem);
+    return NULL;
+}
+
+void spool_free(struct spool *spool)
+{
+    if (!spool)
+        return;
+    uploading_free(spool->attempt);
+    keyring_free(spool->keyring);
+    error_free(spool->failure);
+    free(spool->pending.items);
+    free(spool->program);
+    free(spool->bucket_url);
+    free(spool);
+}
+
+struct upload *spool_add(struct spool *spool, struct summary *job, bool is_new)
+{
+    struct ticket ticket = { 0 };
+    if (!spool || !job->svg_bytes ||
+        !(is_new || ticket_read(&spool->site->config->store, job->id, &ticket)))
+        return NULL;
+    struct upload *upload = xmalloc(sizeof(*upload));
+    *upload = (struct upload){ spool,
+                               job,
+                               ticket,
+                               .pending = !ticket.key,
+                               .urgent = is_new,
+                               .added_ns = clock_monotonic_ns() };
+    if (upload->pending)
+        *ARRAY_PUSH(&spool->pending) = upload;
+    return upload;
+}
+
+void upload_free(struct upload *upload)
+{
+    if (!upload)
+        return;
+    ticket_release(&upload->ticket);
+    error_free(upload->failure);
+    free(upload);
+}
+
+struct spool_counts spool_count(const struct spool *spool)
+{
+    if (!spool)
+        return (struct spool_counts){ 0 };
+    struct spool_counts counts = { spool->pending.count, .uploaded = spool->uploaded,
+                                   .failures = spool->failures };
+    uint64_t wall_ns = clock_wall_ns();
+    ARRAY_EACH (upload, &spool->pending) {
+        counts.bytes += (*upload)->job->stored_bytes;
+        counts.age_ns = MAX(counts.age_ns, wall_ns - MIN(wall_ns, (*upload)->job->ended_ns));
+    }
+    return counts;
+}
+
+static bool fills(const struct spool *spool, struct spool_counts counts, uint64_t ppm)
+{
+    return counts.bytes >= spool->settings->max_spool_bytes / 1e6 * ppm ||
+           counts.jobs >= MAX_SPOOLED_JOBS / 1e6 * ppm;
+}
+
+struct error *spool_check_room(const struct spool *spool, const struct rights *rights)
+{
+    if (!spool)
+        return NULL;
+    struct spool_counts counts = spool_count(spool), own = { 0 };
+    ARRAY_EACH (upload, &spool->pending) {
+        const struct summary *job = (*upload)->job;
+        bool is_own = text_equal(job->owner ?: "", rights_owner(rights));
+        own.jobs += is_own;
+        own.bytes += is_own ? job->stored_bytes : 0;
+    }
+    const uint64_t all_ppm = 1000000, share_ppm = spool->site->config->jobs.owner_ppm;
+    if (rights->administrator ? !fills(spool, own, all_ppm)
+                              : !fills(spool, counts, all_ppm) && !fills(spool, own, share_ppm))
+        return NULL;
+    return error_new(ERROR_BUSY,
+                     "the spool is full: %" PRIu64 " bytes wait to be uploaded, %" PRIu64
+                     " of them yours; see "
+                     "flamegraph.agent.upload_error, or raise max_spool in flamegraph.conf",
+                     counts.bytes, own.bytes);
+}
+
+const char *spool_bucket_url(const struct spool *spool)
+{
+    return spool ? spool->bucket_url : NULL;
+}
+
+char *spool_problem(struct spool *spool)
+{
+    if (!spool)
+        return NULL;
+    AUTO(error_free) struct error *unusable = keyring_refresh(spool->keyring);
+    const struct error *problem = unusable ?: spool->failure;
+    return problem ? xstrdup(problem->message) : NULL;
+}
+
+static char *key_of(const struct spool *spool, const struct summary *job, const char *suffix)
+{
+    struct buffer key = { 0 };
+    s3_key_add(&key, spool->settings->key, job);
+    buffer_add_text(&key, suffix);
+    return buffer_take_text(&key);
+}
+
+static struct error *start_attempt(struct spool *spool)
+{
+    const struct s3_settings *settings = spool->settings;
+    const struct config *config = spool->site->config;
+    const struct summary *job = spool->subject ? spool->subject->job : NULL;
+    TRY(keyring_refresh(spool->keyring));
+    AUTO(free) char *key = job ? key_of(spool, job, "") : NULL;
+    AUTO(free) char *url = job ? xasprintf("%s%s", spool->bucket_url, key) : NULL;
+    const struct errand errand = {
+        .user = config->collector.user,
+        .directory = config->store.directory,
+        .job = job ? job->id : NULL,
+        .url = url,
+        .region = settings->region,
+        .ca_file = settings->ca_file,
+        .metadata_endpoint = settings->metadata_endpoint,
+        .source = keyring_source(spool->keyring),
+        .timeout_ns = settings->timeout_ns,
+        .credentials = *keyring_credentials(spool->keyring),
+    };
+    struct error *err =
+        uploading_start(spool->program, &errand, job ? job->stored_bytes : 0, &spool->attempt);
+    if (err)
+        err->kind = UPLOAD_DELAYED;
+    return err;
+}
+
+static void leave(struct spool *spool, struct upload *upload)
+{
+    size_t kept = 0;
+    ARRAY_EACH (other, &spool->pending)
+        if (*other != upload)
+            spool->pending.items[kept++] = *other;
+    spool->pending.count = kept;
+    upload->pending = false;
+}
+
+static void arrive(struct spool *spool, struct upload *upload)
+{
+    const struct store *store = &spool->site->config->store;
+    struct summary *job = upload->job;
+    leave(spool, upload);
+    spool->uploaded++;
+    upload->ticket = (struct ticket){ xstrdup(spool->bucket_url), xstrdup(spool->settings->region),
+                                      key_of(spool, job, store_suffix(STORE_SVG)) };
+    AUTO(error_free) struct error *err = ticket_write(store, job->id, &upload->ticket);
+    if (err)
+        site_log(LOG_WARNING, "job %s may be uploaded again after a restart: %s", job->id,
+                 err->message);
+    store_measure(store, job);
+    AUTO(free) char *url = upload_url(upload, false);
+    announce_upload(&spool->site->jobs, job, url);
+    site_log(LOG_INFO, "job %s is uploaded: %s", job->id, url);
+}
+
+/* By between a half and all of a pause that doubles, so that a fleet does not come back at once. */
+static void back_off(struct spool *spool, uint64_t now_ns)
+{
+    spool->backoff_ns =
+        MIN(MAX(2 * spool->backoff_ns, FIRST_BACKOFF_NS), spool->settings->max_backoff_ns);
+    uint64_t chance = clock_wall_ns() * 0x9e3779b97f4a7c15 >> 16;
+    spool->retry_at_ns = now_ns + spool->backoff_ns - chance % (spool->backoff_ns / 2);
+}
+
+/* Halfway to their end, so that a URL that is signed with them has time to be used. */
+static void plan_renewal(struct spool *spool, uint64_t now_ns)
+{
+    uint64_t expires_ns = keyring_credentials(spool->keyring)->expires_ns;
+    uint64_t left_ns = expires_ns - MIN(expires_ns, clock_wall_ns());
+    if (renews(spool))
+        spool->renew_at_ns = now_ns + MIN(MAX(left_ns / 2, FIRST_BACKOFF_NS), LONGEST_RENEWAL_NS);
+}
+
+/* Takes `failure` over. */
+static void conclude(struct spool *spool, struct error *failure, uint64_t now_ns)
+{
+    struct upload *upload = take(&spool->subject);
+    AUTO(error_free) struct error *before = take(&spool->failure);
+    plan_renewal(spool, now_ns);
+    if (upload) {
+        upload->attempts++;
+        upload->tried_ns = now_ns;
+        upload->urgent = false;
+        error_free(take(&upload->failure));
+    }
+    if (!failure) {
+        spool->backoff_ns = spool->retry_at_ns = 0;
+        if (upload)
+            arrive(spool, upload);
+        return;
+    }
+
+    spool->failures++;
+    if (upload)
+        upload->failure = error_prefix(error_new(failure->kind, "%s", failure->message),
+                                       "cannot upload to %s", spool->bucket_url);
+    if (upload && failure->kind == UPLOAD_POINTLESS) {
+        site_log(LOG_WARNING, "job %s: %s", upload->job->id, upload->failure->message);
+        leave(spool, upload);
+        error_free(failure);
+        spool->failure = take(&before);
+        return;
+    }
+    /* A long outage is not to fill the log. */
+    if (!before || before->kind != failure->kind ||
+        spool->backoff_ns < spool->settings->max_backoff_ns)
+        site_log(LOG_WARNING, "%s", (upload ? upload->failure : failure)->message);
+    spool->failure = failure;
+    back_off(spool, now_ns);
+}
+
+/* The urgent ones; then each in turn, so that one that is always refused holds up no other. */
+static struct upload *next_in_line(const struct spool *spool)
+{
+    struct upload *next = NULL;
+    ARRAY_EACH (upload, &spool->pending) {
+        if ((*upload)->urgent)
+            return *upload;
+        if (!next || (*upload)->tried_ns < next->tried_ns)
+            next = *upload;
+    }
+    return next;
+}
+
+static void start_what_is_due(struct spool *spool, uint64_t now_ns, struct wakeup *wakeup)
+{
+    struct upload *next = next_in_line(spool);
+    uint64_t due_ns = !next          ? MAX(spool->renew_at_ns, spool->retry_at_ns)
+                      : next->urgent ? 0
+                                     : spool->retry_at_ns;
+    /* Either way there is another turn: to watch the attempt, or to start the next. */
+    wakeup_at(wakeup, due_ns);
+    if (now_ns < due_ns)
+        return;
+    spool->subject = next;
+    struct error *err = start_attempt(spool);
+    if (err)
+        conclude(spool, err, now_ns);
+}
+
+bool spool_tend(struct spool *spool, uint64_t now_ns, struct wakeup *wakeup)
+{
+    if (!spool)
+        return false;
+    size_t before = spool->pending.count;
+    if (spool->attempt && uploading_is_over(spool->attempt, now_ns, wakeup)) {
+        conclude(spool, uploading_outcome(spool->attempt, keyring_credentials(spool->keyring)),
+                 now_ns);
+        uploading_free(take(&spool->attempt));
+    }
+    if (!spool->attempt)
+        start_what_is_due(spool, now_ns, wakeup);
+    return spool->pending.count < before;
+}
+
+bool upload_is_pending(const struct upload *upload)
+{
+    return upload && upload->pending;
+}
+
+/* Its own failure, or else that which keeps it from being tried. */
+static const struct error *obstacle_of(const struct upload *upload)
+{
+    return upload->failure ?: upload->pending ? upload->spool->failure : NULL;
+}
+
+/* A caller is to get an answer: at once if waiting cannot help, and otherwise in the end. */
+static bool has_failed(const struct upload *upload)
+{
+    if (!upload || !obstacle_of(upload))
+        return false;
+    bool lasting = upload->failure && (upload->failure->kind == UPLOAD_REFUSED || !upload->pending);
+    return lasting || clock_monotonic_ns() - upload->added_ns >= upload->spool->settings->wait_ns;
+}
+
+const char *upload_job_state(const struct upload *upload, const struct summary *job)
+{
+    if (has_failed(upload))
+        return job_state_name(JOB_FAILED);
+    return upload_is_pending(upload) ? JOB_STATE_UPLOADING : job_state_name(job->state);
+}
+
+char *upload_job_error(const struct upload *upload, const struct summary *job)
+{
+    if (!has_failed(upload))
+        return job->error ? xstrdup(job->error) : NULL;
+    return xasprintf(
+        "%s%s%s%s", job->error ?: "", job->error ? "; also, " : "", obstacle_of(upload)->message,
+        upload->pending ? "; the profile is kept, and will be uploaded when it can be" : "");
+}
+
+char *upload_status(const struct upload *upload)
+{
+    if (!upload_is_pending(upload))
+        return NULL;
+    const struct spool *spool = upload->spool;
+    const struct error *obstacle = obstacle_of(upload);
+    struct buffer text = { 0 };
+    uint64_t now_ns = clock_monotonic_ns();
+    if (spool->subject == upload)
+        buffer_printf(&text, "attempt %u is under way", upload->attempts + 1);
+    else if (spool->attempt || spool->retry_at_ns <= now_ns)
+        buffer_add_text(&text, "waiting for its turn");
+    else
+        buffer_printf(&text, "uploads resume in %llu s",
+                      (spool->retry_at_ns - now_ns + NS_PER_SECOND - 1) / NS_PER_SECOND);
+    if (obstacle)
+        buffer_printf(&text, UPLOAD_REASON_MARK "%s", obstacle->message);
+    return buffer_take_text(&text);
+}
+
+char *upload_url(const struct upload *upload, bool may_presign)
+{
+    if (!upload || !upload->ticket.key)
+        return NULL;
+    const struct spool *spool = upload->spool;
+    const struct ticket *ticket = &upload->ticket;
+    const char *base = spool->site->config->store.base_url ?: ticket->bucket_url;
+    AUTO(free)
+    char *url = xasprintf("%s%s%s", base, text_ends_with(base, "/") ? "" : "/", ticket->key);
+    char *presigned = may_presign && spool->settings->presign_ns
+                          ? keyring_presign(spool->keyring, url, ticket->region)
+                          : NULL;
+    return presigned ?: take(&url);
+}

@@ -1,0 +1,143 @@
+#include "renderer.h"
+
+#include "blocks/assembly.h"
+#include "base/file.h"
+#include "export/output.h"
+#include "os/ending.h"
+#include "os/privilege.h"
+#include "store/publication.h"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+enum {
+    MAX_REPORT_BYTES = 4096,
+    READ_BYTES = 65536,
+};
+
+static const struct output_format *const formats[STORE_METADATA] = {
+    [STORE_FOLDED] = &output_folded,
+    [STORE_PPROF] = &output_pprof,
+    [STORE_SVG] = &output_svg,
+};
+
+/* The error says why the stream is not that of a whole job. */
+static struct error *assemble(struct assembly *assembly)
+{
+    AUTO(buffer_release) struct buffer input = { 0 };
+    ssize_t got;
+    while ((got = read(STDIN_FILENO, buffer_reserve(&input, READ_BYTES), READ_BYTES)) > 0) {
+        input.size += got;
+        struct cursor stream = cursor_over(input.data, input.size);
+        for (bool found = true; found;) {
+            struct message message;
+            TRY(message_decode(&stream, &message, &found));
+            if (found)
+                TRY(assembly_add(assembly, &message));
+        }
+        buffer_consume(&input, stream.offset);
+    }
+    return assembly->finished ? NULL : error_new(ERROR_FAILED, AGENT_STOPPED_REASON);
+}
+
+static struct error *write_files(const struct profile *profile, const struct drawing *drawing)
+{
+    for (enum store_file file = 0; file < STORE_METADATA; file++) {
+        AUTO(fclose) FILE *out = fdopen(drawing->files[file], "w");
+        struct error *err = out ? output_write(formats[file], profile, NULL, out)
+                                : error_errno("cannot open a file in memory");
+        if (err)
+            return error_prefix(err, "cannot make the %s file", formats[file]->extension);
+    }
+    return NULL;
+}
+
+static struct error *draw(const struct summary *job, const char *user,
+                          const struct drawing *drawing, pid_t parent)
+{
+    /* The summary says whose job this is, so it stays out of reach. */
+    const int *files = drawing->files;
+    TRY(privilege_give_up(
+        (struct confinement){ user, REACH_NOTHING,
+                              KEEPING(STDIN_FILENO, drawing->report, files[STORE_FOLDED],
+                                      files[STORE_PPROF], files[STORE_SVG]),
+                              .parent = parent }));
+    AUTO(request_free) struct request *request = request_new();
+    TRY(request_parse(request, job->request ? job->request : ""));
+    AUTO(assembly_free) struct assembly *assembly = assembly_new(request);
+    string_replace(&assembly->profile->info.job, job->id);
+    string_replace(&assembly->profile->info.host, job->host);
+    AUTO(error_free) struct error *cut_short = assemble(assembly);
+    if (!assembly->started)
+        return NULL;
+
+    size_t known_notes = assembly->profile->notes.count;
+    AUTO(profile_free) struct profile *profile = assembly_take(assembly);
+    size_t all_notes = profile->notes.count;
+    if (cut_short) {
+        cut_short = error_prefix(cut_short, "This profile is incomplete");
+        profile_note(profile, cut_short->message);
+    }
+    TRY(write_files(profile, drawing));
+    if (!file_write_all(drawing->report, &profile->info.quality, sizeof(struct quality)))
+        return error_errno("cannot write the report");
+    for (size_t i = known_notes; i < all_notes; i++)
+        dprintf(drawing->report, "%s\n", profile->notes.items[i]);
+    return NULL;
+}
+
+struct error *drawing_start(struct drawing *drawing, const struct summary *job, const char *user)
+{
+    bool made = (drawing->report = memfd_create("report", MFD_CLOEXEC)) >= 0;
+    for (enum store_file file = 0; file < STORE_METADATA; file++)
+        made &= (drawing->files[file] = memfd_create(formats[file]->name, MFD_CLOEXEC)) >= 0;
+    pid_t parent = getpid();
+    drawing->child = made ? fork() : -1;
+    if (drawing->child)
+        return drawing->child < 0 ? error_errno("cannot start the renderer") : NULL;
+
+    const struct error *err = draw(job, user, drawing, parent);
+    if (err)
+        dprintf(drawing->report, "%s", err->message);
+    _exit(err ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+static void read_report(const struct drawing *drawing, off_t offset, char text[MAX_REPORT_BYTES])
+{
+    ssize_t got = pread(drawing->report, text, MAX_REPORT_BYTES - 1, offset);
+    text[got > 0 ? got : 0] = '\0';
+}
+
+struct error *drawing_await(const struct drawing *drawing)
+{
+    siginfo_t ending = { 0 };
+    if (waitid(P_PID, drawing->child, &ending, WEXITED) < 0)
+        return error_errno("cannot wait for the renderer");
+    if (ending.si_code == CLD_EXITED && ending.si_status == EXIT_SUCCESS)
+        return NULL;
+    char reason[MAX_REPORT_BYTES];
+    read_report(drawing, 0, reason);
+    AUTO(free) char *how = ending_describe(&ending);
+    return *reason ? error_new(ERROR_FAILED, "%s", reason)
+                   : error_new(ERROR_FAILED, "the renderer %s", how);
+}
+
+void drawing_add_notes(const struct drawing *drawing, struct summary *job)
+{
+    char notes[MAX_REPORT_BYTES];
+    struct quality drawn;
+    /* The agent does not look into a snapshot's blocks. */
+    if (request_text_is_snapshot(job->request) &&
+        pread(drawing->report, &drawn, sizeof(drawn), 0) == sizeof(drawn))
+        job->quality = drawn;
+    read_report(drawing, sizeof(drawn), notes);
+    for (char *rest = notes, *note; (note = strsep(&rest, "\n"));)
+        summary_note(job, note);
+}
+
+void drawing_release(struct drawing *drawing)
+{
+    close(take_fd(&drawing->report));
+    for (enum store_file file = 0; file < STORE_METADATA; file++)
+        close(take_fd(&drawing->files[file]));
+}

@@ -1,0 +1,64 @@
+#include "worker/stack_bounds.h"
+
+#include "support/unit.h"
+
+enum {
+    TID = 7,
+    SP = 0x10000000,
+    FAR = 100 << 10,
+};
+
+static struct board board;
+static struct process process;
+
+/* Of a walk that began at SP. */
+static bool learn(struct walk walk)
+{
+    struct sample sample = { .tid = TID, .user.value[REGISTER_SP] = SP };
+    walk.sample = &sample;
+    walk.process = &process;
+    return extent_learn(&board, &walk);
+}
+
+static void begin_job(uint32_t deep_bytes)
+{
+    board.deep_bytes = deep_bytes;
+    board.stack_tops[TID] = 0;
+    process.has_deep_stacks = false;
+}
+
+static size_t read_in_a_hold(void)
+{
+    return board_missing_stack(&board, TID, SP, SAMPLE_STACK_BYTES);
+}
+
+TEST(a_deep_stack_starts_the_holders_once_and_is_then_read_to_its_top)
+{
+    begin_job(0);
+    struct walk cut = { .stack = { .start = SP, .missed = SP + FAR } };
+    EXPECT(learn(cut));
+    EXPECT(!learn(cut));
+    EXPECT(read_in_a_hold() > 2 * FAR);
+    learn((struct walk){ .whole = true, .registers.value[REGISTER_SP] = SP + FAR });
+    EXPECT_INT(read_in_a_hold(), FAR + 64 - SAMPLE_STACK_BYTES);
+}
+
+TEST(running_out_of_a_runtimes_own_copy_asks_for_no_deeper_reads)
+{
+    begin_job(0);
+    EXPECT(!learn((struct walk){ .stack = { .start = SP + FAR, .missed = SP + 2 * FAR } }));
+    EXPECT_INT(read_in_a_hold(), 0);
+}
+
+TEST(stacks_in_a_heap_are_read_deeply_only_once_their_own_process_needs_it)
+{
+    begin_job(BOARD_FIRST_DEEP_BYTES);
+    struct walk lower = { .whole = true,
+                          .stacks_in_heap = true,
+                          .registers.value[REGISTER_SP] = SP - FAR };
+    learn(lower);
+    EXPECT_INT(read_in_a_hold(), 0);
+    learn((struct walk){ .stacks_in_heap = true, .stack = { .start = SP, .missed = SP + FAR } });
+    learn(lower);
+    EXPECT(read_in_a_hold() > FAR);
+}

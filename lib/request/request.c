@@ -175,6 +175,26 @@ static void format_seconds(const struct key *key, const struct request *request,
     buffer_printf(out, "%.12g", *(double *)field_of(key, request));
 }
 
+static struct error *parse_overhead(const struct key *key, const char *value,
+                                    struct request *request)
+{
+    char *end;
+    double percent = strtod(value, &end);
+    if (end != value + strspn(value, "0123456789.") || !text_equal(end, "%") || percent < 0.1 ||
+        percent > 100)
+        return error_new(ERROR_USAGE, "%s=%.40s is out of range: give a share from 0.1%% to 100%%",
+                         key->name, value);
+    request->overhead = percent / 100;
+    return NULL;
+}
+
+static void format_overhead(const struct key *key, const struct request *request,
+                            struct buffer *out)
+{
+    (void)key;
+    buffer_printf(out, "%.12g%%", request->overhead * 100);
+}
+
 static struct error *parse_kind(const struct key *key, const char *value, struct request *request)
 {
     const struct profile_kind *kind = profile_kind_find(value);
@@ -285,6 +305,7 @@ static const struct value_type pids_type = { parse_pids, format_pids },
                                length_type = { parse_length, format_length },
                                seconds_type = { parse_seconds, format_seconds },
                                last_type = { parse_last, format_seconds },
+                               overhead_type = { parse_overhead, format_overhead },
                                kind_type = { parse_kind, format_kind },
                                choice_type = { parse_choice, format_choice },
                                flag_type = { parse_flag, format_flag },
@@ -303,6 +324,7 @@ static const struct key keys[KEY_COUNT] = {
     [KEY_UNIT] = { "unit", &text_type, FIELD(unit), .max_bytes = NAME_MAX },
     [KEY_CONTAINER] = { "container", &text_type, FIELD(container), .max_bytes = NAME_MAX },
     [KEY_SCOPE] = { "scope", &scope_type, .choices = NAMES("host") },
+    [KEY_CHILDREN] = { "children", FLAG(children) },
     [KEY_FROM] = { "from", &text_type, FIELD(from), .max_bytes = 128 },
     [KEY_LAST] = { "last", &last_type, FIELD(last) },
     [KEY_KIND] = { "kind", &kind_type, FIELD(kind) },
@@ -316,6 +338,7 @@ static const struct key keys[KEY_COUNT] = {
     [KEY_MINWAIT] = { "minwait", &length_type, FIELD(min_wait_ns), .kinds = NAMES("offcpu") },
     [KEY_SECONDS] = { "seconds", &seconds_type, FIELD(seconds) },
     [KEY_HZ] = { "hz", &hz_type, FIELD(hz) },
+    [KEY_OVERHEAD] = { "overhead", &overhead_type, FIELD(overhead) },
     [KEY_STACKS] = { "stacks", &choice_type, FIELD(stacks), NAMES("both", "user", "kernel") },
     [KEY_FRAMES] = { "frames", &choice_type, FIELD(frames), NAMES("mixed", "native", "script") },
     [KEY_THREADS] = { "threads", FLAG(threads) },
@@ -345,7 +368,8 @@ struct request *request_new(void)
     request->kind = &profile_kinds[0];
     request->seconds = REQUEST_DEFAULT_SECONDS;
     request->hz = REQUEST_DEFAULT_HZ;
-    request->inlines = true;
+    request->overhead = REQUEST_DEFAULT_OVERHEAD_PERCENT / 100.0;
+    request->children = request->inlines = true;
     return request;
 }
 

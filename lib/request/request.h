@@ -17,6 +17,7 @@ enum {
     REQUEST_MAX_SECONDS = 7 * 24 * 3600,
     REQUEST_DEFAULT_HZ = 99,
     REQUEST_DEFAULT_SECONDS = 15,
+    REQUEST_DEFAULT_OVERHEAD_PERCENT = 5,
 };
 
 enum request_key {
@@ -27,6 +28,7 @@ enum request_key {
     KEY_UNIT,
     KEY_CONTAINER,
     KEY_SCOPE,
+    KEY_CHILDREN,
     KEY_FROM,
     KEY_LAST,
     KEY_KIND,
@@ -37,6 +39,7 @@ enum request_key {
     KEY_MINWAIT,
     KEY_SECONDS,
     KEY_HZ,
+    KEY_OVERHEAD,
     KEY_STACKS,
     KEY_FRAMES,
     KEY_THREADS,
@@ -83,6 +86,7 @@ struct request {
     ARRAY(pid_t) pids;
     pid_t tid;
     char *comm, *cgroup, *unit, *container; /* scope=host is KEY_SCOPE's bit alone */
+    bool children;                          /* with pid=: also the descendants that exist already */
     char *from;  /* in place of a target: the job whose `last` seconds are wanted */
     double last; /* 0 for all that is kept */
 
@@ -93,6 +97,7 @@ struct request {
     uint64_t min_wait_ns;
     double seconds; /* 0 runs until stopped */
     unsigned hz;
+    double overhead; /* the most that the job may slow its target; 1 takes every event */
     enum request_stacks stacks;
     enum request_frames frames;
     enum request_attach attach;
@@ -143,7 +148,7 @@ const char *request_key_name(enum request_key key);
 const char *const *request_key_kinds(enum request_key key);
 
 /* Whether text from request_format() has from=. */
-static inline bool request_text_is_snapshot(const char *text)
+static inline bool request_text_has_from(const char *text)
 {
     return text && strncmp(text, "from=", strlen("from=")) == 0;
 }

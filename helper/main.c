@@ -1,7 +1,7 @@
 /* flamegraph-helper: the part of pmdaflamegraph that touches targets. It is started by the agent
  * and by pmflamegraph, not by hand. */
 #include "base/text.h"
-#include "sampler/sampler.h"
+#include "collect/collector.h"
 #include "inspect/inspection.h"
 
 enum {
@@ -12,7 +12,7 @@ static const struct {
     const char *name;
     int (*run)(const struct collector_arguments *arguments);
 } modes[] = {
-    { "collect", broker_collect },
+    { "collect", collector_run },
     { "survey", inspect_survey },
     { "symbolize", inspect_symbolize },
 };

@@ -8,7 +8,7 @@ ARM64_CC ?= aarch64-linux-gnu-gcc
 ARM64_ROOT = $(eval ARM64_ROOT := $(or $(shell qa/guest/arm64-root),$(error no arm64 root)))$(ARM64_ROOT)
 ARM64_TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(call only_for,arm64))
 
-$(ARM64_TIDY_STAMPS): $(BUILD)/tidy/%.ok: % $(wildcard helper/arch/*.h) .clang-tidy
+$(ARM64_TIDY_STAMPS): $(BUILD)/tidy/%.ok: % $(wildcard helper/arch/*.h helper/unwind/code/*.h) .clang-tidy
 	@mkdir -p $(@D)
 	@$(call TIDY,$(LANGUAGE) -Ihelper $(if $(filter arm64,$(ARCH)),,--target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT)))
 

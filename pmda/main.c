@@ -1,8 +1,8 @@
 /* pmdaflamegraph: the agent. One loop serves pmcd and all jobs, and never waits for any of them. */
-#include "base/clock.h"
-#include "pcp/callbacks.h"
-#include "loop/child.h"
 #include "access/agent_user.h"
+#include "base/clock.h"
+#include "loop/child.h"
+#include "pcp/callbacks.h"
 #include "store/publication.h"
 
 #include <sys/signalfd.h>
@@ -60,7 +60,7 @@ static struct error *check_config(const struct options *options)
 {
     AUTO(config_free) struct config *config = NULL;
     TRY(load_config(options, &config));
-    TRY(demotion_check(config));
+    TRY(agent_user_check(config));
     printf("store: %s\n", config->store.directory);
     if (config->store.type->is_spool)
         printf("bucket: %s\n", config->s3.bucket);
@@ -109,7 +109,7 @@ static void serve(pmdaInterface *dispatch, struct agent *agent, int signals)
         wakeup_on(&wakeup, signals, POLLIN);
         wakeup_on(&wakeup, serving ? __pmdaInFd(dispatch) : -1, POLLIN);
         agent_tend(agent, &wakeup);
-        if (!serving && !agent->roster.live.count)
+        if (!serving && !agent->job_table.live.count)
             break;
         await(&wakeup);
 
@@ -119,7 +119,7 @@ static void serve(pmdaInterface *dispatch, struct agent *agent, int signals)
         if (serving && !go_on) {
             exit_at_ns = clock_monotonic_ns() + SHUTDOWN_NS;
             agent->continuous.closed = true;
-            roster_stop_all(&agent->roster, AGENT_STOPPED_REASON);
+            job_table_stop_all(&agent->job_table, AGENT_STOPPED_REASON);
         }
     }
     free(wakeup.fds.items);
@@ -133,13 +133,13 @@ static struct error *run(pmdaInterface *dispatch, const struct options *options)
         return error_errno("cannot wait for signals");
     AUTO(config_free) struct config *config = NULL;
     TRY(load_config(options, &config));
-    TRY(demotion_carry_out(config));
+    TRY(agent_user_carry_out(config));
     callbacks_install(dispatch, &agent);
     /* First, since pmcd gives an agent only so long to answer, and a store takes time to list. */
     pmdaConnect(dispatch);
     struct error *err = agent_open(&agent, take(&config), dispatch->domain);
-    if (!err && !demotion_is_privileged())
-        site_log(LOG_NOTICE, "running as uid %u: only its processes can be profiled", geteuid());
+    if (!err && !agent_user_is_privileged())
+        log_line(LOG_NOTICE, "running as uid %u: only its processes can be profiled", geteuid());
     if (!err)
         serve(dispatch, &agent, signals);
     agent_release(&agent);

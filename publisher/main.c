@@ -14,10 +14,10 @@ static void skip_rest_of_stream(void)
         continue;
 }
 
-static bool has_graph(const struct drawing *drawing)
+static bool has_graph(const struct renderer *renderer)
 {
     struct stat svg;
-    return fstat(drawing->files[STORE_SVG], &svg) == 0 && svg.st_size > 0;
+    return fstat(renderer->files[STORE_SVG], &svg) == 0 && svg.st_size > 0;
 }
 
 static struct error *publish(const struct store *store, const char *user)
@@ -25,11 +25,11 @@ static struct error *publish(const struct store *store, const char *user)
     AUTO(summary_release) struct summary job = { 0 };
     TRY(summary_read(PUBLISHER_JOB_FD, &job));
     close(PUBLISHER_JOB_FD);
-    AUTO(drawing_release) struct drawing drawing = { 0 };
-    AUTO(error_free) struct error *undrawn = drawing_start(&drawing, &job, user);
+    AUTO(renderer_release) struct renderer renderer = { 0 };
+    AUTO(error_free) struct error *undrawn = renderer_start(&renderer, &job, user);
     store->type->hold(store);
     if (!undrawn)
-        undrawn = drawing_await(&drawing);
+        undrawn = renderer_await(&renderer);
     skip_rest_of_stream();
 
     TRY(summary_read(STDOUT_FILENO, &job));
@@ -38,8 +38,8 @@ static struct error *publish(const struct store *store, const char *user)
     if (undrawn)
         summary_fail(&job, undrawn->message);
     else
-        drawing_add_notes(&drawing, &job);
-    store_publish(store, !undrawn && has_graph(&drawing) ? drawing.files : NULL, &job);
+        renderer_add_notes(&renderer, &job);
+    store_publish(store, !undrawn && has_graph(&renderer) ? renderer.files : NULL, &job);
     return summary_write(&job, STDOUT_FILENO);
 }
 

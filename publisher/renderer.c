@@ -1,7 +1,7 @@
 #include "renderer.h"
 
-#include "blocks/assembly.h"
 #include "base/file.h"
+#include "blocks/assembly.h"
 #include "export/output.h"
 #include "os/ending.h"
 #include "os/privilege.h"
@@ -40,10 +40,10 @@ static struct error *assemble(struct assembly *assembly)
     return assembly->finished ? NULL : error_new(ERROR_FAILED, AGENT_STOPPED_REASON);
 }
 
-static struct error *write_files(const struct profile *profile, const struct drawing *drawing)
+static struct error *write_files(const struct profile *profile, const struct renderer *renderer)
 {
     for (enum store_file file = 0; file < STORE_METADATA; file++) {
-        AUTO(fclose) FILE *out = fdopen(drawing->files[file], "w");
+        AUTO(fclose) FILE *out = fdopen(renderer->files[file], "w");
         struct error *err = out ? output_write(formats[file], profile, NULL, out)
                                 : error_errno("cannot open a file in memory");
         if (err)
@@ -53,13 +53,13 @@ static struct error *write_files(const struct profile *profile, const struct dra
 }
 
 static struct error *draw(const struct summary *job, const char *user,
-                          const struct drawing *drawing, pid_t parent)
+                          const struct renderer *renderer, pid_t parent)
 {
     /* The summary says whose job this is, so it stays out of reach. */
-    const int *files = drawing->files;
+    const int *files = renderer->files;
     TRY(privilege_give_up(
         (struct confinement){ user, REACH_NOTHING,
-                              KEEPING(STDIN_FILENO, drawing->report, files[STORE_FOLDED],
+                              KEEPING(STDIN_FILENO, renderer->report, files[STORE_FOLDED],
                                       files[STORE_PPROF], files[STORE_SVG]),
                               .parent = parent }));
     AUTO(request_free) struct request *request = request_new();
@@ -78,66 +78,66 @@ static struct error *draw(const struct summary *job, const char *user,
         cut_short = error_prefix(cut_short, "This profile is incomplete");
         profile_note(profile, cut_short->message);
     }
-    TRY(write_files(profile, drawing));
-    if (!file_write_all(drawing->report, &profile->info.quality, sizeof(struct quality)))
+    TRY(write_files(profile, renderer));
+    if (!file_write_all(renderer->report, &profile->info.quality, sizeof(struct quality)))
         return error_errno("cannot write the report");
     for (size_t i = known_notes; i < all_notes; i++)
-        dprintf(drawing->report, "%s\n", profile->notes.items[i]);
+        dprintf(renderer->report, "%s\n", profile->notes.items[i]);
     return NULL;
 }
 
-struct error *drawing_start(struct drawing *drawing, const struct summary *job, const char *user)
+struct error *renderer_start(struct renderer *renderer, const struct summary *job, const char *user)
 {
-    bool made = (drawing->report = memfd_create("report", MFD_CLOEXEC)) >= 0;
+    bool made = (renderer->report = memfd_create("report", MFD_CLOEXEC)) >= 0;
     for (enum store_file file = 0; file < STORE_METADATA; file++)
-        made &= (drawing->files[file] = memfd_create(formats[file]->name, MFD_CLOEXEC)) >= 0;
+        made &= (renderer->files[file] = memfd_create(formats[file]->name, MFD_CLOEXEC)) >= 0;
     pid_t parent = getpid();
-    drawing->child = made ? fork() : -1;
-    if (drawing->child)
-        return drawing->child < 0 ? error_errno("cannot start the renderer") : NULL;
+    renderer->child = made ? fork() : -1;
+    if (renderer->child)
+        return renderer->child < 0 ? error_errno("cannot start the renderer") : NULL;
 
-    const struct error *err = draw(job, user, drawing, parent);
+    const struct error *err = draw(job, user, renderer, parent);
     if (err)
-        dprintf(drawing->report, "%s", err->message);
+        dprintf(renderer->report, "%s", err->message);
     _exit(err ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-static void read_report(const struct drawing *drawing, off_t offset, char text[MAX_REPORT_BYTES])
+static void read_report(const struct renderer *renderer, off_t offset, char text[MAX_REPORT_BYTES])
 {
-    ssize_t got = pread(drawing->report, text, MAX_REPORT_BYTES - 1, offset);
+    ssize_t got = pread(renderer->report, text, MAX_REPORT_BYTES - 1, offset);
     text[got > 0 ? got : 0] = '\0';
 }
 
-struct error *drawing_await(const struct drawing *drawing)
+struct error *renderer_await(const struct renderer *renderer)
 {
     siginfo_t ending = { 0 };
-    if (waitid(P_PID, drawing->child, &ending, WEXITED) < 0)
+    if (waitid(P_PID, renderer->child, &ending, WEXITED) < 0)
         return error_errno("cannot wait for the renderer");
     if (ending.si_code == CLD_EXITED && ending.si_status == EXIT_SUCCESS)
         return NULL;
     char reason[MAX_REPORT_BYTES];
-    read_report(drawing, 0, reason);
+    read_report(renderer, 0, reason);
     AUTO(free) char *how = ending_describe(&ending);
     return *reason ? error_new(ERROR_FAILED, "%s", reason)
                    : error_new(ERROR_FAILED, "the renderer %s", how);
 }
 
-void drawing_add_notes(const struct drawing *drawing, struct summary *job)
+void renderer_add_notes(const struct renderer *renderer, struct summary *job)
 {
     char notes[MAX_REPORT_BYTES];
     struct quality drawn;
     /* The agent does not look into a snapshot's blocks. */
-    if (request_text_is_snapshot(job->request) &&
-        pread(drawing->report, &drawn, sizeof(drawn), 0) == sizeof(drawn))
+    if (request_text_has_from(job->request) &&
+        pread(renderer->report, &drawn, sizeof(drawn), 0) == sizeof(drawn))
         job->quality = drawn;
-    read_report(drawing, sizeof(drawn), notes);
+    read_report(renderer, sizeof(drawn), notes);
     for (char *rest = notes, *note; (note = strsep(&rest, "\n"));)
         summary_note(job, note);
 }
 
-void drawing_release(struct drawing *drawing)
+void renderer_release(struct renderer *renderer)
 {
-    close(take_fd(&drawing->report));
+    close(take_fd(&renderer->report));
     for (enum store_file file = 0; file < STORE_METADATA; file++)
-        close(take_fd(&drawing->files[file]));
+        close(take_fd(&renderer->files[file]));
 }

@@ -4,7 +4,7 @@
 
 #include "store/store.h"
 
-struct drawing {
+struct renderer {
     pid_t child;
     int files[STORE_METADATA]; /* in memory */
     /* On success a struct quality, then the notes that drawing added, a line each; on failure the
@@ -13,12 +13,13 @@ struct drawing {
 };
 
 /* Starts to read standard input. Release the drawing after a failure too. */
-struct error *drawing_start(struct drawing *drawing, const struct summary *job, const char *user);
+struct error *renderer_start(struct renderer *renderer, const struct summary *job,
+                             const char *user);
 
 /* Waits for the files. A job that never started leaves them empty. */
-struct error *drawing_await(const struct drawing *drawing);
+struct error *renderer_await(const struct renderer *renderer);
 
-void drawing_add_notes(const struct drawing *drawing, struct summary *job);
+void renderer_add_notes(const struct renderer *renderer, struct summary *job);
 
-void drawing_release(struct drawing *drawing);
-DEFINE_AUTO_VALUE(drawing_release, struct drawing)
+void renderer_release(struct renderer *renderer);
+DEFINE_AUTO_VALUE(renderer_release, struct renderer)

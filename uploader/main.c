@@ -1,4 +1,4 @@
-/* flamegraph-uploader: one attempt to put a job's files in a bucket. See s3/errand.h. */
+/* flamegraph-uploader: one attempt to put a job's files in a bucket. See s3/upload_attempt.h. */
 #include "base/file.h"
 #include "objects.h"
 #include "os/privilege.h"
@@ -26,47 +26,49 @@ static struct error *read_authorities(const char *path, struct buffer *authoriti
     return err ? error_prefix(err, "check ca_file under [s3]") : NULL;
 }
 
-static struct error *renew_role(struct http *http, struct errand *errand)
+static struct error *renew_role(struct http *http, struct upload_attempt *upload_attempt)
 {
     AUTO(error_free)
-    struct error *err = role_fetch(http, errand->metadata_endpoint, &errand->credentials);
+    struct error *err =
+        role_fetch(http, upload_attempt->metadata_endpoint, &upload_attempt->credentials);
     /* Those from before will do for an upload. */
-    return *errand->job && s3_credentials_usable(&errand->credentials) ? NULL : take(&err);
+    return *upload_attempt->job && s3_credentials_usable(&upload_attempt->credentials) ? NULL
+                                                                                       : take(&err);
 }
 
-static struct error *carry_out(struct errand *errand, pid_t agent)
+static struct error *carry_out(struct upload_attempt *upload_attempt, pid_t agent)
 {
     AUTO(objects_release) struct objects objects = { 0 };
     AUTO(buffer_release) struct buffer authorities = { 0 };
-    if (*errand->job)
-        TRY(objects_load(&objects, errand));
-    if (*errand->ca_file)
-        TRY(as_refusal(read_authorities(errand->ca_file, &authorities)));
+    if (*upload_attempt->job)
+        TRY(objects_load(&objects, upload_attempt));
+    if (*upload_attempt->ca_file)
+        TRY(as_refusal(read_authorities(upload_attempt->ca_file, &authorities)));
     TRY(as_refusal(privilege_give_up((struct confinement){
-        errand->user, REACH_NETWORK, KEEPING(STDOUT_FILENO), .parent = agent })));
+        upload_attempt->user, REACH_NETWORK, KEEPING(STDOUT_FILENO), .parent = agent })));
 
     AUTO(http_free) struct http *http = NULL;
-    TRY(http_open(&authorities, errand->timeout_ns, &http));
-    if (*errand->metadata_endpoint)
-        TRY(renew_role(http, errand));
-    return *errand->job ? objects_put(&objects, http, errand) : NULL;
+    TRY(http_open(&authorities, upload_attempt->timeout_ns, &http));
+    if (*upload_attempt->metadata_endpoint)
+        TRY(renew_role(http, upload_attempt));
+    return *upload_attempt->job ? objects_put(&objects, http, upload_attempt) : NULL;
 }
 
 int main(void)
 {
     pid_t agent = getppid();
     signal(SIGPIPE, SIG_IGN);
-    struct errand errand = { 0 };
+    struct upload_attempt upload_attempt = { 0 };
     AUTO(buffer_release) struct buffer bytes = { 0 };
-    AUTO(error_free) struct error *err = errand_read(STDIN_FILENO, &bytes, &errand);
+    AUTO(error_free) struct error *err = upload_attempt_read(STDIN_FILENO, &bytes, &upload_attempt);
     if (err) {
         fprintf(stderr, UPLOADER_PROGRAM ": %s\n", err->message);
         return 2;
     }
-    AUTO(error_free) struct error *failure = carry_out(&errand, agent);
-    if (!*errand.metadata_endpoint)
-        errand.credentials = (struct s3_credentials){ 0 };
-    err = errand_report(STDOUT_FILENO, failure, &errand.credentials);
+    AUTO(error_free) struct error *failure = carry_out(&upload_attempt, agent);
+    if (!*upload_attempt.metadata_endpoint)
+        upload_attempt.credentials = (struct s3_credentials){ 0 };
+    err = upload_attempt_report(STDOUT_FILENO, failure, &upload_attempt.credentials);
     /* What runs at exit, such as a leak checker, needs calls that are now forbidden. */
     _exit(err ? EXIT_FAILURE : EXIT_SUCCESS);
 }

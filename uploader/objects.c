@@ -1,7 +1,7 @@
 #include "objects.h"
 
-#include "s3_error.h"
 #include "s3/signature.h"
+#include "s3_error.h"
 
 #include <nettle/base64.h>
 #include <nettle/md5.h>
@@ -16,11 +16,12 @@ static const char *const content_types[] = {
     [STORE_METADATA] = "application/json",
 };
 
-static struct error *load(struct object *object, const struct errand *errand, enum store_file file)
+static struct error *load(struct object *object, const struct upload_attempt *upload_attempt,
+                          enum store_file file)
 {
-    const struct store spool = { .type = &s3_store, .directory = errand->directory };
+    const struct store spool = { .type = &s3_store, .directory = upload_attempt->directory };
     AUTO(close) int fd = -1;
-    TRY(store_open(&spool, errand->job, file, &fd));
+    TRY(store_open(&spool, upload_attempt->job, file, &fd));
     struct stat status;
     if (fstat(fd, &status) < 0)
         return error_errno("cannot read a file in %s", spool.directory);
@@ -31,10 +32,10 @@ static struct error *load(struct object *object, const struct errand *errand, en
     return NULL;
 }
 
-struct error *objects_load(struct objects *objects, const struct errand *errand)
+struct error *objects_load(struct objects *objects, const struct upload_attempt *upload_attempt)
 {
     for (enum store_file file = 0; file < COUNT_OF(objects->files); file++)
-        TRY(load(&objects->files[file], errand, file));
+        TRY(load(&objects->files[file], upload_attempt, file));
     return NULL;
 }
 
@@ -46,7 +47,7 @@ void objects_release(struct objects *objects)
 }
 
 static void sign(struct buffer *lines, const char *url, struct object object, const char *type,
-                 const struct errand *errand)
+                 const struct upload_attempt *upload_attempt)
 {
     /* A bucket with Object Lock insists on it. */
     struct md5_ctx hash;
@@ -58,24 +59,26 @@ static void sign(struct buffer *lines, const char *url, struct object object, co
     base64_encode_raw(md5, sizeof(digest), digest);
 
     const struct s3_header headers[] = { { "content-md5", md5 }, { "content-type", type } };
-    const struct s3_signer signer = { &errand->credentials, errand->region, time(NULL) };
+    const struct s3_signer signer = { &upload_attempt->credentials, upload_attempt->region,
+                                      time(NULL) };
     s3_sign_put(lines, &signer, url, headers, COUNT_OF(headers), object.bytes, object.size);
 }
 
 static struct error *put(struct object object, enum store_file file, struct http *http,
-                         const struct errand *errand)
+                         const struct upload_attempt *upload_attempt)
 {
-    AUTO(free) char *url = xasprintf("%s%s", errand->url, store_suffix(file));
+    AUTO(free) char *url = xasprintf("%s%s", upload_attempt->url, store_suffix(file));
     AUTO(buffer_release) struct buffer lines = { 0 };
     object.bytes = object.bytes ?: "";
-    sign(&lines, url, object, content_types[file], errand);
+    sign(&lines, url, object, content_types[file], upload_attempt);
     AUTO(http_reply_release) struct http_reply reply = { 0 };
     struct http_request request = { "PUT",        url,         buffer_text(&lines),
                                     object.bytes, object.size, .direct = false };
     TRY(http_exchange(http, request, &reply));
     if (reply.status / 100 != 2) {
         const char *region = http_header(http, "x-amz-bucket-region");
-        return refusal_explain((struct refusal){ reply.status, reply.body.data, region }, errand);
+        return s3_error_explain((struct s3_error){ reply.status, reply.body.data, region },
+                                upload_attempt);
     }
     /* Some web servers and portals say yes to anything. */
     if (!http_header(http, "ETag"))
@@ -85,9 +88,9 @@ static struct error *put(struct object object, enum store_file file, struct http
 }
 
 struct error *objects_put(const struct objects *objects, struct http *http,
-                          const struct errand *errand)
+                          const struct upload_attempt *upload_attempt)
 {
     for (enum store_file file = 0; file < COUNT_OF(objects->files); file++)
-        TRY(put(objects->files[file], file, http, errand));
+        TRY(put(objects->files[file], file, http, upload_attempt));
     return NULL;
 }

@@ -13,11 +13,11 @@ struct objects {
 };
 
 /* Maps the files, so that they can be read once the right to open them is gone. */
-struct error *objects_load(struct objects *objects, const struct errand *errand);
+struct error *objects_load(struct objects *objects, const struct upload_attempt *upload_attempt);
 
 void objects_release(struct objects *objects);
 DEFINE_AUTO_VALUE(objects_release, struct objects)
 
 /* Puts them in the store's order, so that the metadata vouches for the others here too. */
 struct error *objects_put(const struct objects *objects, struct http *http,
-                          const struct errand *errand);
+                          const struct upload_attempt *upload_attempt);

@@ -59,27 +59,29 @@ static bool will_pass(long status, const char *code)
     return (status >= 500 && status != 501) || status == 307 || status == 408 || status == 429;
 }
 
-static bool is_other_region(const char *region, const struct errand *errand)
+static bool is_other_region(const char *region, const struct upload_attempt *upload_attempt)
 {
     AUTO(error_free) struct error *invalid = s3_check_region(region);
-    return *region && !invalid && !text_equal(region, errand->region);
+    return *region && !invalid && !text_equal(region, upload_attempt->region);
 }
 
-struct error *refusal_explain(struct refusal refusal, const struct errand *errand)
+struct error *s3_error_explain(struct s3_error s3_error,
+                               const struct upload_attempt *upload_attempt)
 {
-    AUTO(free) char *code = element(refusal.body, "<Code>", &errand->credentials);
-    AUTO(free) char *message = element(refusal.body, "<Message>", &errand->credentials);
-    AUTO(free) char *named_region = element(refusal.body, "<Region>", &errand->credentials);
-    AUTO(free) char *answer = xasprintf("status %ld%s%s", refusal.status, *code ? " " : "", code);
-    const char *region = refusal.bucket_region ?: named_region;
-    if (refusal.status < 500 && is_other_region(region, errand))
+    AUTO(free) char *code = element(s3_error.body, "<Code>", &upload_attempt->credentials);
+    AUTO(free) char *message = element(s3_error.body, "<Message>", &upload_attempt->credentials);
+    AUTO(free)
+    char *named_region = element(s3_error.body, "<Region>", &upload_attempt->credentials);
+    AUTO(free) char *answer = xasprintf("status %ld%s%s", s3_error.status, *code ? " " : "", code);
+    const char *region = s3_error.bucket_region ?: named_region;
+    if (s3_error.status < 500 && is_other_region(region, upload_attempt))
         return error_new(UPLOAD_REFUSED, "%s: the bucket is not in %s: set region = %s under [s3]",
-                         answer, errand->region, region);
+                         answer, upload_attempt->region, region);
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (text_equal(code, known[i].code))
-            return error_prefix(error_new(UPLOAD_REFUSED, known[i].meaning, errand->source), "%s",
-                                answer);
-    if (will_pass(refusal.status, code))
+            return error_prefix(error_new(UPLOAD_REFUSED, known[i].meaning, upload_attempt->source),
+                                "%s", answer);
+    if (will_pass(s3_error.status, code))
         return error_new(UPLOAD_DELAYED, "%s%s%s", answer, *message ? ": " : "", message);
     return error_new(UPLOAD_REFUSED,
                      "%s%s%s: check the settings under [s3], and the bucket's policy", answer,

@@ -3,12 +3,12 @@
 
 #include "s3/upload_attempt.h"
 
-struct refusal {
+struct s3_error {
     long status;
     const char *body;          /* S3's XML, or anything */
     const char *bucket_region; /* the header that gives it, or NULL */
 };
 
 /* UPLOAD_DELAYED or UPLOAD_REFUSED. It quotes no credentials, although the body may. */
-__attribute__((returns_nonnull)) struct error *refusal_explain(struct refusal refusal,
-                                                               const struct errand *errand);
+__attribute__((returns_nonnull)) struct error *
+s3_error_explain(struct s3_error s3_error, const struct upload_attempt *upload_attempt);

@@ -12,9 +12,9 @@
 #include <signal.h>
 #include <sys/param.h>
 
-/* A reading ends with the first fetch past its reach, which an excerpt should so hold too. */
+/* A reading ends with the first fetch past its reach, which an unpacked part should so hold too. */
 #define NEXT_FETCH_NS (120 * NS_PER_SECOND)
-/* The excerpt that shows an archive's end serves for a window of its last minutes too. */
+/* The unpacked part that shows an archive's end serves for a window of its last minutes too. */
 #define TAIL_NS (900 * NS_PER_SECOND)
 
 enum {
@@ -39,7 +39,7 @@ static int find_event_metrics(pmID pmids[COUNT_OF(event_metrics)])
 /* The latest context, with what has been unpacked for it. A forked child opens its own. */
 static struct {
     char *name;
-    struct excerpt part;
+    struct unpacked_part part;
     pid_t opener;
     bool is_whole;
 } kept;
@@ -50,7 +50,7 @@ static bool reuse_kept(const char *name, uint64_t from_ns, uint64_t until_ns)
            until_ns <= kept.part.until_ns && pmUseContext(kept.part.context) >= 0;
 }
 
-static void keep(const char *name, struct excerpt part, bool is_whole)
+static void keep(const char *name, struct unpacked_part part, bool is_whole)
 {
     if (kept.opener == getpid())
         pmDestroyContext(kept.part.context);
@@ -66,7 +66,7 @@ static struct error *use_whole(const char *name)
         return NULL;
     int context = pmNewContext(PM_CONTEXT_ARCHIVE, name);
     if (context >= 0) {
-        keep(name, (struct excerpt){ context, 0, UINT64_MAX }, true);
+        keep(name, (struct unpacked_part){ context, 0, UINT64_MAX }, true);
         return NULL;
     }
     struct error *err = pcp_error(context, "cannot open the archive %s", name);
@@ -79,9 +79,9 @@ struct error *archive_use(const struct archive *archive, uint64_t from_ns, uint6
 {
     if (reuse_kept(archive->name, from_ns, until_ns))
         return NULL;
-    struct excerpt part;
+    struct unpacked_part part;
     if (!archive->index.entries.count ||
-        !excerpt_open(archive->name, &archive->index, from_ns, until_ns, &part))
+        !unpacked_part_open(archive->name, &archive->index, from_ns, until_ns, &part))
         return use_whole(archive->name);
     keep(archive->name, part, false);
     return NULL;
@@ -131,7 +131,7 @@ DEFINE_AUTO_VALUE(archive_release, struct archive)
 struct error *archive_open(const char *name, struct archive *out)
 {
     AUTO(archive_release) struct archive archive = { .name = xstrdup(name) };
-    excerpt_read_index(name, &archive.index);
+    unpacked_part_read_index(name, &archive.index);
     TRY(archive_use(&archive, 0, 0));
     pmLogLabel label;
     int status = pmGetArchiveLabel(&label);
@@ -240,7 +240,7 @@ struct error *archive_read(const struct archive *archive, struct archive_reach r
     TRY(read_context(&reading));
     bool is_at_end = reading.status == PM_ERR_EOL && kept.part.until_ns == UINT64_MAX;
     if (reading.status && !is_at_end && !kept.is_whole) {
-        /* The excerpt's last fetch comes again, which does no harm. */
+        /* The unpacked part's last fetch comes again, which does no harm. */
         *damage = use_whole(archive->name);
         if (*damage)
             return NULL;

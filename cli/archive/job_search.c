@@ -12,7 +12,7 @@ struct survey {
     struct catalog *catalog;
     struct map has_selected_samples; /* by the job's address */
     uint64_t missed;
-    ARRAY(const struct job *) chosen;
+    ARRAY(const struct listed_job *) chosen;
 };
 
 static void survey_release(struct survey *survey)
@@ -22,7 +22,7 @@ static void survey_release(struct survey *survey)
 }
 DEFINE_AUTO_VALUE(survey_release, struct survey)
 
-static bool has_samples(const struct survey *survey, const struct job *job)
+static bool has_samples(const struct survey *survey, const struct listed_job *job)
 {
     return map_number(&survey->has_selected_samples, (uintptr_t)job);
 }
@@ -55,7 +55,7 @@ static bool has_selected(const struct selection *selection, const struct event *
 static struct error *visit(void *context, const struct event *event)
 {
     struct survey *survey = context;
-    const struct job *job = catalog_add_event(survey->catalog, event);
+    const struct listed_job *job = catalog_add_event(survey->catalog, event);
     if (job && !has_samples(survey, job) && selection_matches_job(survey->selection, job) &&
         has_selected(survey->selection, event))
         map_set_number(&survey->has_selected_samples, (uintptr_t)job, true);
@@ -71,7 +71,8 @@ static struct error *add_to_catalog(void *catalog, const struct event *event)
     return NULL;
 }
 
-struct error *survey_jobs(struct archives *archives, struct window window, struct catalog *catalog)
+struct error *job_search_list(struct archives *archives, struct window window,
+                              struct catalog *catalog)
 {
     TRY(archives_read(archives, window, (struct event_visitor){ add_to_catalog, catalog }));
     catalog_sort(catalog);
@@ -82,13 +83,13 @@ struct error *survey_jobs(struct archives *archives, struct window window, struc
 static void choose(struct survey *survey)
 {
     const struct selection *selection = survey->selection;
-    const struct job *by_id =
+    const struct listed_job *by_id =
         selection->job ? catalog_lookup(survey->catalog, selection->job) : NULL;
     ARRAY_EACH (each, &survey->catalog->jobs) {
-        const struct job *job = *each;
+        const struct listed_job *job = *each;
         if (!selection_wants_job(selection, job) || (by_id && job != by_id) ||
             (selection_names_processes(selection) && !has_samples(survey, job)) ||
-            (!selection->job && (!job->started_ns || request_text_is_snapshot(job->request))))
+            (!selection->job && (!job->started_ns || request_text_has_from(job->request))))
             continue;
         if (selection->job)
             survey->chosen.count = 0;
@@ -101,7 +102,7 @@ static struct error *nothing_chosen(struct archives *archives, const struct surv
     struct catalog *catalog = survey->catalog;
     struct window window = survey->selection->window;
     if (window.start_ns || window.end_ns != UINT64_MAX)
-        TRY(survey_jobs(archives, WINDOW_OPEN, catalog));
+        TRY(job_search_list(archives, WINDOW_OPEN, catalog));
     if (!catalog->jobs.count)
         return error_new(ERROR_NOT_FOUND, "no job ran while the archive was written");
     const char *word = survey->selection->job;
@@ -122,20 +123,21 @@ static struct error *nothing_chosen(struct archives *archives, const struct surv
 
 static int by_start(const void *left, const void *right)
 {
-    const struct job *a = *(const struct job *const *)left, *b = *(const struct job *const *)right;
+    const struct listed_job *a = *(const struct listed_job *const *)left,
+                            *b = *(const struct listed_job *const *)right;
     return a->started_ns != b->started_ns ? (a->started_ns < b->started_ns ? -1 : 1)
                                           : strcmp(a->id, b->id);
 }
 
 /* The counter of a job of kind=event, or NULL. The caller frees it. */
-static char *event_of(const struct job *job)
+static char *event_of(const struct listed_job *job)
 {
     AUTO(request_free) struct request *request = request_new();
     error_free(request_parse(request, job->request));
     return take(&request->event);
 }
 
-static struct error *check_same_event(const struct job *before, const struct job *job)
+static struct error *check_same_event(const struct listed_job *before, const struct listed_job *job)
 {
     AUTO(free) char *earlier = event_of(before), *later = event_of(job);
     if (!earlier || !later || text_equal(earlier, later))
@@ -150,9 +152,9 @@ static struct error *check_same_event(const struct job *before, const struct job
  * order of their starts, and none overlapping so far, only the one before can overlap the next. */
 static struct error *check_addable(const struct survey *survey)
 {
-    const struct job *before = NULL;
+    const struct listed_job *before = NULL;
     ARRAY_EACH (each, &survey->chosen) {
-        const struct job *job = *each;
+        const struct listed_job *job = *each;
         if (!has_samples(survey, job))
             continue;
         if (before && !text_equal(before->kind, job->kind))
@@ -172,8 +174,8 @@ static struct error *check_addable(const struct survey *survey)
     return NULL;
 }
 
-struct error *survey_replay(struct archives *archives, struct selection selection,
-                            const struct filter *filter, struct profile **profile)
+struct error *job_search_replay(struct archives *archives, struct selection selection,
+                                const struct filter *filter, struct profile **profile)
 {
     AUTO(catalog_release) struct catalog catalog = { 0 };
     AUTO(survey_release) struct survey survey = { .selection = &selection, .catalog = &catalog };
@@ -184,12 +186,12 @@ struct error *survey_replay(struct archives *archives, struct selection selectio
         return nothing_chosen(archives, &survey);
     if (!survey.chosen.items[0]->started_ns)
         return job_no_profile(survey.chosen.items[0]);
-    if (request_text_is_snapshot(survey.chosen.items[0]->request))
+    if (request_text_has_from(survey.chosen.items[0]->request))
         return error_new(ERROR_USAGE,
                          "job %s (%s) has no stacks of its own: replay the job that it was taken "
                          "from, with -S and -T",
                          survey.chosen.items[0]->id, survey.chosen.items[0]->request);
-    qsort(survey.chosen.items, survey.chosen.count, sizeof(struct job *), by_start);
+    qsort(survey.chosen.items, survey.chosen.count, sizeof(struct listed_job *), by_start);
     TRY(check_addable(&survey));
 
     window_narrow(&selection.window, filter, survey.chosen.items[0]->started_ns);

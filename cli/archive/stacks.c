@@ -5,7 +5,7 @@ void stack_reader_release(struct stack_reader *reader)
     buffer_release(&reader->text);
 }
 
-static struct error *visit_block(struct stack_reader *reader, const struct job *job,
+static struct error *visit_block(struct stack_reader *reader, const struct listed_job *job,
                                  const struct block_head *head)
 {
     AUTO(block_release) struct block block = { 0 };
@@ -25,7 +25,7 @@ static struct error *visit(void *context, const struct event *event)
 {
     struct stack_reader *reader = context;
     const struct selection *selection = &reader->selection;
-    const struct job *job = catalog_add_event(reader->catalog, event);
+    const struct listed_job *job = catalog_add_event(reader->catalog, event);
     if (!job || !selection_matches_job(selection, job))
         return NULL;
     if (event->block &&

@@ -7,7 +7,7 @@
 struct stack_visitor {
     /* `stack` has the part that lies in the window: its count, weight and ticks. The ticks are of
      * the second that holds `time_ns`. An error ends the reading, and is passed on. */
-    struct error *(*visit)(void *context, const struct job *job, uint64_t time_ns,
+    struct error *(*visit)(void *context, const struct listed_job *job, uint64_t time_ns,
                            const struct stack_message *stack);
     void *context;
     bool without_frames; /* leaves `stack->stack` NULL where that is quicker */

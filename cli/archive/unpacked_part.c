@@ -12,7 +12,7 @@
 enum {
     MAX_INDEX_BYTES = 16 << 20,
     /* Beside more than this, libpcp's needless blocks matter little. */
-    MAX_EXCERPT_BYTES = 64 << 20,
+    MAX_UNPACKED_PART_BYTES = 64 << 20,
 };
 
 static const struct index_entry *last_entry(const struct index *index)
@@ -20,7 +20,7 @@ static const struct index_entry *last_entry(const struct index *index)
     return &index->entries.items[index->entries.count - 1];
 }
 
-bool excerpt_read_index(const char *archive, struct index *index)
+bool unpacked_part_read_index(const char *archive, struct index *index)
 {
     AUTO(free) char *path = xasprintf("%s.index", archive);
     AUTO(buffer_release) struct buffer file = { 0 };
@@ -39,10 +39,11 @@ bool excerpt_read_index(const char *archive, struct index *index)
 static bool read_between(const char *archive, uint32_t label_bytes, struct index_entry first,
                          struct index_entry end, struct buffer *out)
 {
-    bool whole = volume_read(archive, first.volume, 0, label_bytes, MAX_EXCERPT_BYTES, out);
+    bool whole = volume_read(archive, first.volume, 0, label_bytes, MAX_UNPACKED_PART_BYTES, out);
     for (uint32_t volume = first.volume; whole && volume <= end.volume; volume++)
         whole = volume_read(archive, volume, volume == first.volume ? first.offset : label_bytes,
-                            volume == end.volume ? end.offset : UINT64_MAX, MAX_EXCERPT_BYTES, out);
+                            volume == end.volume ? end.offset : UINT64_MAX, MAX_UNPACKED_PART_BYTES,
+                            out);
     return whole;
 }
 
@@ -68,8 +69,8 @@ static int open_with_metadata(const char *archive, uint32_t volume, const struct
     return context;
 }
 
-bool excerpt_open(const char *archive, const struct index *index, uint64_t from_ns,
-                  uint64_t until_ns, struct excerpt *out)
+bool unpacked_part_open(const char *archive, const struct index *index, uint64_t from_ns,
+                        uint64_t until_ns, struct unpacked_part *out)
 {
     struct index_entry first = { 0, index->label_bytes, index->entries.items[0].volume };
     struct index_entry end = { UINT64_MAX, UINT64_MAX, last_entry(index)->volume };
@@ -86,8 +87,8 @@ bool excerpt_open(const char *archive, const struct index *index, uint64_t from_
     AUTO(buffer_release) struct buffer bytes = { 0 };
     if (!read_between(archive, index->label_bytes, first, end, &bytes))
         return false;
-    *out = (struct excerpt){ open_with_metadata(archive, first.volume, &bytes),
-                             first.time_ns ? first.time_ns + 1 : 0,
-                             end.time_ns == UINT64_MAX ? UINT64_MAX : end.time_ns - 1 };
+    *out = (struct unpacked_part){ open_with_metadata(archive, first.volume, &bytes),
+                                   first.time_ns ? first.time_ns + 1 : 0,
+                                   end.time_ns == UINT64_MAX ? UINT64_MAX : end.time_ns - 1 };
     return out->context >= 0;
 }

@@ -5,11 +5,11 @@
 #include "common/graph_options.h"
 #include "common/input_options.h"
 
+#include "analysis/changes.h"
+#include "analysis/diff.h"
 #include "base/draft.h"
 #include "base/text.h"
 #include "export/output.h"
-#include "analysis/changes.h"
-#include "analysis/diff.h"
 
 #include <math.h>
 
@@ -29,7 +29,7 @@ extern const struct command diff_command;
 
 struct comparison {
     struct input_options input;
-    struct render_options drawing;
+    struct render_options graph_options;
     const char *path;
     const struct output_format *format; /* of the file at `path` */
     bool help, normalize, strip_hex, by_self, strict;
@@ -85,8 +85,9 @@ static struct error *take_option(struct comparison *comparison, int option, cons
     case OPTION_SAMPLE_WEIGHT:
         return parse_positive("--sample-weight", value, 1e18, &comparison->sample_weight);
     default:
-        return drawing_owns(option) ? drawing_set(&comparison->drawing, option, value)
-                                    : input_option(&comparison->input, option, value);
+        return graph_options_owns(option)
+                   ? graph_options_set(&comparison->graph_options, option, value)
+                   : input_option(&comparison->input, option, value);
     }
 }
 
@@ -101,7 +102,7 @@ static struct error *parse(int argc, char **argv, struct comparison *comparison)
         { "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
         { "strict", no_argument, NULL, OPTION_STRICT },
         { "sample-weight", required_argument, NULL, OPTION_SAMPLE_WEIGHT },
-        DRAWING_OPTIONS,
+        GRAPH_OPTIONS_OPTIONS,
         INPUT_OPTIONS,
         { 0 },
     };
@@ -176,7 +177,7 @@ static struct error *write_stacks(struct comparison *comparison)
         difference_between(comparison->sides[0].profile, after, comparison->runs,
                            comparison->normalize, comparison->format == &output_svg);
     difference.by_self = comparison->by_self;
-    struct render_options options = comparison->drawing;
+    struct render_options options = comparison->graph_options;
     options.difference = &difference;
     return comparison->path ? output_save(comparison->format, after, &options, comparison->path)
                             : output_write(&output_folded, after, &options, stdout);
@@ -238,6 +239,6 @@ const struct command diff_command = {
             "                        and sampling noise does not explain that\n"
             "  --strict              exit with 1 if there are too few samples to tell\n"
             "  --sample-weight N     what one sample counts, if not 1\n"
-            "\n" DRAWING_HELP "\n" INPUT_HELP,
+            "\n" GRAPH_OPTIONS_HELP "\n" INPUT_HELP,
     .run = diff,
 };

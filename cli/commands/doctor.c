@@ -1,7 +1,7 @@
 /* pmflamegraph doctor: what stands between this host, or one process, and a good profile. */
 #include "common/command.h"
-#include "doctor/checks.h"
 #include "common/helper_program.h"
+#include "doctor/checks.h"
 
 #include "base/text.h"
 

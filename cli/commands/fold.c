@@ -1,7 +1,7 @@
 /* pmflamegraph fold: any profiler's output as folded text. */
 #include "common/command.h"
-#include "export/output.h"
 #include "common/input_options.h"
+#include "export/output.h"
 
 static struct error *fold(int argc, char **argv)
 {

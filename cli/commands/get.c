@@ -3,8 +3,8 @@
 #include "common/output_options.h"
 #include "fleet/hosts.h"
 #include "fleet/report.h"
-#include "live/recent.h"
 #include "live/agent_jobs.h"
+#include "live/recent.h"
 
 enum {
     OPTION_LAST = 256
@@ -16,7 +16,7 @@ struct wish {
     uint64_t last_ns; /* 0 for the whole job */
 };
 
-static struct error *get(struct agent *agent, const struct wish *wish, const struct job *job,
+static struct error *get(struct agent *agent, const struct wish *wish, const struct listed_job *job,
                          struct profile **profile)
 {
     return wish->last_ns ? recent_profile(agent, wish->job, wish->last_ns, wish->filter, profile)
@@ -27,7 +27,7 @@ static struct error *get_from_host(const void *context, struct agent *agent, str
 {
     const struct wish *wish = context;
     AUTO(catalog_release) struct catalog catalog = { 0 };
-    struct job *job;
+    struct listed_job *job;
     TRY(agent_find(agent, wish->job, &catalog, &job));
     visit_needs_time(visit);
     return get(agent, wish, job, &visit->profile);
@@ -38,7 +38,8 @@ static struct error *get_from_fleet(const struct hosts_options *hosts,
                                     struct profile **sum)
 {
     AUTO(fleet_release) struct fleet fleet = { 0 };
-    TRY(hosts_ask(hosts, source, (struct hosts_errand){ get_from_host, .context = &wish }, &fleet));
+    TRY(hosts_ask(hosts, source, (struct hosts_fleet_task){ get_from_host, .context = &wish },
+                  &fleet));
     return report_sum(&fleet, hosts->by_host, sum);
 }
 
@@ -50,42 +51,42 @@ static struct error *run(int argc, char **argv)
         HOSTS_OPTIONS,
         HOSTS_FRAME_OPTION,
         PCP_ZONE_OPTIONS,
-        DELIVERY_OPTIONS,
+        OUTPUT_OPTIONS_OPTIONS,
         { 0 },
     };
     AUTO(pcp_options_release) struct pcp_options source = { 0 };
-    AUTO(delivery_release) struct delivery delivery = { 0 };
+    AUTO(output_options_release) struct output_options output_options = { 0 };
     AUTO(hosts_options_release) struct hosts_options hosts = { 0 };
-    struct wish wish = { .filter = &delivery.filter };
+    struct wish wish = { .filter = &output_options.filter };
     struct error *err = NULL;
-    const char *letters = "h:" PCP_LETTERS DELIVERY_LETTERS;
+    const char *letters = "h:" PCP_LETTERS OUTPUT_OPTIONS_LETTERS;
     for (int option; (option = command_next_option(argc, argv, letters, options, &err)) != -1;) {
         if (option == OPTION_LAST)
             TRY(recent_parse(optarg, &wish.last_ns));
         else if (hosts_owns(option))
             TRY(hosts_option(&hosts, &source, option, optarg));
         else if (!pcp_option(&source, option, optarg))
-            TRY(delivery_option(&delivery, option, optarg));
+            TRY(output_options_option(&output_options, option, optarg));
     }
     TRY(err);
     if (argc - optind != 1)
         return error_new(ERROR_USAGE, "get takes one job: its id, its name or 'latest'");
     wish.job = argv[optind];
     pcp_add_environment(&source);
-    TRY(delivery_check(&delivery));
+    TRY(output_options_check(&output_options));
 
     AUTO(agent_free) struct agent *agent = NULL;
     AUTO(catalog_release) struct catalog catalog = { 0 };
     AUTO(profile_free) struct profile *profile = NULL;
     if (hosts_are_a_fleet(&hosts, &source)) {
         TRY(get_from_fleet(&hosts, &source, wish, &profile));
-        return delivery_save_or_print(&delivery, profile);
+        return output_options_save_or_print(&output_options, profile);
     }
-    struct job *job;
+    struct listed_job *job;
     TRY(agent_connect(&source, &agent));
     TRY(agent_find(agent, argv[optind], &catalog, &job));
     TRY(get(agent, &wish, job, &profile));
-    return delivery_save_or_print(&delivery, profile);
+    return output_options_save_or_print(&output_options, profile);
 }
 
 const struct command get_command = {
@@ -96,6 +97,6 @@ const struct command get_command = {
             "JOB is an id, a name or 'latest'. Without -o, folded stacks go to standard output.\n"
             "\n"
             "  --last TIME          only its last 90s or 5min, even across restarts of a "
-            "continuous job\n" PCP_HOST_HELP HOSTS_HELP HOSTS_FRAME_HELP DELIVERY_HELP,
+            "continuous job\n" PCP_HOST_HELP HOSTS_HELP HOSTS_FRAME_HELP OUTPUT_OPTIONS_HELP,
     .run = run,
 };

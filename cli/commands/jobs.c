@@ -1,10 +1,10 @@
 /* pmflamegraph jobs: lists the agent's jobs, or an archive's. */
 #include "archive/denied_logger.h"
+#include "archive/job_search.h"
 #include "common/command.h"
 #include "fleet/hosts.h"
 #include "fleet/logs.h"
 #include "fleet/report.h"
-#include "archive/job_search.h"
 #include "history/job_json.h"
 #include "live/agent.h"
 
@@ -33,7 +33,7 @@ enum column {
     COLUMN_COUNT
 };
 
-static void fill_row(const struct job *job, struct buffer *cells)
+static void fill_row(const struct listed_job *job, struct buffer *cells)
 {
     text_add_printable(&cells[COLUMN_HOST], job->host);
     text_add_printable(&cells[COLUMN_ID], job->id);
@@ -133,7 +133,7 @@ static struct error *list_archives(const struct pcp_options *source, struct cata
     AUTO(fleet_release) struct fleet fleet = { 0 };
     TRY(logs_open(source, &archives, &fleet));
     TRY(archives_check_records(&archives, source->archives.items[0]));
-    TRY(survey_jobs(&archives, WINDOW_OPEN, catalog));
+    TRY(job_search_list(&archives, WINDOW_OPEN, catalog));
     ARRAY_EACH (problem, &archives.problems)
         command_say("%s", *problem);
     TRY(report_failures(&fleet));
@@ -159,7 +159,8 @@ static struct error *list_fleet(const struct hosts_options *hosts, const struct 
                                 bool json)
 {
     AUTO(fleet_release) struct fleet fleet = { 0 };
-    TRY(hosts_ask(hosts, source, (struct hosts_errand){ list_on_host, .context = &json }, &fleet));
+    TRY(hosts_ask(hosts, source, (struct hosts_fleet_task){ list_on_host, .context = &json },
+                  &fleet));
     TRY(report_failures(&fleet));
     AUTO(buffer_release) struct buffer listing = { 0 };
     ARRAY_EACH (member, &fleet.members)

@@ -3,21 +3,21 @@
 #include "common/graph_options.h"
 #include "common/input_options.h"
 
+#include "analysis/diff.h"
 #include "base/text.h"
 #include "export/output.h"
-#include "analysis/diff.h"
 
 #include <strings.h>
 
 enum {
-    OPTION_FLAMECHART = DRAWING_END,
+    OPTION_FLAMECHART = GRAPH_OPTIONS_END,
     OPTION_HELP,
     OPTION_FORMAT,
 };
 
 /* flamegraph.pl's options come first, up to --help. */
 static const struct option table[] = {
-    DRAWING_OPTIONS,
+    GRAPH_OPTIONS_OPTIONS,
     { "flamechart", no_argument, NULL, OPTION_FLAMECHART },
     { "help", no_argument, NULL, OPTION_HELP },
     { "output", required_argument, NULL, 'o' },
@@ -78,7 +78,7 @@ static struct error *spell_out_options(int argc, char **argv, struct names *word
 
 struct arguments {
     struct input_options input;
-    struct render_options drawing;
+    struct render_options graph_options;
     const struct output_format *format;
     const char *path;
     bool help;
@@ -99,11 +99,11 @@ static struct error *parse(int argc, char **argv, struct arguments *arguments)
         else if (option == OPTION_FORMAT)
             TRY(output_format_named(optarg, &arguments->format));
         else if (option == OPTION_FLAMECHART)
-            arguments->drawing.chart = arguments->input.ordered = true;
+            arguments->graph_options.chart = arguments->input.ordered = true;
         else if (option == OPTION_HELP)
             arguments->help = true;
-        else if (drawing_owns(option))
-            TRY(drawing_set(&arguments->drawing, option, optarg));
+        else if (graph_options_owns(option))
+            TRY(graph_options_set(&arguments->graph_options, option, optarg));
         else
             TRY(input_option(&arguments->input, option, optarg));
     }
@@ -127,10 +127,10 @@ static struct error *render(int argc, char **argv)
     }
 
     AUTO(input_release) struct input input = { 0 };
-    arguments.input.differential = !arguments.drawing.chart;
+    arguments.input.differential = !arguments.graph_options.chart;
     TRY(input_read_aloud(argv + optind, argc - optind, &arguments.input, &input));
     struct profile *profile = input.profile;
-    struct render_options options = arguments.drawing;
+    struct render_options options = arguments.graph_options;
     if (options.total &&
         options.total * profile->info.weight_per_count < profile_total_weight(profile))
         command_say("--total is ignored, as it is less than the sum of the counts");

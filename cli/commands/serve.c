@@ -1,8 +1,8 @@
 /* pmflamegraph serve: a dashboard in the browser, for live hosts and archives. */
 #include "common/command.h"
+#include "common/token_file.h"
 #include "serve/guard.h"
 #include "serve/server.h"
-#include "common/token_file.h"
 
 #include "base/text.h"
 
@@ -12,19 +12,19 @@ enum {
     DEFAULT_PORT = 24380,
 };
 
-struct order {
+struct invocation {
     struct pcp_options given;
     const char *web_token_file;
     uint64_t port;
 };
 
-static void order_release(struct order *order)
+static void order_release(struct invocation *invocation)
 {
-    pcp_options_release(&order->given);
+    pcp_options_release(&invocation->given);
 }
-DEFINE_AUTO_VALUE(order_release, struct order)
+DEFINE_AUTO_VALUE(order_release, struct invocation)
 
-static struct error *parse(int argc, char **argv, struct order *order)
+static struct error *parse(int argc, char **argv, struct invocation *invocation)
 {
     static const struct option options[] = {
         { "port", required_argument, NULL, 'p' },
@@ -35,18 +35,19 @@ static struct error *parse(int argc, char **argv, struct order *order)
     };
     struct error *err = NULL;
     for (int option; (option = command_next_option(argc, argv, "h:a:p:", options, &err)) != -1;) {
-        if (option == 'p' && (!text_to_u64(optarg, &order->port) || order->port > UINT16_MAX))
+        if (option == 'p' &&
+            (!text_to_u64(optarg, &invocation->port) || invocation->port > UINT16_MAX))
             return error_new(ERROR_USAGE, "--port needs a number from 0 to 65535, not '%s'",
                              optarg);
         if (option == OPTION_WEB_TOKEN_FILE)
-            order->web_token_file = optarg;
-        pcp_option(&order->given, option, optarg);
+            invocation->web_token_file = optarg;
+        pcp_option(&invocation->given, option, optarg);
     }
     TRY(err);
-    if (optind < argc && !order->given.archives.count)
+    if (optind < argc && !invocation->given.archives.count)
         return error_new(ERROR_USAGE, "'%s' is not an option: name a source with -h or -a",
                          argv[optind]);
-    pcp_add_environment(&order->given);
+    pcp_add_environment(&invocation->given);
     return NULL;
 }
 
@@ -61,18 +62,18 @@ static struct error *choose_token(const char *path, char **token)
 
 static struct error *run(int argc, char **argv)
 {
-    AUTO(order_release) struct order order = { .port = DEFAULT_PORT };
-    TRY(parse(argc, argv, &order));
+    AUTO(order_release) struct invocation invocation = { .port = DEFAULT_PORT };
+    TRY(parse(argc, argv, &invocation));
     AUTO(free) char *token = NULL;
-    TRY(choose_token(order.web_token_file, &token));
+    TRY(choose_token(invocation.web_token_file, &token));
     AUTO(sources_release) struct sources sources = { 0 };
-    TRY(sources_init(&sources, &order.given, argv + optind));
+    TRY(sources_init(&sources, &invocation.given, argv + optind));
     AUTO(server_free) struct server *server = NULL;
-    TRY(server_open(order.port, token, &sources, &server));
+    TRY(server_open(invocation.port, token, &sources, &server));
 
     /* A browser sends a fragment to nobody. A token from a file is never shown. */
     printf("http://127.0.0.1:%u/%s%s\n", server_port(server),
-           order.web_token_file ? "" : "#token=", order.web_token_file ? "" : token);
+           invocation.web_token_file ? "" : "#token=", invocation.web_token_file ? "" : token);
     fflush(stdout);
     if (isatty(STDERR_FILENO))
         command_say("open that address in a browser; Ctrl-C ends the dashboard");

@@ -5,7 +5,7 @@
 #include "live/agent_jobs.h"
 
 /* One that was stopped in the queue has failed to run, as was asked. */
-static struct error *outcome_of(const struct job *job)
+static struct error *outcome_of(const struct listed_job *job)
 {
     return job->started_ns ? job_failure(job) : NULL;
 }
@@ -14,7 +14,7 @@ static struct error *stop(const struct pcp_options *source, const char *word)
 {
     AUTO(agent_free) struct agent *agent = NULL;
     AUTO(catalog_release) struct catalog catalog = { 0 };
-    struct job *job;
+    struct listed_job *job;
     TRY(agent_connect(source, &agent));
     TRY(agent_find(agent, word, &catalog, &job));
     AUTO(free) char *id = xstrdup(job->id);
@@ -30,7 +30,7 @@ static struct error *stop(const struct pcp_options *source, const char *word)
 static struct error *stop_on_host(const void *word, struct agent *agent, struct visit *visit)
 {
     AUTO(catalog_release) struct catalog catalog = { 0 };
-    struct job *job;
+    struct listed_job *job;
     TRY(agent_find(agent, word, &catalog, &job));
     AUTO(free) char *id = xstrdup(job->id);
     TRY(remote_stop(agent, id));
@@ -55,8 +55,8 @@ static struct error *run(int argc, char **argv)
     if (!hosts_are_a_fleet(&hosts, &source))
         return stop(&source, argv[optind]);
     AUTO(fleet_release) struct fleet fleet = { 0 };
-    TRY(hosts_ask(&hosts, &source, (struct hosts_errand){ stop_on_host, .context = argv[optind] },
-                  &fleet));
+    TRY(hosts_ask(&hosts, &source,
+                  (struct hosts_fleet_task){ stop_on_host, .context = argv[optind] }, &fleet));
     return report_lines(&fleet);
 }
 

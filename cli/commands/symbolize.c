@@ -1,12 +1,12 @@
 /* pmflamegraph symbolize: names the frames of a stored profile from debug files found since. */
 #include "common/command.h"
-#include "common/output_options.h"
 #include "common/helper_program.h"
+#include "common/output_options.h"
 
+#include "analysis/rename.h"
 #include "base/text.h"
 #include "import/input.h"
 #include "model/frame.h"
-#include "analysis/rename.h"
 
 #include <inttypes.h>
 
@@ -114,26 +114,27 @@ static struct error *symbolize(int argc, char **argv)
     static const struct option table[] = {
         { "debug-dir", required_argument, NULL, 'd' },
         { "file", required_argument, NULL, 'f' },
-        DELIVERY_OPTIONS,
+        OUTPUT_OPTIONS_OPTIONS,
         { 0 },
     };
-    AUTO(delivery_release) struct delivery delivery = { 0 };
+    AUTO(output_options_release) struct output_options output_options = { 0 };
     AUTO(naming_release) struct naming naming = { 0 };
     struct error *err = NULL;
-    for (int option;
-         (option = command_next_option(argc, argv, "d:f:" DELIVERY_LETTERS, table, &err)) != -1;)
-        TRY(option == 'd' || option == 'f' ? add_place(&naming, option, optarg)
-                                           : delivery_option(&delivery, option, optarg));
+    for (int option; (option = command_next_option(argc, argv, "d:f:" OUTPUT_OPTIONS_LETTERS, table,
+                                                   &err)) != -1;)
+        TRY(option == 'd' || option == 'f'
+                ? add_place(&naming, option, optarg)
+                : output_options_option(&output_options, option, optarg));
     TRY(err);
     if (argc - optind != 1)
         return error_new(ERROR_USAGE, "give one profile, as a .pb.gz file");
-    TRY(delivery_check(&delivery));
+    TRY(output_options_check(&output_options));
 
     AUTO(input_release) struct input input = { 0 };
     TRY(input_read(argv + optind, 1, &(struct input_options){ 0 }, &input));
     naming.profile = input.profile;
     TRY(name_frames(&naming));
-    return delivery_save_or_print(&delivery, input.profile);
+    return output_options_save_or_print(&output_options, input.profile);
 }
 
 const struct command symbolize_command = {
@@ -145,6 +146,6 @@ const struct command symbolize_command = {
             "\n"
             "  -d, --debug-dir DIR  look in DIR/.build-id too; may be repeated\n"
             "  -f, --file FILE      a debug file or unstripped program; may be "
-            "repeated\n" DELIVERY_HELP,
+            "repeated\n" OUTPUT_OPTIONS_HELP,
     .run = symbolize,
 };

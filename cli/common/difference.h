@@ -1,8 +1,8 @@
 /* From two profiles to what the writers need for a differential graph. */
 #pragma once
 
-#include "base/error.h"
 #include "analysis/noise.h"
+#include "base/error.h"
 #include "render/options.h"
 
 /* Gives both the same unit, or fails if they measure different things. `after` gets all notes. */

@@ -4,7 +4,7 @@
 #include "render/charset.h"
 #include "render/palette.h"
 
-static const struct option rows[] = { DRAWING_OPTIONS };
+static const struct option rows[] = { GRAPH_OPTIONS_OPTIONS };
 
 /* Flags that take a number, in the range that gives a picture. `suffix` may follow it. */
 static struct error *parse_number(int option, const char *value, double least, double most,
@@ -14,7 +14,7 @@ static struct error *parse_number(int option, const char *value, double least, d
     *out = strtod(value, &end);
     if (end != value && (!*end || strcmp(end, suffix) == 0) && *out >= least && *out <= most)
         return NULL;
-    const char *name = rows[option - DRAWING_TITLE].name;
+    const char *name = rows[option - GRAPH_OPTIONS_TITLE].name;
     if (most > 1e100)
         return error_new(ERROR_USAGE, "--%s needs a number above 0, not '%s'", name, value);
     return error_new(ERROR_USAGE, "--%s needs a number from %g to %.0f, not '%s'", name, least,
@@ -24,20 +24,20 @@ static struct error *parse_number(int option, const char *value, double least, d
 static struct error *set_number(struct render_options *options, int option, const char *value)
 {
     switch (option) {
-    case DRAWING_FONTSIZE:
+    case GRAPH_OPTIONS_FONTSIZE:
         return parse_number(option, value, 1, 1000, "px", &options->font_size);
-    case DRAWING_FONTWIDTH:
+    case GRAPH_OPTIONS_FONTWIDTH:
         return parse_number(option, value, 0.01, 10, "", &options->font_width);
-    case DRAWING_WIDTH:
+    case GRAPH_OPTIONS_WIDTH:
         return parse_number(option, value, 50, 1e6, "px", &options->width);
-    case DRAWING_HEIGHT:
+    case GRAPH_OPTIONS_HEIGHT:
         return parse_number(option, value, 1, 1000, "px", &options->frame_height);
-    case DRAWING_MINWIDTH:
+    case GRAPH_OPTIONS_MINWIDTH:
         options->has_min_width = true;
         options->min_width_is_percent = strchr(value, '%');
         return parse_number(option, value, 0, options->min_width_is_percent ? 100 : 1e6,
                             options->min_width_is_percent ? "%" : "px", &options->min_width);
-    case DRAWING_TOTAL:
+    case GRAPH_OPTIONS_TOTAL:
         return parse_number(option, value, 0, 1e150, "", &options->total);
     default:
         return parse_number(option, value, 1e-150, 1e150, "", &options->factor);
@@ -51,22 +51,22 @@ static struct error *check(const struct render_options *options, int option)
     AUTO(charset_release) struct charset charset = { 0 };
     AUTO(attributes_release) struct attributes attributes = { 0 };
     switch (option) {
-    case DRAWING_COLORS:
+    case GRAPH_OPTIONS_COLORS:
         return palette_find(options->palette, &palette);
-    case DRAWING_BGCOLORS:
+    case GRAPH_OPTIONS_BGCOLORS:
         return palette_background(options->background, &background);
-    case DRAWING_ENCODING:
+    case GRAPH_OPTIONS_ENCODING:
         return charset_open(&charset, options->encoding);
-    case DRAWING_NAMEATTR:
+    case GRAPH_OPTIONS_NAMEATTR:
         return attributes_load(&attributes, options->attributes_path);
     default:
         return NULL;
     }
 }
 
-struct error *drawing_set(struct render_options *options, int option, const char *value)
+struct error *graph_options_set(struct render_options *options, int option, const char *value)
 {
-#define AT(name) [DRAWING_##name - DRAWING_TITLE]
+#define AT(name) [GRAPH_OPTIONS_##name - GRAPH_OPTIONS_TITLE]
     const char **const texts[COUNT_OF(rows)] = {
         AT(TITLE) = &options->title,
         AT(SUBTITLE) = &options->subtitle,
@@ -84,8 +84,8 @@ struct error *drawing_set(struct render_options *options, int option, const char
         AT(INVERTED) = &options->inverted, AT(REVERSE) = &options->reverse,
         AT(NEGATE) = &options->negate,
     };
-    size_t row = option - DRAWING_TITLE;
-    if (option == DRAWING_CP)
+    size_t row = option - GRAPH_OPTIONS_TITLE;
+    if (option == GRAPH_OPTIONS_CP)
         options->palette_path = "palette.map";
     else if (flags[row])
         *flags[row] = true;

@@ -7,72 +7,72 @@
 #include <getopt.h>
 
 /* Clear of letters, and of the codes of a command's own options if those stay below 0x1000. */
-enum drawing_option {
-    DRAWING_TITLE = 0x4000,
-    DRAWING_SUBTITLE,
-    DRAWING_NOTES,
-    DRAWING_COUNTNAME,
-    DRAWING_NAMETYPE,
-    DRAWING_ENCODING,
-    DRAWING_COLORS,
-    DRAWING_BGCOLORS,
-    DRAWING_HASH,
-    DRAWING_RANDOM,
-    DRAWING_CP,
-    DRAWING_NAMEATTR,
-    DRAWING_FONTTYPE,
-    DRAWING_FONTSIZE,
-    DRAWING_FONTWIDTH,
-    DRAWING_WIDTH,
-    DRAWING_HEIGHT,
-    DRAWING_MINWIDTH,
-    DRAWING_TOTAL,
-    DRAWING_FACTOR,
-    DRAWING_INVERTED,
-    DRAWING_REVERSE,
-    DRAWING_NEGATE,
-    DRAWING_END
+enum graph_options_option {
+    GRAPH_OPTIONS_TITLE = 0x4000,
+    GRAPH_OPTIONS_SUBTITLE,
+    GRAPH_OPTIONS_NOTES,
+    GRAPH_OPTIONS_COUNTNAME,
+    GRAPH_OPTIONS_NAMETYPE,
+    GRAPH_OPTIONS_ENCODING,
+    GRAPH_OPTIONS_COLORS,
+    GRAPH_OPTIONS_BGCOLORS,
+    GRAPH_OPTIONS_HASH,
+    GRAPH_OPTIONS_RANDOM,
+    GRAPH_OPTIONS_CP,
+    GRAPH_OPTIONS_NAMEATTR,
+    GRAPH_OPTIONS_FONTTYPE,
+    GRAPH_OPTIONS_FONTSIZE,
+    GRAPH_OPTIONS_FONTWIDTH,
+    GRAPH_OPTIONS_WIDTH,
+    GRAPH_OPTIONS_HEIGHT,
+    GRAPH_OPTIONS_MINWIDTH,
+    GRAPH_OPTIONS_TOTAL,
+    GRAPH_OPTIONS_FACTOR,
+    GRAPH_OPTIONS_INVERTED,
+    GRAPH_OPTIONS_REVERSE,
+    GRAPH_OPTIONS_NEGATE,
+    GRAPH_OPTIONS_END
 };
 
 /* Rows for a command's `struct option` table. --flamechart is `render`'s own, as only a file's
  * stacks come in order. */
 /* clang-format off */
-#define DRAWING_OPTIONS \
-    { "title", required_argument, NULL, DRAWING_TITLE }, \
-    { "subtitle", required_argument, NULL, DRAWING_SUBTITLE }, \
-    { "notes", required_argument, NULL, DRAWING_NOTES }, \
-    { "countname", required_argument, NULL, DRAWING_COUNTNAME }, \
-    { "nametype", required_argument, NULL, DRAWING_NAMETYPE }, \
-    { "encoding", required_argument, NULL, DRAWING_ENCODING }, \
-    { "colors", required_argument, NULL, DRAWING_COLORS }, \
-    { "bgcolors", required_argument, NULL, DRAWING_BGCOLORS }, \
-    { "hash", no_argument, NULL, DRAWING_HASH }, \
-    { "random", no_argument, NULL, DRAWING_RANDOM }, \
-    { "cp", no_argument, NULL, DRAWING_CP }, \
-    { "nameattr", required_argument, NULL, DRAWING_NAMEATTR }, \
-    { "fonttype", required_argument, NULL, DRAWING_FONTTYPE }, \
-    { "fontsize", required_argument, NULL, DRAWING_FONTSIZE }, \
-    { "fontwidth", required_argument, NULL, DRAWING_FONTWIDTH }, \
-    { "width", required_argument, NULL, DRAWING_WIDTH }, \
-    { "height", required_argument, NULL, DRAWING_HEIGHT }, \
-    { "minwidth", required_argument, NULL, DRAWING_MINWIDTH }, \
-    { "total", required_argument, NULL, DRAWING_TOTAL }, \
-    { "factor", required_argument, NULL, DRAWING_FACTOR }, \
-    { "inverted", no_argument, NULL, DRAWING_INVERTED }, \
-    { "reverse", no_argument, NULL, DRAWING_REVERSE }, \
-    { "negate", no_argument, NULL, DRAWING_NEGATE }
+#define GRAPH_OPTIONS_OPTIONS \
+    { "title", required_argument, NULL, GRAPH_OPTIONS_TITLE }, \
+    { "subtitle", required_argument, NULL, GRAPH_OPTIONS_SUBTITLE }, \
+    { "notes", required_argument, NULL, GRAPH_OPTIONS_NOTES }, \
+    { "countname", required_argument, NULL, GRAPH_OPTIONS_COUNTNAME }, \
+    { "nametype", required_argument, NULL, GRAPH_OPTIONS_NAMETYPE }, \
+    { "encoding", required_argument, NULL, GRAPH_OPTIONS_ENCODING }, \
+    { "colors", required_argument, NULL, GRAPH_OPTIONS_COLORS }, \
+    { "bgcolors", required_argument, NULL, GRAPH_OPTIONS_BGCOLORS }, \
+    { "hash", no_argument, NULL, GRAPH_OPTIONS_HASH }, \
+    { "random", no_argument, NULL, GRAPH_OPTIONS_RANDOM }, \
+    { "cp", no_argument, NULL, GRAPH_OPTIONS_CP }, \
+    { "nameattr", required_argument, NULL, GRAPH_OPTIONS_NAMEATTR }, \
+    { "fonttype", required_argument, NULL, GRAPH_OPTIONS_FONTTYPE }, \
+    { "fontsize", required_argument, NULL, GRAPH_OPTIONS_FONTSIZE }, \
+    { "fontwidth", required_argument, NULL, GRAPH_OPTIONS_FONTWIDTH }, \
+    { "width", required_argument, NULL, GRAPH_OPTIONS_WIDTH }, \
+    { "height", required_argument, NULL, GRAPH_OPTIONS_HEIGHT }, \
+    { "minwidth", required_argument, NULL, GRAPH_OPTIONS_MINWIDTH }, \
+    { "total", required_argument, NULL, GRAPH_OPTIONS_TOTAL }, \
+    { "factor", required_argument, NULL, GRAPH_OPTIONS_FACTOR }, \
+    { "inverted", no_argument, NULL, GRAPH_OPTIONS_INVERTED }, \
+    { "reverse", no_argument, NULL, GRAPH_OPTIONS_REVERSE }, \
+    { "negate", no_argument, NULL, GRAPH_OPTIONS_NEGATE }
 /* clang-format on */
 
 /* For the help of commands other than `render`. */
-#define DRAWING_HELP                                                                               \
+#define GRAPH_OPTIONS_HELP                                                                         \
     "A graph takes --title, --colors, --inverted, --reverse and the other options that\n"          \
     "'pmflamegraph render --help' lists.\n"
 
-static inline bool drawing_owns(int option)
+static inline bool graph_options_owns(int option)
 {
-    return option >= DRAWING_TITLE && option < DRAWING_END;
+    return option >= GRAPH_OPTIONS_TITLE && option < GRAPH_OPTIONS_END;
 }
 
 /* Checks the value at once, so that no recording is spent on a graph that cannot be drawn.
  * `options` points into `value`. */
-struct error *drawing_set(struct render_options *options, int option, const char *value);
+struct error *graph_options_set(struct render_options *options, int option, const char *value);

@@ -2,28 +2,29 @@
 
 #include "common/command.h"
 
-#include "base/clock.h"
-#include "export/output.h"
 #include "analysis/describe.h"
 #include "analysis/latency_report.h"
+#include "base/clock.h"
+#include "export/output.h"
 
 #include <errno.h>
 #include <libgen.h>
 #include <sys/stat.h>
 
-void delivery_release(struct delivery *delivery)
+void output_options_release(struct output_options *output_options)
 {
-    free(delivery->paths.items);
-    filter_release(&delivery->filter);
+    free(output_options->paths.items);
+    filter_release(&output_options->filter);
 }
 
-struct error *delivery_option(struct delivery *delivery, int option, const char *value)
+struct error *output_options_option(struct output_options *output_options, int option,
+                                    const char *value)
 {
     if (option == 'o')
-        *ARRAY_PUSH(&delivery->paths) = value;
-    if (drawing_owns(option))
-        return drawing_set(&delivery->render, option, value);
-    return filter_option(&delivery->filter, option, value);
+        *ARRAY_PUSH(&output_options->paths) = value;
+    if (graph_options_owns(option))
+        return graph_options_set(&output_options->render, option, value);
+    return filter_option(&output_options->filter, option, value);
 }
 
 static bool can_write(const char *path)
@@ -37,9 +38,9 @@ static bool can_write(const char *path)
     return access(dirname(copy), W_OK | X_OK) == 0;
 }
 
-struct error *delivery_check(const struct delivery *delivery)
+struct error *output_options_check(const struct output_options *output_options)
 {
-    ARRAY_EACH (path, &delivery->paths) {
+    ARRAY_EACH (path, &output_options->paths) {
         const struct output_format *format;
         TRY(output_format_of_path(*path, &format));
         if (!can_write(*path))
@@ -64,9 +65,10 @@ static void print_trust(const struct profile *profile)
         command_say("%s", *note);
 }
 
-struct error *delivery_save(const struct delivery *delivery, struct profile *profile)
+struct error *output_options_save(const struct output_options *output_options,
+                                  struct profile *profile)
 {
-    const struct filter *filter = &delivery->filter;
+    const struct filter *filter = &output_options->filter;
     if (filter->from_ns)
         profile_notef(profile, "The first %g s are left out.",
                       (double)filter->from_ns / NS_PER_SECOND);
@@ -77,8 +79,8 @@ struct error *delivery_save(const struct delivery *delivery, struct profile *pro
     print_trust(profile);
     /* One file that cannot be written is no reason to lose the others. */
     struct error *last = NULL;
-    ARRAY_EACH (path, &delivery->paths) {
-        struct error *err = output_save(NULL, profile, &delivery->render, *path);
+    ARRAY_EACH (path, &output_options->paths) {
+        struct error *err = output_save(NULL, profile, &output_options->render, *path);
         if (err && last) {
             command_say("%s", last->message);
             error_free(last);
@@ -88,8 +90,9 @@ struct error *delivery_save(const struct delivery *delivery, struct profile *pro
     return last;
 }
 
-struct error *delivery_save_or_print(const struct delivery *delivery, struct profile *profile)
+struct error *output_options_save_or_print(const struct output_options *output_options,
+                                           struct profile *profile)
 {
-    TRY(delivery_save(delivery, profile));
-    return delivery->paths.count ? NULL : output_write(&output_folded, profile, NULL, stdout);
+    TRY(output_options_save(output_options, profile));
+    return output_options->paths.count ? NULL : output_write(&output_folded, profile, NULL, stdout);
 }

@@ -1,8 +1,8 @@
 #include "doctor/checks.h"
 
 #include "config/config.h"
-#include "metrics/metrics.h"
 #include "live/agent.h"
+#include "metrics/metrics.h"
 #include "os/query.h"
 
 #include <errno.h>

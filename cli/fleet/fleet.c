@@ -1,8 +1,8 @@
 #include "fleet/fleet.h"
 
-#include "fleet/reply.h"
 #include "common/progress.h"
 #include "common/signals.h"
+#include "fleet/reply.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -41,7 +41,7 @@ struct child {
 
 struct run {
     struct fleet *fleet;
-    const struct errand *errand;
+    const struct fleet_task *fleet_task;
     struct pulse *pulses;
     struct child *children;
     size_t started, running, succeeded, failed;
@@ -69,7 +69,8 @@ struct member *fleet_add(struct fleet *fleet, char *name, const void *subject)
     return member;
 }
 
-void visit_saw_job(struct visit *visit, const struct job *job, double planned_seconds, int pause_ms)
+void visit_saw_job(struct visit *visit, const struct listed_job *job, double planned_seconds,
+                   int pause_ms)
 {
     struct pulse *pulse = visit->pulse;
     enum stage stage = text_equal(job->state, "queued") ? STAGE_QUEUED : STAGE_SAMPLING;
@@ -90,7 +91,7 @@ __attribute__((noreturn)) static void be_child(const struct run *run, size_t ind
 {
     /* Away from the terminal, so that the parent alone decides what Ctrl-C means. */
     setsid();
-    prctl(PR_SET_PDEATHSIG, run->errand->can_finish_early ? SIGTERM : SIGKILL);
+    prctl(PR_SET_PDEATHSIG, run->fleet_task->can_finish_early ? SIGTERM : SIGKILL);
     if (getppid() != parent || dup2(run->children[index].reply, REPLY_FD) < 0)
         _exit(EXIT_FAILURE);
     /* libpcp uses select(), which takes only small descriptors. */
@@ -99,7 +100,7 @@ __attribute__((noreturn)) static void be_child(const struct run *run, size_t ind
     visit.pulse->due_ns = clock_monotonic_ns();
     struct error *err = signals_open(&visit.signals);
     if (!err)
-        err = run->errand->run(run->errand->context, &visit);
+        err = run->fleet_task->run(run->fleet_task->context, &visit);
     visit_needs_time(&visit);
     _exit(reply_write(REPLY_FD, &visit, err) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
@@ -176,7 +177,7 @@ static void give_up(struct run *run, size_t index, const char *why)
 
 static bool only_stalled_are_left(const struct run *run)
 {
-    uint64_t patience_ns = run->errand->patience_seconds * NS_PER_SECOND;
+    uint64_t patience_ns = run->fleet_task->patience_seconds * NS_PER_SECOND;
     for (size_t i = 0; i < run->started; i++) {
         const struct pulse *pulse = &run->pulses[i];
         if (run->children[i].pid && (pulse->stage == STAGE_NEEDS_TIME || !pulse->due_ns ||
@@ -189,12 +190,12 @@ static bool only_stalled_are_left(const struct run *run)
 /* While no host has anything to show, there is nobody to keep waiting: libpcp's limits apply. */
 static void drop_stalled(struct run *run)
 {
-    if (!run->errand->patience_seconds || !(run->succeeded || run->stopping) ||
+    if (!run->fleet_task->patience_seconds || !(run->succeeded || run->stopping) ||
         !only_stalled_are_left(run))
         return;
     AUTO(free)
-    char *why =
-        xasprintf("no answer for %g s (--patience waits longer)", run->errand->patience_seconds);
+    char *why = xasprintf("no answer for %g s (--patience waits longer)",
+                          run->fleet_task->patience_seconds);
     for (size_t i = 0; i < run->started; i++) {
         struct child *child = &run->children[i];
         if (child->pid && run->pulses[i].stage == STAGE_QUEUED && !child->withdrawn) {
@@ -211,13 +212,13 @@ static struct error *take_signals(struct run *run, int signals)
 {
     for (struct signalfd_siginfo signal; signals_next_stop(signals, &signal);) {
         bool now =
-            !run->errand->can_finish_early || (run->stopping && signals_from_terminal(&signal));
+            !run->fleet_task->can_finish_early || (run->stopping && signals_from_terminal(&signal));
         for (size_t i = 0; i < run->started; i++)
             if (run->children[i].pid && now)
                 give_up(run, i, "the wait for it was interrupted");
             else if (run->children[i].pid)
                 kill(run->children[i].pid, SIGTERM);
-        if (!run->errand->can_finish_early)
+        if (!run->fleet_task->can_finish_early)
             return error_new(ERROR_FAILED, "interrupted");
         run->stopping = true;
     }
@@ -247,7 +248,7 @@ static void allow_many_descriptors(void)
 
 static struct error *supervise(struct run *run, int signals)
 {
-    size_t count = run->fleet->members.count, at_once = run->errand->at_once ?: count;
+    size_t count = run->fleet->members.count, at_once = run->fleet_task->at_once ?: count;
     for (;;) {
         while (run->started < count && run->running < at_once)
             start_child(run, run->started++);
@@ -257,12 +258,12 @@ static struct error *supervise(struct run *run, int signals)
         TRY(take_signals(run, signals));
         reap_children(run);
         drop_stalled(run);
-        if (run->errand->can_finish_early)
+        if (run->fleet_task->can_finish_early)
             draw_progress(run);
     }
 }
 
-struct error *fleet_run(struct fleet *fleet, const struct errand *errand)
+struct error *fleet_run(struct fleet *fleet, const struct fleet_task *fleet_task)
 {
     size_t count = fleet->members.count, size = count * sizeof(struct pulse);
     AUTO(close) int signals = -1;
@@ -270,7 +271,7 @@ struct error *fleet_run(struct fleet *fleet, const struct errand *errand)
     allow_many_descriptors();
     fflush(NULL);
     AUTO(free) struct child *children = xcalloc(count, sizeof(*children));
-    struct run run = { fleet, errand, .children = children };
+    struct run run = { fleet, fleet_task, .children = children };
     run.pulses = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (run.pulses == MAP_FAILED)
         return error_errno("cannot share memory with the processes for %zu hosts", count);
@@ -278,7 +279,7 @@ struct error *fleet_run(struct fleet *fleet, const struct errand *errand)
     progress_clear(&run.progress);
     munmap(run.pulses, size);
     /* What has been recorded is worth writing out, whatever signal follows. */
-    if (!errand->can_finish_early)
+    if (!fleet_task->can_finish_early)
         signals_restore();
     return err;
 }

@@ -1,4 +1,4 @@
-/* One errand on many hosts at the same time.
+/* One task on many hosts at the same time.
  *
  * Each host gets a child process. libpcp blocks, and holds locks meanwhile that all threads share,
  * so only a process keeps one host's silence, or a crash on its archive, from the others. */
@@ -15,7 +15,7 @@ enum {
 
 struct member {
     char *name;          /* for people; it holds no password */
-    const void *subject; /* for the errand: how to reach the host, or its archives */
+    const void *subject; /* for the task: how to reach the host, or its archives */
 
     /* What came back. A host that failed midway has both an error and a profile. */
     struct error *error;
@@ -45,13 +45,13 @@ struct visit {
 
 /* Tells that the host has answered, and will next be asked in `pause_ms`. Until then, and after
  * that, it is its silence that is timed. */
-void visit_saw_job(struct visit *visit, const struct job *job, double planned_seconds,
+void visit_saw_job(struct visit *visit, const struct listed_job *job, double planned_seconds,
                    int pause_ms);
 
 /* Tells that what remains may take long: a transfer, or work of our own. */
 void visit_needs_time(struct visit *visit);
 
-struct errand {
+struct fleet_task {
     struct error *(*run)(const void *context, struct visit *visit);
     const void *context;
     size_t at_once; /* 0 for all */
@@ -61,4 +61,4 @@ struct errand {
 };
 
 /* Fills in each member that has no error yet. Only what stops the whole fleet is an error. */
-struct error *fleet_run(struct fleet *fleet, const struct errand *errand);
+struct error *fleet_run(struct fleet *fleet, const struct fleet_task *fleet_task);

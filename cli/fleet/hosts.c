@@ -1,7 +1,7 @@
 #include "fleet/hosts.h"
 
-#include "live/agent_jobs.h"
 #include "common/token_file.h"
+#include "live/agent_jobs.h"
 
 #include "base/file.h"
 #include "base/text.h"
@@ -56,7 +56,7 @@ struct error *hosts_option(struct hosts_options *options, struct pcp_options *so
 }
 
 struct call {
-    struct hosts_errand errand;
+    struct hosts_fleet_task fleet_task;
     struct pcp_options source;
 };
 
@@ -69,7 +69,7 @@ static struct error *call_host(const void *context, struct visit *visit)
     source.hosts.count = 1;
     AUTO(agent_free) struct agent *agent = NULL;
     TRY(agent_connect(&source, &agent));
-    return call->errand.run(call->errand.context, agent, visit);
+    return call->fleet_task.run(call->fleet_task.context, agent, visit);
 }
 
 static struct error *enlist(const struct pcp_options *source, struct fleet *fleet)
@@ -92,33 +92,34 @@ static struct error *enlist(const struct pcp_options *source, struct fleet *flee
 }
 
 struct error *hosts_ask(const struct hosts_options *options, const struct pcp_options *source,
-                        struct hosts_errand errand, struct fleet *fleet)
+                        struct hosts_fleet_task fleet_task, struct fleet *fleet)
 {
     TRY(enlist(source, fleet));
     /* Once for all, as the file may be a pipe. */
     AUTO(free) char *token = NULL;
     if (source->token_file)
         TRY(token_file_read(source->token_file, &token));
-    struct call call = { errand, *source };
+    struct call call = { fleet_task, *source };
     call.source.token_file = NULL;
     call.source.token = token;
     call.source.is_one_of_many = true;
     return fleet_run(
-        fleet, &(struct errand){
+        fleet, &(struct fleet_task){
                    .run = call_host,
                    .context = &call,
                    .patience_seconds = options->patience_seconds ?: FLEET_DEFAULT_PATIENCE_SECONDS,
-                   .can_finish_early = errand.can_finish_early,
+                   .can_finish_early = fleet_task.can_finish_early,
                });
 }
 
-static void tell_parent(void *visit, const struct job *job, double planned_seconds, int pause_ms)
+static void tell_parent(void *visit, const struct listed_job *job, double planned_seconds,
+                        int pause_ms)
 {
     visit_saw_job(visit, job, planned_seconds, pause_ms);
 }
 
 struct error *hosts_wait(struct agent *agent, const char *id, struct visit *visit,
-                         struct catalog *catalog, struct job **job)
+                         struct catalog *catalog, struct listed_job **job)
 {
     /* One host's bucket may be out of reach for hours. */
     struct watcher watcher = { tell_parent, visit, LONGEST_PAUSE_MS, .waits_for_upload = false };

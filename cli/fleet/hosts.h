@@ -51,17 +51,17 @@ static inline bool hosts_are_a_fleet(const struct hosts_options *options,
     return source->hosts.count > 1 || options->listed || options->by_host;
 }
 
-struct hosts_errand {
+struct hosts_fleet_task {
     struct error *(*run)(const void *context, struct agent *agent, struct visit *visit);
     const void *context;
     bool can_finish_early;
 };
 
-/* Fills an empty fleet with the source's hosts, each once, and with what the errand gave on each.
+/* Fills an empty fleet with the source's hosts, each once, and with what the task gave on each.
  */
 struct error *hosts_ask(const struct hosts_options *options, const struct pcp_options *source,
-                        struct hosts_errand errand, struct fleet *fleet);
+                        struct hosts_fleet_task fleet_task, struct fleet *fleet);
 
-/* As remote_wait(), for an errand. */
+/* As remote_wait(), for an task. */
 struct error *hosts_wait(struct agent *agent, const char *id, struct visit *visit,
-                         struct catalog *catalog, struct job **job);
+                         struct catalog *catalog, struct listed_job **job);

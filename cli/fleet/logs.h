@@ -10,5 +10,5 @@
 struct error *logs_open(const struct pcp_options *source, struct archives *archives,
                         struct fleet *fleet);
 
-/* For an errand: leaves only its host's archives. */
+/* For an task: leaves only its host's archives. */
 void logs_keep_own(const struct visit *visit, struct archives *archives);

@@ -3,9 +3,9 @@
 #include "common/command.h"
 #include "live/agent_jobs.h"
 
+#include "analysis/merge.h"
 #include "base/text.h"
 #include "model/frame.h"
-#include "analysis/merge.h"
 
 #include <sys/param.h>
 

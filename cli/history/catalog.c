@@ -31,16 +31,16 @@ const char *catalog_keep(struct catalog *catalog, const char *text)
     return names_text(catalog->strings, id);
 }
 
-struct job *catalog_lookup(const struct catalog *catalog, const char *id)
+struct listed_job *catalog_lookup(const struct catalog *catalog, const char *id)
 {
     if (!catalog->strings)
         return NULL;
     return map_pointer(&catalog->job_of_id, names_find(catalog->strings, id, strlen(id)));
 }
 
-struct job *catalog_job(struct catalog *catalog, const char *id)
+struct listed_job *catalog_job(struct catalog *catalog, const char *id)
 {
-    struct job *job = catalog_lookup(catalog, id);
+    struct listed_job *job = catalog_lookup(catalog, id);
     if (job)
         return job;
     job = *ARRAY_PUSH(&catalog->jobs) = xcalloc(1, sizeof(*job));
@@ -52,7 +52,7 @@ struct job *catalog_job(struct catalog *catalog, const char *id)
     return job;
 }
 
-static void take_texts(struct catalog *catalog, struct job *job, const struct event *event)
+static void take_texts(struct catalog *catalog, struct listed_job *job, const struct event *event)
 {
     const struct {
         enum metric_id parameter;
@@ -72,7 +72,7 @@ static void take_texts(struct catalog *catalog, struct job *job, const struct ev
         job->scale = event->number[METRIC_PARAM_SCALE];
 }
 
-static void take_time(struct job *job, uint64_t time_ns)
+static void take_time(struct listed_job *job, uint64_t time_ns)
 {
     if (job->has_end)
         return;
@@ -80,7 +80,7 @@ static void take_time(struct job *job, uint64_t time_ns)
     job->ended_ns = MAX(job->ended_ns, time_ns);
 }
 
-static void take_end(struct job *job, const struct event *event)
+static void take_end(struct listed_job *job, const struct event *event)
 {
     const uint64_t *number = event->number;
     job->has_end = true;
@@ -98,10 +98,10 @@ static void take_end(struct job *job, const struct event *event)
 }
 
 /* Returns false for a repeat. */
-static bool take_block(struct job *job, const struct block_head *head)
+static bool take_block(struct listed_job *job, const struct block_head *head)
 {
     struct stretch earlier;
-    if (!stretches_add(&job->blocks, head, &earlier))
+    if (!seen_blocks_add(&job->blocks, head, &earlier))
         return false;
     job->repeated_entries = earlier.entries;
     job->samples_seen += head->after.samples - earlier.after.samples;
@@ -119,11 +119,11 @@ static bool take_block(struct job *job, const struct block_head *head)
     return true;
 }
 
-struct job *catalog_add_event(struct catalog *catalog, const struct event *event)
+struct listed_job *catalog_add_event(struct catalog *catalog, const struct event *event)
 {
     if (!*event->text[METRIC_PARAM_JOB])
         return NULL;
-    struct job *job = catalog_job(catalog, event->text[METRIC_PARAM_JOB]);
+    struct listed_job *job = catalog_job(catalog, event->text[METRIC_PARAM_JOB]);
     if (event->block) {
         if (!take_block(job, event->block))
             return NULL;
@@ -148,43 +148,44 @@ struct job *catalog_add_event(struct catalog *catalog, const struct event *event
 
 static int by_id(const void *left, const void *right)
 {
-    return strcmp((*(struct job *const *)left)->id, (*(struct job *const *)right)->id);
+    return strcmp((*(struct listed_job *const *)left)->id,
+                  (*(struct listed_job *const *)right)->id);
 }
 
 void catalog_sort(struct catalog *catalog)
 {
     if (catalog->jobs.count)
-        qsort(catalog->jobs.items, catalog->jobs.count, sizeof(struct job *), by_id);
+        qsort(catalog->jobs.items, catalog->jobs.count, sizeof(struct listed_job *), by_id);
 }
 
-bool job_has_failed(const struct job *job)
+bool job_has_failed(const struct listed_job *job)
 {
     return text_equal(job->state, "failed");
 }
 
-struct error *job_failure(const struct job *job)
+struct error *job_failure(const struct listed_job *job)
 {
     if (!job_has_failed(job))
         return NULL;
     return error_new(ERROR_FAILED, "job %s failed: %s", job->id, job->error);
 }
 
-bool job_is_over(const struct job *job)
+bool job_is_over(const struct listed_job *job)
 {
     return text_equal(job->state, "done") || job_has_failed(job);
 }
 
-bool job_is_uploading(const struct job *job)
+bool job_is_uploading(const struct listed_job *job)
 {
     return text_equal(job->state, JOB_STATE_UPLOADING);
 }
 
-bool job_is_stored(const struct job *job)
+bool job_is_stored(const struct listed_job *job)
 {
     return *job->url || *job->upload;
 }
 
-struct error *job_no_profile(const struct job *job)
+struct error *job_no_profile(const struct listed_job *job)
 {
     return error_new(ERROR_NOT_FOUND, "job %s has no profile: %s", job->id,
                      *job->error  ? job->error
@@ -192,7 +193,7 @@ struct error *job_no_profile(const struct job *job)
                                   : "it has not sampled anything");
 }
 
-bool job_answers_to(const struct job *job, const char *word)
+bool job_answers_to(const struct listed_job *job, const char *word)
 {
     return text_equal(word, "latest") || text_equal(word, job->id) ||
            (*word && text_equal(word, job->name));

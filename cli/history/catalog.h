@@ -1,8 +1,8 @@
 /* A list of jobs, as the agent reports them or as their event records tell. */
 #pragma once
 
-#include "history/sequences.h"
 #include "history/seen_blocks.h"
+#include "history/sequences.h"
 #include "pcp/event.h"
 
 #include "base/map.h"
@@ -13,7 +13,7 @@
 #define JOB_UNFINISHED "unfinished"
 
 /* Strings belong to the catalog, and are "" when unknown; times and numbers are 0 then. */
-struct job {
+struct listed_job {
     const char *id, *name, *kind, *state, *request, *target, *host, *title, *owner;
     const char *error, *url, *upload, *notes, *plan;
     uint64_t started_ns, ended_ns, progress;
@@ -23,14 +23,14 @@ struct job {
     bool has_start, has_end;
     uint64_t scale, records, samples_seen;
     struct sequences seen;
-    struct stretches blocks;
+    struct seen_blocks blocks;
     uint64_t readable_samples; /* of `samples_seen`, those that were in no block */
     uint64_t repeated_entries; /* how many at the start of the latest block had come before */
 };
 
 /* All zeros is empty. Jobs never move. */
 struct catalog {
-    ARRAY(struct job *) jobs;
+    ARRAY(struct listed_job *) jobs;
     struct names *strings;
     struct map job_of_id;
 };
@@ -42,37 +42,37 @@ DEFINE_AUTO_VALUE(catalog_release, struct catalog)
 const char *catalog_keep(struct catalog *catalog, const char *text);
 
 /* Finds or adds the job. */
-struct job *catalog_job(struct catalog *catalog, const char *id);
+struct listed_job *catalog_job(struct catalog *catalog, const char *id);
 
 /* NULL if it has none of that id. */
-struct job *catalog_lookup(const struct catalog *catalog, const char *id);
+struct listed_job *catalog_lookup(const struct catalog *catalog, const char *id);
 
 /* Takes in what the record says of its job, and returns that job; or NULL if the record is a
  * repeat of a sample or a block, or of no job. */
-struct job *catalog_add_event(struct catalog *catalog, const struct event *event);
+struct listed_job *catalog_add_event(struct catalog *catalog, const struct event *event);
 
 /* Oldest first. */
 void catalog_sort(struct catalog *catalog);
 
-bool job_has_failed(const struct job *job);
+bool job_has_failed(const struct listed_job *job);
 
 /* Why it failed, or NULL if it has not. */
-struct error *job_failure(const struct job *job);
+struct error *job_failure(const struct listed_job *job);
 
 /* Whether it is done or has failed. */
-bool job_is_over(const struct job *job);
+bool job_is_over(const struct listed_job *job);
 
 /* Whether its profile is complete, and on its way to a bucket. */
-bool job_is_uploading(const struct job *job);
+bool job_is_uploading(const struct listed_job *job);
 
 /* Whether the agent has files for graph.* to give. */
-bool job_is_stored(const struct job *job);
+bool job_is_stored(const struct listed_job *job);
 
 /* Says why there is nothing to show of a job that never began sampling. */
-__attribute__((returns_nonnull)) struct error *job_no_profile(const struct job *job);
+__attribute__((returns_nonnull)) struct error *job_no_profile(const struct listed_job *job);
 
 /* Whether `word` is the job's id or name, or "latest". Of several that answer, the last is meant,
  * but an id comes before a name. */
-bool job_answers_to(const struct job *job, const char *word);
+bool job_answers_to(const struct listed_job *job, const char *word);
 
 __attribute__((returns_nonnull)) struct error *job_not_found(const char *word);

@@ -13,7 +13,7 @@ static void add_json_time(struct buffer *out, const char *key, uint64_t time_ns)
     }
 }
 
-void job_json(struct buffer *out, const struct job *job)
+void job_json(struct buffer *out, const struct listed_job *job)
 {
     const char *const texts[][2] = {
         { "id", job->id },         { "name", job->name },       { "state", job->state },

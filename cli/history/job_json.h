@@ -6,4 +6,4 @@
 #include "base/buffer.h"
 
 /* Appends one object. */
-void job_json(struct buffer *out, const struct job *job);
+void job_json(struct buffer *out, const struct listed_job *job);

@@ -3,9 +3,9 @@
 #include "history/latency_cut.h"
 #include "pcp/pcp_options.h"
 
-#include "blocks/assembly.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "blocks/assembly.h"
 #include "metrics/records.h"
 #include "model/frame.h"
 
@@ -44,10 +44,10 @@ void playback_free(struct playback *playback)
     free(playback);
 }
 
-void playback_want(struct playback *playback, const struct job *job)
+void playback_want(struct playback *playback, const struct listed_job *job)
 {
     struct catalog *wanted = &playback->wanted;
-    struct job *copy = catalog_job(wanted, job->id);
+    struct listed_job *copy = catalog_job(wanted, job->id);
     copy->request = catalog_keep(wanted, job->request);
     copy->target = catalog_keep(wanted, job->target);
     copy->host = catalog_keep(wanted, job->host);
@@ -82,7 +82,7 @@ static bool choose_entry(void *context, size_t index, uint64_t time_ns, struct s
     return index >= choice->repeated_entries && selection_cut(choice->selection, time_ns, stack);
 }
 
-static void add_block(struct playback *playback, const struct job *job,
+static void add_block(struct playback *playback, const struct listed_job *job,
                       const struct block_head *head)
 {
     if (!window_meets(playback->selection->window, head->start_ns, head->end_ns))
@@ -106,7 +106,7 @@ static void add_block(struct playback *playback, const struct job *job,
     buffer_release(&choice.text);
 }
 
-static void take_latency(struct playback *playback, const struct job *job,
+static void take_latency(struct playback *playback, const struct listed_job *job,
                          const struct event *event)
 {
     struct latency_cut *cut = map_pointer(&playback->latencies, (uintptr_t)job);
@@ -119,7 +119,7 @@ static void take_latency(struct playback *playback, const struct job *job,
 static struct error *visit(void *context, const struct event *event)
 {
     struct playback *playback = context;
-    const struct job *job = catalog_lookup(&playback->wanted, event->text[METRIC_PARAM_JOB]);
+    const struct listed_job *job = catalog_lookup(&playback->wanted, event->text[METRIC_PARAM_JOB]);
     if (!job || !catalog_add_event(&playback->wanted, event))
         return NULL;
     if (*event->text[METRIC_PARAM_LATENCY])
@@ -153,7 +153,7 @@ bool playback_saw_end(const struct playback *playback, const char *id)
 
 bool playback_saw_any(const struct playback *playback, const char *id)
 {
-    const struct job *job = catalog_lookup(&playback->wanted, id);
+    const struct listed_job *job = catalog_lookup(&playback->wanted, id);
     return job->blocks.all.count || job->seen.runs.count ||
            (job->has_end && !job->records && !job->quality.samples);
 }
@@ -165,7 +165,7 @@ void playback_expect_no_end(struct playback *playback)
 
 /* Records are numbered second by second, so those between two others are of their seconds.
  * Returns how many of them the window may lack. */
-static uint64_t note_gap(struct playback *playback, const struct job *job, uint64_t records,
+static uint64_t note_gap(struct playback *playback, const struct listed_job *job, uint64_t records,
                          uint64_t from_ns, uint64_t to_ns)
 {
     const struct selection *selection = playback->selection;
@@ -179,7 +179,7 @@ static uint64_t note_gap(struct playback *playback, const struct job *job, uint6
 }
 
 /* An idle job's blocks have no entries, but show that none are missing then. */
-static uint64_t gap_end_ns(const struct job *job, const struct sequence_run *next)
+static uint64_t gap_end_ns(const struct listed_job *job, const struct sequence_run *next)
 {
     uint64_t end_ns = next ? next->first_ns : job->ended_ns;
     const struct stretch *blocks = job->blocks.all.items;
@@ -196,7 +196,8 @@ static uint64_t gap_end_ns(const struct job *job, const struct sequence_run *nex
 
 /* A day's archive has only that day of a job without end, and the agent only its last minutes.
  * Unless a time before that was asked for, this is no gap. Returns the first block, or NULL. */
-static const struct stretch *later_beginning(const struct playback *playback, const struct job *job)
+static const struct stretch *later_beginning(const struct playback *playback,
+                                             const struct listed_job *job)
 {
     const struct stretch *first = job->blocks.all.items;
     bool is_later = job->blocks.all.count && first->number > 1 && !job->has_start &&
@@ -205,7 +206,7 @@ static const struct stretch *later_beginning(const struct playback *playback, co
 }
 
 /* Returns the share of the job's missing records that are missing from the window. */
-static double note_gaps(struct playback *playback, const struct job *job)
+static double note_gaps(struct playback *playback, const struct listed_job *job)
 {
     uint64_t last = 0, last_ns = job->started_ns, seen = 0, missing_here = 0;
     const struct stretch *later = later_beginning(playback, job);
@@ -232,7 +233,7 @@ static double note_gaps(struct playback *playback, const struct job *job)
     return missing_here ? (double)missing_here / (MAX(job->records, last) - seen) : 0;
 }
 
-static void note_outcome(struct playback *playback, const struct job *job)
+static void note_outcome(struct playback *playback, const struct listed_job *job)
 {
     if (job_has_failed(job))
         note(playback, "Job %s failed: %s", job->id, job->error);
@@ -242,7 +243,7 @@ static void note_outcome(struct playback *playback, const struct job *job)
             note(playback, "%s", line);
 }
 
-static struct quality count_losses(struct playback *playback, const struct job *job)
+static struct quality count_losses(struct playback *playback, const struct listed_job *job)
 {
     double share = note_gaps(playback, job);
     if (job->blocks.all.count) {
@@ -252,8 +253,8 @@ static struct quality count_losses(struct playback *playback, const struct job *
         if (later)
             first.after = later->before;
         struct stretch last = { .start_ns = job->ended_ns, .before = job->quality };
-        return stretches_losses(&job->blocks, playback->selection->window, first,
-                                job->has_end ? &last : NULL);
+        return seen_blocks_losses(&job->blocks, playback->selection->window, first,
+                                  job->has_end ? &last : NULL);
     }
     uint64_t missing = job->quality.samples - MIN(job->samples_seen, job->quality.samples);
     return (struct quality){ .lost = job->quality.lost + (uint64_t)(missing * share),
@@ -266,7 +267,7 @@ static void count_quality(struct playback *playback, struct quality *quality)
     bool missing = false, has_blocks = false;
     quality->lost = playback->counted.lost;
     ARRAY_EACH (each, &playback->wanted.jobs) {
-        const struct job *job = *each;
+        const struct listed_job *job = *each;
         struct quality losses = count_losses(playback, job);
         quality->lost += losses.lost;
         quality->late += losses.late;
@@ -301,7 +302,7 @@ static const char *shared_text(const struct catalog *jobs, size_t offset)
 /* Counts are shown at the highest rate among the jobs; weights need no conversion. */
 static void describe_rate(struct playback *playback, struct profile_info *info)
 {
-    const struct job *finest = NULL;
+    const struct listed_job *finest = NULL;
     bool mixed = false;
     ARRAY_EACH (job, &playback->wanted.jobs) {
         if (!(*job)->scale)
@@ -328,12 +329,12 @@ static void describe_rate(struct playback *playback, struct profile_info *info)
 static void describe(struct playback *playback, struct profile_info *info)
 {
     const struct catalog *wanted = &playback->wanted;
-    string_replace(&info->job, shared_text(wanted, offsetof(struct job, id)));
-    string_replace(&info->name, shared_text(wanted, offsetof(struct job, name)));
-    string_replace(&info->host, shared_text(wanted, offsetof(struct job, host)));
-    string_replace(&info->target, shared_text(wanted, offsetof(struct job, target)));
+    string_replace(&info->job, shared_text(wanted, offsetof(struct listed_job, id)));
+    string_replace(&info->name, shared_text(wanted, offsetof(struct listed_job, name)));
+    string_replace(&info->host, shared_text(wanted, offsetof(struct listed_job, host)));
+    string_replace(&info->target, shared_text(wanted, offsetof(struct listed_job, target)));
     if (!info->title)
-        string_replace(&info->title, shared_text(wanted, offsetof(struct job, title)));
+        string_replace(&info->title, shared_text(wanted, offsetof(struct listed_job, title)));
     uint64_t start_ns = UINT64_MAX, end_ns = 0;
     ARRAY_EACH (job, &wanted->jobs) {
         const struct stretch *later = later_beginning(playback, *job);

@@ -14,7 +14,7 @@ void playback_free(struct playback *playback);
 DEFINE_AUTO(playback_free, struct playback *)
 
 /* Asks for a job, oldest first. What is known of it stands in for records that may not come. */
-void playback_want(struct playback *playback, const struct job *job);
+void playback_want(struct playback *playback, const struct listed_job *job);
 
 struct event_visitor playback_visitor(struct playback *playback);
 

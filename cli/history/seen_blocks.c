@@ -2,24 +2,24 @@
 
 #include <sys/param.h>
 
-bool stretches_add(struct stretches *stretches, const struct block_head *head,
-                   struct stretch *earlier)
+bool seen_blocks_add(struct seen_blocks *seen_blocks, const struct block_head *head,
+                     struct stretch *earlier)
 {
     struct stretch added = { head->number, head->first_sequence, head->entries, head->start_ns,
                              head->end_ns, head->before,         head->after };
-    size_t at = stretches->all.count;
-    while (at && stretches->all.items[at - 1].number > added.number)
+    size_t at = seen_blocks->all.count;
+    while (at && seen_blocks->all.items[at - 1].number > added.number)
         at--;
-    if (at && stretches->all.items[at - 1].number == added.number) {
-        *earlier = stretches->all.items[at - 1];
+    if (at && seen_blocks->all.items[at - 1].number == added.number) {
+        *earlier = seen_blocks->all.items[at - 1];
         bool grown = added.entries > earlier->entries ||
                      (added.entries == earlier->entries && added.end_ns > earlier->end_ns);
         if (grown)
-            stretches->all.items[at - 1] = added;
+            seen_blocks->all.items[at - 1] = added;
         return grown;
     }
     *earlier = (struct stretch){ .after = head->before };
-    struct stretch *end = ARRAY_PUSH(&stretches->all), *place = &stretches->all.items[at];
+    struct stretch *end = ARRAY_PUSH(&seen_blocks->all), *place = &seen_blocks->all.items[at];
     memmove(place + 1, place, (end - place) * sizeof(*place));
     *place = added;
     return true;
@@ -49,12 +49,12 @@ static void add_gap(struct window window, const struct stretch *from, const stru
     sum->late += length_ns ? (unsigned __int128)gap.late * shared_ns / length_ns : gap.late;
 }
 
-struct quality stretches_losses(const struct stretches *stretches, struct window window,
-                                struct stretch first, const struct stretch *last)
+struct quality seen_blocks_losses(const struct seen_blocks *seen_blocks, struct window window,
+                                  struct stretch first, const struct stretch *last)
 {
     struct quality sum = { 0 };
     const struct stretch *previous = &first;
-    ARRAY_EACH (stretch, &stretches->all) {
+    ARRAY_EACH (stretch, &seen_blocks->all) {
         add_gap(window, previous, stretch, &sum);
         if (window_meets(window, stretch->start_ns, stretch->end_ns))
             add_losses(&stretch->before, &stretch->after, &sum);

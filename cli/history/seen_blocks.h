@@ -11,17 +11,17 @@ struct stretch {
 };
 
 /* All zeros is none. */
-struct stretches {
+struct seen_blocks {
     ARRAY(struct stretch) all; /* by number */
 };
 
 /* Returns false if the block has nothing new. One that was seen while it was still open comes
  * again with more: *earlier is then what was seen, and otherwise is that block while empty. */
-bool stretches_add(struct stretches *stretches, const struct block_head *head,
-                   struct stretch *earlier);
+bool seen_blocks_add(struct seen_blocks *seen_blocks, const struct block_head *head,
+                     struct stretch *earlier);
 
 /* The lost and late samples of the blocks that meet the window, with the samples of those that are
  * missing there as lost; of a gap, the part that the window has of its time. `first` stands for
  * what came before any block, and `last`, unless NULL, for the job's end. */
-struct quality stretches_losses(const struct stretches *stretches, struct window window,
-                                struct stretch first, const struct stretch *last);
+struct quality seen_blocks_losses(const struct seen_blocks *seen_blocks, struct window window,
+                                  struct stretch first, const struct stretch *last);

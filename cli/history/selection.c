@@ -28,7 +28,7 @@ bool selection_names_processes(const struct selection *selection)
     return selection->keys->given & process_keys;
 }
 
-bool selection_matches_job(const struct selection *selection, const struct job *job)
+bool selection_matches_job(const struct selection *selection, const struct listed_job *job)
 {
     const struct request *keys = selection->keys;
     return (!selection->job || job_answers_to(job, selection->job)) &&
@@ -36,7 +36,7 @@ bool selection_matches_job(const struct selection *selection, const struct job *
            (!request_has(keys, KEY_KIND) || text_equal(job->kind, keys->kind->name));
 }
 
-bool selection_wants_job(const struct selection *selection, const struct job *job)
+bool selection_wants_job(const struct selection *selection, const struct listed_job *job)
 {
     return selection_matches_job(selection, job) &&
            (job->started_ns ? job->started_ns : job->ended_ns) < selection->window.end_ns &&

@@ -23,10 +23,10 @@ struct error *selection_check_keys(const struct request *keys);
 bool selection_names_processes(const struct selection *selection);
 
 /* Whether the job has the right id, name and kind. */
-bool selection_matches_job(const struct selection *selection, const struct job *job);
+bool selection_matches_job(const struct selection *selection, const struct listed_job *job);
 
 /* Whether it does, and ran within the window. */
-bool selection_wants_job(const struct selection *selection, const struct job *job);
+bool selection_wants_job(const struct selection *selection, const struct listed_job *job);
 
 /* Fills in the wanted part of a record of event.samples, or returns false if there is none. */
 bool selection_take(const struct selection *selection, const struct event *event,

@@ -1,9 +1,9 @@
 /* A stretch of time that samples are chosen from, by when they were taken. */
 #pragma once
 
+#include "analysis/filter.h"
 #include "base/clock.h"
 #include "collector/message.h"
-#include "analysis/filter.h"
 
 /* On the wall clock. The end is outside, so windows that touch add up to the whole. */
 struct window {

@@ -1,7 +1,7 @@
 #include "live/agent.h"
 
-#include "pcp/access_advice.h"
 #include "common/token_file.h"
+#include "pcp/access_advice.h"
 
 #include "base/text.h"
 #include "export/pprof.h"
@@ -179,7 +179,7 @@ struct error *agent_connect(const struct pcp_options *source, struct agent **out
 
 #define FIELD(metric, field)                                                                       \
     {                                                                                              \
-        METRIC_JOB_##metric, offsetof(struct job, field)                                           \
+        METRIC_JOB_##metric, offsetof(struct listed_job, field)                                    \
     }
 
 static const struct job_field {
@@ -247,7 +247,7 @@ static struct error *fetch_jobs(struct agent *agent, int count, int *instances, 
         const char *id = map_pointer(&id_of_instance, instance);
         if (!id)
             continue;
-        struct job *job = catalog_job(catalog, id);
+        struct listed_job *job = catalog_job(catalog, id);
         job->host = catalog_keep(catalog, pmGetContextHostName(agent->context));
         map_set_pointer(&job_of_instance, instance, job);
     }
@@ -271,7 +271,7 @@ struct error *agent_list(struct agent *agent, struct catalog *catalog)
 }
 
 struct error *agent_find(struct agent *agent, const char *word, struct catalog *catalog,
-                         struct job **job)
+                         struct listed_job **job)
 {
     /* The agent's lookup of an instance knows names and "latest" too. */
     int instance = *word ? pmLookupInDom(job_domain(agent), word) : PM_ERR_INST;

@@ -24,7 +24,7 @@ struct error *agent_list(struct agent *agent, struct catalog *catalog);
 
 /* Finds the job that `word` means. It is kept in `catalog`, in place of all that was there. */
 struct error *agent_find(struct agent *agent, const char *word, struct catalog *catalog,
-                         struct job **job);
+                         struct listed_job **job);
 
 /* Appends the .pb.gz file that is stored for a job. */
 struct error *agent_read_pprof(struct agent *agent, const char *id, struct buffer *bytes);

@@ -1,9 +1,9 @@
 #include "live/agent_jobs.h"
 
 #include "common/command.h"
-#include "history/playback.h"
 #include "common/progress.h"
 #include "common/signals.h"
+#include "history/playback.h"
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -28,7 +28,7 @@ struct error *remote_start(struct agent *agent, const struct request *request, s
     return agent_fetch(agent, METRIC_CONTROL_JOB, id);
 }
 
-static double planned_seconds(const struct job *job)
+static double planned_seconds(const struct listed_job *job)
 {
     AUTO(request_free) struct request *request = request_new();
     error_free(request_parse(request, job->request));
@@ -45,7 +45,7 @@ static int pause_ms(uint64_t begin_ns, uint64_t end_ns, int longest_ms)
 }
 
 struct error *remote_watch(struct agent *agent, const char *id, int signals, struct watcher watcher,
-                           struct catalog *catalog, struct job **job)
+                           struct catalog *catalog, struct listed_job **job)
 {
     uint64_t begin_ns = clock_monotonic_ns(), end_ns = 0;
     for (bool stopping = false;;) {
@@ -78,7 +78,7 @@ struct display {
     bool has_bar, said_queued, said_delayed;
 };
 
-static void display_job(void *context, const struct job *job, double seconds, int pause)
+static void display_job(void *context, const struct listed_job *job, double seconds, int pause)
 {
     (void)pause;
     struct display *display = context;
@@ -99,7 +99,7 @@ static void display_job(void *context, const struct job *job, double seconds, in
 }
 
 struct error *remote_wait(struct agent *agent, const char *id, int signals, struct catalog *catalog,
-                          struct job **job)
+                          struct listed_job **job)
 {
     struct display display = { .has_bar = signals >= 0 };
     struct watcher watcher = { display_job, &display, PROGRESS_INTERVAL_MS, true };
@@ -114,12 +114,12 @@ struct error *remote_stop(struct agent *agent, const char *id)
     if (!refusal)
         return NULL;
     AUTO(catalog_release) struct catalog catalog = { 0 };
-    struct job *job;
+    struct listed_job *job;
     TRY(agent_find(agent, id, &catalog, &job));
     return job_is_over(job) ? NULL : take(&refusal);
 }
 
-static struct error *read_events(struct agent *agent, const struct job *job,
+static struct error *read_events(struct agent *agent, const struct listed_job *job,
                                  const struct filter *filter, struct profile **profile)
 {
     AUTO(request_free) struct request *no_keys = request_new();
@@ -151,7 +151,7 @@ struct error *remote_decode(const struct buffer *bytes, struct profile **profile
     return NULL;
 }
 
-static struct error *read_stored(struct agent *agent, const struct job *job,
+static struct error *read_stored(struct agent *agent, const struct listed_job *job,
                                  struct profile **profile)
 {
     AUTO(buffer_release) struct buffer bytes = { 0 };
@@ -160,12 +160,12 @@ static struct error *read_stored(struct agent *agent, const struct job *job,
     return err ? error_prefix(err, "cannot read the stored profile of job %s", job->id) : NULL;
 }
 
-struct error *remote_profile(struct agent *agent, const struct job *job,
+struct error *remote_profile(struct agent *agent, const struct listed_job *job,
                              const struct filter *filter, struct profile **profile)
 {
     if (!job->started_ns)
         return job_no_profile(job);
-    if (request_text_is_snapshot(job->request) && (!job_is_stored(job) || filter_has_range(filter)))
+    if (request_text_has_from(job->request) && (!job_is_stored(job) || filter_has_range(filter)))
         return error_new(ERROR_USAGE,
                          "job %s is a snapshot, which can be had only whole, once it is stored",
                          job->id);

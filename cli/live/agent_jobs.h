@@ -12,11 +12,11 @@ struct error *remote_start(struct agent *agent, const struct request *request, s
 /* Waits until the job is over, with a progress bar, and finds it as agent_find() does. A signal
  * that arrives on `signals`, unless that is -1, stops the job early. */
 struct error *remote_wait(struct agent *agent, const char *id, int signals, struct catalog *catalog,
-                          struct job **job);
+                          struct listed_job **job);
 
 struct watcher {
     /* Called with each answer of the agent, which is asked again after `pause_ms`. */
-    void (*see)(void *context, const struct job *job, double planned_seconds, int pause_ms);
+    void (*see)(void *context, const struct listed_job *job, double planned_seconds, int pause_ms);
     void *context;
     int longest_pause_ms; /* far from the job's start and end */
     bool waits_for_upload;
@@ -24,7 +24,7 @@ struct watcher {
 
 /* Likewise, but tells the watcher and prints nothing. */
 struct error *remote_watch(struct agent *agent, const char *id, int signals, struct watcher watcher,
-                           struct catalog *catalog, struct job **job);
+                           struct catalog *catalog, struct listed_job **job);
 
 /* Reads the bytes of a .pb.gz file. */
 struct error *remote_decode(const struct buffer *bytes, struct profile **profile);
@@ -34,5 +34,5 @@ struct error *remote_stop(struct agent *agent, const char *id);
 
 /* From the store, or else from the event records: so also of a job that is still running. Of
  * `filter`, only the range is applied. */
-struct error *remote_profile(struct agent *agent, const struct job *job,
+struct error *remote_profile(struct agent *agent, const struct listed_job *job,
                              const struct filter *filter, struct profile **profile);

@@ -19,7 +19,7 @@ struct error *recent_parse(const char *text, uint64_t *span_ns)
     return NULL;
 }
 
-static bool continues(const struct job *job, const struct job *earlier)
+static bool continues(const struct listed_job *job, const struct listed_job *earlier)
 {
     return earlier->started_ns && earlier->ended_ns && text_equal(earlier->request, job->request) &&
            text_equal(earlier->owner, job->owner) &&
@@ -30,7 +30,7 @@ struct error *recent_profile(struct agent *agent, const char *word, uint64_t spa
                              const struct filter *filter, struct profile **profile)
 {
     AUTO(catalog_release) struct catalog found = { 0 }, all = { 0 };
-    struct job *job;
+    struct listed_job *job;
     uint64_t end_ns;
     TRY(agent_find(agent, word, &found, &job));
     TRY(agent_time(agent, &end_ns));

@@ -1,13 +1,13 @@
 #include "local/recording.h"
 
 #include "common/command.h"
-#include "history/latency_cut.h"
 #include "common/helper_program.h"
 #include "common/progress.h"
 #include "common/signals.h"
+#include "history/latency_cut.h"
 
-#include "blocks/assembly.h"
 #include "base/text.h"
+#include "blocks/assembly.h"
 
 #include <errno.h>
 #include <fcntl.h>

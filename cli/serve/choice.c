@@ -1,8 +1,8 @@
 #include "serve/choice.h"
 
 #include "archive/job_search.h"
-#include "live/recent.h"
 #include "live/agent_jobs.h"
+#include "live/recent.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -60,14 +60,14 @@ struct error *choice_profile(const struct choice *choice, struct profile **profi
     if (choice->source->is_archive) {
         AUTO(archives_release) struct archives archives = { 0 };
         TRY(archives_open(&choice->source->options, &archives));
-        return survey_replay(&archives, choice->selection, &whole, profile);
+        return job_search_replay(&archives, choice->selection, &whole, profile);
     }
     AUTO(agent_free) struct agent *agent = NULL;
     TRY(agent_connect(&choice->source->options, &agent));
     if (choice->last_ns)
         return recent_profile(agent, choice->selection.job, choice->last_ns, &whole, profile);
     AUTO(catalog_release) struct catalog catalog = { 0 };
-    struct job *job;
+    struct listed_job *job;
     TRY(agent_find(agent, choice->selection.job, &catalog, &job));
     return remote_profile(agent, job, &whole, profile);
 }

@@ -14,7 +14,7 @@ enum {
     MAX_ERRANDS_PER_SOURCE = 16,
 };
 
-static void wait_for_errand(struct exchange *exchange)
+static void wait_for_request_process(struct exchange *exchange)
 {
     exchange->is_waiting = true;
     http.suspend_connection(exchange->connection);
@@ -34,14 +34,14 @@ static ssize_t read_body(void *context, uint64_t position, char *out, size_t roo
     struct exchange *exchange = context;
     if (exchange->is_abandoned)
         return MHD_CONTENT_READER_END_WITH_ERROR;
-    ssize_t size = read(exchange->errand.fd, out, room);
+    ssize_t size = read(exchange->request_process.fd, out, room);
     if (size > 0)
         return size;
     if (size < 0 && errno == EAGAIN) {
-        wait_for_errand(exchange);
+        wait_for_request_process(exchange);
         return 0;
     }
-    AUTO(error_free) struct error *err = errand_finish(&exchange->errand);
+    AUTO(error_free) struct error *err = request_process_finish(&exchange->request_process);
     return err ? MHD_CONTENT_READER_END_WITH_ERROR : MHD_CONTENT_READER_END_OF_STREAM;
 }
 
@@ -49,9 +49,9 @@ static ssize_t read_body(void *context, uint64_t position, char *out, size_t roo
 static enum MHD_Result relay(struct exchange *exchange)
 {
     struct answer_head head;
-    if (read(exchange->errand.fd, &head, sizeof(head)) == sizeof(head))
+    if (read(exchange->request_process.fd, &head, sizeof(head)) == sizeof(head))
         return respond_with_stream(exchange->connection, &head, read_body, exchange);
-    struct error *err = errand_finish(&exchange->errand);
+    struct error *err = request_process_finish(&exchange->request_process);
     return err ? respond_with_error(exchange->connection, 0, err) : MHD_NO;
 }
 
@@ -77,12 +77,12 @@ static struct error *dispatch(const struct exchanges *all, struct exchange *exch
         TRY(call_source(call, "source", &exchange->source));
     size_t running = 0;
     ARRAY_EACH (other, &all->open)
-        running += (*other)->errand.pid && (*other)->source == exchange->source;
+        running += (*other)->request_process.pid && (*other)->source == exchange->source;
     if (running >= MAX_ERRANDS_PER_SOURCE)
         return error_new(ERROR_BUSY, "%d requests for %s are under way: try again shortly",
                          MAX_ERRANDS_PER_SOURCE,
                          exchange->source ? exchange->source->name : "this");
-    return errand_start(exchange->route, call, &exchange->errand);
+    return request_process_start(exchange->route, call, &exchange->request_process);
 }
 
 /* Sets *status where the error's kind would not give the right one. */
@@ -129,7 +129,7 @@ static enum MHD_Result begin(struct exchanges *all, struct MHD_Connection *conne
         .connection = connection,
         .route = route_find(method, path),
         .call.sources = all->sources,
-        .errand.fd = -1,
+        .request_process.fd = -1,
     };
     *slot = *ARRAY_PUSH(&all->open) = exchange;
     return MHD_YES;
@@ -153,12 +153,12 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connectio
     }
     if (!exchange->route)
         return respond_with_asset(connection, asset_find(path));
-    if (exchange->errand.pid)
+    if (exchange->request_process.pid)
         return relay(exchange);
     struct error *err = dispatch(context, exchange);
     if (err)
         return respond_with_error(connection, 0, err);
-    wait_for_errand(exchange);
+    wait_for_request_process(exchange);
     return MHD_YES;
 }
 
@@ -173,6 +173,6 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **slot,
     for (size_t i = all->open.count; i--;)
         if (all->open.items[i] == exchange)
             all->open.items[i] = all->open.items[--all->open.count];
-    errand_release(&exchange->errand);
+    request_process_release(&exchange->request_process);
     call_release(&exchange->call);
 }

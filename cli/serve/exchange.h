@@ -1,17 +1,17 @@
 /* One HTTP request from its headers to the end of its response: it is checked, and then answered
- * with an asset or by an errand. */
+ * with an asset or by an request process. */
 #pragma once
 
-#include "serve/request_process.h"
 #include "serve/http.h"
+#include "serve/request_process.h"
 
 struct exchange {
     struct MHD_Connection *connection;
     const struct route *route; /* NULL for an asset */
     const struct source *source;
     struct call call;
-    struct errand errand;
-    bool is_waiting; /* for its errand, with its connection suspended */
+    struct request_process request_process;
+    bool is_waiting; /* for its request process, with its connection suspended */
     bool is_abandoned;
 };
 

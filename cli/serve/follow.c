@@ -1,7 +1,7 @@
 /* The route that streams a job's graph as it grows: a line of JSON for each change. It keeps one
  * connection to the agent, which so sends each record once. */
-#include "history/playback.h"
 #include "history/job_json.h"
+#include "history/playback.h"
 #include "live/agent.h"
 #include "serve/choice.h"
 #include "serve/request_process.h"
@@ -26,7 +26,7 @@ struct follower {
     struct choice choice;
     struct agent *agent;
     struct catalog catalog;
-    struct job *job;
+    struct listed_job *job;
     struct playback *playback;
     uint64_t samples_drawn;
     struct buffer last_json;
@@ -85,7 +85,7 @@ static struct error *send_played(struct follower *follower)
 static struct error *send_apart(struct follower *follower,
                                 struct error *(*send)(struct follower *follower))
 {
-    pid_t pid = errand_fork();
+    pid_t pid = request_process_fork();
     if (pid == 0) {
         struct error *err = send(follower);
         _exit(err ? EXIT_FAILURE : EXIT_SUCCESS);
@@ -112,7 +112,7 @@ static struct error *send_graph_if_changed(struct follower *follower)
     return send_apart(follower, send_played);
 }
 
-static bool is_sampling(const struct job *job)
+static bool is_sampling(const struct listed_job *job)
 {
     return !job_is_over(job) && !job_is_uploading(job);
 }

@@ -44,7 +44,7 @@ static void add_stack(struct heat *heat, uint64_t time_ns, const struct stack_me
         second[tick] += (double)stack->weight * stack->ticks[tick] / samples;
 }
 
-static struct error *visit(void *context, const struct job *job, uint64_t time_ns,
+static struct error *visit(void *context, const struct listed_job *job, uint64_t time_ns,
                            const struct stack_message *stack)
 {
     struct heat *heat = context;

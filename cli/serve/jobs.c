@@ -18,17 +18,17 @@ static struct error *list(const struct source *source, struct window window,
         return agent_list(agent, catalog);
     }
     TRY(archives_open(&source->options, &archives));
-    return survey_jobs(&archives, window, catalog);
+    return job_search_list(&archives, window, catalog);
 }
 
 /* One that has not begun, or not ended, may yet. */
-static bool may_meet(const struct job *job, struct window window)
+static bool may_meet(const struct listed_job *job, struct window window)
 {
     return job->started_ns < window.end_ns && (!job->ended_ns || job->ended_ns >= window.start_ns);
 }
 
 /* A job's start and end do not tell when pmlogger was there to record it. */
-static void add_logged(struct buffer *out, const struct job *job)
+static void add_logged(struct buffer *out, const struct listed_job *job)
 {
     json_separate(out);
     spell_json(out, job->id, strlen(job->id));
@@ -68,7 +68,7 @@ static struct error *answer_with_job(struct call *call, unsigned status, struct 
                                      const char *id)
 {
     AUTO(catalog_release) struct catalog catalog = { 0 };
-    struct job *job;
+    struct listed_job *job;
     TRY(agent_find(agent, id, &catalog, &job));
     AUTO(buffer_release) struct buffer out = { 0 };
     buffer_add_text(&out, "{\"job\":");
@@ -102,7 +102,7 @@ struct error *answer_stop(struct call *call)
     AUTO(agent_free) struct agent *agent = NULL;
     TRY(agent_connect(&source->options, &agent));
     AUTO(catalog_release) struct catalog catalog = { 0 };
-    struct job *job;
+    struct listed_job *job;
     TRY(agent_find(agent, word, &catalog, &job));
     TRY(remote_stop(agent, job->id));
     return answer_with_job(call, 200, agent, job->id);

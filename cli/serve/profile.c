@@ -4,10 +4,10 @@
 #include "serve/routes.h"
 #include "serve/viewer_format.h"
 
-#include "base/clock.h"
-#include "base/text.h"
 #include "analysis/changes.h"
 #include "analysis/describe.h"
+#include "base/clock.h"
+#include "base/text.h"
 
 #define BASE "base."
 

@@ -8,7 +8,7 @@
 
 static ARRAY(pid_t) killed;
 
-pid_t errand_fork(void)
+pid_t request_process_fork(void)
 {
     pid_t parent = getpid(), pid = fork();
     if (pid == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
@@ -36,29 +36,30 @@ __attribute__((noreturn)) static void answer(const struct route *route, struct c
     _exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-struct error *errand_start(const struct route *route, struct call *call, struct errand *errand)
+struct error *request_process_start(const struct route *route, struct call *call,
+                                    struct request_process *request_process)
 {
     int ends[2];
     if (pipe(ends) < 0)
         return error_errno("cannot answer");
     AUTO(close) int in = ends[0];
     AUTO(close) int out = ends[1];
-    pid_t pid = errand_fork();
+    pid_t pid = request_process_fork();
     if (pid < 0)
         return error_errno("cannot answer");
     if (pid == 0)
         answer(route, call, out);
     fcntl(in, F_SETFL, O_NONBLOCK);
-    *errand = (struct errand){ pid, take_fd(&in) };
+    *request_process = (struct request_process){ pid, take_fd(&in) };
     return NULL;
 }
 
-struct error *errand_finish(struct errand *errand)
+struct error *request_process_finish(struct request_process *request_process)
 {
     int status = 0;
-    if (errand->pid)
-        waitpid(errand->pid, &status, 0);
-    errand->pid = 0;
+    if (request_process->pid)
+        waitpid(request_process->pid, &status, 0);
+    request_process->pid = 0;
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
         return error_new(ERROR_FAILED,
                          "no answer came within %d s: check the host, or choose a shorter range",
@@ -69,18 +70,18 @@ struct error *errand_finish(struct errand *errand)
     return NULL;
 }
 
-void errand_release(struct errand *errand)
+void request_process_release(struct request_process *request_process)
 {
-    if (errand->pid) {
-        kill(errand->pid, SIGKILL);
-        *ARRAY_PUSH(&killed) = errand->pid;
+    if (request_process->pid) {
+        kill(request_process->pid, SIGKILL);
+        *ARRAY_PUSH(&killed) = request_process->pid;
     }
-    if (errand->fd >= 0)
-        close(errand->fd);
-    *errand = (struct errand){ .fd = -1 };
+    if (request_process->fd >= 0)
+        close(request_process->fd);
+    *request_process = (struct request_process){ .fd = -1 };
 }
 
-void errand_reap_killed(void)
+void request_process_reap_killed(void)
 {
     for (size_t i = killed.count; i--;)
         if (waitpid(killed.items[i], NULL, WNOHANG) != 0)

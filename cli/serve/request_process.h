@@ -6,21 +6,22 @@
 
 #include <sys/types.h>
 
-struct errand {
+struct request_process {
     pid_t pid; /* 0 once it has been waited for */
     int fd;    /* its output, which never blocks */
 };
 
-struct error *errand_start(const struct route *route, struct call *call, struct errand *errand);
+struct error *request_process_start(const struct route *route, struct call *call,
+                                    struct request_process *request_process);
 
 /* Once its output has ended: why the answer is not whole, or NULL. */
-struct error *errand_finish(struct errand *errand);
+struct error *request_process_finish(struct request_process *request_process);
 
 /* Kills it if it still runs, and does not wait for that. */
-void errand_release(struct errand *errand);
+void request_process_release(struct request_process *request_process);
 
 /* Collects those that were killed, as far as they have ended. */
-void errand_reap_killed(void);
+void request_process_reap_killed(void);
 
 /* Forks a process that ends when this one does. Returns as fork() does. */
-pid_t errand_fork(void);
+pid_t request_process_fork(void);

@@ -1,7 +1,7 @@
 #include "serve/server.h"
 
-#include "serve/exchange.h"
 #include "common/signals.h"
+#include "serve/exchange.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -111,7 +111,8 @@ static void watch_exchange(const struct exchange *exchange, struct pollfd pair[2
 {
     int client = http.get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
                      ->connect_fd;
-    pair[0] = (struct pollfd){ .fd = exchange->is_waiting ? exchange->errand.fd : -1, POLLIN };
+    pair[0] =
+        (struct pollfd){ .fd = exchange->is_waiting ? exchange->request_process.fd : -1, POLLIN };
     pair[1] = (struct pollfd){ .fd = exchange->is_waiting ? client : -1, POLLRDHUP };
 }
 
@@ -119,7 +120,7 @@ struct error *server_run(struct server *server)
 {
     int daemon_fd = http.get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     for (struct signalfd_siginfo signal; !signals_next_stop(server->signals, &signal);) {
-        errand_reap_killed();
+        request_process_reap_killed();
         struct exchange **open = server->exchanges.open.items;
         size_t count = server->exchanges.open.count;
         AUTO(free) struct pollfd *watched = xcalloc(WATCH_EXCHANGES + 2 * count, sizeof(*watched));

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "ipc/call.h"
 #include "debuginfod/fetcher.h"
+#include "ipc/call.h"
 #include "symbols/image.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "inspect/inspection.h"
 
+#include "debuginfod/fetcher.h"
 #include "ipc/call.h"
 #include "ipc/output.h"
-#include "debuginfod/fetcher.h"
 #include "os/privilege.h"
 
 #include <errno.h>

@@ -2,9 +2,9 @@
  * them, and a child without privilege parses them and writes messages (collector/message.h). */
 #pragma once
 
-#include "sampler/files.h"
 #include "collector/arguments.h"
 #include "debuginfod/downloads.h"
+#include "sampler/files.h"
 #include "symbols/image.h"
 
 /* The child's means. */

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "ipc/call.h"
-#include "ipc/output.h"
 #include "inspect/languages.h"
 #include "inspect/packages.h"
+#include "ipc/call.h"
+#include "ipc/output.h"
 #include "os/procfs.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* All that the worker can ask of the broker, over a SOCK_SEQPACKET pair. Each call gets one reply:
+/* All that the worker can ask of the sampler, over a SOCK_SEQPACKET pair. Each call gets one reply:
  * a number, and for the CALL_OPEN ones a read-only descriptor. */
 #pragma once
 
@@ -12,8 +12,8 @@ enum call_type {
     CALL_OPEN_DEBUG,     /* subject: a file of the feed; detail: enum debug_place; path */
     CALL_RELEASE_MAPPED, /* subject: a file of the feed; detail: how many mappings of it came */
     CALL_OPEN_PERF_MAP,  /* subject: a pid */
-    CALL_ASK_JVM,        /* subject: a pid; detail: whether it may be signalled; see broker/jvm.h */
-    CALL_OPEN_MEMORY,    /* subject: a pid */
+    CALL_ASK_JVM,     /* subject: a pid; detail: whether it may be signalled; see sampler/jvm.h */
+    CALL_OPEN_MEMORY, /* subject: a pid */
     CALL_OPEN_KALLSYMS,
     CALL_OPEN_MODULES,
     CALL_HOLD,  /* start holding sampled threads */
@@ -38,7 +38,7 @@ struct reply {
 struct reply call_make(int socket, enum call_type type, uint32_t subject, uint64_t detail,
                        const char *path);
 
-/* The broker's side. False if the worker has gone, or sent what is not a call. */
+/* The sampler's side. False if the worker has gone, or sent what is not a call. */
 bool call_receive(int socket, struct call *call);
 
 /* Never blocks. Closes the reply's descriptor. */

@@ -1,4 +1,4 @@
-/* What the broker tells the worker, in the order in which it happened. Times are CLOCK_MONOTONIC.
+/* What the sampler tells the worker, in the order in which it happened. Times are CLOCK_MONOTONIC.
  */
 #pragma once
 

@@ -10,9 +10,9 @@ enum {
     CAPTURE_TIMEOUT_MS = 10
 };
 
-struct error *board_new(size_t cpu_count, struct board **out)
+struct error *hold_slots_new(size_t cpu_count, struct hold_slots **out)
 {
-    void *memory = mmap(NULL, sizeof(struct board) + (cpu_count + 1) * sizeof(struct mailbox),
+    void *memory = mmap(NULL, sizeof(struct hold_slots) + (cpu_count + 1) * sizeof(struct mailbox),
                         PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
         return error_errno("cannot map memory to share with the worker");
@@ -20,20 +20,22 @@ struct error *board_new(size_t cpu_count, struct board **out)
     return NULL;
 }
 
-size_t board_missing_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes)
+size_t hold_slots_missing_stack(const struct hold_slots *hold_slots, pid_t tid, uint64_t sp,
+                                size_t bytes)
 {
-    uint64_t top = board->stack_tops[(uint32_t)tid % BOARD_STACK_TOPS];
-    if (top == BOARD_SHALLOW)
+    uint64_t top = hold_slots->stack_tops[(uint32_t)tid % HOLD_SLOTS_STACK_TOPS];
+    if (top == HOLD_SLOTS_SHALLOW)
         return 0;
-    uint64_t wished = board->deep_bytes, wanted = MIN(wished, SAMPLE_MAX_DEEP_BYTES);
+    uint64_t wished = hold_slots->deep_bytes, wanted = MIN(wished, SAMPLE_MAX_DEEP_BYTES);
     if (top > sp)
         wanted = MIN(wanted, top - sp);
     return wanted > bytes ? roundup(wanted - bytes, 8) : 0;
 }
 
-size_t board_used_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes)
+size_t hold_slots_used_stack(const struct hold_slots *hold_slots, pid_t tid, uint64_t sp,
+                             size_t bytes)
 {
-    uint64_t top = board->stack_tops[(uint32_t)tid % BOARD_STACK_TOPS];
+    uint64_t top = hold_slots->stack_tops[(uint32_t)tid % HOLD_SLOTS_STACK_TOPS];
     return top > sp && top - sp < bytes ? roundup(top - sp, 8) : bytes;
 }
 

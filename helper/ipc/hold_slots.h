@@ -1,5 +1,5 @@
 /* Shared memory through which the worker takes part in holding a sampled thread. The worker can
- * write all of it, so to the broker it holds wishes, to be bounded before use. */
+ * write all of it, so to the sampler it holds wishes, to be bounded before use. */
 #pragma once
 
 #include "ipc/feed.h"
@@ -11,7 +11,7 @@ enum mailbox_state {
     MAILBOX_ASKED,
 };
 
-/* One for each CPU. The broker's holder puts a sample in; the worker's thread on that CPU answers
+/* One for each CPU. The sampler's holder puts a sample in; the worker's thread on that CPU answers
  * with what it read from the heap. */
 struct mailbox {
     _Atomic uint32_t state;
@@ -23,30 +23,32 @@ struct mailbox {
 };
 
 enum {
-    BOARD_STACK_TOPS = 8192,
-    BOARD_FIRST_DEEP_BYTES = 2 << 20,
-    BOARD_SHALLOW = 1, /* for a top: the kernel's copy is enough, wherever the stack is */
+    HOLD_SLOTS_STACK_TOPS = 8192,
+    HOLD_SLOTS_FIRST_DEEP_BYTES = 2 << 20,
+    HOLD_SLOTS_SHALLOW = 1, /* for a top: the kernel's copy is enough, wherever the stack is */
 };
 
-struct board {
+struct hold_slots {
     /* How much of a stack to read at most; 0 while the kernel's copy has been enough. */
     _Atomic uint32_t deep_bytes;
     /* Where a thread's last whole stack ended, by tid modulo the size. A wrong entry costs a longer
      * read or one truncated stack. */
-    _Atomic uint64_t stack_tops[BOARD_STACK_TOPS];
+    _Atomic uint64_t stack_tops[HOLD_SLOTS_STACK_TOPS];
     struct pid_set wants_capture;
     _Atomic bool reads_memory; /* the worker has met a language runtime */
     struct mailbox mailboxes[];
 };
 
 /* There is one more mailbox than CPUs, for threads that are blocked and need no holding. */
-struct error *board_new(size_t cpu_count, struct board **out);
+struct error *hold_slots_new(size_t cpu_count, struct hold_slots **out);
 
 /* How much more of a thread's stack may be needed than the `bytes` from `sp` up. */
-size_t board_missing_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes);
+size_t hold_slots_missing_stack(const struct hold_slots *hold_slots, pid_t tid, uint64_t sp,
+                                size_t bytes);
 
 /* How many of those `bytes` lie below the end of the thread's last whole stack. */
-size_t board_used_stack(const struct board *board, pid_t tid, uint64_t sp, size_t bytes);
+size_t hold_slots_used_stack(const struct hold_slots *hold_slots, pid_t tid, uint64_t sp,
+                             size_t bytes);
 
 /* Has the worker answer the sample that was put in an idle mailbox. */
 void mailbox_ask(struct mailbox *mailbox);

@@ -1,4 +1,5 @@
-/* The collector's standard output, to which the worker writes, or the broker when there is none. */
+/* The collector's standard output, to which the worker writes, or the sampler when there is none.
+ */
 #pragma once
 
 #include "collector/message.h"

@@ -28,7 +28,7 @@ struct positions {
 struct queue {
     struct positions *shared;
     uint8_t *bytes;                   /* mapped twice in a row, so that no record wraps */
-    uint64_t head, origin, published; /* the broker's own */
+    uint64_t head, origin, published; /* the sampler's own */
     bool has_news;                    /* unpublished, besides samples */
     uint64_t tail;                    /* the worker's own */
 };
@@ -135,7 +135,7 @@ const void *queue_next(struct queue *queue, enum feed_type *type)
     const struct record *record =
         (void *)(queue->bytes + (queue->tail - atomic_load(&shared->origin)) % QUEUE_BYTES);
     queue->tail += record->size;
-    /* The broker wrote the next one long ago, and perhaps on another CPU. */
+    /* The sampler wrote the next one long ago, and perhaps on another CPU. */
     memory_prefetch((const uint8_t *)record + record->size, PREFETCHED_BYTES);
     *type = record->type;
     return record + 1;

@@ -1,5 +1,5 @@
-/* The bounded queue in shared memory that carries the feed from the broker to the worker. Create
- * it before the fork. The broker reads nothing back but the worker's position, which it checks. */
+/* The bounded queue in shared memory that carries the feed from the sampler to the worker. Create
+ * it before the fork. The sampler reads nothing back but the worker's position, which it checks. */
 #pragma once
 
 #include "ipc/feed.h"

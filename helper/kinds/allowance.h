@@ -15,11 +15,11 @@ enum {
     MOST_ALLOWANCES = 5, /* what one worker unwinds with ease */
 };
 
-static inline uint64_t allowance_rate(const struct broker *broker, bool held)
+static inline uint64_t allowance_rate(const struct sampler *sampler, bool held)
 {
-    size_t shares = MIN(MAX(broker->cpus.count / CPUS_TO_AN_ALLOWANCE, 1), MOST_ALLOWANCES);
+    size_t shares = MIN(MAX(sampler->cpus.count / CPUS_TO_AN_ALLOWANCE, 1), MOST_ALLOWANCES);
     return shares * (held ? ALLOWED_HELD_PER_SECOND : ALLOWED_PER_SECOND) /
-           MAX(broker->budget.slowdown, 1);
+           MAX(sampler->budget.slowdown, 1);
 }
 
 /* Set `burst_ns`: how far ahead of their rate events may get. */

@@ -2,10 +2,10 @@
  *
  * Software events and tracepoints are taken one by one, and so counted exactly, while their pace
  * allows. Hardware's are sampled at hz= from the start. */
-#include "sampler/sampler.h"
 #include "kinds/pace.h"
-#include "request/counters.h"
 #include "perf/tracefs.h"
+#include "request/counters.h"
+#include "sampler/sampler.h"
 
 #include <inttypes.h>
 
@@ -21,7 +21,7 @@ static struct error *find_tracepoint(struct event_source *source)
     return tracefs_id(tracefs, source->name, &source->config);
 }
 
-static struct error *plan_counter(struct broker *broker, const char *name, void **state)
+static struct error *plan_counter(struct sampler *sampler, const char *name, void **state)
 {
     struct counter counter;
     TRY(counter_find(name, &counter));
@@ -38,23 +38,23 @@ static struct error *plan_counter(struct broker *broker, const char *name, void 
                          name);
 
     struct counting *counting = *state = xcalloc(1, sizeof(*counting));
-    return pace_plan(&counting->pace, broker, source,
+    return pace_plan(&counting->pace, sampler, source,
                      traced || (source.type == PERF_TYPE_SOFTWARE && !source_is_clock(&source)));
 }
 
-static struct error *plan_csw(struct broker *broker, void **state)
+static struct error *plan_csw(struct sampler *sampler, void **state)
 {
-    return plan_counter(broker, "context-switches", state);
+    return plan_counter(sampler, "context-switches", state);
 }
 
-static struct error *plan_pagefault(struct broker *broker, void **state)
+static struct error *plan_pagefault(struct sampler *sampler, void **state)
 {
-    return plan_counter(broker, "page-faults", state);
+    return plan_counter(sampler, "page-faults", state);
 }
 
-static struct error *plan_event(struct broker *broker, void **state)
+static struct error *plan_event(struct sampler *sampler, void **state)
 {
-    return plan_counter(broker, broker->request->event, state);
+    return plan_counter(sampler, sampler->request->event, state);
 }
 
 static const char *describe(const void *state)
@@ -94,9 +94,9 @@ static void finish(void *state, uint64_t end_ns)
 {
     (void)end_ns;
     const struct counting *counting = state;
-    const struct broker *broker = counting->pace.broker;
-    if (counting->estimated_events && !source_is_clock(broker->plan.sources))
-        queue_note(broker->queue,
+    const struct sampler *sampler = counting->pace.sampler;
+    if (counting->estimated_events && !source_is_clock(sampler->plan.sources))
+        queue_note(sampler->queue,
                    "The counts are estimates: %" PRIu64
                    "%% of the events were sampled, not taken one by one.%s",
                    MAX(counting->estimated_events * 100 / counting->all_events, 1),

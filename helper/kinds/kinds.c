@@ -1,5 +1,5 @@
+#include "kinds/kinds.h"
 #include "base/text.h"
-#include "sampler/kind.h"
 
 static const struct kind *const kinds[] = {
     &cpu_kind,   &offcpu_kind, &wall_kind,        &csw_kind,     &pagefault_kind,

@@ -1,10 +1,10 @@
 /* kind=latency: every call of a function is timed by probes that take no stack. The callers are
  * sampled at hz=, as the function returns. */
-#include "sampler/sampler.h"
 #include "ipc/probe.h"
 #include "kinds/allowance.h"
 #include "kinds/calls/calibration.h"
 #include "kinds/calls/timing.h"
+#include "sampler/sampler.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -19,21 +19,21 @@ enum {
 };
 
 struct probed {
-    struct broker *broker;
+    struct sampler *sampler;
     struct uprobes *uprobes;
     struct probe_cost costs[2];
     struct uprobe_event entry, exit;
     size_t probes, entries, emulated_entries;
     bool all_given, armed;
     struct timing timing;
-    struct books books;
+    struct call_weights call_weights;
     uint64_t cut_short;
 };
 
 /* An uprobe that is opened for a CPU is put into every process that maps its file. */
-static struct error *keep_to_threads(struct broker *broker)
+static struct error *keep_to_threads(struct sampler *sampler)
 {
-    const struct request *request = broker->request;
+    const struct request *request = sampler->request;
     if (request->attach == ATTACH_CPU || request->attach == ATTACH_HOST)
         return error_new(ERROR_USAGE,
                          "kind=latency does not go with attach=cpu or host, which would "
@@ -41,14 +41,14 @@ static struct error *keep_to_threads(struct broker *broker)
     if (request_has(request, KEY_SCOPE) && !request->comm && !request->cgroup && !request->unit)
         return error_new(ERROR_USAGE, "kind=latency does not go with the whole host: give pid=, "
                                       "comm=, cgroup=, unit= or container=");
-    broker->scope.per_cpu = false;
+    sampler->scope.per_cpu = false;
     return NULL;
 }
 
 /* The sources are silent until the worker has found the function. */
-static void add_sources(struct broker *broker)
+static void add_sources(struct sampler *sampler)
 {
-    const struct request *request = broker->request;
+    const struct request *request = sampler->request;
     struct event_source source = source_silent();
     source.raw = true;
     source.period = 1;
@@ -57,38 +57,38 @@ static void add_sources(struct broker *broker)
     stack.stack = true;
     stack.period = request->period;
     stack.hz = request->period ? 0 : request_hz(request);
-    plan_add(&broker->plan, stack);
+    plan_add(&sampler->plan, stack);
     source.name = "the function's returns";
-    plan_add(&broker->plan, source);
+    plan_add(&sampler->plan, source);
     source.name = "the function's calls";
-    plan_add(&broker->plan, source);
-    broker->plan.bursty = true;
-    broker->plan.period_ns = NS_PER_SECOND / ALLOWED_PER_SECOND;
-    broker->plan.stacks = broker->request->stacks = STACKS_USER;
+    plan_add(&sampler->plan, source);
+    sampler->plan.bursty = true;
+    sampler->plan.period_ns = NS_PER_SECOND / ALLOWED_PER_SECOND;
+    sampler->plan.stacks = sampler->request->stacks = STACKS_USER;
 }
 
-static struct error *plan_latency(struct broker *broker, void **state)
+static struct error *plan_latency(struct sampler *sampler, void **state)
 {
-    TRY(keep_to_threads(broker));
-    add_sources(broker);
+    TRY(keep_to_threads(sampler));
+    add_sources(sampler);
     struct probed *probed = *state = xcalloc(1, sizeof(*probed));
-    probed->broker = broker;
-    probed->books.drainer = &broker->drainer;
+    probed->sampler = sampler;
+    probed->call_weights.drainer = &sampler->drainer;
     snprintf(probed->timing.latency.subject, LATENCY_SUBJECT_BYTES, "%s",
-             broker->request->function);
+             sampler->request->function);
     TRY(uprobes_new(&probed->uprobes));
-    return broker->request->dry_run ? NULL : calibration_run(probed->uprobes, probed->costs);
+    return sampler->request->dry_run ? NULL : calibration_run(probed->uprobes, probed->costs);
 }
 
 static void release(void *state)
 {
     struct probed *probed = state;
-    struct events *events = probed->broker->events;
+    struct events *events = probed->sampler->events;
     if (events)
         events_retire(events, events->open.count);
     uprobes_free(probed->uprobes);
     timing_release(&probed->timing);
-    books_release(&probed->books);
+    call_weights_release(&probed->call_weights);
     free(probed);
 }
 
@@ -102,7 +102,7 @@ static const char *describe(const void *state)
 static int add_probe(void *state, uint32_t file, uint64_t detail)
 {
     struct probed *probed = state;
-    const struct files *files = &probed->broker->tracker->files;
+    const struct files *files = &probed->sampler->tracker->files;
     uint64_t offset = detail >> PROBE_FLAG_BITS;
     unsigned flags = detail & ((1 << PROBE_FLAG_BITS) - 1);
     if (probed->all_given || probed->probes == MAX_PROBES)
@@ -135,8 +135,8 @@ static struct error *arm(void *state)
     TRY(uprobes_event(probed->uprobes, ENTRY_EVENT, &probed->entry));
     TRY(uprobes_event(probed->uprobes, EXIT_EVENT, &probed->exit));
     for (size_t i = SOURCE_STACK; i <= SOURCE_ENTRY; i++) {
-        probed->broker->plan.sources[i].type = PERF_TYPE_TRACEPOINT;
-        probed->broker->plan.sources[i].config =
+        probed->sampler->plan.sources[i].type = PERF_TYPE_TRACEPOINT;
+        probed->sampler->plan.sources[i].config =
             i == SOURCE_ENTRY ? probed->entry.id : probed->exit.id;
     }
     /* With entries of both sorts, the lesser cost is taken off and the rest is noise. */
@@ -152,7 +152,7 @@ static struct error *arm(void *state)
 static void advance(void *state, uint64_t time_ns)
 {
     struct probed *probed = state;
-    timing_advance(&probed->timing, probed->broker->queue, time_ns);
+    timing_advance(&probed->timing, probed->sampler->queue, time_ns);
 }
 
 static bool take_hit(void *state, const struct taken *taken)
@@ -166,8 +166,8 @@ static bool take_hit(void *state, const struct taken *taken)
         timing_begin(&probed->timing, &taken->data->sample, mark, hit.flags & PROBE_JUMPED_TO);
         return false;
     }
-    enum ending ending = timing_end(&probed->timing, &probed->books, taken, mark, CHARGE_PLAIN,
-                                    source == SOURCE_STACK);
+    enum ending ending = timing_end(&probed->timing, &probed->call_weights, taken, mark,
+                                    CHARGE_PLAIN, source == SOURCE_STACK);
     probed->cut_short += ending == ENDING_FIRST && hit.flags & PROBE_CUT_SHORT;
     return source == SOURCE_STACK && ending != ENDING_UNKNOWN;
 }
@@ -182,13 +182,13 @@ static void follow(void *state, const struct ring_record *record, struct cursor 
 /* A command's files are known only once it runs. */
 static struct error *arm_late(struct probed *probed)
 {
-    struct broker *broker = probed->broker;
+    struct sampler *sampler = probed->sampler;
     TRY(arm(probed));
-    TRY(broker_reattach(broker));
+    TRY(sampler_reattach(sampler));
     queue_note(
-        broker->queue,
+        sampler->queue,
         "The probes were set %.0f ms after the command began; earlier calls are not counted.",
-        (double)(clock_monotonic_ns() - broker->drainer.start_ns) / NS_PER_MS);
+        (double)(clock_monotonic_ns() - sampler->drainer.start_ns) / NS_PER_MS);
     return NULL;
 }
 
@@ -196,17 +196,17 @@ static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
 {
     (void)now, (void)next_ns;
     struct probed *probed = state;
-    books_settle(&probed->books);
+    call_weights_settle(&probed->call_weights);
     if (!probed->armed)
-        queue_publish(probed->broker->queue);
+        queue_publish(probed->sampler->queue);
     return probed->all_given && !probed->armed ? arm_late(probed) : NULL;
 }
 
 static void finish(void *state, uint64_t end_ns)
 {
     struct probed *probed = state;
-    struct queue *queue = probed->broker->queue;
-    books_close(&probed->books);
+    struct queue *queue = probed->sampler->queue;
+    call_weights_close(&probed->call_weights);
     timing_finish(&probed->timing, queue, end_ns);
     if (probed->timing.latency.unpaired)
         queue_note(queue, "A call is not seen to return if it outlasts the job, or is left by an "
@@ -219,7 +219,7 @@ static void finish(void *state, uint64_t end_ns)
     if (probed->timing.nested)
         queue_note(queue, "The function recurses: the histogram has each call whole, and the graph "
                           "has each moment once.");
-    if (probed->broker->drainer.lost.in_rings)
+    if (probed->sampler->drainer.lost.in_rings)
         queue_note(queue, "Records were lost, so the histogram may lack some calls.");
 }
 

@@ -36,13 +36,13 @@ static struct error *check_schedstat(void)
     return NULL;
 }
 
-static struct error *plan_waits(struct broker *broker, bool with_cpu, void **state)
+static struct error *plan_waits(struct sampler *sampler, bool with_cpu, void **state)
 {
-    struct event_plan *plan = &broker->plan;
+    struct event_plan *plan = &sampler->plan;
     struct offcpu *offcpu = *state = xmalloc(sizeof(*offcpu));
     *offcpu = (struct offcpu){
-        .waits = { broker, with_cpu, allowances_probe().kernel_mode, broker->request->min_wait_ns,
-                   .census = { broker, .own_pid = getpid() },
+        .waits = { sampler, with_cpu, allowances_probe().kernel_mode, sampler->request->min_wait_ns,
+                   .proc_scan = { sampler, .own_pid = getpid() },
                    .snapshot_ns = USUAL_SNAPSHOT_US * NS_PER_US },
         .allowance.burst_ns = BURST_MS * NS_PER_MS,
         .keepsake = -1,
@@ -61,14 +61,14 @@ static struct error *plan_waits(struct broker *broker, bool with_cpu, void **sta
     return check_schedstat();
 }
 
-static struct error *plan_offcpu(struct broker *broker, void **state)
+static struct error *plan_offcpu(struct sampler *sampler, void **state)
 {
-    return plan_waits(broker, false, state);
+    return plan_waits(sampler, false, state);
 }
 
-static struct error *plan_wall(struct broker *broker, void **state)
+static struct error *plan_wall(struct sampler *sampler, void **state)
 {
-    return plan_waits(broker, true, state);
+    return plan_waits(sampler, true, state);
 }
 
 static void release(void *state)
@@ -76,7 +76,7 @@ static void release(void *state)
     struct offcpu *offcpu = state;
     if (offcpu->keepsake >= 0)
         close(offcpu->keepsake);
-    census_release(&offcpu->waits.census);
+    proc_scan_release(&offcpu->waits.proc_scan);
     free(offcpu->waits.snapshot);
     free(offcpu);
 }
@@ -96,7 +96,7 @@ static void begin(struct offcpu *offcpu, uint64_t now)
     offcpu->allowance = (struct allowance){ .burst_ns = offcpu->allowance.burst_ns };
     offcpu->judged_ns = offcpu->polling_since_ns = now;
     offcpu->judged_arrivals = 0;
-    if (waits->samples_switches && !waits->broker->detached)
+    if (waits->samples_switches && !waits->sampler->detached)
         offcpu->following = following_begin(waits, now);
     else
         offcpu->polling = polling_begin(waits, now);
@@ -134,8 +134,8 @@ static bool take_sample(void *state, const struct taken *taken)
 
 static uint64_t allowed_rate(const struct offcpu *offcpu)
 {
-    const struct broker *broker = offcpu->waits.broker;
-    return allowance_rate(broker, offcpu->waits.samples_switches && broker->events->held);
+    const struct sampler *sampler = offcpu->waits.sampler;
+    return allowance_rate(sampler, offcpu->waits.samples_switches && sampler->events->held);
 }
 
 static void take_record(void *state, const struct ring_record *record, struct cursor body,
@@ -165,16 +165,16 @@ static void keep_switches_on(struct offcpu *offcpu)
 static void detach(struct offcpu *offcpu)
 {
     keep_switches_on(offcpu);
-    census_lose_events(&offcpu->waits.census);
+    proc_scan_lose_events(&offcpu->waits.proc_scan);
     uint64_t now = clock_monotonic_ns();
-    broker_detach(offcpu->waits.broker);
+    sampler_detach(offcpu->waits.sampler);
     end(offcpu, now);
     begin(offcpu, now);
 }
 
 static struct error *attach_if_calm(struct offcpu *offcpu, uint64_t now)
 {
-    struct broker *broker = offcpu->waits.broker;
+    struct sampler *sampler = offcpu->waits.sampler;
     uint64_t arrivals = polling_arrivals(offcpu->polling) - offcpu->judged_arrivals;
     uint64_t ms = (now - offcpu->judged_ns) / NS_PER_MS;
     offcpu->judged_arrivals += arrivals;
@@ -182,10 +182,10 @@ static struct error *attach_if_calm(struct offcpu *offcpu, uint64_t now)
     if (arrivals * 2000 >= allowed_rate(offcpu) * ms)
         return NULL;
     polling_end_burst(offcpu->polling);
-    census_search(&offcpu->waits.census);
-    TRY(broker_reattach(broker));
+    proc_scan_search(&offcpu->waits.proc_scan);
+    TRY(sampler_reattach(sampler));
     /* Whatever changed before the events were back must be found now. */
-    census_review_all(&offcpu->waits.census);
+    proc_scan_review_all(&offcpu->waits.proc_scan);
     now = clock_monotonic_ns();
     end(offcpu, now);
     begin(offcpu, now);
@@ -195,16 +195,17 @@ static struct error *attach_if_calm(struct offcpu *offcpu, uint64_t now)
 static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
 {
     struct offcpu *offcpu = state;
-    struct broker *broker = offcpu->waits.broker;
-    if (!broker->detached && (offcpu->allowance.overdrawn || broker->drainer.fullest_percent > 90))
+    struct sampler *sampler = offcpu->waits.sampler;
+    if (!sampler->detached &&
+        (offcpu->allowance.overdrawn || sampler->drainer.fullest_percent > 90))
         detach(offcpu);
-    else if (broker->detached && now - offcpu->judged_ns >= CALM_MS * NS_PER_MS)
+    else if (sampler->detached && now - offcpu->judged_ns >= CALM_MS * NS_PER_MS)
         TRY(attach_if_calm(offcpu, now));
     if (now - offcpu->swept_ns > NS_PER_SECOND) {
-        census_sweep(&offcpu->waits.census);
+        proc_scan_sweep(&offcpu->waits.proc_scan);
         offcpu->swept_ns = now;
     }
-    now = MIN(clock_monotonic_ns(), broker->drainer.end_ns);
+    now = MIN(clock_monotonic_ns(), sampler->drainer.end_ns);
     if (offcpu->following)
         following_tick(offcpu->following, now, next_ns);
     else
@@ -215,18 +216,18 @@ static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
 static void finish(void *state, uint64_t end_ns)
 {
     struct offcpu *offcpu = state;
-    const struct broker *broker = offcpu->waits.broker;
+    const struct sampler *sampler = offcpu->waits.sampler;
     end(offcpu, end_ns);
     if (!offcpu->waits.samples_switches)
-        queue_note(broker->queue,
+        queue_note(sampler->queue,
                    "The shares of the stacks are estimates: waits were sampled by time, as "
                    "kernel.perf_event_paranoid hides the stack at a switch.");
     else if (offcpu->polled_ns)
-        queue_note(broker->queue,
+        queue_note(sampler->queue,
                    "The shares of the stacks are estimates for %.1f of the %.1f s: threads "
                    "switched too often to be followed cheaply, so waits were sampled by time.",
                    (double)offcpu->polled_ns / NS_PER_SECOND,
-                   (double)(end_ns - broker->drainer.start_ns) / NS_PER_SECOND);
+                   (double)(end_ns - sampler->drainer.start_ns) / NS_PER_SECOND);
 }
 
 #define WAITS_KIND(name, plan)                                                                     \

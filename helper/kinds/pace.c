@@ -9,28 +9,28 @@ enum {
 
 static uint64_t allowed_rate(const struct pace *pace)
 {
-    return allowance_rate(pace->broker, pace->broker->drainer.holders);
+    return allowance_rate(pace->sampler, pace->sampler->drainer.holders);
 }
 
-struct error *pace_plan(struct pace *pace, struct broker *broker, struct event_source source,
+struct error *pace_plan(struct pace *pace, struct sampler *sampler, struct event_source source,
                         bool may_adapt)
 {
-    const struct request *request = broker->request;
-    *pace = (struct pace){ broker, may_adapt && !request->period,
+    const struct request *request = sampler->request;
+    *pace = (struct pace){ sampler, may_adapt && !request->period,
                            .allowance.burst_ns = BURST_MS * NS_PER_MS };
     source.hz = request->period ? 0 : request_hz(request);
     source.period = request->period;
-    TRY(attributes_check(&source, &broker->plan));
+    TRY(attributes_check(&source, &sampler->plan));
     if (pace->adapts) {
         source.hz = 0;
         source.period = 1;
     }
-    broker->plan.samples_holders = source.both_modes;
+    sampler->plan.samples_holders = source.both_modes;
     if (!source.hz || source.both_modes) {
-        broker->plan.bursty = true;
-        broker->plan.period_ns = MIN(broker->plan.period_ns, NS_PER_SECOND / ALLOWED_PER_SECOND);
+        sampler->plan.bursty = true;
+        sampler->plan.period_ns = MIN(sampler->plan.period_ns, NS_PER_SECOND / ALLOWED_PER_SECOND);
     }
-    plan_add(&broker->plan, source);
+    plan_add(&sampler->plan, source);
     return NULL;
 }
 
@@ -47,9 +47,9 @@ void pace_follow(struct pace *pace, const struct ring_record *record)
 
 struct error *pace_keep(struct pace *pace, uint64_t now)
 {
-    struct broker *broker = pace->broker;
-    struct event_source *source = broker->plan.sources;
-    bool too_many = pace->allowance.overdrawn || broker->drainer.fullest_percent > 90;
+    struct sampler *sampler = pace->sampler;
+    struct event_source *source = sampler->plan.sources;
+    bool too_many = pace->allowance.overdrawn || sampler->drainer.fullest_percent > 90;
     if (!pace->adapts || (source->hz ? now - pace->since_ns < CALM_MS * NS_PER_MS : !too_many))
         return NULL;
     bool calm = source->hz && pace->events * 2000 < allowed_rate(pace) * CALM_MS;
@@ -58,7 +58,7 @@ struct error *pace_keep(struct pace *pace, uint64_t now)
     pace->allowance.overdrawn = false;
     if (source->hz && !calm)
         return NULL;
-    source->hz = calm ? 0 : request_hz(broker->request);
+    source->hz = calm ? 0 : request_hz(sampler->request);
     source->period = calm;
-    return broker_reattach(broker);
+    return sampler_reattach(sampler);
 }

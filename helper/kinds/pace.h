@@ -6,7 +6,7 @@
 #include "kinds/allowance.h"
 
 struct pace {
-    struct broker *broker;
+    struct sampler *sampler;
     bool adapts;
     struct allowance allowance;
     uint64_t since_ns, events; /* of the stretch that is being judged for calm */
@@ -14,7 +14,7 @@ struct pace {
 
 /* Gives the source the request's period= or hz=, checks it, and adds it to the plan. Only if it
  * `may_adapt` and has no period= does it start with every event. */
-struct error *pace_plan(struct pace *pace, struct broker *broker, struct event_source source,
+struct error *pace_plan(struct pace *pace, struct sampler *sampler, struct event_source source,
                         bool may_adapt);
 
 /* For a kind's sample(), while that still weighs its period; and for record() and tick(). */

@@ -3,10 +3,10 @@
  * Every call is counted by events that take no stack. Stacks are taken as calls return: of all, for
  * as long as the allowance lasts, and beyond it at hz=. */
 #include "base/spell.h"
-#include "sampler/sampler.h"
 #include "kinds/calls/timing.h"
 #include "kinds/pace.h"
 #include "perf/tracefs.h"
+#include "sampler/sampler.h"
 
 #include <inttypes.h>
 #include <sys/syscall.h>
@@ -58,12 +58,12 @@ static const struct system_call {
 };
 
 struct transfers {
-    struct broker *broker;
+    struct sampler *sampler;
     bool timed;
     char *filter, *stack_filter;
     unsigned entry_number_at, number_at, result_at;
     struct pace pace;
-    struct books books;
+    struct call_weights call_weights;
     struct timing timing;
     struct {
         uint64_t calls, failed, bytes;
@@ -80,7 +80,7 @@ static void make_filters(struct transfers *transfers)
 {
     struct buffer filter = { 0 };
     for (size_t i = 0; i < COUNT_OF(system_calls); i++)
-        if (is_wanted(transfers->broker->request, system_calls[i].direction))
+        if (is_wanted(transfers->sampler->request, system_calls[i].direction))
             buffer_printf(&filter, "%sid == %u", filter.size ? " || " : "", system_calls[i].number);
     transfers->filter = buffer_take_text(&filter);
     transfers->stack_filter =
@@ -89,7 +89,7 @@ static void make_filters(struct transfers *transfers)
 
 static struct error *add_sources(struct transfers *transfers, int tracefs)
 {
-    struct broker *broker = transfers->broker;
+    struct sampler *sampler = transfers->sampler;
     /* The registers tell 32-bit code, whose calls have other numbers. */
     struct event_source exit = { "the ends of reads and writes",
                                  PERF_TYPE_TRACEPOINT,
@@ -105,30 +105,30 @@ static struct error *add_sources(struct transfers *transfers, int tracefs)
     stack.name = "the callers of reads and writes";
     stack.filter = transfers->stack_filter;
     stack.stack = true;
-    TRY(pace_plan(&transfers->pace, broker, stack, true));
-    plan_add(&broker->plan, exit);
+    TRY(pace_plan(&transfers->pace, sampler, stack, true));
+    plan_add(&sampler->plan, exit);
     if (!transfers->timed)
         return NULL;
     entry.name = "the starts of reads and writes";
     TRY(tracefs_id(tracefs, ENTRY_EVENT, &entry.config));
     TRY(tracefs_field(tracefs, ENTRY_EVENT, "id", &transfers->entry_number_at));
-    plan_add(&broker->plan, entry);
+    plan_add(&sampler->plan, entry);
     return NULL;
 }
 
-static struct error *plan_transfers(struct broker *broker, void **state)
+static struct error *plan_transfers(struct sampler *sampler, void **state)
 {
     static const char *const subjects[] = {
         [IO_BOTH] = "reads and writes", [IO_READ] = "reads", [IO_WRITE] = "writes"
     };
     struct transfers *transfers = *state = xcalloc(1, sizeof(*transfers));
-    transfers->broker = broker;
-    transfers->timed = broker->request->kind->unit == UNIT_NANOSECONDS;
-    transfers->books.drainer = &broker->drainer;
+    transfers->sampler = sampler;
+    transfers->timed = sampler->request->kind->unit == UNIT_NANOSECONDS;
+    transfers->call_weights.drainer = &sampler->drainer;
     snprintf(transfers->timing.latency.subject, LATENCY_SUBJECT_BYTES, "%s",
-             subjects[broker->request->io]);
+             subjects[sampler->request->io]);
     /* The kernel's frames would show only the way out of a system call. */
-    broker->plan.stacks = broker->request->stacks = STACKS_USER;
+    sampler->plan.stacks = sampler->request->stacks = STACKS_USER;
     make_filters(transfers);
     AUTO(close) int tracefs = -1;
     TRY(tracefs_open(&tracefs));
@@ -138,7 +138,7 @@ static struct error *plan_transfers(struct broker *broker, void **state)
 static void release(void *state)
 {
     struct transfers *transfers = state;
-    books_release(&transfers->books);
+    call_weights_release(&transfers->call_weights);
     timing_release(&transfers->timing);
     free(transfers->filter);
     free(transfers->stack_filter);
@@ -157,7 +157,7 @@ static void advance(void *state, uint64_t time_ns)
 {
     struct transfers *transfers = state;
     if (transfers->timed)
-        timing_advance(&transfers->timing, transfers->broker->queue, time_ns);
+        timing_advance(&transfers->timing, transfers->sampler->queue, time_ns);
 }
 
 static enum direction direction_of(uint64_t number)
@@ -184,14 +184,14 @@ static bool take_end(struct transfers *transfers, const struct taken *taken, str
         transfers->totals[direction].bytes += call.weight;
     }
     if (transfers->timed)
-        return timing_end(&transfers->timing, &transfers->books, taken,
+        return timing_end(&transfers->timing, &transfers->call_weights, taken,
                           (struct call_mark){ sample->tid, number }, call.reason,
                           has_stack) != ENDING_UNKNOWN &&
                has_stack;
     if (call.weight && has_stack)
-        books_witness(&transfers->books, taken, call);
+        call_weights_witness(&transfers->call_weights, taken, call);
     else if (call.weight)
-        books_count(&transfers->books, sample, call);
+        call_weights_count(&transfers->call_weights, sample, call);
     return call.weight && has_stack;
 }
 
@@ -225,7 +225,7 @@ static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
 {
     (void)next_ns;
     struct transfers *transfers = state;
-    books_settle(&transfers->books);
+    call_weights_settle(&transfers->call_weights);
     return pace_keep(&transfers->pace, now);
 }
 
@@ -244,22 +244,22 @@ static void note_totals(const struct transfers *transfers, enum direction direct
         buffer_add_text(&note, " failed");
     }
     if (calls)
-        queue_note(transfers->broker->queue, "%s.", buffer_text(&note));
+        queue_note(transfers->sampler->queue, "%s.", buffer_text(&note));
 }
 
 static void finish(void *state, uint64_t end_ns)
 {
     struct transfers *transfers = state;
-    struct queue *queue = transfers->broker->queue;
+    struct queue *queue = transfers->sampler->queue;
     for (enum direction direction = 0; direction < DIRECTIONS; direction++)
         note_totals(transfers, direction);
-    books_close(&transfers->books);
+    call_weights_close(&transfers->call_weights);
     if (transfers->timed)
         timing_finish(&transfers->timing, queue, end_ns);
     if (transfers->timing.latency.unpaired)
         queue_note(queue, "Calls that had not returned by the end have no time here; kind=offcpu "
                           "shows them.");
-    if (transfers->broker->drainer.lost.in_rings)
+    if (transfers->sampler->drainer.lost.in_rings)
         queue_note(queue, "Records were lost, so the totals may be too low.%s",
                    transfers->pace.adapts
                        ? " With period=101, stacks are sampled from the start and leave them room."

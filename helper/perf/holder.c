@@ -38,7 +38,7 @@ struct holder {
 
 struct holders {
     struct events *events;
-    struct board *board;
+    struct hold_slots *hold_slots;
     const struct pid_set *admitted;
     int wake_fd, stop_fd;
     bool bursty;
@@ -116,8 +116,8 @@ static void await_answer(struct holder *holder)
 static void ask_worker(struct holder *holder, struct ring_sample *taken, struct hold *hold)
 {
     struct sample *sample = &taken->sample;
-    sample->stack_bytes = board_used_stack(holder->all->board, sample->tid,
-                                           sample->user.value[REGISTER_SP], sample->stack_bytes);
+    sample->stack_bytes = hold_slots_used_stack(
+        holder->all->hold_slots, sample->tid, sample->user.value[REGISTER_SP], sample->stack_bytes);
     holder->questions++;
     ring_copy_sample(holder->ring, taken, holder->mailbox->sample);
     mailbox_ask(holder->mailbox);
@@ -134,11 +134,11 @@ static void hold_thread(struct holder *holder, const struct ring_record *record,
         !ring_read_sample(holder->ring, record, sample_type, &taken) || !taken.sample.user.known)
         return;
     await_answer(holder);
-    bool asks = pid_set_has(&all->board->wants_capture, record->by.pid) &&
+    bool asks = pid_set_has(&all->hold_slots->wants_capture, record->by.pid) &&
                 holder->mailbox->state == MAILBOX_IDLE;
     size_t missing =
-        board_missing_stack(all->board, taken.sample.tid, taken.sample.user.value[REGISTER_SP],
-                            taken.sample.stack_bytes);
+        hold_slots_missing_stack(all->hold_slots, taken.sample.tid,
+                                 taken.sample.user.value[REGISTER_SP], taken.sample.stack_bytes);
     if (!asks && !missing)
         return;
 
@@ -246,13 +246,13 @@ static void start_holder(struct holder *holder)
                                                  &(struct sched_param){ .sched_priority = 1 }) == 0;
 }
 
-struct holders *holders_start(struct events *events, struct board *board,
+struct holders *holders_start(struct events *events, struct hold_slots *hold_slots,
                               const struct pid_set *admitted, int wake_fd)
 {
     struct holders *all = xcalloc(1, sizeof(*all) + events->ring_count * sizeof(struct holder));
     all->events = events;
     all->bursty = events->plan->bursty;
-    all->board = board;
+    all->hold_slots = hold_slots;
     all->admitted = admitted;
     all->wake_fd = wake_fd;
     all->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -261,7 +261,7 @@ struct holders *holders_start(struct events *events, struct board *board,
         struct holder *holder = &all->each[i];
         *holder = (struct holder){ .all = all,
                                    .ring = &events->rings[i],
-                                   .mailbox = &board->mailboxes[i],
+                                   .mailbox = &hold_slots->mailboxes[i],
                                    .unanswered_position = UINT64_MAX };
         if (!holder->ring->cpu.isolated && all->stop_fd >= 0)
             start_holder(holder);
@@ -290,16 +290,16 @@ void holders_free(struct holders *holders)
     free(holders);
 }
 
-struct holder_census holders_census(const struct holders *holders)
+struct holder_counts holders_count(const struct holders *holders)
 {
-    struct holder_census census = { 0 };
+    struct holder_counts counts = { 0 };
     for (const struct holder *one = holders->each; one < holders->each + holders->count; one++) {
-        census.realtime += one->realtime;
-        census.ordinary += one->running && !one->realtime;
-        census.isolated += one->ring->cpu.isolated;
-        census.unreachable += !one->running && !one->ring->cpu.isolated;
+        counts.realtime += one->realtime;
+        counts.ordinary += one->running && !one->realtime;
+        counts.isolated += one->ring->cpu.isolated;
+        counts.unreachable += !one->running && !one->ring->cpu.isolated;
     }
-    return census;
+    return counts;
 }
 
 int holders_pin_partner(const struct holders *holders, size_t ring, pid_t tid)

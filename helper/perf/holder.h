@@ -14,18 +14,18 @@ struct holders;
 
 /* Only processes in `admitted` are read. `wake_fd` is an eventfd, signalled when holds or records
  * pile up. */
-struct holders *holders_start(struct events *events, struct board *board,
+struct holders *holders_start(struct events *events, struct hold_slots *hold_slots,
                               const struct pid_set *admitted, int wake_fd);
 
 /* The holds that are waiting can still be taken. */
 void holders_stop(struct holders *holders);
 void holders_free(struct holders *holders);
 
-struct holder_census {
+struct holder_counts {
     size_t realtime, ordinary, isolated, unreachable; /* numbers of CPUs */
 };
 
-struct holder_census holders_census(const struct holders *holders);
+struct holder_counts holders_count(const struct holders *holders);
 
 /* Lets a thread of the worker run where and as the holder of that ring does. Returns minus errno.
  * The mailbox after the last ring's has no holder, so its thread may run anywhere. */

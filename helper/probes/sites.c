@@ -1,8 +1,8 @@
 #include "probes/sites.h"
 
-#include "unwind/code/flow.h"
 #include "base/text.h"
 #include "ipc/probe.h"
+#include "unwind/code/flow.h"
 
 enum {
     MAX_FUNCTION_BYTES = 1 << 20,

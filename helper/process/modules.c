@@ -1,10 +1,10 @@
 #include "process/modules.h"
 
-#include "unwind/code/code.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "ipc/call.h"
+#include "unwind/code/code.h"
 
 #include <gelf.h>
 #include <sys/auxv.h>

@@ -19,12 +19,12 @@ struct site {
 
 struct module {
     struct modules *all;
-    uint32_t file; /* the broker's id */
+    uint32_t file; /* the sampler's id */
     char *path;
     bool opened;
     struct unwind_tables tables; /* its image is NULL if this is no ELF file that we can read */
     struct map sites;
-    bool server_asked, awaited; /* see deferral.h */
+    bool server_asked, awaited; /* see pending_symbols.h */
     bool runtimes_asked;
     uint32_t runtimes; /* a bit for each of runtimes[] that recognises it */
 
@@ -44,7 +44,7 @@ struct modules {
 /* For a mapping that the feed has told of; NULL for anonymous memory. Nothing is opened yet. */
 struct module *modules_get(struct modules *modules, uint32_t file, const char *path);
 
-/* Frees the modules that have long been unmapped, and lets the broker close their files. Call it
+/* Frees the modules that have long been unmapped, and lets the sampler close their files. Call it
  * every second, when no site is in use. */
 void modules_sweep(struct modules *modules, uint64_t time_ns);
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ipc/feed.h"
-#include "symbols/jit.h"
 #include "process/mappings.h"
+#include "symbols/jit.h"
 
 struct attachment;
 

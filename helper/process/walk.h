@@ -1,8 +1,8 @@
 /* One sample's user stack, walked from its innermost frame to its root. */
 #pragma once
 
-#include "request/request.h"
 #include "process/process.h"
+#include "request/request.h"
 
 enum {
     WALK_MAX_FRAMES = 16384
@@ -74,6 +74,9 @@ static inline bool walk_wants_script(const struct walk *walk)
  * walk->request->lines. */
 name_id walk_script_name(struct walk *walk, const char *function, const char *file, unsigned line,
                          bool inlined);
+
+/* A language's frame, which stays valid for the whole job. Give both of its lines, where known. */
+name_id walk_script_frame(struct walk *walk, struct source_frame frame, bool inlined);
 
 void walk_add_script(struct walk *walk, name_id name);
 

@@ -5,8 +5,8 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
-#include "runtimes/remote.h"
 #include "process/walk.h"
+#include "runtimes/remote.h"
 
 /* One process's copy of a runtime. It lasts until detach(). */
 struct runtime_target {

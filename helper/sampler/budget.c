@@ -98,19 +98,19 @@ static uint64_t owned_bytes(pid_t pid, bool with_queue)
     return kilobytes << 10;
 }
 
-static struct budget_usage measure(struct broker *broker, uint64_t now_ns)
+static struct budget_usage measure(struct sampler *sampler, uint64_t now_ns)
 {
-    struct budget *budget = &broker->budget;
+    struct budget *budget = &sampler->budget;
     struct budget_usage usage = { now_ns, clock_ns(CLOCK_PROCESS_CPUTIME_ID),
                                   budget->last.memory_bytes };
     clockid_t workers_clock;
-    if (clock_getcpuclockid(broker->worker, &workers_clock) == 0)
+    if (clock_getcpuclockid(sampler->worker, &workers_clock) == 0)
         usage.cpu_ns += clock_ns(workers_clock);
     if (usage.cpu_ns < budget->weigh_at_cpu_ns)
         return usage;
     budget->weigh_at_cpu_ns = usage.cpu_ns + WEIGH_EVERY_CPU_MS * NS_PER_MS;
-    /* The broker has touched all of the queue that the worker has. */
-    usage.memory_bytes = owned_bytes(getpid(), true) + owned_bytes(broker->worker, false);
+    /* The sampler has touched all of the queue that the worker has. */
+    usage.memory_bytes = owned_bytes(getpid(), true) + owned_bytes(sampler->worker, false);
     return usage;
 }
 
@@ -118,13 +118,13 @@ static struct budget_usage measure(struct broker *broker, uint64_t now_ns)
 static struct error *take_share(struct budget *budget, struct budget_usage usage)
 {
     if (!budget->slowdown)
-        budget->line = ledger_claim_line(STDIN_FILENO);
+        budget->line = shared_budget_claim_line(STDIN_FILENO);
     if (budget->line < 0)
         return NULL;
     double seconds = (double)(usage.time_ns - budget->last.time_ns) / NS_PER_SECOND;
     uint64_t spent_us = spent_ns(budget, usage) / NS_PER_US;
     struct allotment use = { spent_us / seconds, usage.memory_bytes };
-    struct allotment share = ledger_settle(STDIN_FILENO, budget->line, use, usage.time_ns);
+    struct allotment share = shared_budget_settle(STDIN_FILENO, budget->line, use, usage.time_ns);
     uint64_t *cpu = &budget->limits.cpu_us_per_second;
     *cpu = MIN(*cpu ?: UINT64_MAX, share.cpu_us_per_second);
     if (usage.memory_bytes <= share.memory_bytes)
@@ -138,39 +138,39 @@ static struct error *take_share(struct budget *budget, struct budget_usage usage
 }
 
 /* Fewer samples do not help a worker that is busy with a target's files. */
-static void yield_while_in_debt(struct broker *broker)
+static void yield_while_in_debt(struct sampler *sampler)
 {
-    struct budget *budget = &broker->budget;
+    struct budget *budget = &sampler->budget;
     if (budget->yielding == (budget->credit_ns < 0))
         return;
     budget->yielding = !budget->yielding;
-    setpriority(PRIO_PROCESS, broker->worker, budget->yielding ? YIELDING_NICENESS : 0);
+    setpriority(PRIO_PROCESS, sampler->worker, budget->yielding ? YIELDING_NICENESS : 0);
 }
 
-struct error *broker_keep_budget(struct broker *broker, uint64_t now_ns)
+struct error *sampler_keep_budget(struct sampler *sampler, uint64_t now_ns)
 {
-    struct budget *budget = &broker->budget;
-    const struct request *request = broker->request;
-    const struct collector_budget *given = &broker->arguments->budget;
+    struct budget *budget = &sampler->budget;
+    const struct request *request = sampler->request;
+    const struct collector_budget *given = &sampler->arguments->budget;
     if ((!given->cpu_us_per_second && !given->memory_bytes && !given->shared) ||
         now_ns < budget->last.time_ns + NS_PER_SECOND)
         return NULL;
-    struct budget_usage usage = measure(broker, now_ns);
+    struct budget_usage usage = measure(sampler, now_ns);
     budget->limits = *given;
     if (given->shared)
         TRY(take_share(budget, usage));
     /* Other kinds have their allowance divided, and say themselves when they then estimate. */
-    bool has_rate = broker->kind == &cpu_kind;
+    bool has_rate = sampler->kind->has_rate;
     budget->most_slowdown = has_rate ? request->hz : MOST_ALLOWANCE_CUT;
     unsigned before = MAX(budget->slowdown, 1);
     budget_review(budget, usage);
-    yield_while_in_debt(broker);
+    yield_while_in_debt(sampler);
 
     if (is_over_memory(budget, budget->last.memory_bytes))
-        queue_note(broker->queue, "The collector needed more than its memory budget; raise that, "
-                                  "or try inlines=no or a narrower target.");
+        queue_note(sampler->queue, "The collector needed more than its memory budget; raise that, "
+                                   "or try inlines=no or a narrower target.");
     if (budget->slowdown == before || !has_rate)
         return NULL;
-    queue_put(broker->queue, FEED_SLOWDOWN, &budget->slowdown, sizeof(budget->slowdown), NULL);
-    return broker_set_period(broker, NS_PER_SECOND / request->hz * budget->slowdown);
+    queue_put(sampler->queue, FEED_SLOWDOWN, &budget->slowdown, sizeof(budget->slowdown), NULL);
+    return sampler_set_period(sampler, NS_PER_SECOND / request->hz * budget->slowdown);
 }

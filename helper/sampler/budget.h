@@ -4,7 +4,7 @@
 
 #include "collector/arguments.h"
 
-struct broker;
+struct sampler;
 
 /* What the collector has used by some moment. */
 struct budget_usage {
@@ -22,7 +22,7 @@ struct budget {
     struct budget_usage first, last;
     uint64_t weigh_at_cpu_ns; /* when to read the memory in use again */
     uint64_t settled_bytes;
-    int line;      /* in the ledger, from the first review on; or -1 */
+    int line;      /* in the shared budget, from the first review on; or -1 */
     bool yielding; /* the worker runs only when nothing else wants to */
     bool outgrown; /* only a new collector would be back within the memory budget */
 };
@@ -30,5 +30,5 @@ struct budget {
 /* Updates `slowdown` and `outgrown`. Call it about once a second. */
 void budget_review(struct budget *budget, struct budget_usage usage);
 
-/* Reviews the broker's budget if that is due, and acts on it. */
-struct error *broker_keep_budget(struct broker *broker, uint64_t now_ns);
+/* Reviews the sampler's budget if that is due, and acts on it. */
+struct error *sampler_keep_budget(struct sampler *sampler, uint64_t now_ns);

@@ -1,9 +1,9 @@
 /* Empties the rings in the order of time, and queues for the worker what it may see. */
 #pragma once
 
-#include "sampler/tracker.h"
-#include "sampler/kind.h"
 #include "perf/holder.h"
+#include "sampler/kind.h"
+#include "sampler/tracker.h"
 
 struct drainer {
     const struct kind *kind;

@@ -145,7 +145,7 @@ __attribute__((noreturn)) static void run_child(struct jvm jvm, bool may_signal,
     /* These two take privilege if the JVM has capabilities. */
     jvm.launched = may_signal && was_launched_by_jdk(&jvm);
     jvm.tmp = openat(jvm.dir, "root/tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW);
-    /* It has a copy of the broker's memory, which the JVM's user must not get at. */
+    /* It has a copy of the sampler's memory, which the JVM's user must not get at. */
     bool ready = jvm.tmp >= 0 && !identity_become(jvm.facts.user) &&
                  geteuid() == jvm.facts.user.uid && prctl(PR_SET_DUMPABLE, 0) == 0;
     uint8_t answer = ready ? ask(&jvm, may_signal) : JVM_OUT_OF_REACH;

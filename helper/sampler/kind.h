@@ -1,12 +1,12 @@
 /* What a job measures, and how: a kind chooses the events and says what their records weigh. It
- * runs in the broker, so it may parse only what the kernel wrote.
+ * runs in the sampler, so it may parse only what the kernel wrote.
  *
- * A new one is a file here, a row in kinds.c, and a row in lib/model/kind.c. */
+ * A new one is a file in kinds/, a row in kinds/kinds.c, and a row in lib/model/kind.c. */
 #pragma once
 
 #include "perf/events.h"
 
-struct broker;
+struct sampler;
 
 /* A sample of a thread that belongs to the job, taken between its start and end. */
 struct taken {
@@ -20,9 +20,9 @@ struct taken {
 struct kind {
     const char *name;
 
-    /* Adds the sources to broker->plan, whose other fields have their defaults. It also runs for a
+    /* Adds the sources to sampler->plan, whose other fields have their defaults. It also runs for a
      * dry run. The events, tracker and drainer do not exist until start(). */
-    struct error *(*plan)(struct broker *broker, void **state);
+    struct error *(*plan)(struct sampler *sampler, void **state);
     void (*release)(void *state);
 
     /* For a dry run: a sentence on how it keeps to its budget, or NULL. */
@@ -49,7 +49,7 @@ struct kind {
     /* Any other record, of any thread, after the tracker has followed it. */
     void (*record)(void *state, const struct ring_record *record, struct cursor body, size_t ring);
 
-    /* After each drain. It may change the plan and call broker_reattach(), and lower *next_ns to
+    /* After each drain. It may change the plan and call sampler_reattach(), and lower *next_ns to
      * have the next drain by then. An error ends the job, which keeps what it has. */
     struct error *(*tick)(void *state, uint64_t now, uint64_t *next_ns);
 
@@ -58,10 +58,7 @@ struct kind {
 
     /* The weights add up to what the first source counts, so that a shortfall can be told. */
     bool adds_up;
+
+    /* Its one source is the CPU clock, so a budget can lower its rate. */
+    bool has_rate;
 };
-
-/* Every row of profile_kinds[] has one. */
-const struct kind *kind_of(const struct profile_kind *named);
-
-extern const struct kind cpu_kind, offcpu_kind, wall_kind, csw_kind, pagefault_kind, event_kind,
-    vfs_kind, vfs_latency_kind, latency_kind;

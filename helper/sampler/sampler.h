@@ -2,12 +2,12 @@
  * samples and descriptors; it parses only what the kernel wrote. */
 #pragma once
 
+#include "debuginfod/fetcher.h"
+#include "ipc/call.h"
 #include "sampler/budget.h"
 #include "sampler/drainer.h"
-#include "ipc/call.h"
-#include "debuginfod/fetcher.h"
 
-struct broker {
+struct sampler {
     const struct collector_arguments *arguments;
     struct request *request;
     cpu_list cpus;
@@ -23,7 +23,7 @@ struct broker {
     struct fetcher fetcher;
     int kernel_table; /* or -1 */
     struct queue *queue;
-    struct board *board;
+    struct hold_slots *hold_slots;
 
     struct events *events;
     struct tracker *tracker;
@@ -36,39 +36,33 @@ struct broker {
     bool detached; /* the plan's events are closed for now */
 };
 
-/* Runs a job from start to end, and writes its messages. Returns the exit status. */
-int broker_collect(const struct collector_arguments *arguments);
-
 /* attach.c */
 
 /* Attaches sampling events to what is in the scope and has none yet. */
-struct error *broker_attach(struct broker *broker);
+struct error *sampler_attach(struct sampler *sampler);
 
 /* Likewise but for events for each CPU: looks for processes that are not known yet. */
-struct error *broker_find_processes(struct broker *broker);
+struct error *sampler_find_processes(struct sampler *sampler);
 
 /* Replaces all events by those that the plan has now, with no gap and no record counted twice. Call
  * it between drains. */
-struct error *broker_reattach(struct broker *broker);
+struct error *sampler_reattach(struct sampler *sampler);
 
-/* Closes all events, and handles their last records. broker_reattach() brings them back. */
-void broker_detach(struct broker *broker);
+/* Closes all events, and handles their last records. sampler_reattach() brings them back. */
+void sampler_detach(struct sampler *sampler);
 
 /* Changes the CPU clock's period for every thread, in a job that has started. Each sample weighs
  * its own period. After a failure the job goes on, with some threads at the old period. */
-struct error *broker_set_period(struct broker *broker, uint64_t period_ns);
+struct error *sampler_set_period(struct sampler *sampler, uint64_t period_ns);
 
 /* Starts the holders, with the events that they need. */
-void broker_hold(struct broker *broker);
+void sampler_hold(struct sampler *sampler);
 
 /* service.c: answers one call. False if the worker has gone or broken the protocol. */
-bool broker_serve(struct broker *broker);
+bool sampler_serve(struct sampler *sampler);
 
 /* sampling.c: samples until the job's end, and tells the worker of that. */
-struct error *broker_sample(struct broker *broker);
-
-/* plan.c: writes what the job would open. */
-struct error *broker_write_plan(const struct broker *broker);
+struct error *sampler_sample(struct sampler *sampler);
 
 /* renewal.c: whether a job that will be started again should end now. If so, it has noted why. */
-bool broker_wants_renewal(struct broker *broker, uint64_t now_ns);
+bool sampler_wants_renewal(struct sampler *sampler, uint64_t now_ns);

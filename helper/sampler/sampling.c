@@ -1,4 +1,4 @@
-/* The broker's main loop: drain at a pace that suits the rings, and answer the worker between. */
+/* The sampler's main loop: drain at a pace that suits the rings, and answer the worker between. */
 #include "sampler/sampler.h"
 
 #include "base/clock.h"
@@ -41,219 +41,221 @@ struct schedule {
     struct event_plan wanted; /* from the start on */
 };
 
-static bool is_continuous(const struct broker *broker)
+static bool is_continuous(const struct sampler *sampler)
 {
-    return broker->arguments->budget.renewable;
+    return sampler->arguments->budget.renewable;
 }
 
 /* The longest pause in which a busy CPU fills half of its ring at most. Waking up with cold
  * caches costs as much as draining some fifty samples. */
-static uint64_t longest_pause_ns(const struct broker *broker)
+static uint64_t longest_pause_ns(const struct sampler *sampler)
 {
     /* Bursts cut a pause short by themselves. */
-    if (broker->plan.bursty)
+    if (sampler->plan.bursty)
         return BURSTY_PAUSE_MS * NS_PER_MS;
-    uint64_t samples = broker->events->rings[0].size / (SAMPLE_STACK_BYTES + 1024);
-    uint64_t limit_ms = is_continuous(broker) ? CONTINUOUS_PAUSE_MS : LONGEST_PAUSE_MS;
-    return MAX(MIN(samples * broker->plan.period_ns / 2, limit_ms * NS_PER_MS),
+    uint64_t samples = sampler->events->rings[0].size / (SAMPLE_STACK_BYTES + 1024);
+    uint64_t limit_ms = is_continuous(sampler) ? CONTINUOUS_PAUSE_MS : LONGEST_PAUSE_MS;
+    return MAX(MIN(samples * sampler->plan.period_ns / 2, limit_ms * NS_PER_MS),
                SHORTEST_PAUSE_US * NS_PER_US);
 }
 
 /* Pauses begin short, so that the worker soon learns whether threads must be held. */
-static void plan_next_drain(const struct broker *broker, struct schedule *schedule, uint64_t now)
+static void plan_next_drain(const struct sampler *sampler, struct schedule *schedule, uint64_t now)
 {
     uint64_t pause =
-        broker->drainer.fullest_percent > 60 ? schedule->pause_ns / 2 : schedule->pause_ns * 5 / 4;
-    bool among_births = now - broker->tracker->last_birth_ns < NS_PER_SECOND;
-    if (!is_continuous(broker) && (among_births || broker->tracker->exits_pending))
+        sampler->drainer.fullest_percent > 60 ? schedule->pause_ns / 2 : schedule->pause_ns * 5 / 4;
+    bool among_births = now - sampler->tracker->last_birth_ns < NS_PER_SECOND;
+    if (!is_continuous(sampler) && (among_births || sampler->tracker->exits_pending))
         pause = MIN(pause, PAUSE_AMONG_BIRTHS_MS * NS_PER_MS);
-    schedule->pause_ns = MAX(MIN(pause, longest_pause_ns(broker)), SHORTEST_PAUSE_US * NS_PER_US);
-    schedule->drain_ns = MIN(now + schedule->pause_ns, broker->drainer.end_ns);
+    schedule->pause_ns = MAX(MIN(pause, longest_pause_ns(sampler)), SHORTEST_PAUSE_US * NS_PER_US);
+    schedule->drain_ns = MIN(now + schedule->pause_ns, sampler->drainer.end_ns);
 }
 
 /* Costly events wait for the start. Until then it is enough to follow forks and mappings. */
-static bool attaches_late(const struct broker *broker)
+static bool attaches_late(const struct sampler *sampler)
 {
-    return broker->plan.bursty && !broker->arguments->from_exec;
+    return sampler->plan.bursty && !sampler->arguments->from_exec;
 }
 
-static struct error *start(struct broker *broker, struct schedule *schedule)
+static struct error *start(struct sampler *sampler, struct schedule *schedule)
 {
-    broker->plan = schedule->wanted;
-    struct error *err = broker->kind->prepare ? broker->kind->prepare(broker->kind_state) : NULL;
-    if (!err && attaches_late(broker))
-        err = broker_reattach(broker);
+    sampler->plan = schedule->wanted;
+    struct error *err = sampler->kind->prepare ? sampler->kind->prepare(sampler->kind_state) : NULL;
+    if (!err && attaches_late(sampler))
+        err = sampler_reattach(sampler);
     /* Whatever came before is passed over, and must not take room from what counts. */
-    drainer_drain(&broker->drainer);
+    drainer_drain(&sampler->drainer);
     uint64_t now = clock_monotonic_ns();
-    broker->drainer.start_ns = now;
-    if (broker->request->seconds > 0)
-        broker->drainer.end_ns = now + (uint64_t)(broker->request->seconds * NS_PER_SECOND);
-    queue_put(broker->queue, FEED_START, &(struct feed_start){ now, broker->weight_per_count },
-              sizeof(struct feed_start), broker->scope.description);
-    queue_publish(broker->queue);
-    schedule->at_start = events_totals(broker->events);
-    schedule->started = broker->worker_ready = true;
+    sampler->drainer.start_ns = now;
+    if (sampler->request->seconds > 0)
+        sampler->drainer.end_ns = now + (uint64_t)(sampler->request->seconds * NS_PER_SECOND);
+    queue_put(sampler->queue, FEED_START, &(struct feed_start){ now, sampler->weight_per_count },
+              sizeof(struct feed_start), sampler->scope.description);
+    queue_publish(sampler->queue);
+    schedule->at_start = events_totals(sampler->events);
+    schedule->started = sampler->worker_ready = true;
     schedule->pause_ns = 0;
     schedule->drain_ns = now;
-    if (broker->kind->start)
-        broker->kind->start(broker->kind_state, now);
+    if (sampler->kind->start)
+        sampler->kind->start(sampler->kind_state, now);
     return err;
 }
 
 /* Events for each thread reach new processes by inheritance; the others must be looked for. */
-static struct error *search(struct broker *broker, struct schedule *schedule, uint64_t now)
+static struct error *search(struct sampler *sampler, struct schedule *schedule, uint64_t now)
 {
-    if (broker->scope.per_cpu || broker->scope.named.count || broker->detached ||
+    if (sampler->scope.per_cpu || sampler->scope.named.count || sampler->detached ||
         now < schedule->search_ns)
         return NULL;
-    events_close_finished(broker->events);
+    events_close_finished(sampler->events);
     uint64_t before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    TRY(broker_attach(broker));
+    TRY(sampler_attach(sampler));
     uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
     schedule->search_ns = now + MAX(cost * SEARCH_ONE_IN, SHORTEST_SEARCH_PAUSE_MS * NS_PER_MS);
     return NULL;
 }
 
-static bool target_has_exited(const struct broker *broker)
+static bool target_has_exited(const struct sampler *sampler)
 {
-    return broker->scope.named.count &&
-           (!broker->tracker->admitted_count || broker->tracker->named_thread_exited);
+    return sampler->scope.named.count &&
+           (!sampler->tracker->admitted_count || sampler->tracker->named_thread_exited);
 }
 
-static bool is_hasty(const struct broker *broker)
+static bool is_hasty(const struct sampler *sampler)
 {
-    return broker->board->reads_memory || broker->kind != &cpu_kind;
+    return sampler->hold_slots->reads_memory || !sampler->kind->has_rate;
 }
 
 /* The worker writes each second of the wall clock out once it hears that it has passed. */
-static uint64_t next_progress_ns(const struct broker *broker, uint64_t now)
+static uint64_t next_progress_ns(const struct sampler *sampler, uint64_t now)
 {
-    if (is_hasty(broker) && !is_continuous(broker))
+    if (is_hasty(sampler) && !is_continuous(sampler))
         return now + HASTY_PROGRESS_MS * NS_PER_MS;
-    return clock_next_boundary(broker->drainer.drained_ns, NS_PER_SECOND) + NS_PER_MS;
+    return clock_next_boundary(sampler->drainer.drained_ns, NS_PER_SECOND) + NS_PER_MS;
 }
 
-static struct error *drain(struct broker *broker, struct schedule *schedule, uint64_t now)
+static struct error *drain(struct sampler *sampler, struct schedule *schedule, uint64_t now)
 {
-    struct drainer *drainer = &broker->drainer;
+    struct drainer *drainer = &sampler->drainer;
     drainer_drain(drainer);
-    tracker_sweep(broker->tracker, drainer->drained_ns);
+    tracker_sweep(sampler->tracker, drainer->drained_ns);
     /* The worker would ask for this too, but may be busy reading symbols for a while. */
-    if (drainer->met_deep_stack && !broker->board->deep_bytes) {
-        broker->board->deep_bytes = BOARD_FIRST_DEEP_BYTES;
-        broker_hold(broker);
+    if (drainer->met_deep_stack && !sampler->hold_slots->deep_bytes) {
+        sampler->hold_slots->deep_bytes = HOLD_SLOTS_FIRST_DEEP_BYTES;
+        sampler_hold(sampler);
     }
     uint64_t tick_ns = UINT64_MAX;
-    if (schedule->started && broker->kind->tick && now < drainer->end_ns)
-        TRY(broker->kind->tick(broker->kind_state, clock_monotonic_ns(), &tick_ns));
+    if (schedule->started && sampler->kind->tick && now < drainer->end_ns)
+        TRY(sampler->kind->tick(sampler->kind_state, clock_monotonic_ns(), &tick_ns));
     if (schedule->started && now >= schedule->progress_ns) {
         struct feed_progress progress = { drainer->drained_ns, drainer_lost(drainer) };
-        queue_put(broker->queue, FEED_PROGRESS, &progress, sizeof(progress), NULL);
-        schedule->progress_ns = next_progress_ns(broker, now);
+        queue_put(sampler->queue, FEED_PROGRESS, &progress, sizeof(progress), NULL);
+        schedule->progress_ns = next_progress_ns(sampler, now);
     }
     /* The first samples show whether threads must be held, and a new runtime may be starting. */
     uint64_t settled_ns =
-        MAX(drainer->start_ns, broker->tracker->last_birth_ns) + SETTLING_MS * NS_PER_MS;
+        MAX(drainer->start_ns, sampler->tracker->last_birth_ns) + SETTLING_MS * NS_PER_MS;
     if (!schedule->started || now < settled_ns ||
-        !queue_can_wait(broker->queue, is_hasty(broker) ? HASTY_BATCH_BYTES : BATCH_BYTES))
-        queue_publish(broker->queue);
-    plan_next_drain(broker, schedule, now);
+        !queue_can_wait(sampler->queue, is_hasty(sampler) ? HASTY_BATCH_BYTES : BATCH_BYTES))
+        queue_publish(sampler->queue);
+    plan_next_drain(sampler, schedule, now);
     schedule->drain_ns = MIN(schedule->drain_ns, tick_ns);
-    schedule->stopping |= now >= drainer->end_ns || target_has_exited(broker);
+    schedule->stopping |= now >= drainer->end_ns || target_has_exited(sampler);
     if (schedule->started && !schedule->stopping)
-        TRY(broker_keep_budget(broker, now));
-    schedule->stopping |= broker_wants_renewal(broker, now);
-    return schedule->stopping ? NULL : search(broker, schedule, now);
+        TRY(sampler_keep_budget(sampler, now));
+    schedule->stopping |= sampler_wants_renewal(sampler, now);
+    return schedule->stopping ? NULL : search(sampler, schedule, now);
 }
 
-static struct error *wait_for_work(struct broker *broker, struct schedule *schedule)
+static struct error *wait_for_work(struct sampler *sampler, struct schedule *schedule)
 {
     struct pollfd *waits = schedule->waits;
     /* Holders take the rings' wake-ups once they run, and pass on those that matter. */
-    size_t rings = broker->plan.bursty && !broker->drainer.holders ? broker->events->ring_count : 0;
-    waits[0] = (struct pollfd){ broker->calls, POLLIN, 0 };
+    size_t rings =
+        sampler->plan.bursty && !sampler->drainer.holders ? sampler->events->ring_count : 0;
+    waits[0] = (struct pollfd){ sampler->calls, POLLIN, 0 };
     waits[1] = (struct pollfd){ schedule->signals, POLLIN, 0 };
-    waits[2] = (struct pollfd){ broker->wake, POLLIN, 0 };
+    waits[2] = (struct pollfd){ sampler->wake, POLLIN, 0 };
     waits[3] = (struct pollfd){ STDOUT_FILENO, 0, 0 };
     for (size_t i = 0; i < rings; i++)
-        waits[OWN_WAITS + i] = (struct pollfd){ broker->events->rings[i].fd, POLLIN, 0 };
+        waits[OWN_WAITS + i] = (struct pollfd){ sampler->events->rings[i].fd, POLLIN, 0 };
     uint64_t now = clock_monotonic_ns();
     struct timespec timeout = clock_timespec(MAX(schedule->drain_ns, now) - now);
     ppoll(waits, OWN_WAITS + rings, &timeout, NULL);
     for (size_t i = 0; i < rings; i++)
         schedule->drain_ns = waits[OWN_WAITS + i].revents ? now : schedule->drain_ns;
     eventfd_t ignored;
-    if (waits[2].revents && eventfd_read(broker->wake, &ignored) == 0)
+    if (waits[2].revents && eventfd_read(sampler->wake, &ignored) == 0)
         schedule->drain_ns = now;
     schedule->stopping |= waits[1].revents || waits[3].revents;
-    if (waits[0].revents && !broker_serve(broker))
+    if (waits[0].revents && !sampler_serve(sampler))
         return error_new(ERROR_FAILED, "the collector's worker stopped answering");
     return NULL;
 }
 
-static void explain_losses(const struct broker *broker)
+static void explain_losses(const struct sampler *sampler)
 {
-    const struct drainer *drainer = &broker->drainer;
+    const struct drainer *drainer = &sampler->drainer;
     if (drainer->lost.in_rings)
-        queue_note(broker->queue, "%" PRIu64 " samples were lost to full ring buffers%s.",
+        queue_note(sampler->queue, "%" PRIu64 " samples were lost to full ring buffers%s.",
                    drainer->lost.in_rings,
-                   broker->request->period ? "; raise period="
-                   : broker->plan.bursty   ? ", in a burst of events"
-                                           : "; lower hz=");
+                   sampler->request->period ? "; raise period="
+                   : sampler->plan.bursty   ? ", in a burst of events"
+                                            : "; lower hz=");
     if (drainer->lost.in_queue)
-        queue_note(broker->queue,
+        queue_note(sampler->queue,
                    "%" PRIu64 " samples were lost because unwinding fell behind; lower hz=.",
                    drainer->lost.in_queue);
     if (drainer->lost.throttled)
-        queue_note(broker->queue,
+        queue_note(sampler->queue,
                    "The kernel withheld about %" PRIu64 " samples; keep hz= below "
                    "kernel.perf_event_max_sample_rate.",
                    drainer->lost.throttled);
     if (drainer->foreign)
-        queue_note(broker->queue,
+        queue_note(sampler->queue,
                    "%" PRIu64 " samples fell outside the collector's PID namespace and are left "
                    "out; run it in the host's.",
                    drainer->foreign);
-    if (broker->tracker->uncleared)
-        queue_note(broker->queue,
+    if (sampler->tracker->uncleared)
+        queue_note(sampler->queue,
                    "%" PRIu64 " samples are left out because their processes ended before they "
                    "could be checked against the agent's deny list.",
-                   broker->tracker->uncleared);
-    if (broker->tracker->files.short_of_descriptors)
-        queue_note(broker->queue, "Some mapped files could not be kept open, so their frames are "
-                                  "unnamed; raise the limit on open files (ulimit -Hn).");
+                   sampler->tracker->uncleared);
+    if (sampler->tracker->files.short_of_descriptors)
+        queue_note(sampler->queue, "Some mapped files could not be kept open, so their frames are "
+                                   "unnamed; raise the limit on open files (ulimit -Hn).");
 }
 
-static void finish(struct broker *broker, const struct schedule *schedule, const struct error *err)
+static void finish(struct sampler *sampler, const struct schedule *schedule,
+                   const struct error *err)
 {
-    struct drainer *drainer = &broker->drainer;
+    struct drainer *drainer = &sampler->drainer;
     drainer->end_ns = MIN(drainer->end_ns, clock_monotonic_ns());
-    events_disable(broker->events);
-    struct event_totals totals = events_totals(broker->events);
+    events_disable(sampler->events);
+    struct event_totals totals = events_totals(sampler->events);
     if (drainer->holders)
         holders_stop(drainer->holders);
     drainer_finish(drainer);
-    if (schedule->started && broker->kind->finish)
-        broker->kind->finish(broker->kind_state, drainer->end_ns);
+    if (schedule->started && sampler->kind->finish)
+        sampler->kind->finish(sampler->kind_state, drainer->end_ns);
     /* The kernel reports a loss with the next record, and there will be none. */
     drainer->lost.in_rings = MAX(drainer->lost.in_rings, totals.lost - schedule->at_start.lost);
-    explain_losses(broker);
-    if (target_has_exited(broker) && !broker->arguments->from_exec)
-        queue_note(broker->queue, "The target ended after %.1f s.",
+    explain_losses(sampler);
+    if (target_has_exited(sampler) && !sampler->arguments->from_exec)
+        queue_note(sampler->queue, "The target ended after %.1f s.",
                    (double)(drainer->end_ns - drainer->start_ns) / NS_PER_SECOND);
 
-    bool comparable = broker->kind->adds_up && !broker->scope.per_cpu && !broker->scope.comm &&
-                      broker->plan.stacks == STACKS_BOTH && broker->events->kernel_allowed;
+    bool comparable = sampler->kind->adds_up && !sampler->scope.per_cpu && !sampler->scope.comm &&
+                      sampler->plan.stacks == STACKS_BOTH && sampler->events->kernel_allowed;
     struct feed_end end = { { drainer->end_ns, drainer_lost(drainer) },
                             comparable ? totals.counted - schedule->at_start.counted : 0,
                             err ? err->kind : ERROR_FAILED };
-    queue_put(broker->queue, FEED_END, &end, offsetof(struct feed_end, failure),
+    queue_put(sampler->queue, FEED_END, &end, offsetof(struct feed_end, failure),
               err ? err->message : "");
-    queue_publish(broker->queue);
+    queue_publish(sampler->queue);
 }
 
-struct error *broker_sample(struct broker *broker)
+struct error *sampler_sample(struct sampler *sampler)
 {
     sigset_t stop_signals;
     sigemptyset(&stop_signals);
@@ -263,33 +265,33 @@ struct error *broker_sample(struct broker *broker)
     if (signals < 0)
         return error_errno("cannot watch for signals");
     AUTO(free)
-    struct pollfd *waits = xcalloc(OWN_WAITS + broker->events->ring_count, sizeof(*waits));
-    struct event_plan wanted = broker->plan;
-    if (attaches_late(broker)) {
-        broker->plan.source_count = 0;
-        plan_add(&broker->plan, source_silent());
+    struct pollfd *waits = xcalloc(OWN_WAITS + sampler->events->ring_count, sizeof(*waits));
+    struct event_plan wanted = sampler->plan;
+    if (attaches_late(sampler)) {
+        sampler->plan.source_count = 0;
+        plan_add(&sampler->plan, source_silent());
     }
-    TRY(broker_attach(broker));
-    queue_put(broker->queue, FEED_PREPARED, NULL, 0, NULL);
+    TRY(sampler_attach(sampler));
+    queue_put(sampler->queue, FEED_PREPARED, NULL, 0, NULL);
 
     struct schedule schedule = { .signals = signals,
                                  .waits = waits,
                                  .wanted = wanted,
                                  .start_by_ns =
                                      clock_monotonic_ns() + READY_PATIENCE_MS * NS_PER_MS };
-    if (broker->kind->probe)
+    if (sampler->kind->probe)
         schedule.start_by_ns = UINT64_MAX;
     AUTO(error_free) struct error *err = NULL;
     while (!err && !(schedule.started && schedule.stopping)) {
         uint64_t now = clock_monotonic_ns();
         if (!schedule.started &&
-            (broker->worker_ready || schedule.stopping || now >= schedule.start_by_ns))
-            err = start(broker, &schedule);
+            (sampler->worker_ready || schedule.stopping || now >= schedule.start_by_ns))
+            err = start(sampler, &schedule);
         else if (now >= schedule.drain_ns)
-            err = drain(broker, &schedule, now);
+            err = drain(sampler, &schedule, now);
         else
-            err = wait_for_work(broker, &schedule);
+            err = wait_for_work(sampler, &schedule);
     }
-    finish(broker, &schedule, err);
+    finish(sampler, &schedule, err);
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* The broker's answers to the worker's calls. The worker may have been taken over by a file that
+/* The sampler's answers to the worker's calls. The worker may have been taken over by a file that
  * it parsed, so each answer gives no more than the job's own processes could read. */
 #include "sampler/sampler.h"
 
@@ -20,35 +20,35 @@ static struct reply with_descriptor(int fd)
     return (struct reply){ fd < 0 ? -errno : 0, fd };
 }
 
-static struct reply answer_ready(struct broker *broker, const struct call *call)
+static struct reply answer_ready(struct sampler *sampler, const struct call *call)
 {
     (void)call;
-    broker->worker_ready = true;
+    sampler->worker_ready = true;
     return with_number(0);
 }
 
-static struct reply open_mapped(struct broker *broker, const struct call *call)
+static struct reply open_mapped(struct sampler *sampler, const struct call *call)
 {
-    return with_descriptor(files_open(&broker->tracker->files, call->subject));
+    return with_descriptor(files_open(&sampler->tracker->files, call->subject));
 }
 
-static struct reply open_debug(struct broker *broker, const struct call *call)
+static struct reply open_debug(struct sampler *sampler, const struct call *call)
 {
-    const struct files *files = &broker->tracker->files;
+    const struct files *files = &sampler->tracker->files;
     switch (call->detail) {
     case DEBUG_IN_TARGET:
         return with_descriptor(files_open_debug_in_target(files, call->subject, call->path));
     case DEBUG_ON_HOST:
         return with_descriptor(
-            files_open_debug_on_host(files, broker->arguments->debug_dirs, call->path));
+            files_open_debug_on_host(files, sampler->arguments->debug_dirs, call->path));
     default:
         return with_number(-ENOENT);
     }
 }
 
-static struct reply release_mapped(struct broker *broker, const struct call *call)
+static struct reply release_mapped(struct sampler *sampler, const struct call *call)
 {
-    files_forget(&broker->tracker->files, call->subject, call->detail);
+    files_forget(&sampler->tracker->files, call->subject, call->detail);
     return with_number(0);
 }
 
@@ -58,9 +58,9 @@ static bool written_before(const struct stat *status, uint64_t start_ticks)
     return status->st_mtime < time(NULL) - age - 2;
 }
 
-static struct reply open_perf_map(struct broker *broker, const struct call *call)
+static struct reply open_perf_map(struct sampler *sampler, const struct call *call)
 {
-    const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
+    const struct tracked_process *process = tracker_find(sampler->tracker, call->subject);
     if (!process)
         return with_number(-ESRCH);
     /* It may have changed its user or root since it was last looked at. */
@@ -73,7 +73,7 @@ static struct reply open_perf_map(struct broker *broker, const struct call *call
     snprintf(path, sizeof(path), "/tmp/perf-%d.map", process->inner_pid);
     AUTO(close)
     int fd =
-        root_open_as(root, path, broker->arguments->restricted ? broker->arguments->owner : user);
+        root_open_as(root, path, sampler->arguments->restricted ? sampler->arguments->owner : user);
     root_release(root);
 
     /* Anyone can write to /tmp, and an earlier process may have had the same pid. */
@@ -84,10 +84,10 @@ static struct reply open_perf_map(struct broker *broker, const struct call *call
     return with_descriptor(take_fd(&fd));
 }
 
-static struct reply ask_jvm(struct broker *broker, const struct call *call)
+static struct reply ask_jvm(struct sampler *sampler, const struct call *call)
 {
-    const struct collector_arguments *arguments = broker->arguments;
-    const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
+    const struct collector_arguments *arguments = sampler->arguments;
+    const struct tracked_process *process = tracker_find(sampler->tracker, call->subject);
     struct process_facts facts;
     AUTO(close) int dir = process ? tracked_open_proc(process, process->pid, &facts) : -1;
     if (dir < 0)
@@ -97,53 +97,54 @@ static struct reply ask_jvm(struct broker *broker, const struct call *call)
     return with_descriptor(jvm_ask_for_map(dir, &facts, call->detail));
 }
 
-static struct reply open_memory(struct broker *broker, const struct call *call)
+static struct reply open_memory(struct sampler *sampler, const struct call *call)
 {
-    const struct tracked_process *process = tracker_find(broker->tracker, call->subject);
+    const struct tracked_process *process = tracker_find(sampler->tracker, call->subject);
     struct process_facts facts;
     pid_t tid;
     AUTO(close) int dir = process ? tracked_open_live_thread(process, &tid, &facts) : -1;
     if (dir < 0)
         return with_number(-ESRCH);
-    const struct identity *owner = broker->arguments->restricted ? &broker->arguments->owner : NULL;
+    const struct identity *owner =
+        sampler->arguments->restricted ? &sampler->arguments->owner : NULL;
     return with_descriptor(procfs_open_memory(dir, owner));
 }
 
-static struct reply open_kernel_file(struct broker *broker, const struct call *call)
+static struct reply open_kernel_file(struct sampler *sampler, const struct call *call)
 {
-    if (!broker->plan.kernel_frames)
+    if (!sampler->plan.kernel_frames)
         return with_number(-EACCES);
-    if (call->type == CALL_OPEN_KALLSYMS && broker->kernel_table >= 0)
-        return with_descriptor(take_fd(&broker->kernel_table));
+    if (call->type == CALL_OPEN_KALLSYMS && sampler->kernel_table >= 0)
+        return with_descriptor(take_fd(&sampler->kernel_table));
     const char *path = call->type == CALL_OPEN_KALLSYMS ? "/proc/kallsyms" : "/proc/modules";
     return with_descriptor(open(path, O_RDONLY | O_CLOEXEC));
 }
 
-static struct reply hold(struct broker *broker, const struct call *call)
+static struct reply hold(struct sampler *sampler, const struct call *call)
 {
     (void)call;
-    broker_hold(broker);
+    sampler_hold(sampler);
     return with_number(0);
 }
 
-static struct reply pin(struct broker *broker, const struct call *call)
+static struct reply pin(struct sampler *sampler, const struct call *call)
 {
     pid_t tid = (pid_t)call->detail;
     /* Signal 0 only asks whether the thread is the worker's. */
-    if (!broker->drainer.holders || tid == broker->worker ||
-        (tgkill(broker->worker, tid, 0) < 0 && errno != EPERM))
+    if (!sampler->drainer.holders || tid == sampler->worker ||
+        (tgkill(sampler->worker, tid, 0) < 0 && errno != EPERM))
         return with_number(-ESRCH);
-    return with_number(holders_pin_partner(broker->drainer.holders, call->subject, tid));
+    return with_number(holders_pin_partner(sampler->drainer.holders, call->subject, tid));
 }
 
-static struct reply probe(struct broker *broker, const struct call *call)
+static struct reply probe(struct sampler *sampler, const struct call *call)
 {
-    const struct kind *kind = broker->kind;
-    return with_number(kind->probe ? kind->probe(broker->kind_state, call->subject, call->detail)
+    const struct kind *kind = sampler->kind;
+    return with_number(kind->probe ? kind->probe(sampler->kind_state, call->subject, call->detail)
                                    : -EPERM);
 }
 
-static struct reply (*const answers[CALL_COUNT])(struct broker *, const struct call *) = {
+static struct reply (*const answers[CALL_COUNT])(struct sampler *, const struct call *) = {
     [CALL_READY] = answer_ready,
     [CALL_OPEN_MAPPED] = open_mapped,
     [CALL_OPEN_DEBUG] = open_debug,
@@ -158,9 +159,9 @@ static struct reply (*const answers[CALL_COUNT])(struct broker *, const struct c
     [CALL_PROBE] = probe,
 };
 
-bool broker_serve(struct broker *broker)
+bool sampler_serve(struct sampler *sampler)
 {
     struct call call;
-    return call_receive(broker->calls, &call) &&
-           call_answer(broker->calls, answers[call.type](broker, &call));
+    return call_receive(sampler->calls, &call) &&
+           call_answer(sampler->calls, answers[call.type](sampler, &call));
 }

@@ -1,9 +1,9 @@
-/* What the broker remembers of each thread. */
+/* What the sampler remembers of each thread. */
 #pragma once
 
 #include "base/map.h"
-#include "sampler/tracked.h"
 #include "perf/ring.h"
+#include "sampler/tracked.h"
 
 struct threads {
     struct map by_tid;

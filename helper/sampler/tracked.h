@@ -1,8 +1,8 @@
-/* A process that the broker follows, and safe ways back to it by its pid. */
+/* A process that the sampler follows, and safe ways back to it by its pid. */
 #pragma once
 
-#include "sampler/root.h"
 #include "os/procfs.h"
+#include "sampler/root.h"
 
 struct tracked_process {
     pid_t pid, inner_pid;

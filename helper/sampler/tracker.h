@@ -2,11 +2,11 @@
  * see, and tells it of their address spaces. */
 #pragma once
 
-#include "sampler/files.h"
-#include "sampler/threads.h"
 #include "ipc/pid_set.h"
 #include "ipc/queue.h"
 #include "perf/ring.h"
+#include "sampler/files.h"
+#include "sampler/threads.h"
 #include "targets/scope.h"
 
 #define DENIED_NOTE "Processes on the agent's deny list are left out."

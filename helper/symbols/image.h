@@ -97,9 +97,11 @@ struct go_function {
 bool image_go_function(struct image *image, uint64_t address, struct go_function *out);
 
 struct source_frame {
-    const char *name; /* demangled, without its argument list */
-    const char *file; /* NULL if unknown, or not asked for */
-    unsigned line;
+    const char *name;    /* demangled, without its argument list */
+    const char *file;    /* NULL if unknown, or not asked for */
+    unsigned line;       /* that was running; 0 if unknown */
+    unsigned first_line; /* where the function begins; 0 if unknown */
+    const char *symbol;  /* as the linker knows it, if that is not `name`; else NULL */
 };
 
 struct name_options {

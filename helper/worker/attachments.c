@@ -72,7 +72,7 @@ static void *serve_mailbox(void *argument)
 {
     AUTO(free) struct capture_thread *self = argument;
     struct attachments *all = self->all;
-    struct mailbox *mailbox = &all->setup->board->mailboxes[self->mailbox];
+    struct mailbox *mailbox = &all->setup->hold_slots->mailboxes[self->mailbox];
     if (call_make(all->setup->calls, CALL_PIN, self->mailbox, gettid(), NULL).number < 0)
         return NULL;
     struct remote *memory = xcalloc(1, sizeof(*memory));
@@ -127,9 +127,9 @@ static void publish(struct attachments *all, struct process *process, struct att
     if (captures)
         map_set_pointer(&all->captured, process->pid, process);
     pthread_rwlock_unlock(&all->lock);
-    all->setup->board->reads_memory = true;
+    all->setup->hold_slots->reads_memory = true;
     if (captures)
-        pid_set_put(&all->setup->board->wants_capture, process->pid, true);
+        pid_set_put(&all->setup->hold_slots->wants_capture, process->pid, true);
     if (captures && !all->threads_started)
         start_capture_threads(all);
 }
@@ -222,7 +222,7 @@ void attachments_detach(struct attachments *all, struct process *process)
 {
     if (!process->attachments.count)
         return;
-    pid_set_put(&all->setup->board->wants_capture, process->pid, false);
+    pid_set_put(&all->setup->hold_slots->wants_capture, process->pid, false);
     pthread_rwlock_wrlock(&all->lock);
     map_remove(&all->captured, process->pid);
     pthread_rwlock_unlock(&all->lock);

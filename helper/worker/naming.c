@@ -94,7 +94,8 @@ bool naming_add_native(struct naming *naming, const struct walk *walk,
                        const struct walked_frame *frame, name_list *out)
 {
     struct site *site = frame->site;
-    if (site && !site->name_count && !deferral_postpones(naming->deferral, frame->module, site))
+    if (site && !site->name_count &&
+        !pending_symbols_postpones(naming->pending_symbols, frame->module, site))
         naming_name_site(naming, frame->module, site);
     if (site) {
         for (size_t i = 0; i < site->name_count; i++)

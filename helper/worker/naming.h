@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/frame.h"
-#include "symbols/kernel.h"
 #include "process/walk.h"
+#include "symbols/kernel.h"
 
 typedef ARRAY(name_id) name_list;
 
@@ -14,7 +14,7 @@ struct naming {
     struct kernel_symbols *kernel; /* NULL until needed */
     struct map kernel_frames;      /* by address */
     struct map origins_told;
-    struct deferral *deferral;
+    struct pending_symbols *pending_symbols;
 };
 
 /* "name (file:line)" and the mark, made safe for folded text and cut to a sane length. */

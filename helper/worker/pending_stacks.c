@@ -1,8 +1,8 @@
 #include "worker/pending_stacks.h"
 
-void kept_add(struct kept_stacks *kept, uint32_t number, const struct composed *stack)
+void pending_stacks_add(struct pending_stacks *kept, uint32_t number, const struct composed *stack)
 {
-    kept_discard(kept, number);
+    pending_stacks_discard(kept, number);
     struct composed *copy = xmalloc(sizeof(*copy));
     *copy = *stack;
     copy->frames.capacity = stack->frames.count + 2; /* with room for a reason */
@@ -11,7 +11,7 @@ void kept_add(struct kept_stacks *kept, uint32_t number, const struct composed *
     map_set_pointer(&kept->by_number, number, copy);
 }
 
-void kept_discard(struct kept_stacks *kept, uint32_t number)
+void pending_stacks_discard(struct pending_stacks *kept, uint32_t number)
 {
     struct composed *stack = map_remove(&kept->by_number, number);
     if (stack)

@@ -3,16 +3,17 @@
 
 #include "worker/compose.h"
 
-struct kept_stacks {
+struct pending_stacks {
     struct map by_number;
 };
 
-void kept_add(struct kept_stacks *kept, uint32_t number, const struct composed *stack);
+void pending_stacks_add(struct pending_stacks *kept, uint32_t number, const struct composed *stack);
 
 /* NULL if its sample was lost. */
-static inline struct composed *kept_find(const struct kept_stacks *kept, uint32_t number)
+static inline struct composed *pending_stacks_find(const struct pending_stacks *kept,
+                                                   uint32_t number)
 {
     return map_pointer(&kept->by_number, number);
 }
 
-void kept_discard(struct kept_stacks *kept, uint32_t number);
+void pending_stacks_discard(struct pending_stacks *kept, uint32_t number);

@@ -13,90 +13,95 @@ struct postponed {
     struct site *site;
 };
 
-struct deferral {
+struct pending_symbols {
     struct downloads *downloads;
     struct naming *naming;
-    struct kept_stacks *kept;
+    struct pending_stacks *kept;
     ARRAY(struct module *) modules;
     ARRAY(struct postponed) sites;
     struct buffer held; /* messages, each after a byte that says if it counts as unnamed already */
 };
 
-struct deferral *deferral_new(struct downloads *downloads, struct naming *naming,
-                              struct kept_stacks *kept)
+struct pending_symbols *pending_symbols_new(struct downloads *downloads, struct naming *naming,
+                                            struct pending_stacks *kept)
 {
     if (!downloads)
         return NULL;
-    struct deferral *deferral = xmalloc(sizeof(*deferral));
-    *deferral = (struct deferral){ .downloads = downloads, .naming = naming, .kept = kept };
-    return deferral;
+    struct pending_symbols *pending_symbols = xmalloc(sizeof(*pending_symbols));
+    *pending_symbols =
+        (struct pending_symbols){ .downloads = downloads, .naming = naming, .kept = kept };
+    return pending_symbols;
 }
 
-bool deferral_postpones(struct deferral *deferral, struct module *module, struct site *site)
+bool pending_symbols_postpones(struct pending_symbols *pending_symbols, struct module *module,
+                               struct site *site)
 {
-    if (deferral && !module->server_asked) {
+    if (pending_symbols && !module->server_asked) {
         module->server_asked = true;
         module->awaited = image_awaits_debug_file(module->tables.image);
         if (module->awaited) {
             module->users++;
-            *ARRAY_PUSH(&deferral->modules) = module;
+            *ARRAY_PUSH(&pending_symbols->modules) = module;
         }
     }
-    if (!deferral || !module->awaited)
+    if (!pending_symbols || !module->awaited)
         return false;
-    AUTO(free) char *placeholder = xasprintf("%c%zu", PLACEHOLDER_MARK, deferral->sites.count);
-    *ARRAY_PUSH(&deferral->sites) = (struct postponed){ module, site };
+    AUTO(free)
+    char *placeholder = xasprintf("%c%zu", PLACEHOLDER_MARK, pending_symbols->sites.count);
+    *ARRAY_PUSH(&pending_symbols->sites) = (struct postponed){ module, site };
     site->name_count = 1;
     site->names = xmalloc(sizeof(name_id));
-    site->names[0] = names_intern_text(deferral->naming->names, placeholder);
+    site->names[0] = names_intern_text(pending_symbols->naming->names, placeholder);
     return true;
 }
 
-bool deferral_holds(struct deferral *deferral, const struct message *message, bool counted_unnamed)
+bool pending_symbols_holds(struct pending_symbols *pending_symbols, const struct message *message,
+                           bool counted_unnamed)
 {
-    if (!deferral || !deferral->sites.count)
+    if (!pending_symbols || !pending_symbols->sites.count)
         return false;
-    buffer_add_char(&deferral->held, counted_unnamed);
-    message_encode(message, &deferral->held);
-    if (deferral->held.size > MAX_HELD_BYTES)
-        downloads_give_up(deferral->downloads);
+    buffer_add_char(&pending_symbols->held, counted_unnamed);
+    message_encode(message, &pending_symbols->held);
+    if (pending_symbols->held.size > MAX_HELD_BYTES)
+        downloads_give_up(pending_symbols->downloads);
     return true;
 }
 
 /* Asks after each one, since a file that has come may call for another. */
-static bool awaits_any(const struct deferral *deferral)
+static bool awaits_any(const struct pending_symbols *pending_symbols)
 {
     bool awaits = false;
-    ARRAY_EACH (module, &deferral->modules)
+    ARRAY_EACH (module, &pending_symbols->modules)
         awaits |= image_awaits_debug_file((*module)->tables.image);
     return awaits;
 }
 
-void deferral_await(struct deferral *deferral)
+void pending_symbols_await(struct pending_symbols *pending_symbols)
 {
-    while (deferral && awaits_any(deferral))
-        downloads_wait(deferral->downloads);
+    while (pending_symbols && awaits_any(pending_symbols))
+        downloads_wait(pending_symbols->downloads);
 }
 
 /* NULL unless the frame is a placeholder. */
-static const struct site *site_behind(const struct deferral *deferral, const char *frame)
+static const struct site *site_behind(const struct pending_symbols *pending_symbols,
+                                      const char *frame)
 {
     size_t index = *frame == PLACEHOLDER_MARK ? strtoul(frame + 1, NULL, 10) : SIZE_MAX;
-    return index < deferral->sites.count ? deferral->sites.items[index].site : NULL;
+    return index < pending_symbols->sites.count ? pending_symbols->sites.items[index].site : NULL;
 }
 
 /* Returns whether any of them has no name after all. */
-static bool replace_placeholders(const struct deferral *deferral, const char *stack,
+static bool replace_placeholders(const struct pending_symbols *pending_symbols, const char *stack,
                                  struct buffer *out)
 {
     bool unnamed = false;
     while (*stack) {
         size_t length = strcspn(stack, ";");
-        const struct site *site = site_behind(deferral, stack);
+        const struct site *site = site_behind(pending_symbols, stack);
         for (size_t i = 0; i < (site ? site->name_count : 1); i++) {
             buffer_add_text(out, out->size ? ";" : "");
             if (site)
-                buffer_add_text(out, names_text(deferral->naming->names, site->names[i]));
+                buffer_add_text(out, names_text(pending_symbols->naming->names, site->names[i]));
             else
                 buffer_add(out, stack, length);
         }
@@ -117,17 +122,18 @@ static bool cut_to_fit(struct buffer *stack)
     return !strstr(whole, ";" FRAME_TRUNCATED ";");
 }
 
-static void write_held(const struct deferral *deferral, struct quality *quality)
+static void write_held(const struct pending_symbols *pending_symbols, struct quality *quality)
 {
     AUTO(buffer_release) struct buffer stack = { 0 };
-    for (struct cursor held = cursor_over(deferral->held.data, deferral->held.size);;) {
+    for (struct cursor held = cursor_over(pending_symbols->held.data, pending_symbols->held.size);
+         ;) {
         bool counted_unnamed = cursor_u8(&held), found;
         struct message message;
         error_free(message_decode(&held, &message, &found));
         if (!found)
             return;
         stack.size = 0;
-        if (replace_placeholders(deferral, message.stack.stack, &stack) && !counted_unnamed)
+        if (replace_placeholders(pending_symbols, message.stack.stack, &stack) && !counted_unnamed)
             quality->unnamed += message.stack.count;
         if (cut_to_fit(&stack))
             quality->truncated += message.stack.count;
@@ -136,13 +142,13 @@ static void write_held(const struct deferral *deferral, struct quality *quality)
     }
 }
 
-static void rename_kept(const struct deferral *deferral, struct composed *stack)
+static void rename_kept(const struct pending_symbols *pending_symbols, struct composed *stack)
 {
     name_list before = stack->frames;
     stack->frames = (name_list){ 0 };
     ARRAY_EACH (frame, &before) {
         const struct site *site =
-            site_behind(deferral, names_text(deferral->naming->names, *frame));
+            site_behind(pending_symbols, names_text(pending_symbols->naming->names, *frame));
         for (size_t i = 0; i < (site ? site->name_count : 1); i++)
             *ARRAY_PUSH(&stack->frames) = site ? site->names[i] : *frame;
         stack->unnamed |= site && site->unnamed;
@@ -150,25 +156,25 @@ static void rename_kept(const struct deferral *deferral, struct composed *stack)
     free(before.items);
 }
 
-void deferral_release(struct deferral *deferral, struct quality *quality)
+void pending_symbols_release(struct pending_symbols *pending_symbols, struct quality *quality)
 {
-    if (!deferral || awaits_any(deferral))
+    if (!pending_symbols || awaits_any(pending_symbols))
         return;
-    ARRAY_EACH (postponed, &deferral->sites) {
+    ARRAY_EACH (postponed, &pending_symbols->sites) {
         free(postponed->site->names);
-        naming_name_site(deferral->naming, postponed->module, postponed->site);
+        naming_name_site(pending_symbols->naming, postponed->module, postponed->site);
     }
-    write_held(deferral, quality);
-    if (deferral->sites.count)
-        MAP_EACH (entry, &deferral->kept->by_number)
-            rename_kept(deferral, entry->value.pointer);
-    ARRAY_EACH (module, &deferral->modules) {
+    write_held(pending_symbols, quality);
+    if (pending_symbols->sites.count)
+        MAP_EACH (entry, &pending_symbols->kept->by_number)
+            rename_kept(pending_symbols, entry->value.pointer);
+    ARRAY_EACH (module, &pending_symbols->modules) {
         (*module)->awaited = false;
         (*module)->users--;
     }
-    deferral->modules.count = deferral->sites.count = 0;
-    buffer_release(&deferral->held);
-    AUTO(free) char *note = downloads_take_note(deferral->downloads);
+    pending_symbols->modules.count = pending_symbols->sites.count = 0;
+    buffer_release(&pending_symbols->held);
+    AUTO(free) char *note = downloads_take_note(pending_symbols->downloads);
     if (note)
         notes_add("%s", note);
 }

@@ -7,21 +7,23 @@
 #include "debuginfod/downloads.h"
 #include "worker/pending_stacks.h"
 
-struct deferral;
+struct pending_symbols;
 
 /* NULL if `downloads` is. */
-struct deferral *deferral_new(struct downloads *downloads, struct naming *naming,
-                              struct kept_stacks *kept);
+struct pending_symbols *pending_symbols_new(struct downloads *downloads, struct naming *naming,
+                                            struct pending_stacks *kept);
 
 /* Gives a site a placeholder for a name, or returns false if it can be named now. */
-bool deferral_postpones(struct deferral *deferral, struct module *module, struct site *site);
+bool pending_symbols_postpones(struct pending_symbols *pending_symbols, struct module *module,
+                               struct site *site);
 
 /* Keeps a STACK, or returns false if it can be written now. */
-bool deferral_holds(struct deferral *deferral, const struct message *message, bool counted_unnamed);
+bool pending_symbols_holds(struct pending_symbols *pending_symbols, const struct message *message,
+                           bool counted_unnamed);
 
 /* Blocks until all that is awaited has come or been given up. */
-void deferral_await(struct deferral *deferral);
+void pending_symbols_await(struct pending_symbols *pending_symbols);
 
 /* If nothing is awaited any more, names and writes the stacks that it holds, and completes their
  * counts in `quality`. No placeholder may be in any other stack but the kept ones. */
-void deferral_release(struct deferral *deferral, struct quality *quality);
+void pending_symbols_release(struct pending_symbols *pending_symbols, struct quality *quality);

@@ -1,5 +1,5 @@
 /* For kind=latency: finds the function in the files that the target has mapped, and tells the
- * broker where to probe it. */
+ * sampler where to probe it. */
 #pragma once
 
 #include "base/error.h"

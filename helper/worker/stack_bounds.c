@@ -18,14 +18,15 @@ static uint64_t wanted_bytes(const struct walk *walk)
                : 0;
 }
 
-bool extent_learn(struct board *board, const struct walk *walk)
+bool stack_bounds_learn(struct hold_slots *hold_slots, const struct walk *walk)
 {
-    _Atomic uint64_t *top = &board->stack_tops[(uint32_t)walk->sample->tid % BOARD_STACK_TOPS];
+    _Atomic uint64_t *top =
+        &hold_slots->stack_tops[(uint32_t)walk->sample->tid % HOLD_SLOTS_STACK_TOPS];
     uint64_t wanted = wanted_bytes(walk);
     if (!wanted) {
         /* The thread's next stack will be another, and no guard page would end a read of it. */
         if (walk->stacks_in_heap && !walk->process->has_deep_stacks)
-            atomic_store_explicit(top, BOARD_SHALLOW, memory_order_relaxed);
+            atomic_store_explicit(top, HOLD_SLOTS_SHALLOW, memory_order_relaxed);
         else if (walk->whole)
             atomic_store_explicit(top, walk->registers.value[REGISTER_SP] + TOP_MARGIN,
                                   memory_order_relaxed);
@@ -34,8 +35,8 @@ bool extent_learn(struct board *board, const struct walk *walk)
     walk->process->has_deep_stacks = true;
     if (walk->stack.missed >= *top)
         *top = 0;
-    uint32_t before = board->deep_bytes;
+    uint32_t before = hold_slots->deep_bytes;
     if (wanted > before)
-        board->deep_bytes = MIN(MAX(8 * wanted, LEAST_DEEP_BYTES), SAMPLE_MAX_DEEP_BYTES);
+        hold_slots->deep_bytes = MIN(MAX(8 * wanted, LEAST_DEEP_BYTES), SAMPLE_MAX_DEEP_BYTES);
     return !before;
 }

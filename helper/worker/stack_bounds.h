@@ -5,4 +5,4 @@
 #include "process/walk.h"
 
 /* Returns whether this is the first stack to need more than the kernel copies. */
-bool extent_learn(struct board *board, const struct walk *walk);
+bool stack_bounds_learn(struct hold_slots *hold_slots, const struct walk *walk);

@@ -43,7 +43,7 @@ static void write_entry(struct tally *tally, name_id key)
                    { 0 } },
     };
     memcpy(message.stack.ticks, entry->ticks, sizeof(entry->ticks));
-    if (!deferral_holds(tally->deferral, &message, entry->unnamed))
+    if (!pending_symbols_holds(tally->pending_symbols, &message, entry->unnamed))
         output_add(&message);
 }
 
@@ -61,7 +61,7 @@ void tally_advance(struct tally *tally, uint64_t time_ns)
     if (wall_ns / NS_PER_SECOND <= tally->second)
         return;
     tally_write(tally);
-    deferral_release(tally->deferral, &tally->quality);
+    pending_symbols_release(tally->pending_symbols, &tally->quality);
     output_add(&(struct message){
         .type = MESSAGE_PROGRESS, .time_ns = wall_ns, .quality = tally->quality });
     output_flush();

@@ -15,7 +15,7 @@ struct tally_entry {
 /* Set `names` and leave the rest zero. */
 struct tally {
     struct names *names;
-    struct deferral *deferral;
+    struct pending_symbols *pending_symbols;
     struct quality quality;
     uint64_t missed[SCRIPT_UNREADABLE + 1];
     uint64_t weight;         /* of all samples */

@@ -7,8 +7,15 @@
 name_id walk_script_name(struct walk *walk, const char *function, const char *file, unsigned line,
                          bool inlined)
 {
-    return naming_spell(walk->names, (struct source_frame){ function, file, line },
+    return naming_spell(walk->names,
+                        (struct source_frame){ .name = function, .file = file, .line = line },
                         inlined ? FRAME_INLINED_MARK : FRAME_SCRIPT_MARK);
+}
+
+name_id walk_script_frame(struct walk *walk, struct source_frame frame, bool inlined)
+{
+    return walk_script_name(walk, frame.name, frame.file,
+                            walk->request->lines ? frame.line : frame.first_line, inlined);
 }
 
 static void add_frame(struct walk *walk, struct walked_frame frame)

@@ -3,13 +3,13 @@
 #include "base/clock.h"
 #include "ipc/call.h"
 #include "ipc/output.h"
-#include "os/privilege.h"
 #include "model/latency.h"
+#include "os/privilege.h"
+#include "process/notes.h"
 #include "symbols/elf_file.h"
 #include "worker/attachments.h"
-#include "worker/stack_bounds.h"
-#include "process/notes.h"
 #include "worker/probing.h"
+#include "worker/stack_bounds.h"
 #include "worker/tally.h"
 
 #include <inttypes.h>
@@ -29,7 +29,7 @@ struct worker {
     struct walk walk;
     struct composed stack;
     struct tally tally;
-    struct kept_stacks kept;
+    struct pending_stacks kept;
     struct probing *probing; /* for function= */
     bool saw_calls;
     uint64_t weight_per_count;
@@ -130,10 +130,10 @@ static void add_sample(struct worker *worker, const struct sample *sample)
         tally_advance(&worker->tally, sample->time_ns);
     compose_stack(&worker->naming, walk, &worker->stack);
     if (has_user_frames && (walk->whole || worker->stack.truncated) &&
-        extent_learn(worker->setup->board, walk))
+        stack_bounds_learn(worker->setup->hold_slots, walk))
         call_make(worker->setup->calls, CALL_HOLD, 0, 0, NULL);
     if (sample->kept)
-        kept_add(&worker->kept, sample->kept, &worker->stack);
+        pending_stacks_add(&worker->kept, sample->kept, &worker->stack);
     if (sample->weight)
         tally_add(&worker->tally, &worker->stack,
                   &(struct feed_charge){ .from_ns = sample->time_ns,
@@ -145,7 +145,7 @@ static void add_sample(struct worker *worker, const struct sample *sample)
 static void add_charge(struct worker *worker, const struct feed_charge *charge)
 {
     tally_advance(&worker->tally, charge->from_ns + (charge->to_ns - charge->from_ns) / 2);
-    struct composed *stack = kept_find(&worker->kept, charge->kept);
+    struct composed *stack = pending_stacks_find(&worker->kept, charge->kept);
     if (!stack)
         return;
     size_t depth = stack->frames.count;
@@ -222,9 +222,9 @@ static void explain_result(const struct worker *worker, const struct feed_end *e
 static void finish(struct worker *worker, const struct feed_end *end)
 {
     struct tally *tally = &worker->tally;
-    deferral_await(tally->deferral);
+    pending_symbols_await(tally->pending_symbols);
     tally_write(tally);
-    deferral_release(tally->deferral, &tally->quality);
+    pending_symbols_release(tally->pending_symbols, &tally->quality);
     output_add(&(struct message){
         .type = *end->failure ? MESSAGE_PROGRESS : MESSAGE_FINISHED,
         .time_ns = MAX(end->progress.time_ns + tally->wall_offset_ns, tally->latest_ns),
@@ -261,7 +261,7 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
         add_charge(worker, record);
         break;
     case FEED_DISCARD:
-        kept_discard(&worker->kept, *(const uint32_t *)record);
+        pending_stacks_discard(&worker->kept, *(const uint32_t *)record);
         break;
     case FEED_NOTE:
         notes_add("%s", (const char *)record);
@@ -291,7 +291,7 @@ void worker_run(const struct worker_setup *setup)
     elf_file_survive_truncation();
     struct error *err = privilege_give_up((struct confinement){
         setup->arguments->user, REACH_NOTHING, KEEPING(STDOUT_FILENO, setup->calls, setup->fetcher),
-        .parent = setup->broker });
+        .parent = setup->sampler });
     fail_on(err);
     const struct request *request = setup->request;
     struct names *names = names_new();
@@ -307,8 +307,8 @@ void worker_run(const struct worker_setup *setup)
         .tally = { .names = names },
     };
     worker.modules.downloads = downloads_new(setup->fetcher, setup->arguments->debuginfod_wait_ms);
-    worker.naming.deferral = worker.tally.deferral =
-        deferral_new(worker.modules.downloads, &worker.naming, &worker.kept);
+    worker.naming.pending_symbols = worker.tally.pending_symbols =
+        pending_symbols_new(worker.modules.downloads, &worker.naming, &worker.kept);
     enum feed_type type;
     const void *record;
     do

@@ -1,9 +1,9 @@
 #include "analysis/changes.h"
 
-#include "base/spell.h"
-#include "base/text.h"
 #include "analysis/diff.h"
 #include "analysis/top.h"
+#include "base/spell.h"
+#include "base/text.h"
 
 #include <math.h>
 

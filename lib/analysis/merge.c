@@ -1,7 +1,7 @@
 #include "analysis/merge.h"
 
-#include "base/text.h"
 #include "analysis/describe.h"
+#include "base/text.h"
 #include "model/frame.h"
 #include "model/latency.h"
 

@@ -1,11 +1,11 @@
 #include "analysis/top.h"
 
+#include "analysis/waiting.h"
 #include "base/spell.h"
 #include "base/spill.h"
 #include "base/text.h"
 #include "model/frame.h"
 #include "model/tree.h"
-#include "analysis/waiting.h"
 
 #include <sys/param.h>
 

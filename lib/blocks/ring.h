@@ -27,3 +27,9 @@ void block_ring_share(struct block_ring *ring, struct kept_block *block);
 /* Drops the blocks that end by `before_ns`, and the oldest while they take more than `max_bytes`.
  * The newest always stays. */
 void block_ring_trim(struct block_ring *ring, uint64_t before_ns, uint64_t max_bytes);
+
+/* The ring must not be empty. */
+static inline const struct block_head *block_ring_newest(const struct block_ring *blocks)
+{
+    return &blocks->blocks.items[blocks->blocks.count - 1]->head;
+}

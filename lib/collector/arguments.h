@@ -22,7 +22,8 @@ struct expected_process {
 /* What the collector may use, besides its rings. 0 is no limit. */
 struct collector_budget {
     uint64_t cpu_us_per_second, memory_bytes;
-    bool shared;    /* and no more than its share of the ledger (ledger.h) on its standard input */
+    bool shared;    /* and no more than its share of the shared budget (shared_budget.h) on its
+                       standard input */
     bool renewable; /* another is started when it ends: see helper/sampler/renewal.c */
 };
 

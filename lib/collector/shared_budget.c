@@ -13,7 +13,7 @@ enum {
     FRESH_SECONDS = 3,
 };
 
-struct ledger {
+struct shared_budget {
     struct allotment total;
     struct line {
         struct allotment use;
@@ -21,7 +21,7 @@ struct ledger {
     } lines[MAX_LINES];
 };
 
-struct error *ledger_new(struct allotment total, int *fd)
+struct error *shared_budget_new(struct allotment total, int *fd)
 {
     AUTO(close) int made = memfd_create("ledger", MFD_CLOEXEC);
     if (made < 0 || !file_write_all(made, &total, sizeof(total)))
@@ -30,7 +30,7 @@ struct error *ledger_new(struct allotment total, int *fd)
     return NULL;
 }
 
-int ledger_claim_line(int fd)
+int shared_budget_claim_line(int fd)
 {
     for (int line = 0; line < MAX_LINES; line++)
         if (fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK, .l_start = line, .l_len = 1 }) ==
@@ -44,27 +44,27 @@ static uint64_t share(uint64_t total, uint64_t of_others, size_t jobs)
     return MAX(MAX(total / jobs, total - MIN(total, of_others)), 1);
 }
 
-struct allotment ledger_settle(int fd, int line, struct allotment use, uint64_t now_ns)
+struct allotment shared_budget_settle(int fd, int line, struct allotment use, uint64_t now_ns)
 {
-    struct ledger ledger;
+    struct shared_budget shared_budget;
     struct line own = { use, now_ns + FRESH_SECONDS * NS_PER_SECOND };
-    size_t first = offsetof(struct ledger, lines);
+    size_t first = offsetof(struct shared_budget, lines);
     ssize_t size = pwrite(fd, &own, sizeof(own), first + line * sizeof(own)) < 0
                        ? -1
-                       : pread(fd, &ledger, sizeof(ledger), 0);
+                       : pread(fd, &shared_budget, sizeof(shared_budget), 0);
     if (size < (ssize_t)first)
         return (struct allotment){ UINT32_MAX, UINT64_MAX };
     struct allotment others = { 0 };
     size_t jobs = 1;
     for (size_t i = 0; i < (size - first) / sizeof(own); i++) {
-        if (i == (size_t)line || ledger.lines[i].until_ns <= now_ns)
+        if (i == (size_t)line || shared_budget.lines[i].until_ns <= now_ns)
             continue;
-        others.cpu_us_per_second += ledger.lines[i].use.cpu_us_per_second;
-        others.memory_bytes += ledger.lines[i].use.memory_bytes;
+        others.cpu_us_per_second += shared_budget.lines[i].use.cpu_us_per_second;
+        others.memory_bytes += shared_budget.lines[i].use.memory_bytes;
         jobs++;
     }
     return (struct allotment){
-        share(ledger.total.cpu_us_per_second, others.cpu_us_per_second, jobs),
-        share(ledger.total.memory_bytes, others.memory_bytes, jobs),
+        share(shared_budget.total.cpu_us_per_second, others.cpu_us_per_second, jobs),
+        share(shared_budget.total.memory_bytes, others.memory_bytes, jobs),
     };
 }

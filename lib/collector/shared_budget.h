@@ -1,5 +1,5 @@
 /* How all jobs share one budget. The agent gives each collector the same file in memory, as its
- * standard input. Each broker writes its use there, and may have what the others leave, or else an
+ * standard input. Each sampler writes its use there, and may have what the others leave, or else an
  * even share. */
 #pragma once
 
@@ -11,10 +11,10 @@ struct allotment {
     uint64_t cpu_us_per_second, memory_bytes;
 };
 
-struct error *ledger_new(struct allotment total, int *fd);
+struct error *shared_budget_new(struct allotment total, int *fd);
 
 /* Takes a line that no living process has, or returns -1. */
-int ledger_claim_line(int fd);
+int shared_budget_claim_line(int fd);
 
 /* Writes the use down, and returns what is allowed. A line counts for a few seconds. */
-struct allotment ledger_settle(int fd, int line, struct allotment use, uint64_t now_ns);
+struct allotment shared_budget_settle(int fd, int line, struct allotment use, uint64_t now_ns);

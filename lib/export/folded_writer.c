@@ -4,7 +4,7 @@
 #include "base/spill.h"
 #include "base/text.h"
 #include "export/output.h"
-#include "import/reader.h"
+#include "lines/source.h"
 #include "model/tree.h"
 
 #include <math.h>

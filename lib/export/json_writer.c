@@ -1,9 +1,9 @@
 /* The JSON export, which docs/exports.md describes, and speedscope's file format. */
+#include "analysis/describe.h"
+#include "analysis/latency_report.h"
 #include "base/spell.h"
 #include "base/spill.h"
 #include "export/output.h"
-#include "analysis/describe.h"
-#include "analysis/latency_report.h"
 #include "model/spelling.h"
 #include "model/tree.h"
 

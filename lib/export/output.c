@@ -1,8 +1,8 @@
 #include "export/output.h"
 
+#include "analysis/top.h"
 #include "base/draft.h"
 #include "base/text.h"
-#include "analysis/top.h"
 #include "render/svg.h"
 
 #include <strings.h>

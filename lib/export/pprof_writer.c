@@ -1,8 +1,8 @@
+#include "analysis/describe.h"
 #include "base/text.h"
 #include "export/output.h"
 #include "export/pprof.h"
 #include "export/protobuf.h"
-#include "analysis/describe.h"
 #include "model/spelling.h"
 
 #include <inttypes.h>

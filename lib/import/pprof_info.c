@@ -1,8 +1,8 @@
 #include "import/pprof_info.h"
 
+#include "analysis/describe.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "analysis/describe.h"
 #include "model/latency.h"
 
 #include <inttypes.h>

@@ -102,9 +102,3 @@ void reader_add_sample(struct reader *reader, double weight, uint64_t time_ns);
 
 /* Parses all of `text` as a count: digits, perhaps with a fraction and an exponent. */
 bool reader_parse_count(struct field text, double *count);
-
-/* gdb's frames start with `#` too, and so may a stack: neither has a blank next. */
-static inline bool line_is_comment(struct field line)
-{
-    return line.text[0] == '#' && strchr(" \t#", line.text[1]);
-}

@@ -125,3 +125,9 @@ static inline bool field_to_number(struct field field, uint64_t *number)
 {
     return field.length && skip_number(field.text, number) == field_end(field);
 }
+
+/* gdb's frames start with `#` too, and so may a stack: neither has a blank next. */
+static inline bool line_is_comment(struct field line)
+{
+    return line.text[0] == '#' && strchr(" \t#", line.text[1]);
+}

@@ -1,9 +1,9 @@
 #include "render/graph.h"
 
-#include "base/clock.h"
 #include "analysis/describe.h"
-#include "model/spelling.h"
 #include "analysis/waiting.h"
+#include "base/clock.h"
+#include "model/spelling.h"
 #include "render/palette_map.h"
 
 const struct family graph_more = { 0xfbd9d2, 0xf2584a, "more" };

@@ -5,21 +5,21 @@
 #include "base/memory.h"
 
 enum {
-    ERRAND_VERSION = 1,
+    UPLOAD_ATTEMPT_VERSION = 1,
     MAX_BYTES = 65536,
     NO_FAILURE = ERROR_KIND_COUNT,
 };
 
 static const size_t text_offsets[] = {
-    offsetof(struct errand, user),   offsetof(struct errand, directory),
-    offsetof(struct errand, job),    offsetof(struct errand, url),
-    offsetof(struct errand, region), offsetof(struct errand, ca_file),
-    offsetof(struct errand, source), offsetof(struct errand, metadata_endpoint),
+    offsetof(struct upload_attempt, user),   offsetof(struct upload_attempt, directory),
+    offsetof(struct upload_attempt, job),    offsetof(struct upload_attempt, url),
+    offsetof(struct upload_attempt, region), offsetof(struct upload_attempt, ca_file),
+    offsetof(struct upload_attempt, source), offsetof(struct upload_attempt, metadata_endpoint),
 };
 
-static const char **text_of(const struct errand *errand, size_t index)
+static const char **text_of(const struct upload_attempt *upload_attempt, size_t index)
 {
-    return (const char **)((char *)errand + text_offsets[index]);
+    return (const char **)((char *)upload_attempt + text_offsets[index]);
 }
 
 static struct error *send_with_credentials(int fd, struct buffer *bytes,
@@ -52,30 +52,33 @@ static struct cursor load(int fd, struct buffer *bytes)
     return cursor_over(bytes->data, size > 0 ? size : 0);
 }
 
-struct error *errand_write(const struct errand *errand, int fd)
+struct error *upload_attempt_write(const struct upload_attempt *upload_attempt, int fd)
 {
     AUTO(buffer_release) struct buffer bytes = { 0 };
-    buffer_add_u32(&bytes, ERRAND_VERSION);
+    buffer_add_u32(&bytes, UPLOAD_ATTEMPT_VERSION);
     for (size_t i = 0; i < COUNT_OF(text_offsets); i++)
-        buffer_add_string(&bytes, *text_of(errand, i));
-    buffer_add_u64(&bytes, errand->timeout_ns);
-    return send_with_credentials(fd, &bytes, &errand->credentials);
+        buffer_add_string(&bytes, *text_of(upload_attempt, i));
+    buffer_add_u64(&bytes, upload_attempt->timeout_ns);
+    return send_with_credentials(fd, &bytes, &upload_attempt->credentials);
 }
 
-struct error *errand_read(int fd, struct buffer *bytes, struct errand *errand)
+struct error *upload_attempt_read(int fd, struct buffer *bytes,
+                                  struct upload_attempt *upload_attempt)
 {
     struct cursor cursor = load(fd, bytes);
     uint32_t version = cursor_u32(&cursor);
     for (size_t i = 0; i < COUNT_OF(text_offsets); i++)
-        *text_of(errand, i) = cursor_string(&cursor);
-    errand->timeout_ns = cursor_u64(&cursor);
-    if (version != ERRAND_VERSION || !take_credentials(&cursor, &errand->credentials))
+        *text_of(upload_attempt, i) = cursor_string(&cursor);
+    upload_attempt->timeout_ns = cursor_u64(&cursor);
+    if (version != UPLOAD_ATTEMPT_VERSION ||
+        !take_credentials(&cursor, &upload_attempt->credentials))
         return error_new(ERROR_USAGE, "this program is run by pmdaflamegraph(1) of the same "
                                       "release, not by hand");
     return NULL;
 }
 
-struct error *errand_report(int fd, const struct error *failure, const struct s3_credentials *role)
+struct error *upload_attempt_report(int fd, const struct error *failure,
+                                    const struct s3_credentials *role)
 {
     AUTO(buffer_release) struct buffer bytes = { 0 };
     buffer_add_u32(&bytes, failure ? failure->kind : NO_FAILURE);
@@ -83,7 +86,7 @@ struct error *errand_report(int fd, const struct error *failure, const struct s3
     return send_with_credentials(fd, &bytes, role);
 }
 
-struct error *errand_read_report(int fd, struct s3_credentials *role)
+struct error *upload_attempt_read_report(int fd, struct s3_credentials *role)
 {
     AUTO(buffer_release) struct buffer bytes = { 0 };
     struct cursor cursor = load(fd, &bytes);

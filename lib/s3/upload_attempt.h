@@ -1,6 +1,6 @@
 /* How the agent runs flamegraph-uploader: once for each attempt, and one at a time.
  *
- * Standard input is a file in memory with the errand, so that no secret is in the arguments or the
+ * Standard input is a file in memory with the attempt, so that no secret is in the arguments or the
  * environment. Standard output is another, in which the uploader leaves its report before it exits
  * with 0. */
 #pragma once
@@ -11,7 +11,7 @@
 #define UPLOADER_PROGRAM "flamegraph-uploader"
 
 /* Strings are borrowed; NULL is read back as "". */
-struct errand {
+struct upload_attempt {
     const char *user;            /* whom the uploader becomes */
     const char *directory, *job; /* without a job, it only renews the role's credentials */
     const char *url;             /* of the job's objects, less their suffixes */
@@ -26,13 +26,15 @@ struct errand {
 #define UPLOAD_REFUSED ERROR_DENIED      /* lasts until somebody mends it */
 #define UPLOAD_POINTLESS ERROR_NOT_FOUND /* the job's files are gone */
 
-struct error *errand_write(const struct errand *errand, int fd);
+struct error *upload_attempt_write(const struct upload_attempt *upload_attempt, int fd);
 
 /* The strings lie in `bytes`. */
-struct error *errand_read(int fd, struct buffer *bytes, struct errand *errand);
+struct error *upload_attempt_read(int fd, struct buffer *bytes,
+                                  struct upload_attempt *upload_attempt);
 
 /* `failure` is NULL if all went well. */
-struct error *errand_report(int fd, const struct error *failure, const struct s3_credentials *role);
+struct error *upload_attempt_report(int fd, const struct error *failure,
+                                    const struct s3_credentials *role);
 
 /* Returns the failure. Sets `role` if the report has credentials. */
-struct error *errand_read_report(int fd, struct s3_credentials *role);
+struct error *upload_attempt_read_report(int fd, struct s3_credentials *role);

@@ -10,8 +10,8 @@
 static const struct store_type *const store_types[] = { &directory_store, &s3_store };
 
 static const char *const suffixes[STORE_FILE_COUNT] = {
-    [STORE_FOLDED] = ".folded", [STORE_PPROF] = ".pb.gz",   [STORE_SVG] = ".svg",
-    [STORE_METADATA] = ".json", [STORE_TICKET] = ".upload",
+    [STORE_FOLDED] = ".folded", [STORE_PPROF] = ".pb.gz",          [STORE_SVG] = ".svg",
+    [STORE_METADATA] = ".json", [STORE_UPLOAD_MARKER] = ".upload",
 };
 
 struct file_name {
@@ -67,7 +67,7 @@ struct error *store_replace(const struct store *store, const char *id, enum stor
 static struct error *put_job(const struct store *store, const int *files, struct summary *summary)
 {
     if (files && store->type->is_spool)
-        TRY(ticket_write(store, summary->id, &(struct ticket){ 0 }));
+        TRY(upload_marker_write(store, summary->id, &(struct upload_marker){ 0 }));
     for (enum store_file file = 0; files && file < STORE_METADATA; file++)
         TRY(put_file(store, summary, file, files[file]));
     summary->svg_bytes = files ? size_of(files[STORE_SVG]) : 0;

@@ -10,7 +10,7 @@ enum store_file {
     STORE_PPROF,
     STORE_SVG,
     STORE_METADATA,
-    STORE_TICKET, /* ticket.h; only in a spool, where it is written first */
+    STORE_UPLOAD_MARKER, /* upload_marker.h; only in a spool, where it is written first */
     STORE_FILE_COUNT
 };
 

@@ -5,14 +5,16 @@
 #include "store/store.h"
 
 /* The strings are owned, and NULL until the job is uploaded. */
-struct ticket {
+struct upload_marker {
     char *bucket_url, *region;
     char *key; /* of the SVG, encoded for a URL */
 };
 
-void ticket_release(struct ticket *ticket);
+void upload_marker_release(struct upload_marker *upload_marker);
 
-struct error *ticket_write(const struct store *store, const char *id, const struct ticket *ticket);
+struct error *upload_marker_write(const struct store *store, const char *id,
+                                  const struct upload_marker *upload_marker);
 
 /* Returns whether the job has one. One that is damaged reads as not uploaded. */
-bool ticket_read(const struct store *store, const char *id, struct ticket *ticket);
+bool upload_marker_read(const struct store *store, const char *id,
+                        struct upload_marker *upload_marker);

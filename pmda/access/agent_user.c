@@ -48,7 +48,7 @@ static struct error *look_up(const struct config *config, struct identity *user,
     return parse_capabilities(config->agent.capabilities, bits);
 }
 
-struct error *demotion_check(const struct config *config)
+struct error *agent_user_check(const struct config *config)
 {
     struct identity user;
     uint64_t bits;
@@ -88,7 +88,7 @@ static bool keep_only(uint64_t bits)
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
-struct error *demotion_carry_out(const struct config *config)
+struct error *agent_user_carry_out(const struct config *config)
 {
     struct identity user;
     uint64_t bits = 0;
@@ -115,7 +115,7 @@ struct error *demotion_carry_out(const struct config *config)
     return NULL;
 }
 
-bool demotion_is_privileged(void)
+bool agent_user_is_privileged(void)
 {
     return capability_held(CAP_SYS_PTRACE);
 }

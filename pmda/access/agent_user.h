@@ -4,10 +4,10 @@
 #include "config/config.h"
 
 /* Refuses an unknown user or capability. */
-struct error *demotion_check(const struct config *config);
+struct error *agent_user_check(const struct config *config);
 
 /* Does nothing unless a user is configured. Hands the agent's own directories over to it. */
-struct error *demotion_carry_out(const struct config *config);
+struct error *agent_user_carry_out(const struct config *config);
 
 /* Whether this process can profile those of other users. */
-bool demotion_is_privileged(void);
+bool agent_user_is_privileged(void);

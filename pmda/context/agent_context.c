@@ -3,33 +3,12 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "collector/shared_budget.h"
-#include "upload/credential_source.h"
 #include "s3/upload_attempt.h"
-#include "upload/spool.h"
 #include "store/publication.h"
+#include "upload/credential_source.h"
+#include "upload/spool.h"
 
-#include <stdarg.h>
 #include <sys/param.h>
-#include <syslog.h>
-
-void site_log(int priority, const char *format, ...)
-{
-    char text[2048];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof(text), format, args);
-    va_end(args);
-    AUTO(buffer_release) struct buffer line = { 0 };
-    text_add_printable(&line, text);
-    pmNotifyErr(priority, "%s", buffer_text(&line));
-}
-
-void site_warn(const char *subject, struct error *err)
-{
-    if (err)
-        site_log(LOG_WARNING, "%s%s%s", subject ?: "", subject ? ": " : "", err->message);
-    error_free(err);
-}
 
 static struct error *prepare_debuginfod_cache(const struct config *config)
 {
@@ -42,44 +21,49 @@ static struct error *prepare_debuginfod_cache(const struct config *config)
     return lchown(cache, user.uid, user.gid) < 0 ? error_errno("cannot hand over %s", cache) : NULL;
 }
 
-struct error *site_open(struct site *site, struct config *config, unsigned domain)
+struct error *agent_context_open(struct agent_context *shared, struct config *config,
+                                 unsigned domain)
 {
     /* Separate logs, so that a flood of stacks cannot push out the records of their jobs. */
     struct event_log log = { domain, config->events.bytes, .max_age_ns = config->events.age_ns };
-    *site = (struct site){ .config = config, .ledger = -1, .samples = log, .jobs = log };
-    site->blocks = log;
-    site->jobs.max_bytes = MAX(log.max_bytes / 4, 2 * METRIC_CHUNK_BYTES);
+    *shared = (struct agent_context){
+        .config = config, .shared_budget = -1, .samples = log, .jobs = log
+    };
+    shared->blocks = log;
+    shared->jobs.max_bytes = MAX(log.max_bytes / 4, 2 * METRIC_CHUNK_BYTES);
 
     uint64_t cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
-    TRY(ledger_new((struct allotment){ config->jobs.cpu_ppm * cpus, config->jobs.memory_bytes },
-                   &site->ledger));
+    TRY(shared_budget_new(
+        (struct allotment){ config->jobs.cpu_ppm * cpus, config->jobs.memory_bytes },
+        &shared->shared_budget));
 
     AUTO(free) char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return error_errno("cannot find the agent's own program through /proc");
     int length = text_basename(self) - self;
-    site->publisher = xasprintf("%.*s" PUBLISHER_PROGRAM, length, self);
-    site->collector = config->collector.program ? xstrdup(config->collector.program)
-                                                : xasprintf("%.*sflamegraph-helper", length, self);
+    shared->publisher = xasprintf("%.*s" PUBLISHER_PROGRAM, length, self);
+    shared->collector = config->collector.program
+                            ? xstrdup(config->collector.program)
+                            : xasprintf("%.*sflamegraph-helper", length, self);
 
-    site_warn(NULL, config->store.type->prepare(&config->store));
-    site_warn(NULL, prepare_debuginfod_cache(config));
+    log_warning(NULL, config->store.type->prepare(&config->store));
+    log_warning(NULL, prepare_debuginfod_cache(config));
     AUTO(free) char *uploader = xasprintf("%.*s" UPLOADER_PROGRAM, length, self);
     if (config->store.type->is_spool)
-        TRY(spool_open(site, uploader, &site->spool));
-    keyring_clear_environment();
+        TRY(spool_open(config, &shared->jobs, uploader, &shared->spool));
+    credential_source_clear_environment();
     return NULL;
 }
 
-void site_release(struct site *site)
+void agent_context_release(struct agent_context *shared)
 {
-    close_at_scope_end(&site->ledger);
-    spool_free(site->spool);
-    event_log_release(&site->samples);
-    event_log_release(&site->jobs);
-    event_log_release(&site->blocks);
-    event_log_release(&site->pending);
-    free(site->collector);
-    free(site->publisher);
-    config_free(site->config);
+    close_at_scope_end(&shared->shared_budget);
+    spool_free(shared->spool);
+    event_log_release(&shared->samples);
+    event_log_release(&shared->jobs);
+    event_log_release(&shared->blocks);
+    event_log_release(&shared->pending);
+    free(shared->collector);
+    free(shared->publisher);
+    config_free(shared->config);
 }

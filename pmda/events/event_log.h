@@ -2,10 +2,10 @@
  * libpcp_pmda's own queues give one reader's records to another, and drop some without a word. */
 #pragma once
 
-#include "base/buffer.h"
-#include "metrics/metrics.h"
 #include "access/rights.h"
+#include "base/buffer.h"
 #include "loop/wakeup.h"
+#include "metrics/metrics.h"
 
 /* All zeros is one that has not read yet. */
 struct event_reader {

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "metrics/records.h"
 
-void announce_block(struct event_log *log, const struct kept_block *block)
+void event_records_block(struct event_log *log, const struct kept_block *block)
 {
     event_log_begin(log, block->head.start_ns);
     event_log_add_text(log, METRIC_PARAM_JOB, block->head.job.id);
@@ -12,8 +12,8 @@ void announce_block(struct event_log *log, const struct kept_block *block)
     event_log_commit(log, block->head.job.owner);
 }
 
-size_t announce_stack(struct event_log *log, const struct summary *job,
-                      const struct message *message)
+size_t event_records_stack(struct event_log *log, const struct summary *job,
+                           const struct message *message)
 {
     const struct stack_message *stack = &message->stack;
     AUTO(buffer_release) struct buffer ticks = { 0 };
@@ -44,8 +44,8 @@ static void begin(struct event_log *log, const struct summary *job, const char *
     event_log_add_text(log, METRIC_PARAM_EVENT, event);
 }
 
-size_t announce_origin(struct event_log *log, const struct summary *job,
-                       const struct message *message)
+size_t event_records_origin(struct event_log *log, const struct summary *job,
+                            const struct message *message)
 {
     begin(log, job, RECORD_ORIGIN, clock_wall_ns());
     event_log_add_text(log, METRIC_PARAM_FRAME, message->origin.frame);
@@ -55,8 +55,8 @@ size_t announce_origin(struct event_log *log, const struct summary *job,
     return event_log_commit(log, job->owner);
 }
 
-void announce_latency(struct event_log *log, const struct summary *job,
-                      const struct message *message)
+void event_records_latency(struct event_log *log, const struct summary *job,
+                           const struct message *message)
 {
     begin(log, job, RECORD_LATENCY, message->time_ns);
     event_log_add_text(log, METRIC_PARAM_LATENCY, message->text);
@@ -75,15 +75,15 @@ static void describe(struct event_log *log, const struct summary *job, const cha
     event_log_add_number(log, METRIC_PARAM_SCALE, job->weight_per_count);
 }
 
-void announce_start(struct event_log *log, const struct summary *job, const char *title)
+void event_records_start(struct event_log *log, const struct summary *job, const char *title)
 {
     begin(log, job, RECORD_START, job->started_ns);
     describe(log, job, title);
     event_log_commit(log, job->owner);
 }
 
-void announce_end(struct event_log *log, const struct summary *job, const char *title,
-                  const char *url)
+void event_records_end(struct event_log *log, const struct summary *job, const char *title,
+                       const char *url)
 {
     begin(log, job, RECORD_END, job->ended_ns);
     describe(log, job, title);
@@ -102,7 +102,7 @@ void announce_end(struct event_log *log, const struct summary *job, const char *
     event_log_commit(log, job->owner);
 }
 
-void announce_upload(struct event_log *log, const struct summary *job, const char *url)
+void event_records_upload(struct event_log *log, const struct summary *job, const char *url)
 {
     begin(log, job, RECORD_UPLOAD, clock_wall_ns());
     event_log_add_text(log, METRIC_PARAM_URL, url);

@@ -9,7 +9,7 @@ static char *path_of(const struct config *config)
     return xasprintf("%s/recent.blocks", config->state_dir);
 }
 
-struct error *handover_leave(const struct config *config, const struct block_ring *blocks)
+struct error *saved_blocks_leave(const struct config *config, const struct block_ring *blocks)
 {
     AUTO(buffer_release) struct buffer bytes = { 0 };
     ARRAY_EACH (block, &blocks->blocks) {
@@ -25,7 +25,7 @@ struct error *handover_leave(const struct config *config, const struct block_rin
     return NULL;
 }
 
-struct error *handover_take(const struct config *config, struct block_ring *blocks)
+struct error *saved_blocks_take(const struct config *config, struct block_ring *blocks)
 {
     AUTO(free) char *path = path_of(config);
     if (access(path, F_OK) < 0)

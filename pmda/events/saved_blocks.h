@@ -5,7 +5,7 @@
 #include "blocks/ring.h"
 #include "config/config.h"
 
-struct error *handover_leave(const struct config *config, const struct block_ring *blocks);
+struct error *saved_blocks_leave(const struct config *config, const struct block_ring *blocks);
 
 /* Adds the blocks up to any damage, and removes the file. That there is none is no error. */
-struct error *handover_take(const struct config *config, struct block_ring *blocks);
+struct error *saved_blocks_take(const struct config *config, struct block_ring *blocks);

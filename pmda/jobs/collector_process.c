@@ -12,7 +12,7 @@ enum {
     READ_BYTES = 32768
 };
 
-struct collecting {
+struct collector_process {
     struct child *child;
     int stream; /* -1 after its end */
     struct buffer input;
@@ -24,10 +24,12 @@ struct collecting {
     uint64_t due_ns;     /* when it should have started, and then finished */
 };
 
-struct error *collecting_start(const struct site *site, const struct request *request,
-                               struct collector_arguments arguments, struct collecting **out)
+struct error *collector_process_start(const struct agent_context *shared,
+                                      const struct request *request,
+                                      struct collector_arguments arguments,
+                                      struct collector_process **out)
 {
-    const struct config *config = site->config;
+    const struct config *config = shared->config;
     uint64_t downloads_ns = config->debuginfod.urls ? config->debuginfod.wait_ns : 0;
     AUTO(free) char *deny = deny_list_format(&config->access.deny);
     arguments.deny = deny;
@@ -37,7 +39,7 @@ struct error *collecting_start(const struct site *site, const struct request *re
     arguments.debuginfod_urls = config->debuginfod.urls;
     arguments.debuginfod_cache = config->debuginfod.urls ? config->debuginfod.cache : NULL;
     arguments.debuginfod_wait_ms = downloads_ns / NS_PER_MS;
-    AUTO(collector_argv_free) char **argv = collector_argv(site->collector, &arguments);
+    AUTO(collector_argv_free) char **argv = collector_argv(shared->collector, &arguments);
 
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -46,12 +48,12 @@ struct error *collecting_start(const struct site *site, const struct request *re
     AUTO(close) int far_end = ends[1];
     fcntl(stream, F_SETFL, O_NONBLOCK);
     struct child *child = NULL;
-    TRY(child_spawn(argv, (int[]){ site->ledger, far_end, -1 }, &child));
+    TRY(child_spawn(argv, (int[]){ shared->shared_budget, far_end, -1 }, &child));
     child->is_collector = true;
 
     uint64_t now_ns = clock_monotonic_ns();
     *out = xmalloc(sizeof(**out));
-    **out = (struct collecting){
+    **out = (struct collector_process){
         .child = child,
         .stream = take_fd(&stream),
         .dry_run = request->dry_run,
@@ -63,25 +65,25 @@ struct error *collecting_start(const struct site *site, const struct request *re
     return NULL;
 }
 
-void collecting_free(struct collecting *collecting)
+void collector_process_free(struct collector_process *collector)
 {
-    if (!collecting)
+    if (!collector)
         return;
-    if (!collecting->said_all)
-        child_kill(collecting->child);
-    child_release(collecting->child, clock_monotonic_ns() + collecting->patience_ns);
-    if (collecting->stream >= 0)
-        close(collecting->stream);
-    buffer_release(&collecting->input);
-    free(collecting);
+    if (!collector->said_all)
+        child_kill(collector->child);
+    child_release(collector->child, clock_monotonic_ns() + collector->patience_ns);
+    if (collector->stream >= 0)
+        close(collector->stream);
+    buffer_release(&collector->input);
+    free(collector);
 }
 
-void collecting_stop(struct collecting *collecting)
+void collector_process_stop(struct collector_process *collector)
 {
-    if (!collecting->stopping)
-        kill(collecting->child->pid, SIGTERM);
-    collecting->stopping = true;
-    collecting->due_ns = MIN(collecting->due_ns, clock_monotonic_ns());
+    if (!collector->stopping)
+        kill(collector->child->pid, SIGTERM);
+    collector->stopping = true;
+    collector->due_ns = MIN(collector->due_ns, clock_monotonic_ns());
 }
 
 static bool has_crashed(const struct child *child)
@@ -89,119 +91,119 @@ static bool has_crashed(const struct child *child)
     return child->ended && (child->ending.si_code != CLD_EXITED || child->ending.si_status);
 }
 
-void collecting_read(struct collecting *collecting, uint64_t now_ns)
+void collector_process_read(struct collector_process *collector, uint64_t now_ns)
 {
     /* Its other processes hold the stream open; they may still hand over what they have. */
-    if (has_crashed(collecting->child) && !collecting->abandoned) {
-        collecting->abandoned = true;
-        collecting->due_ns = MIN(collecting->due_ns, now_ns);
-        kill(-collecting->child->pid, SIGTERM);
+    if (has_crashed(collector->child) && !collector->abandoned) {
+        collector->abandoned = true;
+        collector->due_ns = MIN(collector->due_ns, now_ns);
+        kill(-collector->child->pid, SIGTERM);
     }
-    if (collecting->stream < 0)
+    if (collector->stream < 0)
         return;
-    struct buffer *input = &collecting->input;
-    if (collecting->used)
-        buffer_consume(input, collecting->used);
-    collecting->used = 0;
-    ssize_t got = read(collecting->stream, buffer_reserve(input, READ_BYTES), READ_BYTES);
+    struct buffer *input = &collector->input;
+    if (collector->used)
+        buffer_consume(input, collector->used);
+    collector->used = 0;
+    ssize_t got = read(collector->stream, buffer_reserve(input, READ_BYTES), READ_BYTES);
     if (got > 0) {
         input->size += got;
-        collecting->heard_ns = now_ns;
+        collector->heard_ns = now_ns;
     } else if (got == 0 || errno != EAGAIN) {
-        close(take_fd(&collecting->stream));
+        close(take_fd(&collector->stream));
     }
 }
 
-static uint64_t deadline_of(const struct collecting *collecting)
+static uint64_t deadline_of(const struct collector_process *collector)
 {
-    return MIN(collecting->heard_ns, collecting->due_ns) + collecting->patience_ns;
+    return MIN(collector->heard_ns, collector->due_ns) + collector->patience_ns;
 }
 
-static struct error *explain_death(const struct collecting *collecting)
+static struct error *explain_death(const struct collector_process *collector)
 {
-    const siginfo_t *ending = &collecting->child->ending;
-    if (collecting->stopping && !collecting->started_ns && ending->si_code == CLD_KILLED &&
+    const siginfo_t *ending = &collector->child->ending;
+    if (collector->stopping && !collector->started_ns && ending->si_code == CLD_KILLED &&
         ending->si_status == SIGTERM)
         return error_new(ERROR_FAILED, STOPPED_EARLY_REASON);
-    if (collecting->child->braked && ending->si_code == CLD_KILLED && ending->si_status == SIGKILL)
+    if (collector->child->braked && ending->si_code == CLD_KILLED && ending->si_status == SIGKILL)
         return error_new(ERROR_FAILED, "the collector was killed, as it did not finish at once "
                                        "when profiling was switched off");
     AUTO(free) char *how = ending_describe(ending);
     return error_new(ERROR_FAILED, "the collector %s before it had finished", how);
 }
 
-static struct error *check_alive(const struct collecting *collecting, uint64_t now_ns)
+static struct error *check_alive(const struct collector_process *collector, uint64_t now_ns)
 {
-    bool overdue = now_ns >= deadline_of(collecting);
-    if (collecting->child->ended && (collecting->stream < 0 || overdue))
-        return explain_death(collecting);
+    bool overdue = now_ns >= deadline_of(collector);
+    if (collector->child->ended && (collector->stream < 0 || overdue))
+        return explain_death(collector);
     if (!overdue)
         return NULL;
     return error_new(ERROR_FAILED,
                      "the collector was killed after it had been %s for %llu s: if it needs "
                      "longer, raise timeout in flamegraph.conf",
-                     collecting->heard_ns <= collecting->due_ns ? "silent" : "overdue",
-                     collecting->patience_ns / NS_PER_SECOND);
+                     collector->heard_ns <= collector->due_ns ? "silent" : "overdue",
+                     collector->patience_ns / NS_PER_SECOND);
 }
 
-static bool is_in_order(const struct collecting *collecting, enum message_type type)
+static bool is_in_order(const struct collector_process *collector, enum message_type type)
 {
     switch (type) {
     case MESSAGE_STARTED:
-        return !collecting->started_ns && !collecting->dry_run;
+        return !collector->started_ns && !collector->dry_run;
     case MESSAGE_STACK:
     case MESSAGE_PROGRESS:
     case MESSAGE_SLOWDOWN:
     case MESSAGE_LATENCY:
-        return collecting->started_ns;
+        return collector->started_ns;
     case MESSAGE_BLOCK:
         return false;
     case MESSAGE_FINISHED:
-        return collecting->started_ns || collecting->dry_run;
+        return collector->started_ns || collector->dry_run;
     default:
         return true;
     }
 }
 
-struct error *collecting_next(struct collecting *collecting, uint64_t now_ns,
-                              struct message *message, struct cursor *bytes)
+struct error *collector_process_next(struct collector_process *collector, uint64_t now_ns,
+                                     struct message *message, struct cursor *bytes)
 {
-    struct cursor stream = cursor_over(collecting->input.data, collecting->input.size);
-    cursor_seek(&stream, collecting->used);
+    struct cursor stream = cursor_over(collector->input.data, collector->input.size);
+    cursor_seek(&stream, collector->used);
     bool found = false;
     *bytes = cursor_over(NULL, 0);
     TRY(message_decode(&stream, message, &found));
     if (!found)
-        return check_alive(collecting, now_ns);
-    if (!is_in_order(collecting, message->type))
+        return check_alive(collector, now_ns);
+    if (!is_in_order(collector, message->type))
         return error_new(ERROR_MALFORMED, "the collector sent a message of type %u out of turn",
                          message->type);
 
-    collecting->said_all = message->type == MESSAGE_FINISHED || message->type == MESSAGE_FAILED;
+    collector->said_all = message->type == MESSAGE_FINISHED || message->type == MESSAGE_FAILED;
     if (message->type == MESSAGE_FAILED)
         return error_new(message->failure.kind, "%.2048s", message->failure.text);
     if (message->type == MESSAGE_STARTED) {
-        collecting->started_ns = now_ns;
-        if (!collecting->stopping)
-            collecting->due_ns = collecting->length_ns ? now_ns + collecting->length_ns : NEVER;
+        collector->started_ns = now_ns;
+        if (!collector->stopping)
+            collector->due_ns = collector->length_ns ? now_ns + collector->length_ns : NEVER;
     }
-    *bytes = cursor_over(stream.data + collecting->used, stream.offset - collecting->used);
-    collecting->used = stream.offset;
-    if (message->type == MESSAGE_FINISHED && collecting->abandoned)
-        return explain_death(collecting);
+    *bytes = cursor_over(stream.data + collector->used, stream.offset - collector->used);
+    collector->used = stream.offset;
+    if (message->type == MESSAGE_FINISHED && collector->abandoned)
+        return explain_death(collector);
     return NULL;
 }
 
-void collecting_watch(const struct collecting *collecting, struct wakeup *wakeup)
+void collector_process_watch(const struct collector_process *collector, struct wakeup *wakeup)
 {
-    if (collecting->stream >= 0)
-        wakeup_on(wakeup, collecting->stream, POLLIN);
-    wakeup_at(wakeup, deadline_of(collecting));
+    if (collector->stream >= 0)
+        wakeup_on(wakeup, collector->stream, POLLIN);
+    wakeup_at(wakeup, deadline_of(collector));
 }
 
-unsigned collecting_progress(const struct collecting *collecting, uint64_t now_ns)
+unsigned collector_process_progress(const struct collector_process *collector, uint64_t now_ns)
 {
-    if (!collecting->started_ns || !collecting->length_ns)
+    if (!collector->started_ns || !collector->length_ns)
         return 0;
-    return MIN(99, (now_ns - collecting->started_ns) * 100 / collecting->length_ns);
+    return MIN(99, (now_ns - collector->started_ns) * 100 / collector->length_ns);
 }

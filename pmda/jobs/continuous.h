@@ -4,7 +4,7 @@
 
 #include "jobs/job_table.h"
 
-struct standing {
+struct continuous_request {
     const char *text;
     char *name;
     struct block_ring ring; /* the last minutes, of whichever of its jobs */
@@ -14,22 +14,24 @@ struct standing {
 };
 
 struct continuous {
-    ARRAY(struct standing) all; /* never move once open */
-    bool closed;                /* the agent is about to exit */
+    ARRAY(struct continuous_request) all; /* never move once open */
+    bool closed;                          /* the agent is about to exit */
 };
 
 /* Takes up the blocks that the agent before this one left. */
-void continuous_open(struct continuous *continuous, struct site *site);
+void continuous_open(struct continuous *continuous, struct agent_context *shared);
 
 /* Leaves the rings for the next agent. Their jobs must have been freed. */
-void continuous_release(struct continuous *continuous, const struct site *site);
+void continuous_release(struct continuous *continuous, const struct agent_context *shared);
 
 /* Starts the jobs that are due, if `enabled`. */
-void continuous_tend(struct continuous *continuous, struct roster *roster, bool enabled,
+void continuous_tend(struct continuous *continuous, struct job_table *job_table, bool enabled,
                      uint64_t now_ns, struct wakeup *wakeup);
 
 /* By its name, or the id of its latest job. NULL if there is none. */
-const struct standing *continuous_find(const struct continuous *continuous, const char *word);
+const struct continuous_request *continuous_find(const struct continuous *continuous,
+                                                 const char *word);
 
 /* NULL between jobs. */
-struct job *standing_job(const struct standing *standing, const struct roster *roster);
+struct job *continuous_request_job(const struct continuous_request *continuous_request,
+                                   const struct job_table *job_table);

@@ -1,11 +1,11 @@
 #include "jobs/job.h"
 
-#include "events/event_records.h"
 #include "base/clock.h"
+#include "events/event_records.h"
 #include "jobs/collector_process.h"
 #include "jobs/publisher_process.h"
+#include "jobs/recent.h"
 #include "jobs/recorder.h"
-#include "pcp/recent_request.h"
 #include "upload/spool.h"
 
 #include <inttypes.h>
@@ -19,31 +19,23 @@ enum {
 };
 
 struct run {
-    struct order order;
+    struct job_spec spec;
     bool begun;
-    struct collecting *collecting; /* NULL before and after */
-    struct publishing *publishing; /* NULL for a dry run */
+    struct collector_process *collector; /* NULL before and after */
+    struct publisher_process *publisher; /* NULL for a dry run */
     const char *interruption;
     struct error *failure;     /* of collecting */
     struct recorder *recorder; /* from the start of sampling */
 };
 
-void order_release(struct order *order)
+struct job *job_new(const char id[JOB_ID_BYTES], const char *owner, struct job_spec *spec)
 {
-    request_free(order->request);
-    free(order->arguments.expected.items);
-    block_ring_release(&order->snapshot.blocks);
-    *order = (struct order){ 0 };
-}
-
-struct job *job_new(const char id[JOB_ID_BYTES], const char *owner, struct order *order)
-{
-    const struct request *request = order->request;
+    const struct request *request = spec->request;
     struct job *job = xcalloc(1, sizeof(*job));
     job->dry_run = request->dry_run;
     job->run = xcalloc(1, sizeof(*job->run));
-    job->run->order = *order;
-    *order = (struct order){ 0 };
+    job->run->spec = *spec;
+    *spec = (struct job_spec){ 0 };
 
     AUTO(buffer_release) struct buffer text = { 0 };
     request_format(request, true, &text);
@@ -72,9 +64,9 @@ static void run_free(struct run *run)
     if (!run)
         return;
     recorder_free(run->recorder);
-    collecting_free(run->collecting);
-    publishing_free(run->publishing);
-    order_release(&run->order);
+    collector_process_free(run->collector);
+    publisher_process_free(run->publisher);
+    job_spec_release(&run->spec);
     error_free(run->failure);
     free(run);
 }
@@ -95,18 +87,18 @@ bool job_is_waiting(const struct job *job)
 
 bool job_is_administrators(const struct job *job)
 {
-    return job->run && job->run->order.administrator;
+    return job->run && job->run->spec.administrator;
 }
 
 bool job_is_continuous(const struct job *job)
 {
-    return job->run && job->run->order.continuous;
+    return job->run && job->run->spec.continuous;
 }
 
-static void end_collecting(struct job *job, struct error *failure)
+static void end_collector_process(struct job *job, struct error *failure)
 {
     struct run *run = job->run;
-    collecting_free(take(&run->collecting));
+    collector_process_free(take(&run->collector));
     if (run->interruption) {
         error_free(failure);
         failure = error_new(ERROR_FAILED, "%s", run->interruption);
@@ -115,62 +107,62 @@ static void end_collecting(struct job *job, struct error *failure)
     /* The clock may have been set back. */
     if (!job->summary.ended_ns)
         job->summary.ended_ns = MAX(clock_wall_ns(), job->summary.started_ns);
-    if (!run->publishing)
+    if (!run->publisher)
         return;
     if (run->recorder)
         recorder_finish(run->recorder);
     if (failure)
-        publishing_send_message(
-            run->publishing,
+        publisher_process_send_message(
+            run->publisher,
             &(struct message){ MESSAGE_FAILED, .failure = { failure->kind, failure->message } });
     /* Callers see the job as running until it is stored. */
     struct summary outcome = job->summary;
     outcome.state = failure ? JOB_FAILED : JOB_DONE;
     outcome.error = failure ? failure->message : NULL;
-    publishing_end(run->publishing, &outcome);
+    publisher_process_end(run->publisher, &outcome);
 }
 
-void job_prepare(struct job *job, const struct site *site)
+void job_prepare(struct job *job, const struct agent_context *shared)
 {
-    if (!job->dry_run && !job->run->publishing)
-        job->run->publishing = publishing_start(site, &job->summary);
+    if (!job->dry_run && !job->run->publisher)
+        job->run->publisher = publisher_process_start(shared, &job->summary);
 }
 
 /* Even a job that fails at once has a publisher, to be listed again after a restart. But a
  * continuous request that waits for its target must not fill the store with attempts. */
-static void begin(struct job *job, const struct site *site, struct error *failure)
+static void begin(struct job *job, const struct agent_context *shared, struct error *failure)
 {
     job->run->begun = true;
-    if (!job->run->order.continuous)
-        job_prepare(job, site);
+    if (!job->run->spec.continuous)
+        job_prepare(job, shared);
     if (failure)
-        end_collecting(job, failure);
+        end_collector_process(job, failure);
 }
 
-void job_start(struct job *job, struct site *site)
+void job_start(struct job *job, struct agent_context *shared)
 {
     struct run *run = job->run;
     job->summary.state = JOB_RUNNING;
-    if (run->order.request->from) {
-        begin(job, site, NULL);
-        snapshot_publish(&run->order, &job->summary, run->publishing);
-        end_collecting(job, NULL);
+    if (run->spec.request->from) {
+        begin(job, shared, NULL);
+        recent_publish(&run->spec, &job->summary, run->publisher);
+        end_collector_process(job, NULL);
         return;
     }
-    run->order.arguments.request = job->summary.request;
-    begin(job, site,
-          collecting_start(site, run->order.request, run->order.arguments, &run->collecting));
+    run->spec.arguments.request = job->summary.request;
+    begin(job, shared,
+          collector_process_start(shared, run->spec.request, run->spec.arguments, &run->collector));
 }
 
-void job_stop(struct job *job, struct site *site, const char *failure)
+void job_stop(struct job *job, struct agent_context *shared, const char *failure)
 {
     if (!job->run)
         return;
     job->run->interruption = failure;
     if (job_is_waiting(job))
-        begin(job, site, error_new(ERROR_FAILED, STOPPED_EARLY_REASON));
-    else if (job->run->collecting)
-        collecting_stop(job->run->collecting);
+        begin(job, shared, error_new(ERROR_FAILED, STOPPED_EARLY_REASON));
+    else if (job->run->collector)
+        collector_process_stop(job->run->collector);
 }
 
 static void add_plan_line(struct job *job, const char *line)
@@ -183,16 +175,17 @@ static void add_plan_line(struct job *job, const char *line)
     buffer_text(&job->plan);
 }
 
-static void start_recording(struct job *job, struct site *site)
+static void start_recording(struct job *job, struct agent_context *shared)
 {
     struct run *run = job->run;
-    job_prepare(job, site);
-    announce_start(&site->jobs, &job->summary, run->order.request->title);
-    run->recorder = recorder_new((struct recorder_setup){ site, &job->summary, run->order.request,
-                                                          run->publishing, run->order.continuous });
+    job_prepare(job, shared);
+    event_records_start(&shared->jobs, &job->summary, run->spec.request->title);
+    run->recorder = recorder_new((struct recorder_setup){ shared, &job->summary, run->spec.request,
+                                                          run->publisher, run->spec.continuous });
 }
 
-static void take_message(struct job *job, struct site *site, const struct message *message)
+static void take_message(struct job *job, struct agent_context *shared,
+                         const struct message *message)
 {
     struct summary *summary = &job->summary;
     /* Samples are counted as their stacks pass, so that the count is true at any moment. */
@@ -202,7 +195,7 @@ static void take_message(struct job *job, struct site *site, const struct messag
         summary->target = xstrndup(message->started.target, MAX_TARGET_BYTES);
         summary->weight_per_count = message->started.weight_per_count;
         summary->started_ns = message->time_ns;
-        start_recording(job, site);
+        start_recording(job, shared);
         break;
     case MESSAGE_STACK:
         samples += message->stack.count;
@@ -228,77 +221,77 @@ static void take_message(struct job *job, struct site *site, const struct messag
     summary->quality.samples = samples;
 }
 
-static void collect(struct job *job, struct site *site, uint64_t now_ns)
+static void collect(struct job *job, struct agent_context *shared, uint64_t now_ns)
 {
     struct run *run = job->run;
-    collecting_read(run->collecting, now_ns);
+    collector_process_read(run->collector, now_ns);
     for (;;) {
         struct message message = { 0 };
         struct cursor bytes;
-        struct error *err = collecting_next(run->collecting, now_ns, &message, &bytes);
+        struct error *err = collector_process_next(run->collector, now_ns, &message, &bytes);
         bool passes_on = !bytes.size || !run->recorder || recorder_take(run->recorder, &message);
         if (bytes.size)
-            take_message(job, site, &message);
-        if (run->publishing && passes_on)
-            publishing_send(run->publishing, bytes.data, bytes.size);
+            take_message(job, shared, &message);
+        if (run->publisher && passes_on)
+            publisher_process_send(run->publisher, bytes.data, bytes.size);
         if (err || message.type == MESSAGE_FINISHED) {
-            end_collecting(job, err);
+            end_collector_process(job, err);
             return;
         }
         if (!bytes.size) {
-            if (run->publishing && publishing_has_unsent(run->publishing))
-                publishing_update(run->publishing, &job->summary);
+            if (run->publisher && publisher_process_has_unsent(run->publisher))
+                publisher_process_update(run->publisher, &job->summary);
             return;
         }
     }
 }
 
-static void finish(struct job *job, struct site *site)
+static void finish(struct job *job, struct agent_context *shared)
 {
     struct summary *summary = &job->summary;
     struct run *run = take(&job->run);
     summary->state = JOB_DONE;
     if (run->failure)
         summary_fail(summary, run->failure->message);
-    if (run->publishing) {
-        publishing_finish(run->publishing, summary);
-        job->upload = spool_add(site->spool, summary, true);
-        AUTO(free) char *url = job_url(job, site);
-        announce_end(&site->jobs, summary, run->order.request->title, url);
+    if (run->publisher) {
+        publisher_process_finish(run->publisher, summary);
+        job->upload = spool_add(shared->spool, summary, true);
+        AUTO(free) char *url = job_url(job, shared);
+        event_records_end(&shared->jobs, summary, run->spec.request->title, url);
     }
     if (summary->error)
-        site_log(LOG_WARNING, "job %s failed: %s", summary->id, summary->error);
+        log_line(LOG_WARNING, "job %s failed: %s", summary->id, summary->error);
     else
-        site_log(LOG_INFO, "job %s is done: %" PRIu64 " samples", summary->id,
+        log_line(LOG_INFO, "job %s is done: %" PRIu64 " samples", summary->id,
                  summary->quality.samples);
     run_free(run);
 }
 
 static bool may_collect(const struct run *run)
 {
-    return run->collecting && !(run->publishing && publishing_is_behind(run->publishing));
+    return run->collector && !(run->publisher && publisher_process_is_behind(run->publisher));
 }
 
-bool job_tend(struct job *job, struct site *site, uint64_t now_ns, struct wakeup *wakeup)
+bool job_tend(struct job *job, struct agent_context *shared, uint64_t now_ns, struct wakeup *wakeup)
 {
     struct run *run = job->run;
     if (!run || !run->begun)
         return false;
     if (may_collect(run))
-        collect(job, site, now_ns);
+        collect(job, shared, now_ns);
     /* A job whose publisher has failed goes on, for the sake of its events. */
-    bool published = !run->publishing || publishing_tend(run->publishing, now_ns, wakeup);
+    bool published = !run->publisher || publisher_process_tend(run->publisher, now_ns, wakeup);
     if (may_collect(run))
-        collecting_watch(run->collecting, wakeup);
-    if (run->collecting || !published)
+        collector_process_watch(run->collector, wakeup);
+    if (run->collector || !published)
         return false;
-    finish(job, site);
+    finish(job, shared);
     return true;
 }
 
 static const struct recorder *live_recorder(const struct job *job)
 {
-    return job->run && job->run->collecting ? job->run->recorder : NULL;
+    return job->run && job->run->collector ? job->run->recorder : NULL;
 }
 
 unsigned job_slowdown(const struct job *job)
@@ -307,7 +300,7 @@ unsigned job_slowdown(const struct job *job)
     return recorder ? recorder_slowdown(recorder) : 1;
 }
 
-void job_announce_pending(const struct job *job, struct event_log *log)
+void job_event_records_pending(const struct job *job, struct event_log *log)
 {
     const struct recorder *recorder = live_recorder(job);
     if (!recorder || !recorder_is_compact(recorder))
@@ -315,7 +308,7 @@ void job_announce_pending(const struct job *job, struct event_log *log)
     AUTO(block_ring_release) struct block_ring pending = { 0 };
     recorder_add_open_block(recorder, &pending);
     ARRAY_EACH (block, &pending.blocks)
-        announce_block(log, *block);
+        event_records_block(log, *block);
 }
 
 bool job_add_recent(const struct job *job, struct block_ring *blocks)
@@ -333,14 +326,14 @@ unsigned job_progress(const struct job *job)
 {
     if (!job->run)
         return 100;
-    if (job->run->collecting)
-        return collecting_progress(job->run->collecting, clock_monotonic_ns());
+    if (job->run->collector)
+        return collector_process_progress(job->run->collector, clock_monotonic_ns());
     return job->run->begun ? 99 : 0;
 }
 
-char *job_url(const struct job *job, const struct site *site)
+char *job_url(const struct job *job, const struct agent_context *shared)
 {
     if (job->upload)
         return upload_url(job->upload, false);
-    return job->summary.svg_bytes ? store_url(&site->config->store, job->summary.id) : NULL;
+    return job->summary.svg_bytes ? store_url(&shared->config->store, job->summary.id) : NULL;
 }

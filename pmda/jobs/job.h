@@ -2,24 +2,8 @@
  * event logs and to a publisher; it is done or failed only when that has stored what there is. */
 #pragma once
 
-#include "blocks/ring.h"
-#include "collector/arguments.h"
 #include "context/agent_context.h"
-
-/* An accepted request. */
-struct order {
-    struct request *request;
-    struct collector_arguments arguments; /* `restricted`, `owner`, `expected` and `budget` */
-    bool administrator;                   /* asked for it */
-    struct block_ring *continuous; /* the ring of the continuous request that it serves, or NULL */
-    struct {
-        struct block_ring blocks;
-        uint64_t from_ns;
-    } snapshot; /* for from= */
-};
-
-void order_release(struct order *order);
-DEFINE_AUTO_VALUE(order_release, struct order)
+#include "jobs/job_spec.h"
 
 struct job {
     struct summary summary;
@@ -33,8 +17,8 @@ struct job {
 
 typedef ARRAY(struct job *) job_list;
 
-/* A queued job. Takes over what `order` holds. */
-struct job *job_new(const char id[JOB_ID_BYTES], const char *owner, struct order *order);
+/* A queued job. Takes over what `spec` holds. */
+struct job *job_new(const char id[JOB_ID_BYTES], const char *owner, struct job_spec *spec);
 
 /* An ended job. Takes over what `summary` holds. */
 struct job *job_from_summary(struct summary *summary);
@@ -47,21 +31,22 @@ bool job_is_administrators(const struct job *job);
 bool job_is_continuous(const struct job *job);
 
 /* For a job that has to wait: starts its publisher, which records its end should the agent die. */
-void job_prepare(struct job *job, const struct site *site);
+void job_prepare(struct job *job, const struct agent_context *shared);
 
-void job_start(struct job *job, struct site *site);
+void job_start(struct job *job, struct agent_context *shared);
 
 /* Ends it early, keeping what it has. Given a `failure`, it ends as failed for that reason. */
-void job_stop(struct job *job, struct site *site, const char *failure);
+void job_stop(struct job *job, struct agent_context *shared, const char *failure);
 
 /* Does what can be done without waiting. Returns true when that has ended the job. */
-bool job_tend(struct job *job, struct site *site, uint64_t now_ns, struct wakeup *wakeup);
+bool job_tend(struct job *job, struct agent_context *shared, uint64_t now_ns,
+              struct wakeup *wakeup);
 
 /* What its budget now divides its rate by. */
 unsigned job_slowdown(const struct job *job);
 
 /* Adds a record of the block that it is still filling, if it gives its stacks in blocks. */
-void job_announce_pending(const struct job *job, struct event_log *log);
+void job_event_records_pending(const struct job *job, struct event_log *log);
 
 /* Adds its last minutes, up to now. Returns false if it is not sampling. */
 bool job_add_recent(const struct job *job, struct block_ring *blocks);
@@ -70,4 +55,4 @@ bool job_add_recent(const struct job *job, struct block_ring *blocks);
 unsigned job_progress(const struct job *job);
 
 /* NULL if its graph is not in the store. Never presigned. The caller frees it. */
-char *job_url(const struct job *job, const struct site *site);
+char *job_url(const struct job *job, const struct agent_context *shared);

@@ -18,96 +18,96 @@ enum {
 
 /* An archive names an instance once, so a number must not come back for another job after a
  * restart: they follow the clock's seconds. */
-static void append(struct roster *roster, struct job *job)
+static void append(struct job_table *job_table, struct job *job)
 {
     int64_t seconds = (int64_t)(job_id_time_ns(job->summary.id) / NS_PER_SECOND) - INSTANCE_EPOCH;
-    job->instance = MAX(roster->latest_instance + 1, MIN(seconds, INT_MAX / 4 * 3));
-    roster->latest_instance = job->instance;
-    *ARRAY_PUSH(&roster->jobs) = job;
+    job->instance = MAX(job_table->latest_instance + 1, MIN(seconds, INT_MAX / 4 * 3));
+    job_table->latest_instance = job->instance;
+    *ARRAY_PUSH(&job_table->jobs) = job;
 }
 
-void roster_open(struct roster *roster, struct site *site)
+void job_table_open(struct job_table *job_table, struct agent_context *shared)
 {
-    *roster = (struct roster){ .site = site };
+    *job_table = (struct job_table){ .shared = shared };
     summary_list stored = { 0 };
-    site_warn(NULL, store_list(&site->config->store, &stored));
+    log_warning(NULL, store_list(&shared->config->store, &stored));
     ARRAY_EACH (summary, &stored) {
         struct job *job = job_from_summary(summary);
-        job->upload = spool_add(site->spool, &job->summary, false);
-        append(roster, job);
+        job->upload = spool_add(shared->spool, &job->summary, false);
+        append(job_table, job);
     }
     free(stored.items);
 }
 
-void roster_release(struct roster *roster)
+void job_table_release(struct job_table *job_table)
 {
-    ARRAY_EACH (job, &roster->jobs)
+    ARRAY_EACH (job, &job_table->jobs)
         job_free(*job);
-    free(roster->jobs.items);
-    free(roster->live.items);
+    free(job_table->jobs.items);
+    free(job_table->live.items);
 }
 
-size_t roster_count_waiting(const struct roster *roster)
+size_t job_table_count_waiting(const struct job_table *job_table)
 {
     size_t count = 0;
-    ARRAY_EACH (job, &roster->live)
+    ARRAY_EACH (job, &job_table->live)
         count += job_is_waiting(*job);
     return count;
 }
 
-struct error *roster_add(struct roster *roster, const char *owner, struct order *order,
-                         struct job **out)
+struct error *job_table_add(struct job_table *job_table, const char *owner, struct job_spec *spec,
+                            struct job **out)
 {
-    const struct config *config = roster->site->config;
-    struct claimant claimant = { owner, order->administrator };
-    bool now = order->continuous || slots_may_run(&roster->live, config, claimant);
+    const struct config *config = job_table->shared->config;
+    struct claimant claimant = { owner, spec->administrator };
+    bool now = spec->continuous || slots_may_run(&job_table->live, config, claimant);
     if (!now)
-        TRY(slots_check_queue(&roster->live, config, claimant));
+        TRY(slots_check_queue(&job_table->live, config, claimant));
 
     /* Ids keep their order within a millisecond, but follow a clock that is set back. */
     uint64_t id_ns = clock_wall_ns();
-    if (id_ns + NS_PER_SECOND > roster->latest_id_ns)
-        id_ns = MAX(id_ns, roster->latest_id_ns + NS_PER_MS);
-    roster->latest_id_ns = id_ns;
+    if (id_ns + NS_PER_SECOND > job_table->latest_id_ns)
+        id_ns = MAX(id_ns, job_table->latest_id_ns + NS_PER_MS);
+    job_table->latest_id_ns = id_ns;
     char id[JOB_ID_BYTES];
     job_id_make(id_ns, id);
 
-    *out = job_new(id, owner, order);
-    append(roster, *out);
-    *ARRAY_PUSH(&roster->live) = *out;
+    *out = job_new(id, owner, spec);
+    append(job_table, *out);
+    *ARRAY_PUSH(&job_table->live) = *out;
     if (now)
-        job_start(*out, roster->site);
-    else if (roster_count_waiting(roster) <= MAX_PREPARED_JOBS)
-        job_prepare(*out, roster->site);
+        job_start(*out, job_table->shared);
+    else if (job_table_count_waiting(job_table) <= MAX_PREPARED_JOBS)
+        job_prepare(*out, job_table->shared);
     return NULL;
 }
 
-static void free_expired(struct roster *roster)
+static void free_expired(struct job_table *job_table)
 {
     size_t kept = 0;
-    ARRAY_EACH (job, &roster->jobs) {
+    ARRAY_EACH (job, &job_table->jobs) {
         if ((*job)->expired)
             job_free(*job);
         else
-            roster->jobs.items[kept++] = *job;
+            job_table->jobs.items[kept++] = *job;
     }
-    roster->jobs.count = kept;
+    job_table->jobs.count = kept;
 }
 
-void roster_forget_unstarted(struct roster *roster, const char *id)
+void job_table_forget_unstarted(struct job_table *job_table, const char *id)
 {
-    ARRAY_EACH (job, &roster->jobs)
+    ARRAY_EACH (job, &job_table->jobs)
         (*job)->expired =
             !(*job)->run && !(*job)->summary.started_ns && text_equal((*job)->summary.id, id);
-    free_expired(roster);
+    free_expired(job_table);
 }
 
-struct error *roster_find(const struct roster *roster, const char *wanted,
-                          const struct rights *rights, struct job **out)
+struct error *job_table_find(const struct job_table *job_table, const char *wanted,
+                             const struct rights *rights, struct job **out)
 {
     *out = NULL;
     bool latest = text_equal(wanted, "latest");
-    ARRAY_EACH (job, &roster->jobs) {
+    ARRAY_EACH (job, &job_table->jobs) {
         const struct summary *summary = &(*job)->summary;
         bool visible = rights_may_see(rights, summary->owner);
         if (text_equal(summary->id, wanted)) {
@@ -131,79 +131,79 @@ static int compare_instance(const void *instance, const void *job)
     return (wanted > actual) - (wanted < actual);
 }
 
-struct job *roster_instance(const struct roster *roster, int instance)
+struct job *job_table_instance(const struct job_table *job_table, int instance)
 {
-    if (!roster->jobs.count)
+    if (!job_table->jobs.count)
         return NULL;
-    struct job **found = bsearch(&instance, roster->jobs.items, roster->jobs.count,
-                                 sizeof(*roster->jobs.items), compare_instance);
+    struct job **found = bsearch(&instance, job_table->jobs.items, job_table->jobs.count,
+                                 sizeof(*job_table->jobs.items), compare_instance);
     return found ? *found : NULL;
 }
 
-void roster_stop_all(struct roster *roster, const char *failure)
+void job_table_stop_all(struct job_table *job_table, const char *failure)
 {
-    ARRAY_EACH (job, &roster->live)
-        job_stop(*job, roster->site, failure);
+    ARRAY_EACH (job, &job_table->live)
+        job_stop(*job, job_table->shared, failure);
 }
 
-uint64_t roster_stored_bytes(const struct roster *roster)
+uint64_t job_table_stored_bytes(const struct job_table *job_table)
 {
     uint64_t bytes = 0;
-    ARRAY_EACH (job, &roster->jobs)
+    ARRAY_EACH (job, &job_table->jobs)
         bytes += (*job)->summary.stored_bytes;
     return bytes;
 }
 
-static void remove_expired_files(const struct roster *roster)
+static void remove_expired_files(const struct job_table *job_table)
 {
     const char *ids[REMOVALS_PER_PUBLISHER + 1];
     size_t count = 0;
-    for (size_t i = 0; i < roster->jobs.count; i++) {
-        const struct job *job = roster->jobs.items[i];
+    for (size_t i = 0; i < job_table->jobs.count; i++) {
+        const struct job *job = job_table->jobs.items[i];
         if (job->expired && !job->dry_run)
             ids[count++] = job->summary.id;
-        if (count == REMOVALS_PER_PUBLISHER || (count && i + 1 == roster->jobs.count)) {
+        if (count == REMOVALS_PER_PUBLISHER || (count && i + 1 == job_table->jobs.count)) {
             ids[count] = NULL;
-            publishing_remove(roster->site, ids);
+            publisher_process_remove(job_table->shared, ids);
             count = 0;
         }
     }
 }
 
-static void prune(struct roster *roster, uint64_t now_ns)
+static void prune(struct job_table *job_table, uint64_t now_ns)
 {
-    uint64_t wait_ns = retention_mark(&roster->jobs, roster->site->config, clock_wall_ns());
-    roster->prune_at_ns = wait_ns == NEVER ? NEVER : now_ns + wait_ns;
-    remove_expired_files(roster);
-    free_expired(roster);
+    uint64_t wait_ns = retention_mark(&job_table->jobs, job_table->shared->config, clock_wall_ns());
+    job_table->prune_at_ns = wait_ns == NEVER ? NEVER : now_ns + wait_ns;
+    remove_expired_files(job_table);
+    free_expired(job_table);
 }
 
 /* Returns whether any has ended. */
-static bool tend_live(struct roster *roster, uint64_t now_ns, struct wakeup *wakeup)
+static bool tend_live(struct job_table *job_table, uint64_t now_ns, struct wakeup *wakeup)
 {
-    size_t kept = 0, before = roster->live.count;
-    ARRAY_EACH (job, &roster->live) {
-        if (!job_tend(*job, roster->site, now_ns, wakeup))
-            roster->live.items[kept++] = *job;
+    size_t kept = 0, before = job_table->live.count;
+    ARRAY_EACH (job, &job_table->live) {
+        if (!job_tend(*job, job_table->shared, now_ns, wakeup))
+            job_table->live.items[kept++] = *job;
         else if ((*job)->summary.state == JOB_DONE)
-            roster->done++;
+            job_table->done++;
         else
-            roster->failed++;
+            job_table->failed++;
     }
-    roster->live.count = kept;
+    job_table->live.count = kept;
     return kept < before;
 }
 
-void roster_tend(struct roster *roster, uint64_t now_ns, struct wakeup *wakeup)
+void job_table_tend(struct job_table *job_table, uint64_t now_ns, struct wakeup *wakeup)
 {
-    if (tend_live(roster, now_ns, wakeup)) {
-        for (struct job *job; (job = slots_next(&roster->live, roster->site->config));)
-            job_start(job, roster->site);
-        roster->prune_at_ns = now_ns;
+    if (tend_live(job_table, now_ns, wakeup)) {
+        for (struct job *job; (job = slots_next(&job_table->live, job_table->shared->config));)
+            job_start(job, job_table->shared);
+        job_table->prune_at_ns = now_ns;
         /* Another turn at once, to watch the jobs that have just started. */
         wakeup_at(wakeup, now_ns);
     }
-    if (spool_tend(roster->site->spool, now_ns, wakeup) || now_ns >= roster->prune_at_ns)
-        prune(roster, now_ns);
-    wakeup_at(wakeup, roster->prune_at_ns);
+    if (spool_tend(job_table->shared->spool, now_ns, wakeup) || now_ns >= job_table->prune_at_ns)
+        prune(job_table, now_ns);
+    wakeup_at(wakeup, job_table->prune_at_ns);
 }

@@ -3,8 +3,8 @@
 
 #include "jobs/job.h"
 
-struct roster {
-    struct site *site;
+struct job_table {
+    struct agent_context *shared;
     job_list jobs;         /* oldest first; instances ascend */
     job_list live;         /* those that have not ended */
     uint64_t done, failed; /* since the start */
@@ -14,28 +14,28 @@ struct roster {
 };
 
 /* Lists the jobs that are in the store. */
-void roster_open(struct roster *roster, struct site *site);
-void roster_release(struct roster *roster);
+void job_table_open(struct job_table *job_table, struct agent_context *shared);
+void job_table_release(struct job_table *job_table);
 
-/* Starts or queues a job, taking over what `order` holds; or is busy. */
-struct error *roster_add(struct roster *roster, const char *owner, struct order *order,
-                         struct job **out);
+/* Starts or queues a job, taking over what `spec` holds; or is busy. */
+struct error *job_table_add(struct job_table *job_table, const char *owner, struct job_spec *spec,
+                            struct job **out);
 
 /* Drops that job if it ended before it sampled. It must have no files. */
-void roster_forget_unstarted(struct roster *roster, const char *id);
+void job_table_forget_unstarted(struct job_table *job_table, const char *id);
 
 /* Finds a job by its id, or the newest of that name, or "latest", among those that `rights` see. */
-struct error *roster_find(const struct roster *roster, const char *wanted,
-                          const struct rights *rights, struct job **out);
+struct error *job_table_find(const struct job_table *job_table, const char *wanted,
+                             const struct rights *rights, struct job **out);
 
 /* NULL if there is none. */
-struct job *roster_instance(const struct roster *roster, int instance);
+struct job *job_table_instance(const struct job_table *job_table, int instance);
 
 /* `failure` is as for job_stop(). */
-void roster_stop_all(struct roster *roster, const char *failure);
+void job_table_stop_all(struct job_table *job_table, const char *failure);
 
-size_t roster_count_waiting(const struct roster *roster);
-uint64_t roster_stored_bytes(const struct roster *roster);
+size_t job_table_count_waiting(const struct job_table *job_table);
+uint64_t job_table_stored_bytes(const struct job_table *job_table);
 
 /* Moves every job on, starts those whose turn it is, and prunes. Ended jobs may be freed. */
-void roster_tend(struct roster *roster, uint64_t now_ns, struct wakeup *wakeup);
+void job_table_tend(struct job_table *job_table, uint64_t now_ns, struct wakeup *wakeup);

@@ -12,8 +12,8 @@ enum {
     MAX_UNSENT_BYTES = 2 * 1024 * 1024
 };
 
-struct publishing {
-    const struct site *site;
+struct publisher_process {
+    const struct agent_context *shared;
     struct child *child;
     int stream, summary;
     struct buffer unsent;
@@ -22,11 +22,11 @@ struct publishing {
     struct error *failure;
 };
 
-static struct error *spawn_publisher(const struct site *site, const char *command,
+static struct error *spawn_publisher(const struct agent_context *shared, const char *command,
                                      const char *const *rest, const int fds[3], struct child **out)
 {
-    const struct store *store = &site->config->store;
-    const char *first[] = { site->publisher, command, store->type->name, store->directory };
+    const struct store *store = &shared->config->store;
+    const char *first[] = { shared->publisher, command, store->type->name, store->directory };
     size_t count = 0;
     while (rest[count])
         count++;
@@ -42,131 +42,135 @@ static struct error *write_new_summary(const struct summary *job, int *fd)
     return *fd < 0 ? error_errno("cannot make a file in memory") : summary_write(job, *fd);
 }
 
-static struct error *start(struct publishing *publishing, const struct summary *job)
+static struct error *start(struct publisher_process *publisher, const struct summary *job)
 {
     AUTO(close) int first_summary = -1;
     TRY(write_new_summary(job, &first_summary));
-    TRY(write_new_summary(job, &publishing->summary));
+    TRY(write_new_summary(job, &publisher->summary));
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return error_errno("cannot make a pipe");
     AUTO(close) int far_end = ends[0];
-    publishing->stream = ends[1];
-    fcntl(publishing->stream, F_SETFL, O_NONBLOCK);
-    const char *user[] = { publishing->site->config->collector.user, NULL };
-    return spawn_publisher(publishing->site, PUBLISHER_PUBLISH, user,
-                           (int[]){ far_end, publishing->summary, first_summary },
-                           &publishing->child);
+    publisher->stream = ends[1];
+    fcntl(publisher->stream, F_SETFL, O_NONBLOCK);
+    const char *user[] = { publisher->shared->config->collector.user, NULL };
+    return spawn_publisher(publisher->shared, PUBLISHER_PUBLISH, user,
+                           (int[]){ far_end, publisher->summary, first_summary },
+                           &publisher->child);
 }
 
-struct publishing *publishing_start(const struct site *site, const struct summary *job)
+struct publisher_process *publisher_process_start(const struct agent_context *shared,
+                                                  const struct summary *job)
 {
-    struct publishing *publishing = xmalloc(sizeof(*publishing));
-    *publishing =
-        (struct publishing){ .site = site, .stream = -1, .summary = -1, .deadline_ns = NEVER };
-    struct error *err = start(publishing, job);
-    publishing->failure = err ? error_prefix(err, "cannot start the publisher") : NULL;
-    return publishing;
+    struct publisher_process *publisher = xmalloc(sizeof(*publisher));
+    *publisher = (struct publisher_process){
+        .shared = shared, .stream = -1, .summary = -1, .deadline_ns = NEVER
+    };
+    struct error *err = start(publisher, job);
+    publisher->failure = err ? error_prefix(err, "cannot start the publisher") : NULL;
+    return publisher;
 }
 
-static void close_stream(struct publishing *publishing)
+static void close_stream(struct publisher_process *publisher)
 {
-    if (publishing->stream >= 0)
-        close(take_fd(&publishing->stream));
-    buffer_release(&publishing->unsent);
+    if (publisher->stream >= 0)
+        close(take_fd(&publisher->stream));
+    buffer_release(&publisher->unsent);
 }
 
-void publishing_free(struct publishing *publishing)
+void publisher_process_free(struct publisher_process *publisher)
 {
-    if (!publishing)
+    if (!publisher)
         return;
-    close_stream(publishing);
-    if (publishing->summary >= 0)
-        close(publishing->summary);
-    child_release(publishing->child, NEVER);
-    error_free(publishing->failure);
-    free(publishing);
+    close_stream(publisher);
+    if (publisher->summary >= 0)
+        close(publisher->summary);
+    child_release(publisher->child, NEVER);
+    error_free(publisher->failure);
+    free(publisher);
 }
 
-void publishing_send(struct publishing *publishing, const void *messages, size_t size)
+void publisher_process_send(struct publisher_process *publisher, const void *messages, size_t size)
 {
-    if (publishing->stream >= 0)
-        buffer_add(&publishing->unsent, messages, size);
+    if (publisher->stream >= 0)
+        buffer_add(&publisher->unsent, messages, size);
 }
 
-void publishing_send_message(struct publishing *publishing, const struct message *message)
+void publisher_process_send_message(struct publisher_process *publisher,
+                                    const struct message *message)
 {
-    if (publishing->stream >= 0)
-        message_encode(message, &publishing->unsent);
+    if (publisher->stream >= 0)
+        message_encode(message, &publisher->unsent);
 }
 
-bool publishing_has_unsent(const struct publishing *publishing)
+bool publisher_process_has_unsent(const struct publisher_process *publisher)
 {
-    return publishing->unsent.size;
+    return publisher->unsent.size;
 }
 
-bool publishing_is_behind(const struct publishing *publishing)
+bool publisher_process_is_behind(const struct publisher_process *publisher)
 {
-    return publishing->unsent.size > MAX_UNSENT_BYTES;
+    return publisher->unsent.size > MAX_UNSENT_BYTES;
 }
 
-void publishing_update(struct publishing *publishing, const struct summary *job)
+void publisher_process_update(struct publisher_process *publisher, const struct summary *job)
 {
-    if (!publishing->failure)
-        publishing->failure = summary_write(job, publishing->summary);
+    if (!publisher->failure)
+        publisher->failure = summary_write(job, publisher->summary);
 }
 
-void publishing_end(struct publishing *publishing, const struct summary *job)
+void publisher_process_end(struct publisher_process *publisher, const struct summary *job)
 {
-    publishing_update(publishing, job);
-    publishing->ending = true;
+    publisher_process_update(publisher, job);
+    publisher->ending = true;
 }
 
-static void send_some(struct publishing *publishing)
+static void send_some(struct publisher_process *publisher)
 {
-    struct buffer *unsent = &publishing->unsent;
-    ssize_t sent = unsent->size ? write(publishing->stream, unsent->data, unsent->size) : 0;
+    struct buffer *unsent = &publisher->unsent;
+    ssize_t sent = unsent->size ? write(publisher->stream, unsent->data, unsent->size) : 0;
     if (sent > 0) {
         buffer_consume(unsent, sent);
-        publishing->deadline_ns = NEVER;
+        publisher->deadline_ns = NEVER;
     }
-    if (sent < 0 ? errno != EAGAIN : publishing->ending && !unsent->size)
-        close_stream(publishing);
+    if (sent < 0 ? errno != EAGAIN : publisher->ending && !unsent->size)
+        close_stream(publisher);
 }
 
-bool publishing_tend(struct publishing *publishing, uint64_t now_ns, struct wakeup *wakeup)
+bool publisher_process_tend(struct publisher_process *publisher, uint64_t now_ns,
+                            struct wakeup *wakeup)
 {
-    uint64_t timeout_ns = publishing->site->config->jobs.timeout_ns;
-    if (!publishing->failure && now_ns >= publishing->deadline_ns && !publishing->child->ended)
-        publishing->failure = error_new(
+    uint64_t timeout_ns = publisher->shared->config->jobs.timeout_ns;
+    if (!publisher->failure && now_ns >= publisher->deadline_ns && !publisher->child->ended)
+        publisher->failure = error_new(
             ERROR_FAILED, "the publisher was killed after %llu s without progress: check the store",
             timeout_ns / NS_PER_SECOND);
-    if (publishing->failure || publishing->child->ended) {
-        if (publishing->child)
-            child_kill(publishing->child);
-        close_stream(publishing);
+    if (publisher->failure || publisher->child->ended) {
+        if (publisher->child)
+            child_kill(publisher->child);
+        close_stream(publisher);
         return true;
     }
 
-    send_some(publishing);
-    if (publishing->unsent.size)
-        wakeup_on(wakeup, publishing->stream, POLLOUT);
-    if (publishing->deadline_ns == NEVER && (publishing->unsent.size || publishing->ending))
-        publishing->deadline_ns = now_ns + timeout_ns;
-    wakeup_at(wakeup, publishing->deadline_ns);
+    send_some(publisher);
+    if (publisher->unsent.size)
+        wakeup_on(wakeup, publisher->stream, POLLOUT);
+    if (publisher->deadline_ns == NEVER && (publisher->unsent.size || publisher->ending))
+        publisher->deadline_ns = now_ns + timeout_ns;
+    wakeup_at(wakeup, publisher->deadline_ns);
     return false;
 }
 
-static struct error *read_outcome(struct publishing *publishing, struct summary *job)
+static struct error *read_outcome(struct publisher_process *publisher, struct summary *job)
 {
-    TRY(take(&publishing->failure));
-    const siginfo_t *ending = &publishing->child->ending;
+    TRY(take(&publisher->failure));
+    const siginfo_t *ending = &publisher->child->ending;
     if (ending->si_code != CLD_EXITED || ending->si_status != EXIT_SUCCESS) {
         AUTO(free) char *how = ending_describe(ending);
         return error_new(ERROR_FAILED, "the publisher %s", how);
     }
     AUTO(summary_release) struct summary outcome = { 0 };
-    TRY(summary_read(publishing->summary, &outcome));
+    TRY(summary_read(publisher->summary, &outcome));
     job->state = outcome.state;
     job->svg_bytes = outcome.svg_bytes;
     job->quality = outcome.quality;
@@ -175,22 +179,22 @@ static struct error *read_outcome(struct publishing *publishing, struct summary 
     return NULL;
 }
 
-void publishing_finish(struct publishing *publishing, struct summary *job)
+void publisher_process_finish(struct publisher_process *publisher, struct summary *job)
 {
-    AUTO(error_free) struct error *err = read_outcome(publishing, job);
+    AUTO(error_free) struct error *err = read_outcome(publisher, job);
     if (!err) {
-        store_measure(&publishing->site->config->store, job);
+        store_measure(&publisher->shared->config->store, job);
         return;
     }
     summary_fail(job, err->message);
-    if (publishing->child)
-        publishing_remove(publishing->site, (const char *[]){ job->id, NULL });
+    if (publisher->child)
+        publisher_process_remove(publisher->shared, (const char *[]){ job->id, NULL });
 }
 
-void publishing_remove(const struct site *site, const char *const *ids)
+void publisher_process_remove(const struct agent_context *shared, const char *const *ids)
 {
     struct child *child = NULL;
-    site_warn("cannot prune the store",
-              spawn_publisher(site, PUBLISHER_REMOVE, ids, (int[]){ -1, -1, -1 }, &child));
-    child_release(child, clock_monotonic_ns() + site->config->jobs.timeout_ns);
+    log_warning("cannot prune the store",
+                spawn_publisher(shared, PUBLISHER_REMOVE, ids, (int[]){ -1, -1, -1 }, &child));
+    child_release(child, clock_monotonic_ns() + shared->config->jobs.timeout_ns);
 }

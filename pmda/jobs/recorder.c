@@ -1,10 +1,10 @@
 #include "jobs/recorder.h"
 
-#include "events/event_records.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "blocks/writer.h"
 #include "collector/slowdown.h"
+#include "events/event_records.h"
 #include "metrics/records.h"
 
 #include <sys/param.h>
@@ -80,9 +80,10 @@ static void publish(const struct recorder *recorder, const struct kept_block *bl
 {
     uint64_t from_ns = recorder->ring->blocks.items[0]->head.start_ns;
     from_ns -= from_ns % (MESSAGE_TICK_MS * NS_PER_MS);
-    publishing_send_message(recorder->setup.publishing,
-                            &(struct message){ MESSAGE_BLOCK, from_ns,
-                                               .block = cursor_over(block->bytes, block->size) });
+    publisher_process_send_message(
+        recorder->setup.publisher,
+        &(struct message){ MESSAGE_BLOCK, from_ns,
+                           .block = cursor_over(block->bytes, block->size) });
 }
 
 static void encode(const struct recorder *recorder, bool hurried, struct buffer *out)
@@ -94,7 +95,7 @@ static void encode(const struct recorder *recorder, bool hurried, struct buffer 
 
 static void seal(struct recorder *recorder)
 {
-    struct site *site = recorder->setup.site;
+    struct agent_context *shared = recorder->setup.shared;
     struct block_ring *ring = recorder->ring;
     AUTO(buffer_release) struct buffer bytes = { 0 };
     encode(recorder, !recorder->compact, &bytes);
@@ -102,14 +103,14 @@ static void seal(struct recorder *recorder)
     uint64_t end_ns = recorder->head.end_ns;
     open_block(recorder, end_ns);
     if (err) {
-        site_log(LOG_ERR, "job %s: %s", recorder->setup.job->id, err->message);
+        log_line(LOG_ERR, "job %s: %s", recorder->setup.job->id, err->message);
         return;
     }
-    block_ring_trim(ring, end_ns - MIN(end_ns, site->config->events.age_ns),
-                    site->config->events.bytes / 2);
+    block_ring_trim(ring, end_ns - MIN(end_ns, shared->config->events.age_ns),
+                    shared->config->events.bytes / 2);
     const struct kept_block *block = ring->blocks.items[ring->blocks.count - 1];
     if (recorder->compact)
-        announce_block(&site->blocks, block);
+        event_records_block(&shared->blocks, block);
     if (publishes_blocks(recorder))
         publish(recorder, block);
 }
@@ -118,7 +119,7 @@ static void become_compact(struct recorder *recorder)
 {
     seal(recorder);
     recorder->compact = true;
-    site_log(LOG_INFO, "job %s has outgrown %s, and goes on in %s", recorder->setup.job->id,
+    log_line(LOG_INFO, "job %s has outgrown %s, and goes on in %s", recorder->setup.job->id,
              metrics[METRIC_EVENT_SAMPLES].name, metrics[METRIC_EVENT_BLOCKS].name);
     if (publishes_blocks(recorder))
         ARRAY_EACH (block, &recorder->ring->blocks)
@@ -129,7 +130,7 @@ static void become_compact(struct recorder *recorder)
 static void pass_time(struct recorder *recorder, uint64_t time_ns)
 {
     uint64_t second_ns = time_ns - time_ns % NS_PER_SECOND;
-    uint64_t age_ns = recorder->setup.site->config->events.block_ns;
+    uint64_t age_ns = recorder->setup.shared->config->events.block_ns;
     bool set_back = time_ns + NS_PER_SECOND < recorder->opened_ns;
     recorder->head.end_ns = MAX(recorder->head.end_ns, second_ns);
     if (!recorder->compact &&
@@ -152,7 +153,8 @@ static void take_stack(struct recorder *recorder, const struct message *message)
         seal(recorder);
     job->records++;
     if (!recorder->compact)
-        recorder->readable_bytes += announce_stack(&recorder->setup.site->samples, job, message);
+        recorder->readable_bytes +=
+            event_records_stack(&recorder->setup.shared->samples, job, message);
     block_writer_add(recorder->writer, message);
     recorder->head.after.samples += message->stack.count;
     recorder->head.end_ns =
@@ -166,7 +168,7 @@ static void take_origin(struct recorder *recorder, const struct message *message
         profile_set_origin(recorder->known, message->origin.frame, message->origin.path,
                            message->origin.build_id, message->origin.address);
     if (!recorder->compact && recorder->origins_bytes < MAX_ORIGINS_BYTES)
-        recorder->origins_bytes += announce_origin(&setup->site->jobs, setup->job, message);
+        recorder->origins_bytes += event_records_origin(&setup->shared->jobs, setup->job, message);
 }
 
 /* The job's notes tell of the worst alone. */
@@ -197,10 +199,10 @@ static void take_note(struct recorder *recorder, const char *text)
 static void take_latency(struct recorder *recorder, const struct message *message)
 {
     if (recorder->compact &&
-        message->time_ns - recorder->latency_ns < recorder->setup.site->config->events.block_ns)
+        message->time_ns - recorder->latency_ns < recorder->setup.shared->config->events.block_ns)
         return;
     recorder->latency_ns = message->time_ns;
-    announce_latency(&recorder->setup.site->jobs, recorder->setup.job, message);
+    event_records_latency(&recorder->setup.shared->jobs, recorder->setup.job, message);
 }
 
 bool recorder_take(struct recorder *recorder, const struct message *message)

@@ -9,10 +9,10 @@
 struct recorder;
 
 struct recorder_setup {
-    struct site *site;
+    struct agent_context *shared;
     struct summary *job; /* which has started; its `records` are counted here */
     const struct request *request;
-    struct publishing *publishing;
+    struct publisher_process *publisher;
     /* The ring of a continuous request, which outlasts its jobs; they are compact from the start.
      * NULL for any other job. */
     struct block_ring *continuous;

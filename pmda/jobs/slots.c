@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-struct census {
+struct slot_use {
     size_t all, own; /* root and the agent's user count as one owner */
 };
 
@@ -13,18 +13,18 @@ static struct claimant claimant_of(const struct job *job)
     return (struct claimant){ job->summary.owner, job_is_administrators(job) };
 }
 
-static struct census count(const job_list *live, bool waiting, struct claimant claimant)
+static struct slot_use count(const job_list *live, bool waiting, struct claimant claimant)
 {
-    struct census census = { 0 };
+    struct slot_use slot_use = { 0 };
     ARRAY_EACH (job, live) {
         if (job_is_waiting(*job) != waiting || job_is_continuous(*job))
             continue;
         struct claimant holder = claimant_of(*job);
-        census.all++;
-        census.own += claimant.administrator ? holder.administrator
-                                             : text_equal(holder.owner, claimant.owner);
+        slot_use.all++;
+        slot_use.own += claimant.administrator ? holder.administrator
+                                               : text_equal(holder.owner, claimant.owner);
     }
-    return census;
+    return slot_use;
 }
 
 static uint64_t share_of(uint64_t limit, const struct config *config)
@@ -34,7 +34,7 @@ static uint64_t share_of(uint64_t limit, const struct config *config)
 
 bool slots_may_run(const job_list *live, const struct config *config, struct claimant claimant)
 {
-    struct census running = count(live, false, claimant);
+    struct slot_use running = count(live, false, claimant);
     uint64_t limit = config->jobs.running;
     return claimant.administrator ? running.own < limit
                                   : running.all < limit && running.own < share_of(limit, config);
@@ -43,12 +43,12 @@ bool slots_may_run(const job_list *live, const struct config *config, struct cla
 struct error *slots_check_queue(const job_list *live, const struct config *config,
                                 struct claimant claimant)
 {
-    struct census waiting = count(live, true, claimant);
+    struct slot_use waiting = count(live, true, claimant);
     uint64_t limit = config->jobs.queued;
     if (claimant.administrator ? waiting.own < limit
                                : waiting.all < limit && waiting.own < share_of(limit, config))
         return NULL;
-    struct census running = count(live, false, claimant);
+    struct slot_use running = count(live, false, claimant);
     return error_new(ERROR_BUSY,
                      "the queue is full: %zu running and %zu waiting, of which %zu and %zu are "
                      "yours; try again later, stop a job, or raise the limits under [jobs] in "

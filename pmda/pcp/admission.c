@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "os/procfs.h"
-#include "request/rules.h"
 #include "pcp/recent_request.h"
+#include "request/rules.h"
 
 static struct error *refuse_anonymous(const struct caller *caller)
 {
@@ -56,35 +56,35 @@ static struct error *check_process(const struct config *config, pid_t pid,
 }
 
 static struct error *check_target(const struct config *config, const struct caller *caller,
-                                  struct order *order)
+                                  struct job_spec *spec)
 {
-    const struct request *request = order->request;
+    const struct request *request = spec->request;
     TRY(request_check_target(request));
-    order->arguments.restricted = !caller->rights.profile_any;
-    order->arguments.owner = caller->credentials.identity;
-    if (order->arguments.restricted && !caller->credentials.has_gid)
+    spec->arguments.restricted = !caller->rights.profile_any;
+    spec->arguments.owner = caller->credentials.identity;
+    if (spec->arguments.restricted && !caller->credentials.has_gid)
         return error_new(ERROR_DENIED, "no permission: pmcd did not tell the caller's group");
-    if (order->arguments.restricted && request_is_wide(request))
+    if (spec->arguments.restricted && request_is_wide(request))
         return error_new(ERROR_DENIED,
                          "no permission: only root may name a target by comm=, cgroup=, unit=, "
                          "container= or scope=; give pid=, or ask for 'profile = user:%u' under "
                          "[access] in flamegraph.conf",
                          caller->credentials.identity.uid);
-    if (order->arguments.restricted && request_needs_grant(request))
+    if (spec->arguments.restricted && request_needs_grant(request))
         return request_refuse_probes(caller->credentials.identity.uid);
     /* These numbers are a container's own, which the collector looks up. */
     if (request->container)
         return NULL;
     ARRAY_EACH (pid, &request->pids)
-        TRY(check_process(config, *pid, &order->arguments));
-    return request->tid ? check_process(config, request->tid, &order->arguments) : NULL;
+        TRY(check_process(config, *pid, &spec->arguments));
+    return request->tid ? check_process(config, request->tid, &spec->arguments) : NULL;
 }
 
 struct error *admission_check(const struct agent *agent, struct caller *caller, const char *text,
-                              struct order *order)
+                              struct job_spec *spec)
 {
-    const struct config *config = agent->site.config;
-    struct request *request = order->request = request_new();
+    const struct config *config = agent->shared.config;
+    struct request *request = spec->request = request_new();
     request->kind = config->defaults->kind;
     request->seconds = config->defaults->seconds;
     request->hz = config->defaults->hz;
@@ -96,11 +96,11 @@ struct error *admission_check(const struct agent *agent, struct caller *caller, 
     if (!agent->enabled)
         return error_new(ERROR_DENIED, "profiling is switched off: root can switch it on with "
                                        "'pmstore flamegraph.control.enabled 1'");
-    order->administrator = caller->rights.administrator;
+    spec->administrator = caller->rights.administrator;
     if (request->from) {
         TRY(request_check_target(request));
-        return snapshot_take(agent, caller, order);
+        return recent_request_take(agent, caller, spec);
     }
     TRY(add_container(request, caller->container));
-    return check_target(config, caller, order);
+    return check_target(config, caller, spec);
 }

@@ -17,7 +17,7 @@ enum {
 
 static char *disabled_marker(const struct agent *agent)
 {
-    return xasprintf("%s/disabled", agent->site.config->state_dir);
+    return xasprintf("%s/disabled", agent->shared.config->state_dir);
 }
 
 struct error *agent_open(struct agent *agent, struct config *config, unsigned domain)
@@ -26,9 +26,9 @@ struct error *agent_open(struct agent *agent, struct config *config, unsigned do
      * tables then come from the heap, where the small, lasting records between them pin them. */
     mallopt(M_MMAP_THRESHOLD, MAPPED_ALLOCATION_BYTES);
     *agent = (struct agent){ 0 };
-    TRY(site_open(&agent->site, config, domain));
-    roster_open(&agent->roster, &agent->site);
-    continuous_open(&agent->continuous, &agent->site);
+    TRY(agent_context_open(&agent->shared, config, domain));
+    job_table_open(&agent->job_table, &agent->shared);
+    continuous_open(&agent->continuous, &agent->shared);
     AUTO(free) char *marker = disabled_marker(agent);
     agent->enabled = access(marker, F_OK) < 0;
     return NULL;
@@ -47,9 +47,9 @@ static void forget_receipts(struct agent *agent)
 void agent_release(struct agent *agent)
 {
     audit_release(&agent->audit);
-    roster_release(&agent->roster);
-    continuous_release(&agent->continuous, &agent->site);
-    site_release(&agent->site);
+    job_table_release(&agent->job_table);
+    continuous_release(&agent->continuous, &agent->shared);
+    agent_context_release(&agent->shared);
     MAP_EACH (entry, &agent->callers)
         caller_free(entry->value.pointer);
     map_release(&agent->callers);
@@ -68,7 +68,7 @@ struct caller *agent_caller(struct agent *agent, int context)
 {
     struct caller *caller = agent_connection(agent, context);
     if (!caller->rated)
-        caller->rights = rights_of(&caller->credentials, agent->site.config);
+        caller->rights = rights_of(&caller->credentials, agent->shared.config);
     caller->rated = true;
     return caller;
 }
@@ -78,9 +78,9 @@ void agent_disconnect(struct agent *agent, int context)
     struct caller *caller = map_remove(&agent->callers, context);
     if (!caller)
         return;
-    event_log_leave(&agent->site.samples, &caller->samples);
-    event_log_leave(&agent->site.jobs, &caller->jobs);
-    event_log_leave(&agent->site.blocks, &caller->blocks);
+    event_log_leave(&agent->shared.samples, &caller->samples);
+    event_log_leave(&agent->shared.jobs, &caller->jobs);
+    event_log_leave(&agent->shared.blocks, &caller->blocks);
     caller_free(caller);
 }
 
@@ -104,7 +104,7 @@ static struct error *remember_enabled(const struct agent *agent)
     if (agent->enabled)
         return unlink(marker) < 0 && errno != ENOENT ? error_errno("cannot remove %s", marker)
                                                      : NULL;
-    TRY(file_make_directory(agent->site.config->state_dir, 0755));
+    TRY(file_make_directory(agent->shared.config->state_dir, 0755));
     AUTO(close) int fd = open(marker, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
     return fd < 0 ? error_errno("cannot make %s", marker) : NULL;
 }
@@ -113,7 +113,7 @@ struct error *agent_set_enabled(struct agent *agent, bool enabled)
 {
     agent->enabled = enabled;
     if (!enabled) {
-        roster_stop_all(&agent->roster, NULL);
+        job_table_stop_all(&agent->job_table, NULL);
         children_brake_collectors(clock_monotonic_ns() + BRAKING_MS * NS_PER_MS);
     }
     struct error *err = remember_enabled(agent);
@@ -123,15 +123,15 @@ struct error *agent_set_enabled(struct agent *agent, bool enabled)
 void agent_tend(struct agent *agent, struct wakeup *wakeup)
 {
     uint64_t now_ns = clock_monotonic_ns();
-    bool had_jobs = agent->roster.live.count;
-    roster_tend(&agent->roster, now_ns, wakeup);
-    continuous_tend(&agent->continuous, &agent->roster, agent->enabled, now_ns, wakeup);
+    bool had_jobs = agent->job_table.live.count;
+    job_table_tend(&agent->job_table, now_ns, wakeup);
+    continuous_tend(&agent->continuous, &agent->job_table, agent->enabled, now_ns, wakeup);
     children_tend(now_ns, wakeup);
     audit_tend(&agent->audit, now_ns, wakeup);
-    event_log_tend(&agent->site.samples, now_ns, wakeup);
-    event_log_tend(&agent->site.jobs, now_ns, wakeup);
-    event_log_tend(&agent->site.blocks, now_ns, wakeup);
-    event_log_release(&agent->site.pending);
-    if (had_jobs && !agent->roster.live.count)
+    event_log_tend(&agent->shared.samples, now_ns, wakeup);
+    event_log_tend(&agent->shared.jobs, now_ns, wakeup);
+    event_log_tend(&agent->shared.blocks, now_ns, wakeup);
+    event_log_release(&agent->shared.pending);
+    if (had_jobs && !agent->job_table.live.count)
         malloc_trim(0);
 }

@@ -1,14 +1,14 @@
 /* The state of the agent. */
 #pragma once
 
-#include "pcp/audit.h"
 #include "base/map.h"
-#include "pcp/caller.h"
 #include "jobs/continuous.h"
+#include "pcp/audit.h"
+#include "pcp/caller.h"
 
 struct agent {
-    struct site site;
-    struct roster roster;
+    struct agent_context shared;
+    struct job_table job_table;
     struct continuous continuous;
     struct audit audit;
     struct map callers;  /* by pmcd's context number */

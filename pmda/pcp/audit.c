@@ -51,9 +51,9 @@ void audit_store(struct audit *audit, const struct caller *caller, const char *m
         return;
     AUTO(free) char *who = caller_describe(caller);
     if (refusal)
-        site_log(LOG_NOTICE, "%s: refused %s: %s", metric, who, refusal->message);
+        log_line(LOG_NOTICE, "%s: refused %s: %s", metric, who, refusal->message);
     else
-        site_log(LOG_INFO, "%s: %s: %s", metric, who, effect);
+        log_line(LOG_INFO, "%s: %s: %s", metric, who, effect);
 }
 
 void audit_release(struct audit *audit)
@@ -64,7 +64,7 @@ void audit_release(struct audit *audit)
         AUTO(free)
         char *who = entry->key == NO_UID ? xstrdup("callers without a uid")
                                          : xasprintf("uid %" PRIu64, entry->key);
-        site_log(LOG_NOTICE, "%s: %" PRIu64 " more stores that were refused or changed nothing",
+        log_line(LOG_NOTICE, "%s: %" PRIu64 " more stores that were refused or changed nothing",
                  who, entry->value.number - AUDIT_LINES_PER_MINUTE);
     }
     map_release(&audit->lines);

@@ -4,8 +4,8 @@
 
 #include "base/map.h"
 #include "base/names.h"
-#include "pcp/caller.h"
 #include "loop/wakeup.h"
+#include "pcp/caller.h"
 
 enum {
     /* Past this many, a user's stores that changed nothing are counted in one line. */

@@ -14,10 +14,11 @@ static pmdaIndom job_indom = { .it_indom = METRIC_JOB_INDOM_SERIAL };
 /* Makes the instance domain that of the caller, for the library to answer from. */
 static void show_own_jobs(void)
 {
-    const struct roster *roster = &agent->roster;
-    job_indom.it_set = xreallocarray(job_indom.it_set, roster->jobs.count + 1, sizeof(pmdaInstid));
+    const struct job_table *job_table = &agent->job_table;
+    job_indom.it_set =
+        xreallocarray(job_indom.it_set, job_table->jobs.count + 1, sizeof(pmdaInstid));
     job_indom.it_numinst = 0;
-    ARRAY_EACH (job, &roster->jobs)
+    ARRAY_EACH (job, &job_table->jobs)
         if (rights_may_see(&asking->rights, (*job)->summary.owner))
             job_indom.it_set[job_indom.it_numinst++] =
                 (pmdaInstid){ (*job)->instance, (*job)->summary.id };
@@ -26,7 +27,7 @@ static void show_own_jobs(void)
 static int fetch_value(pmdaMetric *metric, unsigned instance, pmAtomValue *atom)
 {
     return values_fetch(agent, asking, metric - metric_table,
-                        roster_instance(&agent->roster, instance), atom);
+                        job_table_instance(&agent->job_table, instance), atom);
 }
 
 static bool is_job_metric(pmID pmid)
@@ -63,9 +64,10 @@ static int on_instance(pmInDom indom, int instance, char *name, pmInResult **res
     asking = agent_caller(agent, ext->e_context);
     if (!values_allowed(asking, METRIC_JOB_STATE))
         return PM_ERR_PERMISSION;
-    struct job *job = roster_instance(&agent->roster, instance);
+    struct job *job = job_table_instance(&agent->job_table, instance);
     AUTO(error_free)
-    struct error *err = name ? roster_find(&agent->roster, name, &asking->rights, &job) : NULL;
+    struct error *err =
+        name ? job_table_find(&agent->job_table, name, &asking->rights, &job) : NULL;
     if (job && !rights_may_see(&asking->rights, job->summary.owner))
         return PM_ERR_PERMISSION;
     if (err)
@@ -128,7 +130,7 @@ static int on_text(int ident, int type, char **text, pmdaExt *ext)
 static int label_job(pmInDom indom, unsigned instance, pmLabelSet **labels)
 {
     const struct job *job =
-        indom == job_indom.it_indom ? roster_instance(&agent->roster, instance) : NULL;
+        indom == job_indom.it_indom ? job_table_instance(&agent->job_table, instance) : NULL;
     const struct profile_kind *kind =
         job && job->summary.kind ? profile_kind_find(job->summary.kind) : NULL;
     return kind ? pmdaAddLabels(labels, "{\"kind\":\"%s\"}", kind->name) : 0;

@@ -1,7 +1,7 @@
 #include "pcp/control.h"
 
-#include "pcp/admission.h"
 #include "base/text.h"
+#include "pcp/admission.h"
 #include "upload/spool.h"
 
 #include <errno.h>
@@ -17,13 +17,13 @@ struct store_call {
 static struct error *start_job(struct store_call *call, const char *request)
 {
     struct caller *caller = call->caller;
-    AUTO(order_release) struct order order = { 0 };
+    AUTO(job_spec_release) struct job_spec spec = { 0 };
     struct job *job = NULL;
-    TRY(admission_check(call->agent, caller, request, &order));
-    if (!order.request->dry_run)
-        TRY(spool_check_room(call->agent->site.spool, &caller->rights));
+    TRY(admission_check(call->agent, caller, request, &spec));
+    if (!spec.request->dry_run)
+        TRY(spool_check_room(call->agent->shared.spool, &caller->rights));
     TRY(audit_count_job(&call->agent->audit, caller));
-    TRY(roster_add(&call->agent->roster, rights_owner(&caller->rights), &order, &job));
+    TRY(job_table_add(&call->agent->job_table, rights_owner(&caller->rights), &spec, &job));
 
     memcpy(caller->receipt.job, job->summary.id, JOB_ID_BYTES);
     struct receipt *users = agent_user_receipt(call->agent, caller);
@@ -48,7 +48,7 @@ static struct error *store_pid(struct store_call *call)
 static struct error *find_job(const struct store_call *call, const char *wanted, struct job **job)
 {
     TRY(admission_check_reader(call->caller));
-    return roster_find(&call->agent->roster, wanted, &call->caller->rights, job);
+    return job_table_find(&call->agent->job_table, wanted, &call->caller->rights, job);
 }
 
 static struct error *store_stop(struct store_call *call)
@@ -59,7 +59,7 @@ static struct error *store_stop(struct store_call *call)
         return error_new(ERROR_DENIED, "no permission: only root and its owner may stop job %s",
                          job->summary.id);
     call->changes = job->run;
-    job_stop(job, &call->agent->site, NULL);
+    job_stop(job, &call->agent->shared, NULL);
     buffer_printf(&call->effect, "job %s", job->summary.id);
     return NULL;
 }
@@ -73,7 +73,7 @@ static struct error *set_default(struct store_call *call, enum request_key key)
                          request_key_name(key));
     call->changes = true;
     buffer_add_text(&call->effect, call->value);
-    return config_set_default(call->agent->site.config, key, call->value);
+    return config_set_default(call->agent->shared.config, key, call->value);
 }
 
 static struct error *store_seconds(struct store_call *call)
@@ -96,7 +96,7 @@ static struct error *store_token(struct store_call *call)
     /* A token read from its file may come with that file's line break. */
     AUTO(free) char *token = xstrndup(call->value, strcspn(call->value, "\r\n"));
     buffer_add_text(&call->effect, "a token");
-    return rights_present_token(&call->caller->rights, call->agent->site.config, token);
+    return rights_present_token(&call->caller->rights, call->agent->shared.config, token);
 }
 
 static bool read_number(const char *pair, const char *key, uint64_t *number)

@@ -35,13 +35,13 @@ static const struct {
     /* So many bytes always make so many characters; 0 if there is no such ratio. */
     unsigned bytes, characters;
 } encodings[] = {
-    [EXCERPT_PLAIN] = { encode_plain, 1, 1 },
-    [EXCERPT_ESCAPED] = { encode_escaped, 0, 0 },
-    [EXCERPT_BASE64] = { encode_base64, 3, 4 },
+    [FILE_PART_PLAIN] = { encode_plain, 1, 1 },
+    [FILE_PART_ESCAPED] = { encode_escaped, 0, 0 },
+    [FILE_PART_BASE64] = { encode_base64, 3, 4 },
 };
 
-struct error *excerpt_read(int fd, enum excerpt_encoding encoding, uint64_t offset, size_t length,
-                           struct buffer *out)
+struct error *file_part_read(int fd, enum file_part_encoding encoding, uint64_t offset,
+                             size_t length, struct buffer *out)
 {
     unsigned characters = encodings[encoding].characters;
     uint64_t groups = characters ? MIN(offset, INT64_MAX / 2) / characters : 0;

@@ -4,12 +4,12 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-enum excerpt_encoding {
-    EXCERPT_PLAIN,   /* the file is ASCII already */
-    EXCERPT_ESCAPED, /* other bytes become \xNN */
-    EXCERPT_BASE64,
+enum file_part_encoding {
+    FILE_PART_PLAIN,   /* the file is ASCII already */
+    FILE_PART_ESCAPED, /* other bytes become \xNN */
+    FILE_PART_BASE64,
 };
 
 /* Appends `length` characters of the encoded file from `offset` on, or fewer at its end. */
-struct error *excerpt_read(int fd, enum excerpt_encoding encoding, uint64_t offset, size_t length,
-                           struct buffer *out);
+struct error *file_part_read(int fd, enum file_part_encoding encoding, uint64_t offset,
+                             size_t length, struct buffer *out);

@@ -3,12 +3,7 @@
 #pragma once
 
 #include "pcp/agent.h"
-#include "jobs/publisher_process.h"
 
 /* Finds the job that the order's from= names, and takes its last seconds as they are now. */
-struct error *snapshot_take(const struct agent *agent, const struct caller *caller,
-                            struct order *order);
-
-/* Gives a publisher all of it, and fills in the summary's target and times. */
-void snapshot_publish(const struct order *order, struct summary *job,
-                      struct publishing *publishing);
+struct error *recent_request_take(const struct agent *agent, const struct caller *caller,
+                                  struct job_spec *spec);

@@ -1,12 +1,12 @@
 #include "pcp/values.h"
 
+#include "access/agent_user.h"
+#include "analysis/latency_report.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "access/agent_user.h"
-#include "pcp/file_part.h"
 #include "metrics/records.h"
-#include "analysis/latency_report.h"
+#include "pcp/file_part.h"
 #include "upload/spool.h"
 
 #include <fcntl.h>
@@ -47,7 +47,7 @@ static int give_text(struct slot slot, const char *text)
 
 static int fetch_control(struct agent *agent, const struct caller *caller, struct slot slot)
 {
-    const struct request *defaults = agent->site.config->defaults;
+    const struct request *defaults = agent->shared.config->defaults;
     const struct receipt *own = &caller->receipt, *users = agent_user_receipt(agent, caller);
     switch (slot.id) {
     case METRIC_CONTROL_PID:
@@ -78,7 +78,7 @@ static char *compose_text(const struct agent *agent, const struct caller *caller
     switch (id) {
     case METRIC_JOB_URL:
         return job->upload ? upload_url(job->upload, !caller->rights.is_pmlogger)
-                           : job_url(job, &agent->site);
+                           : job_url(job, &agent->shared);
     case METRIC_JOB_ERROR:
         return upload_job_error(job->upload, &job->summary);
     case METRIC_JOB_UPLOAD:
@@ -155,16 +155,16 @@ static int fetch_job(const struct agent *agent, const struct caller *caller, con
     return give_number(slot, numbers[slot.id]);
 }
 
-static int fetch_events(struct site *site, struct caller *caller, struct slot slot)
+static int fetch_events(struct agent_context *shared, struct caller *caller, struct slot slot)
 {
     const struct rights *rights = &caller->rights;
     size_t room = caller->event_bytes;
     pmEventArray *records =
         slot.id == METRIC_EVENT_SAMPLES
-            ? event_log_read(&site->samples, &caller->samples, rights, room)
+            ? event_log_read(&shared->samples, &caller->samples, rights, room)
         : slot.id == METRIC_EVENT_JOBS
-            ? event_log_read(&site->jobs, &caller->jobs, rights, room)
-            : event_log_read(&site->blocks, &caller->blocks, rights,
+            ? event_log_read(&shared->jobs, &caller->jobs, rights, room)
+            : event_log_read(&shared->blocks, &caller->blocks, rights,
                              room < METRIC_CHUNK_BYTES ? room : RECORD_BLOCKS_REPLY_BYTES);
     slot.atom->vbp = (pmValueBlock *)records;
     return PMDA_FETCH_STATIC;
@@ -172,12 +172,12 @@ static int fetch_events(struct site *site, struct caller *caller, struct slot sl
 
 static int fetch_pending(struct agent *agent, const struct caller *caller, struct slot slot)
 {
-    struct event_log *log = &agent->site.pending;
+    struct event_log *log = &agent->shared.pending;
     event_log_release(log);
-    *log = (struct event_log){ agent->site.blocks.domain, UINT32_MAX, .max_age_ns = NEVER };
-    ARRAY_EACH (job, &agent->roster.live)
+    *log = (struct event_log){ agent->shared.blocks.domain, UINT32_MAX, .max_age_ns = NEVER };
+    ARRAY_EACH (job, &agent->job_table.live)
         if (rights_may_see(&caller->rights, (*job)->summary.owner))
-            job_announce_pending(*job, log);
+            job_event_records_pending(*job, log);
     struct event_reader reader = { 0 };
     slot.atom->vbp =
         (pmValueBlock *)event_log_read(log, &reader, &caller->rights, RECORD_BLOCKS_REPLY_BYTES);
@@ -190,16 +190,16 @@ static struct error *read_graph(const struct agent *agent, const struct caller *
 {
     static const struct {
         enum store_file file;
-        enum excerpt_encoding encoding;
+        enum file_part_encoding encoding;
     } graphs[] = {
-        [METRIC_GRAPH_SVG] = { STORE_SVG, EXCERPT_PLAIN },
-        [METRIC_GRAPH_FOLDED] = { STORE_FOLDED, EXCERPT_ESCAPED },
-        [METRIC_GRAPH_PPROF] = { STORE_PPROF, EXCERPT_BASE64 },
+        [METRIC_GRAPH_SVG] = { STORE_SVG, FILE_PART_PLAIN },
+        [METRIC_GRAPH_FOLDED] = { STORE_FOLDED, FILE_PART_ESCAPED },
+        [METRIC_GRAPH_PPROF] = { STORE_PPROF, FILE_PART_BASE64 },
     };
     AUTO(close) int fd = -1;
-    TRY(store_open(&agent->site.config->store, caller->selection.job, graphs[id].file, &fd));
-    return excerpt_read(fd, graphs[id].encoding, caller->selection.offset, caller->selection.length,
-                        text);
+    TRY(store_open(&agent->shared.config->store, caller->selection.job, graphs[id].file, &fd));
+    return file_part_read(fd, graphs[id].encoding, caller->selection.offset,
+                          caller->selection.length, text);
 }
 
 static int fetch_graph(const struct agent *agent, const struct caller *caller, struct slot slot)
@@ -210,13 +210,14 @@ static int fetch_graph(const struct agent *agent, const struct caller *caller, s
     struct job *job = NULL;
     AUTO(buffer_release) struct buffer text = { 0 };
     AUTO(error_free)
-    struct error *err = roster_find(&agent->roster, caller->selection.job, &caller->rights, &job);
+    struct error *err =
+        job_table_find(&agent->job_table, caller->selection.job, &caller->rights, &job);
     if (!err && size)
         return give_number(slot, job->summary.svg_bytes);
     if (!err)
         err = read_graph(agent, caller, slot.id, &text);
     if (err) {
-        site_log(LOG_WARNING, "%s: %s", metrics[slot.id].name, err->message);
+        log_line(LOG_WARNING, "%s: %s", metrics[slot.id].name, err->message);
         return PM_ERR_VALUE;
     }
     slot.atom->cp = buffer_take_text(&text);
@@ -242,11 +243,11 @@ static uint64_t resident_bytes(void)
 
 static uint64_t agent_number(const struct agent *agent, enum metric_id id)
 {
-    const struct roster *roster = &agent->roster;
-    const struct site *site = &agent->site;
+    const struct job_table *job_table = &agent->job_table;
+    const struct agent_context *shared = &agent->shared;
     switch (id) {
     case METRIC_AGENT_PRIVILEGED:
-        return demotion_is_privileged();
+        return agent_user_is_privileged();
     case METRIC_AGENT_MEMORY:
         return resident_bytes();
     case METRIC_AGENT_CPU:
@@ -254,33 +255,33 @@ static uint64_t agent_number(const struct agent *agent, enum metric_id id)
     case METRIC_AGENT_JOB_CPU:
         return cpu_microseconds(RUSAGE_CHILDREN);
     case METRIC_AGENT_RUNNING:
-        return roster->live.count - roster_count_waiting(roster);
+        return job_table->live.count - job_table_count_waiting(job_table);
     case METRIC_AGENT_QUEUED:
-        return roster_count_waiting(roster);
+        return job_table_count_waiting(job_table);
     case METRIC_AGENT_DONE:
-        return roster->done;
+        return job_table->done;
     case METRIC_AGENT_FAILED:
-        return roster->failed;
+        return job_table->failed;
     case METRIC_AGENT_REFUSED:
         return agent->refused;
     case METRIC_AGENT_RECORDS:
-        return site->samples.added + site->jobs.added + site->blocks.added;
+        return shared->samples.added + shared->jobs.added + shared->blocks.added;
     case METRIC_AGENT_MISSED:
-        return site->samples.missed + site->jobs.missed + site->blocks.missed;
+        return shared->samples.missed + shared->jobs.missed + shared->blocks.missed;
     case METRIC_AGENT_LOG_BYTES:
-        return site->samples.bytes + site->jobs.bytes + site->blocks.bytes;
+        return shared->samples.bytes + shared->jobs.bytes + shared->blocks.bytes;
     case METRIC_AGENT_STORE_BYTES:
-        return roster_stored_bytes(roster);
+        return job_table_stored_bytes(job_table);
     case METRIC_AGENT_SPOOL_JOBS:
-        return spool_count(site->spool).jobs;
+        return spool_count(shared->spool).jobs;
     case METRIC_AGENT_SPOOL_BYTES:
-        return spool_count(site->spool).bytes;
+        return spool_count(shared->spool).bytes;
     case METRIC_AGENT_SPOOL_AGE:
-        return spool_count(site->spool).age_ns / NS_PER_SECOND;
+        return spool_count(shared->spool).age_ns / NS_PER_SECOND;
     case METRIC_AGENT_UPLOADED:
-        return spool_count(site->spool).uploaded;
+        return spool_count(shared->spool).uploaded;
     case METRIC_AGENT_UPLOAD_FAILURES:
-        return spool_count(site->spool).failures;
+        return spool_count(shared->spool).failures;
     default:
         return 0;
     }
@@ -293,9 +294,9 @@ static int fetch_agent(const struct agent *agent, struct slot slot)
     case METRIC_AGENT_VERSION:
         return give_text(slot, FLAMEGRAPH_VERSION);
     case METRIC_AGENT_BUCKET:
-        return give_text(slot, spool_bucket_url(agent->site.spool));
+        return give_text(slot, spool_bucket_url(agent->shared.spool));
     case METRIC_AGENT_UPLOAD_ERROR:
-        problem = spool_problem(agent->site.spool);
+        problem = spool_problem(agent->shared.spool);
         return give_text(slot, problem);
     default:
         return give_number(slot, agent_number(agent, slot.id));
@@ -322,7 +323,7 @@ int values_fetch(struct agent *agent, struct caller *caller, enum metric_id id,
     case CLUSTER_JOB:
         return job ? fetch_job(agent, caller, job, slot) : PM_ERR_INST;
     case CLUSTER_EVENT:
-        return fetch_events(&agent->site, caller, slot);
+        return fetch_events(&agent->shared, caller, slot);
     case CLUSTER_PARAM:
         return PMDA_FETCH_NOVALUES;
     case CLUSTER_GRAPH:

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "s3/upload_attempt.h"
 #include "s3/signature.h"
+#include "s3/upload_attempt.h"
 
 #include <pwd.h>
 
@@ -15,7 +15,7 @@
 /* One fetch of job.url signs for every job. */
 #define REREAD_NS NS_PER_SECOND
 
-struct keyring {
+struct credential_source {
     const struct s3_settings *settings;
     struct s3_credentials credentials;
     char *source;
@@ -31,36 +31,38 @@ static char *usual_path(void)
     return xasprintf("%s/.aws/credentials", user ? user->pw_dir : "");
 }
 
-struct keyring *keyring_new(const struct s3_settings *settings)
+struct credential_source *credential_source_new(const struct s3_settings *settings)
 {
-    struct keyring *keyring = xcalloc(1, sizeof(*keyring));
-    keyring->settings = settings;
+    struct credential_source *credential_source = xcalloc(1, sizeof(*credential_source));
+    credential_source->settings = settings;
     bool file_is_chosen = settings->credentials_file || settings->profile;
     if (settings->metadata_endpoint) {
-        keyring->source = xstrdup("the instance's role");
+        credential_source->source = xstrdup("the instance's role");
     } else if (!file_is_chosen && (s3_variable(KEY_ID) || s3_variable(SECRET))) {
-        keyring->source = xstrdup("the AWS_* variables of pmcd");
-        keyring->fault = s3_credentials_set(&keyring->credentials, getenv(KEY_ID), getenv(SECRET),
-                                            s3_variable(TOKEN) ?: getenv(OLDER_TOKEN));
+        credential_source->source = xstrdup("the AWS_* variables of pmcd");
+        credential_source->fault =
+            s3_credentials_set(&credential_source->credentials, getenv(KEY_ID), getenv(SECRET),
+                               s3_variable(TOKEN) ?: getenv(OLDER_TOKEN));
     } else {
         const char *path = settings->credentials_file ?: s3_variable("AWS_SHARED_CREDENTIALS_FILE");
-        keyring->path = path ? xstrdup(path) : usual_path();
-        keyring->profile = xstrdup(settings->profile ?: s3_variable("AWS_PROFILE") ?: "default");
-        keyring->source = xasprintf("[%s] in %s", keyring->profile, keyring->path);
+        credential_source->path = path ? xstrdup(path) : usual_path();
+        credential_source->profile = xstrdup(settings->profile ?: s3_variable("AWS_PROFILE") ?: "default");
+        credential_source->source =
+            xasprintf("[%s] in %s", credential_source->profile, credential_source->path);
     }
-    return keyring;
+    return credential_source;
 }
 
-void keyring_free(struct keyring *keyring)
+void credential_source_free(struct credential_source *credential_source)
 {
-    free(keyring->source);
-    free(keyring->path);
-    free(keyring->profile);
-    error_free(keyring->fault);
-    free(keyring);
+    free(credential_source->source);
+    free(credential_source->path);
+    free(credential_source->profile);
+    error_free(credential_source->fault);
+    free(credential_source);
 }
 
-void keyring_clear_environment(void)
+void credential_source_clear_environment(void)
 {
     static const char *const names[] = { KEY_ID, SECRET, TOKEN, OLDER_TOKEN };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -72,16 +74,18 @@ void keyring_clear_environment(void)
     }
 }
 
-struct error *keyring_refresh(struct keyring *keyring)
+struct error *credential_source_refresh(struct credential_source *credential_source)
 {
-    if (keyring->fault)
-        return error_new(UPLOAD_REFUSED, "%s: %s", keyring->source, keyring->fault->message);
-    if (!keyring->path)
+    if (credential_source->fault)
+        return error_new(UPLOAD_REFUSED, "%s: %s", credential_source->source,
+                         credential_source->fault->message);
+    if (!credential_source->path)
         return NULL;
-    keyring->read_ns = clock_monotonic_ns();
-    keyring->credentials = (struct s3_credentials){ 0 };
+    credential_source->read_ns = clock_monotonic_ns();
+    credential_source->credentials = (struct s3_credentials){ 0 };
     AUTO(error_free)
-    struct error *err = s3_credentials_read(keyring->path, keyring->profile, &keyring->credentials);
+    struct error *err = s3_credentials_read(credential_source->path, credential_source->profile,
+                                            &credential_source->credentials);
     if (!err)
         return NULL;
     return error_new(
@@ -91,22 +95,24 @@ struct error *keyring_refresh(struct keyring *keyring)
             : "");
 }
 
-struct s3_credentials *keyring_credentials(struct keyring *keyring)
+struct s3_credentials *credential_source_credentials(struct credential_source *credential_source)
 {
-    return &keyring->credentials;
+    return &credential_source->credentials;
 }
 
-const char *keyring_source(const struct keyring *keyring)
+const char *credential_source_source(const struct credential_source *credential_source)
 {
-    return keyring->source;
+    return credential_source->source;
 }
 
-char *keyring_presign(struct keyring *keyring, const char *url, const char *region)
+char *credential_source_presign(struct credential_source *credential_source, const char *url,
+                                const char *region)
 {
-    if (!keyring->read_ns || clock_monotonic_ns() - keyring->read_ns >= REREAD_NS)
-        error_free(keyring_refresh(keyring));
-    if (!s3_credentials_usable(&keyring->credentials))
+    if (!credential_source->read_ns ||
+        clock_monotonic_ns() - credential_source->read_ns >= REREAD_NS)
+        error_free(credential_source_refresh(credential_source));
+    if (!s3_credentials_usable(&credential_source->credentials))
         return NULL;
-    const struct s3_signer signer = { &keyring->credentials, region, time(NULL) };
-    return s3_presign(&signer, url, keyring->settings->presign_ns / NS_PER_SECOND);
+    const struct s3_signer signer = { &credential_source->credentials, region, time(NULL) };
+    return s3_presign(&signer, url, credential_source->settings->presign_ns / NS_PER_SECOND);
 }

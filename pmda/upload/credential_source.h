@@ -4,23 +4,24 @@
 #include "s3/credentials.h"
 #include "s3/settings.h"
 
-struct keyring;
+struct credential_source;
 
 /* Reads the AWS_* variables. The settings are borrowed. */
-struct keyring *keyring_new(const struct s3_settings *settings);
-void keyring_free(struct keyring *keyring);
+struct credential_source *credential_source_new(const struct s3_settings *settings);
+void credential_source_free(struct credential_source *credential_source);
 
 /* Erases the variables that hold secrets, so that no child inherits them. */
-void keyring_clear_environment(void);
+void credential_source_clear_environment(void);
 
 /* Brings them up to date with their file, if they have one. A failure is UPLOAD_REFUSED. */
-struct error *keyring_refresh(struct keyring *keyring);
+struct error *credential_source_refresh(struct credential_source *credential_source);
 
 /* All zeros if there are none. Those of a role are the uploader's to get, and to put here. */
-struct s3_credentials *keyring_credentials(struct keyring *keyring);
+struct s3_credentials *credential_source_credentials(struct credential_source *credential_source);
 
 /* Where they are from, in words that can follow "correct". */
-const char *keyring_source(const struct keyring *keyring);
+const char *credential_source_source(const struct credential_source *credential_source);
 
 /* `url` presigned as of now; or NULL, for lack of credentials. The caller frees it. */
-char *keyring_presign(struct keyring *keyring, const char *url, const char *region);
+char *credential_source_presign(struct credential_source *credential_source, const char *url,
+                                const char *region);

@@ -1,12 +1,12 @@
 #include "upload/spool.h"
 
-#include "events/event_records.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "upload/credential_source.h"
+#include "events/event_records.h"
 #include "metrics/metrics.h"
 #include "s3/key.h"
 #include "store/upload_marker.h"
+#include "upload/credential_source.h"
 #include "upload/uploader_process.h"
 
 #include <inttypes.h>
@@ -23,7 +23,7 @@ enum {
 struct upload {
     struct spool *spool;
     struct summary *job;
-    struct ticket ticket;
+    struct upload_marker upload_marker;
     bool pending;
     bool urgent; /* a caller waits for its first attempt, so that heeds no backoff */
     unsigned attempts;
@@ -32,15 +32,16 @@ struct upload {
 };
 
 struct spool {
-    struct site *site;
+    struct config *config;
+    struct event_log *job_records;
     const struct s3_settings *settings;
-    struct keyring *keyring;
+    struct credential_source *credential_source;
     char *program, *bucket_url;
     ARRAY(struct upload *) pending; /* oldest first */
 
-    struct uploading *attempt; /* or NULL */
-    struct upload *subject;    /* of the attempt; NULL if that only renews credentials */
-    struct error *failure;     /* of the latest attempt */
+    struct uploader_process *attempt; /* or NULL */
+    struct upload *subject;           /* of the attempt; NULL if that only renews credentials */
+    struct error *failure;            /* of the latest attempt */
     uint64_t backoff_ns, retry_at_ns, renew_at_ns;
     uint64_t uploaded, failures;
 };
@@ -51,22 +52,24 @@ static bool renews(const struct spool *spool)
     return spool->settings->metadata_endpoint && spool->settings->presign_ns;
 }
 
-struct error *spool_open(struct site *site, const char *program, struct spool **out)
+struct error *spool_open(struct config *config, struct event_log *job_records, const char *program,
+                         struct spool **out)
 {
-    struct s3_settings *settings = &site->config->s3;
+    struct s3_settings *settings = &config->s3;
     TRY(s3_settings_complete(settings));
     struct spool *spool = *out = xmalloc(sizeof(*spool));
     *spool = (struct spool){
-        .site = site,
+        .config = config,
+        .job_records = job_records,
         .settings = settings,
-        .keyring = keyring_new(settings),
+        .credential_source = credential_source_new(settings),
         .program = xstrdup(program),
         .bucket_url = s3_bucket_url(settings),
     };
     spool->renew_at_ns = renews(spool) ? 0 : NEVER;
     AUTO(free) char *problem = spool_problem(spool);
     if (problem)
-        site_log(LOG_WARNING, "uploads will fail: %s", problem);
+        log_line(LOG_WARNING, "uploads will fail: %s", problem);
     return NULL;
 }
 
@@ -74,8 +77,8 @@ void spool_free(struct spool *spool)
 {
     if (!spool)
         return;
-    uploading_free(spool->attempt);
-    keyring_free(spool->keyring);
+    uploader_process_free(spool->attempt);
+    credential_source_free(spool->credential_source);
     error_free(spool->failure);
     free(spool->pending.items);
     free(spool->program);
@@ -85,15 +88,15 @@ void spool_free(struct spool *spool)
 
 struct upload *spool_add(struct spool *spool, struct summary *job, bool is_new)
 {
-    struct ticket ticket = { 0 };
+    struct upload_marker upload_marker = { 0 };
     if (!spool || !job->svg_bytes ||
-        !(is_new || ticket_read(&spool->site->config->store, job->id, &ticket)))
+        !(is_new || upload_marker_read(&spool->config->store, job->id, &upload_marker)))
         return NULL;
     struct upload *upload = xmalloc(sizeof(*upload));
     *upload = (struct upload){ spool,
                                job,
-                               ticket,
-                               .pending = !ticket.key,
+                               upload_marker,
+                               .pending = !upload_marker.key,
                                .urgent = is_new,
                                .added_ns = clock_monotonic_ns() };
     if (upload->pending)
@@ -105,7 +108,7 @@ void upload_free(struct upload *upload)
 {
     if (!upload)
         return;
-    ticket_release(&upload->ticket);
+    upload_marker_release(&upload->upload_marker);
     error_free(upload->failure);
     free(upload);
 }
@@ -141,7 +144,7 @@ struct error *spool_check_room(const struct spool *spool, const struct rights *r
         own.jobs += is_own;
         own.bytes += is_own ? job->stored_bytes : 0;
     }
-    const uint64_t all_ppm = 1000000, share_ppm = spool->site->config->jobs.owner_ppm;
+    const uint64_t all_ppm = 1000000, share_ppm = spool->config->jobs.owner_ppm;
     if (rights->administrator ? !fills(spool, own, all_ppm)
                               : !fills(spool, counts, all_ppm) && !fills(spool, own, share_ppm))
         return NULL;
@@ -161,7 +164,7 @@ char *spool_problem(struct spool *spool)
 {
     if (!spool)
         return NULL;
-    AUTO(error_free) struct error *unusable = keyring_refresh(spool->keyring);
+    AUTO(error_free) struct error *unusable = credential_source_refresh(spool->credential_source);
     const struct error *problem = unusable ?: spool->failure;
     return problem ? xstrdup(problem->message) : NULL;
 }
@@ -177,12 +180,12 @@ static char *key_of(const struct spool *spool, const struct summary *job, const 
 static struct error *start_attempt(struct spool *spool)
 {
     const struct s3_settings *settings = spool->settings;
-    const struct config *config = spool->site->config;
+    const struct config *config = spool->config;
     const struct summary *job = spool->subject ? spool->subject->job : NULL;
-    TRY(keyring_refresh(spool->keyring));
+    TRY(credential_source_refresh(spool->credential_source));
     AUTO(free) char *key = job ? key_of(spool, job, "") : NULL;
     AUTO(free) char *url = job ? xasprintf("%s%s", spool->bucket_url, key) : NULL;
-    const struct errand errand = {
+    const struct upload_attempt upload_attempt = {
         .user = config->collector.user,
         .directory = config->store.directory,
         .job = job ? job->id : NULL,
@@ -190,12 +193,12 @@ static struct error *start_attempt(struct spool *spool)
         .region = settings->region,
         .ca_file = settings->ca_file,
         .metadata_endpoint = settings->metadata_endpoint,
-        .source = keyring_source(spool->keyring),
+        .source = credential_source_source(spool->credential_source),
         .timeout_ns = settings->timeout_ns,
-        .credentials = *keyring_credentials(spool->keyring),
+        .credentials = *credential_source_credentials(spool->credential_source),
     };
-    struct error *err =
-        uploading_start(spool->program, &errand, job ? job->stored_bytes : 0, &spool->attempt);
+    struct error *err = uploader_process_start(spool->program, &upload_attempt,
+                                               job ? job->stored_bytes : 0, &spool->attempt);
     if (err)
         err->kind = UPLOAD_DELAYED;
     return err;
@@ -213,20 +216,22 @@ static void leave(struct spool *spool, struct upload *upload)
 
 static void arrive(struct spool *spool, struct upload *upload)
 {
-    const struct store *store = &spool->site->config->store;
+    const struct store *store = &spool->config->store;
     struct summary *job = upload->job;
     leave(spool, upload);
     spool->uploaded++;
-    upload->ticket = (struct ticket){ xstrdup(spool->bucket_url), xstrdup(spool->settings->region),
-                                      key_of(spool, job, store_suffix(STORE_SVG)) };
-    AUTO(error_free) struct error *err = ticket_write(store, job->id, &upload->ticket);
+    upload->upload_marker =
+        (struct upload_marker){ xstrdup(spool->bucket_url), xstrdup(spool->settings->region),
+                                key_of(spool, job, store_suffix(STORE_SVG)) };
+    AUTO(error_free)
+    struct error *err = upload_marker_write(store, job->id, &upload->upload_marker);
     if (err)
-        site_log(LOG_WARNING, "job %s may be uploaded again after a restart: %s", job->id,
+        log_line(LOG_WARNING, "job %s may be uploaded again after a restart: %s", job->id,
                  err->message);
     store_measure(store, job);
     AUTO(free) char *url = upload_url(upload, false);
-    announce_upload(&spool->site->jobs, job, url);
-    site_log(LOG_INFO, "job %s is uploaded: %s", job->id, url);
+    event_records_upload(spool->job_records, job, url);
+    log_line(LOG_INFO, "job %s is uploaded: %s", job->id, url);
 }
 
 /* By between a half and all of a pause that doubles, so that a fleet does not come back at once. */
@@ -241,7 +246,7 @@ static void back_off(struct spool *spool, uint64_t now_ns)
 /* Halfway to their end, so that a URL that is signed with them has time to be used. */
 static void plan_renewal(struct spool *spool, uint64_t now_ns)
 {
-    uint64_t expires_ns = keyring_credentials(spool->keyring)->expires_ns;
+    uint64_t expires_ns = credential_source_credentials(spool->credential_source)->expires_ns;
     uint64_t left_ns = expires_ns - MIN(expires_ns, clock_wall_ns());
     if (renews(spool))
         spool->renew_at_ns = now_ns + MIN(MAX(left_ns / 2, FIRST_BACKOFF_NS), LONGEST_RENEWAL_NS);
@@ -271,7 +276,7 @@ static void conclude(struct spool *spool, struct error *failure, uint64_t now_ns
         upload->failure = error_prefix(error_new(failure->kind, "%s", failure->message),
                                        "cannot upload to %s", spool->bucket_url);
     if (upload && failure->kind == UPLOAD_POINTLESS) {
-        site_log(LOG_WARNING, "job %s: %s", upload->job->id, upload->failure->message);
+        log_line(LOG_WARNING, "job %s: %s", upload->job->id, upload->failure->message);
         leave(spool, upload);
         error_free(failure);
         spool->failure = take(&before);
@@ -280,7 +285,7 @@ static void conclude(struct spool *spool, struct error *failure, uint64_t now_ns
     /* A long outage is not to fill the log. */
     if (!before || before->kind != failure->kind ||
         spool->backoff_ns < spool->settings->max_backoff_ns)
-        site_log(LOG_WARNING, "%s", (upload ? upload->failure : failure)->message);
+        log_line(LOG_WARNING, "%s", (upload ? upload->failure : failure)->message);
     spool->failure = failure;
     back_off(spool, now_ns);
 }
@@ -319,10 +324,12 @@ bool spool_tend(struct spool *spool, uint64_t now_ns, struct wakeup *wakeup)
     if (!spool)
         return false;
     size_t before = spool->pending.count;
-    if (spool->attempt && uploading_is_over(spool->attempt, now_ns, wakeup)) {
-        conclude(spool, uploading_outcome(spool->attempt, keyring_credentials(spool->keyring)),
+    if (spool->attempt && uploader_process_is_over(spool->attempt, now_ns, wakeup)) {
+        conclude(spool,
+                 uploader_process_outcome(spool->attempt,
+                                          credential_source_credentials(spool->credential_source)),
                  now_ns);
-        uploading_free(take(&spool->attempt));
+        uploader_process_free(take(&spool->attempt));
     }
     if (!spool->attempt)
         start_what_is_due(spool, now_ns, wakeup);
@@ -387,15 +394,16 @@ char *upload_status(const struct upload *upload)
 
 char *upload_url(const struct upload *upload, bool may_presign)
 {
-    if (!upload || !upload->ticket.key)
+    if (!upload || !upload->upload_marker.key)
         return NULL;
     const struct spool *spool = upload->spool;
-    const struct ticket *ticket = &upload->ticket;
-    const char *base = spool->site->config->store.base_url ?: ticket->bucket_url;
+    const struct upload_marker *upload_marker = &upload->upload_marker;
+    const char *base = spool->config->store.base_url ?: upload_marker->bucket_url;
     AUTO(free)
-    char *url = xasprintf("%s%s%s", base, text_ends_with(base, "/") ? "" : "/", ticket->key);
-    char *presigned = may_presign && spool->settings->presign_ns
-                          ? keyring_presign(spool->keyring, url, ticket->region)
-                          : NULL;
+    char *url = xasprintf("%s%s%s", base, text_ends_with(base, "/") ? "" : "/", upload_marker->key);
+    char *presigned =
+        may_presign && spool->settings->presign_ns
+            ? credential_source_presign(spool->credential_source, url, upload_marker->region)
+            : NULL;
     return presigned ?: take(&url);
 }

@@ -3,7 +3,9 @@
  * have no upload; every function here accepts NULL for either. */
 #pragma once
 
-#include "context/agent_context.h"
+#include "config/config.h"
+#include "events/event_log.h"
+#include "loop/log.h"
 #include "loop/wakeup.h"
 
 struct spool;
@@ -12,7 +14,8 @@ struct spool;
 struct upload;
 
 /* `program` is the uploader. Completes the site's S3 settings. */
-struct error *spool_open(struct site *site, const char *program, struct spool **out);
+struct error *spool_open(struct config *config, struct event_log *job_records, const char *program,
+                         struct spool **out);
 
 /* After all uploads. What is left is taken up by the next agent. */
 void spool_free(struct spool *spool);

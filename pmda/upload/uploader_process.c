@@ -12,53 +12,56 @@ enum {
     LEAST_BYTES_PER_SECOND = 16384,
 };
 
-struct uploading {
+struct uploader_process {
     struct child *child;
     int report;
     uint64_t deadline_ns;
 };
 
-struct error *uploading_start(const char *program, const struct errand *errand, uint64_t bytes,
-                              struct uploading **out)
+struct error *uploader_process_start(const char *program,
+                                     const struct upload_attempt *upload_attempt, uint64_t bytes,
+                                     struct uploader_process **out)
 {
     AUTO(close) int input = memfd_create("errand", MFD_CLOEXEC);
     AUTO(close) int report = memfd_create("report", MFD_CLOEXEC);
     if (input < 0 || report < 0)
         return error_errno("cannot make a file in memory");
-    TRY(errand_write(errand, input));
+    TRY(upload_attempt_write(upload_attempt, input));
     struct child *child = NULL;
     TRY(child_spawn((char *[]){ (char *)program, NULL }, (int[]){ input, report, -1 }, &child));
     uint64_t allowed_ns =
-        MAX_EXCHANGES * errand->timeout_ns + bytes / LEAST_BYTES_PER_SECOND * NS_PER_SECOND;
+        MAX_EXCHANGES * upload_attempt->timeout_ns + bytes / LEAST_BYTES_PER_SECOND * NS_PER_SECOND;
     *out = xmalloc(sizeof(**out));
-    **out = (struct uploading){ child, take_fd(&report), clock_monotonic_ns() + allowed_ns };
+    **out = (struct uploader_process){ child, take_fd(&report), clock_monotonic_ns() + allowed_ns };
     return NULL;
 }
 
-void uploading_free(struct uploading *uploading)
+void uploader_process_free(struct uploader_process *uploader)
 {
-    if (!uploading)
+    if (!uploader)
         return;
-    child_kill(uploading->child);
-    child_release(uploading->child, NEVER);
-    close(uploading->report);
-    free(uploading);
+    child_kill(uploader->child);
+    child_release(uploader->child, NEVER);
+    close(uploader->report);
+    free(uploader);
 }
 
-bool uploading_is_over(const struct uploading *uploading, uint64_t now_ns, struct wakeup *wakeup)
+bool uploader_process_is_over(const struct uploader_process *uploader, uint64_t now_ns,
+                              struct wakeup *wakeup)
 {
-    wakeup_at(wakeup, uploading->deadline_ns);
-    return uploading->child->ended || now_ns >= uploading->deadline_ns;
+    wakeup_at(wakeup, uploader->deadline_ns);
+    return uploader->child->ended || now_ns >= uploader->deadline_ns;
 }
 
-struct error *uploading_outcome(const struct uploading *uploading, struct s3_credentials *role)
+struct error *uploader_process_outcome(const struct uploader_process *uploader,
+                                       struct s3_credentials *role)
 {
-    const struct child *child = uploading->child;
+    const struct child *child = uploader->child;
     if (!child->ended)
         return error_new(UPLOAD_DELAYED, "the uploader was killed for taking too long: check the "
                                          "network, or raise timeout under [s3]");
     if (child->ending.si_code == CLD_EXITED && child->ending.si_status == EXIT_SUCCESS)
-        return errand_read_report(uploading->report, role);
+        return upload_attempt_read_report(uploader->report, role);
     AUTO(free) char *how = ending_describe(&child->ending);
     return error_new(UPLOAD_DELAYED, "the uploader %s", how);
 }

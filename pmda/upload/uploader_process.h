@@ -1,20 +1,24 @@
-/* The agent's end of one run of flamegraph-uploader (s3/errand.h). Nothing here waits for it. */
+/* The agent's end of one run of flamegraph-uploader (s3/upload_attempt.h). Nothing here waits for
+ * it. */
 #pragma once
 
-#include "s3/upload_attempt.h"
 #include "loop/wakeup.h"
+#include "s3/upload_attempt.h"
 
-struct uploading;
+struct uploader_process;
 
 /* `bytes` is how much it has to send, from which follows how long it may take. */
-struct error *uploading_start(const char *program, const struct errand *errand, uint64_t bytes,
-                              struct uploading **out);
+struct error *uploader_process_start(const char *program,
+                                     const struct upload_attempt *upload_attempt, uint64_t bytes,
+                                     struct uploader_process **out);
 
 /* Kills an uploader that is still at work. Accepts NULL. */
-void uploading_free(struct uploading *uploading);
+void uploader_process_free(struct uploader_process *uploader);
 
 /* Whether it has ended, or is overdue. */
-bool uploading_is_over(const struct uploading *uploading, uint64_t now_ns, struct wakeup *wakeup);
+bool uploader_process_is_over(const struct uploader_process *uploader, uint64_t now_ns,
+                              struct wakeup *wakeup);
 
-/* Once it is over: as errand_read_report(). */
-struct error *uploading_outcome(const struct uploading *uploading, struct s3_credentials *role);
+/* Once it is over: as upload_attempt_read_report(). */
+struct error *uploader_process_outcome(const struct uploader_process *uploader,
+                                       struct s3_credentials *role);

@@ -107,7 +107,7 @@ measure_start() {
     median_figure "from the store to the start of sampling" ms at-most 20 "${ms[@]}"
 }
 
-# Of the broker and the worker, once most addresses have been met.
+# Of the sampler and the worker, once most addresses have been met.
 measure_cost_of_a_sample() {
     local us=() floors=() collector before samples
     trigger "$redis" 0

@@ -21,21 +21,21 @@ is_confined() {
 }
 
 test_faults() {
-    local broker publisher worker renderer
+    local sampler publisher worker renderer
     wait_until job_is "$(start_job "pid=$$ seconds=100")" state running
-    broker=$(child_of "$(agent_pid)" flamegraph-help)
+    sampler=$(child_of "$(agent_pid)" flamegraph-help)
     publisher=$(child_of "$(agent_pid)" flamegraph-publ)
-    worker=$(child_of "$broker" .)
+    worker=$(child_of "$sampler" .)
     renderer=$(child_of "$publisher" .)
     wait_until is_confined "$worker"
     wait_until is_confined "$renderer"
     # Stopped, they outlive what they start.
-    kill -STOP "$broker" "$publisher"
+    kill -STOP "$sampler" "$publisher"
     fault "$worker"
     fault "$renderer"
-    kill -SEGV "$broker" "$publisher"
-    kill -CONT "$broker" "$publisher"
-    wait_until grep -qa "==$broker==ERROR" "$QA_SANITIZER_REPORT"
+    kill -SEGV "$sampler" "$publisher"
+    kill -CONT "$sampler" "$publisher"
+    wait_until grep -qa "==$sampler==ERROR" "$QA_SANITIZER_REPORT"
     wait_until grep -qa "==$publisher==ERROR" "$QA_SANITIZER_REPORT"
     fault "$(agent_pid)"
 

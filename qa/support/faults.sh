@@ -30,14 +30,14 @@ steer() {
     printf '%-24s' "$2" 1<>"$FAULTS/$1"
 }
 
-# pid_of agent|broker|worker|publisher|renderer|target
+# pid_of agent|sampler|worker|publisher|renderer|target
 pid_of() {
     case $1 in
     agent) agent_pid ;;
     target) echo "$TARGET" ;;
-    broker) pgrep --newest --parent "$(agent_pid)" --full flamegraph-helper ;;
+    sampler) pgrep --newest --parent "$(agent_pid)" --full flamegraph-helper ;;
     publisher) pgrep --newest --parent "$(agent_pid)" --full 'flamegraph-publisher publish' ;;
-    worker) pgrep --newest --parent "$(pid_of broker)" ;;
+    worker) pgrep --newest --parent "$(pid_of sampler)" ;;
     renderer) pgrep --newest --parent "$(pid_of publisher)" ;;
     esac
 }

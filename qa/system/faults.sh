@@ -23,9 +23,9 @@ kill_the() {
 
 test_a_killed_collector() {
     inject_all <<'END'
-starting sampling finishing | kill_the broker      | failed | killed by signal 9
+starting sampling finishing | kill_the sampler      | failed | killed by signal 9
 starting sampling finishing | kill_the worker      | failed | worker (died|stopped answering)
-sampling                    | signal TERM broker   | done   | .
+sampling                    | signal TERM sampler   | done   | .
 END
 }
 
@@ -43,7 +43,7 @@ hang_the() {
 
 test_a_hung_collector() {
     inject_all <<'END'
-starting sampling | hang_the broker | failed | collector was killed after .* 3 s
+starting sampling | hang_the sampler | failed | collector was killed after .* 3 s
 finishing         | hang_the worker | failed | collector was killed after .* 3 s
 END
 }
@@ -65,7 +65,7 @@ brake() {
 test_the_brake_ends_any_collector() {
     inject_all <<'END'
 queued             | brake        | failed | stopped before sampling
-starting finishing | brake broker | failed | when profiling was switched off
+starting finishing | brake sampler | failed | when profiling was switched off
 sampling           | brake worker | failed | when profiling was switched off
 END
 }
@@ -211,15 +211,15 @@ test_exhausted_descriptors() {
     inject_all <<'END'
 queued             | take_descriptors agent     | failed | Too many open files
 sampling           | take_descriptors agent     | done   | .
-starting           | take_descriptors broker    | failed | open files
-sampling finishing | take_descriptors broker    | done   | .
+starting           | take_descriptors sampler    | failed | open files
+sampling finishing | take_descriptors sampler    | done   | .
 sampling           | take_descriptors publisher | failed | Too many open files
 END
 }
 
 test_exhausted_memory() {
     inject_all <<'END'
-starting sampling finishing | take_heap broker    | failed | out of memory
+starting sampling finishing | take_heap sampler    | failed | out of memory
 starting finishing          | take_heap worker    | failed | out of memory
 starting drawing            | take_heap renderer  | failed | out of memory|Cannot allocate memory
 storing                     | take_heap publisher | failed | out of memory
@@ -229,9 +229,9 @@ END
 }
 
 overflow_ring() {
-    signal STOP broker
+    signal STOP sampler
     let_target_work 250
-    signal CONT broker
+    signal CONT sampler
     ALSO="job_is $JOB lost '[1-9].*'"
 }
 

@@ -3,7 +3,7 @@
 # shellcheck source=qa/support/collector.sh
 source "$ROOT/qa/support/collector.sh"
 
-broker_pid() {
+sampler_pid() {
     pgrep -P "$RECORDING" -f flamegraph-helper
 }
 
@@ -53,10 +53,10 @@ test_samples_that_overflow_a_ring_are_counted() {
     spawn_gated ./shapes split 1000
     target=$SPAWNED
     start_recording pid="$TARGET"
-    kill -STOP "$(broker_pid)"
+    kill -STOP "$(sampler_pid)"
     open_gate
     wait "$target"
-    kill -CONT "$(broker_pid)"
+    kill -CONT "$(sampler_pid)"
     await_recording
     expect_between "$(quality lost)" 1 1300
     expect_between $(($(quality samples) + $(quality lost))) 700 1300 "samples, with the lost"
@@ -68,7 +68,7 @@ test_a_stalled_worker_loses_nothing() {
     spawn_gated ./shapes split 500
     target=$SPAWNED
     start_recording pid="$TARGET"
-    worker=$(pgrep -P "$(broker_pid)")
+    worker=$(pgrep -P "$(sampler_pid)")
     kill -STOP "$worker"
     open_gate
     wait "$target"
@@ -89,17 +89,17 @@ test_an_ordinary_user_profiles_their_own_and_is_told_what_is_left_out() {
     expect_failure 1 "no permission" "${RECORDER[@]}" record --local stacks=kernel -- true
 }
 
-test_a_killed_worker_fails_the_job_and_a_killed_broker_takes_its_worker_along() {
+test_a_killed_worker_fails_the_job_and_a_killed_sampler_takes_its_worker_along() {
     spawn sleep 60
     target=$SPAWNED
     start_recording pid="$target"
-    kill -KILL "$(pgrep -P "$(broker_pid)")"
+    kill -KILL "$(pgrep -P "$(sampler_pid)")"
     ! wait "$RECORDING" || fail "the job succeeded"
     expect_contains "$(cat out.log)" "worker died (Killed)"
 
     start_recording pid="$target"
-    worker=$(pgrep -P "$(broker_pid)")
-    kill -KILL "$(broker_pid)"
+    worker=$(pgrep -P "$(sampler_pid)")
+    kill -KILL "$(sampler_pid)"
     wait_until has_ended "$worker"
 }
 
@@ -114,10 +114,10 @@ test_killing_a_collector_while_it_holds_leaves_the_target_running() {
     target=$SPAWNED
     for signal in STOP KILL KILL; do
         start_recording pid="$target" hz=4999
-        broker=$(broker_pid)
-        wait_until has_holders "$broker"
-        expect_contains "$(grep 'realtime timeout' "/proc/$broker/limits")" 1000000
-        kill "-$signal" "$broker"
+        sampler=$(sampler_pid)
+        wait_until has_holders "$sampler"
+        expect_contains "$(grep 'realtime timeout' "/proc/$sampler/limits")" 1000000
+        kill "-$signal" "$sampler"
         # Its last words must not land in the next one's log.
         [[ $signal == STOP ]] || wait "$RECORDING" || true
     done

@@ -55,10 +55,10 @@ expect_confined() {
     [[ $QA_BUILD_KIND != plain ]] || expect_equal "$(hard_limit "$1" 'data size')" 4294967296
 }
 
-# Sets $BROKER, $WORKER and $RENDERER to the processes of the one job that runs.
+# Sets $SAMPLER, $WORKER and $RENDERER to the processes of the one job that runs.
 find_job_processes() {
-    BROKER=$(pgrep --parent "$(agent_pid)" --full 'flamegraph-helper collect')
-    wait_until pgrep --parent "$BROKER" >worker
+    SAMPLER=$(pgrep --parent "$(agent_pid)" --full 'flamegraph-helper collect')
+    wait_until pgrep --parent "$SAMPLER" >worker
     wait_until pgrep --parent "$(pgrep --parent "$(agent_pid)" --full 'flamegraph-publisher publish')" >renderer
     WORKER=$(<worker) RENDERER=$(<renderer)
 }
@@ -70,7 +70,7 @@ test_what_parses_a_targets_bytes_has_given_up_everything() {
     expect_confined "$WORKER"
     expect_confined "$RENDERER"
     expect_status "$WORKER" "CapBnd: 0000000000000000"
-    expect_equal "$(<"/proc/$BROKER/oom_score_adj")" 1000 "the broker's score for the OOM killer"
+    expect_equal "$(<"/proc/$SAMPLER/oom_score_adj")" 1000 "the sampler's score for the OOM killer"
 }
 
 conf_of_test_the_agent_runs_without_root() { printf '[agent]\nuser = daemon\n'; }
@@ -99,7 +99,7 @@ test_the_agent_runs_without_root() {
     start_job "pid=$SPAWNED seconds=0"
     find_job_processes
     expect_confined "$WORKER"
-    kill -KILL "$BROKER"
+    kill -KILL "$SAMPLER"
     wait_until test ! -e "/proc/$WORKER/root"
 }
 

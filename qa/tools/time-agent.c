@@ -36,7 +36,7 @@ static struct error *time_fetches(struct agent *agent, double seconds)
 static struct error *time_done(struct agent *agent, const char *id)
 {
     AUTO(catalog_release) struct catalog catalog = { 0 };
-    struct job *job;
+    struct listed_job *job;
     TRY(agent_find(agent, id, &catalog, &job));
     if (job_is_over(job))
         return error_new(ERROR_FAILED, "job %s was over before it could be timed", id);
@@ -55,7 +55,7 @@ static struct error *time_start(struct agent *agent, const char *request)
     uint64_t asked_ns = clock_wall_ns();
     TRY(agent_store(agent, METRIC_CONTROL_START, request));
     AUTO(catalog_release) struct catalog catalog = { 0 };
-    struct job *job;
+    struct listed_job *job;
     do {
         usleep(100000);
         TRY(agent_find(agent, "latest", &catalog, &job));

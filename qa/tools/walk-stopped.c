@@ -4,8 +4,8 @@
  * walk-stopped PID STEPS: walks after each of so many instructions instead, and prints the places
  * where the stack is cut short, or has changed by other than that instruction's call or return. */
 #include "os/procfs.h"
-#include "targets/maps.h"
 #include "process/walk.h"
+#include "targets/maps.h"
 
 #include <elf.h>
 #include <fcntl.h>

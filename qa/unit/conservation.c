@@ -2,13 +2,13 @@
 #include "support/invention.h"
 #include "support/stacks.h"
 
-#include "events/event_records.h"
-#include "blocks/assembly.h"
+#include "analysis/diff.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "blocks/assembly.h"
+#include "events/event_records.h"
 #include "history/playback.h"
-#include "analysis/diff.h"
 
 /* The name that each pattern is for, or -1. */
 struct choice {
@@ -208,7 +208,7 @@ static struct recorded record(const struct invention *invention, size_t max_byte
                 .ticks[first_tick + (sample ? invent_number(MESSAGE_TICKS - first_tick) : 0)]++;
         EXPECT_OK(assembly_add(recorded.assembly, &message));
         job.records++;
-        announce_stack(&recorded.log, &job, &message);
+        event_records_stack(&recorded.log, &job, &message);
     }
     return recorded;
 }

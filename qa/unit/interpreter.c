@@ -24,18 +24,19 @@ static bool describe_digit(const void *function, struct buffer *out, uint32_t *f
 }
 
 /* Functions are digits. A run ends with '|', or with '@' and the index of its native frame. */
-static void write_transcript(struct glossary *glossary, const char *script, struct buffer *out)
+static void write_captured_stack(struct name_cache *name_cache, const char *script,
+                                 struct buffer *out)
 {
     static struct remote memory;
-    struct transcript transcript = transcript_begin(glossary, &memory, out);
+    struct captured_stack captured_stack = captured_stack_begin(name_cache, &memory, out);
     for (const char *at = script; *at; at++) {
-        struct transcript_frame frame = { { *at }, .describe = describe_digit, .function = at };
+        struct captured_stack_frame frame = { { *at }, .describe = describe_digit, .function = at };
         if (*at == '|' || *at == '@')
-            transcript_end_run(&transcript, *at == '|' ? 0 : 100 * (*++at - '0' + 1) + 8);
+            captured_stack_end_run(&captured_stack, *at == '|' ? 0 : 100 * (*++at - '0' + 1) + 8);
         else
-            transcript_add(&transcript, &frame);
+            captured_stack_add(&captured_stack, &frame);
     }
-    transcript_finish(&transcript);
+    captured_stack_finish(&captured_stack);
 }
 
 /* The frames that would be shown. A `script` of NULL is a thread that was not held. */
@@ -49,7 +50,7 @@ static const char *woven(const char *native, bool whole, const char *script)
     interpreter->reentry = (struct address_range){ 'R', 'R' + 1 };
     AUTO(buffer_release) struct buffer capture = { 0 };
     if (script)
-        write_transcript(interpreter->glossary, script, &capture);
+        write_captured_stack(interpreter->name_cache, script, &capture);
     interpreter_begin(interpreter, &walk, cursor_over(capture.data, capture.size));
     interpreter_end(interpreter, &walk);
     char *next = shown;
@@ -109,13 +110,13 @@ TEST(only_a_thread_in_the_interpreter_can_be_late)
 }
 
 /* Of 1000 uses of a key that always means `meaning`. */
-static unsigned count_readings(struct glossary *glossary, const char *meaning)
+static unsigned count_readings(struct name_cache *name_cache, const char *meaning)
 {
     unsigned readings = 0;
     AUTO(buffer_release) struct buffer out = { 0 };
     for (int use = 0; use < 1000; use++) {
-        if (!glossary_recall(glossary, 7, &out)) {
-            glossary_learn(glossary, 7, meaning, strlen(meaning));
+        if (!name_cache_recall(name_cache, 7, &out)) {
+            name_cache_learn(name_cache, 7, meaning, strlen(meaning));
             readings++;
         }
     }
@@ -124,9 +125,9 @@ static unsigned count_readings(struct glossary *glossary, const char *meaning)
 
 TEST(a_key_whose_meaning_changed_is_read_every_time)
 {
-    struct glossary *glossary = glossary_new();
-    assert_in_range(count_readings(glossary, "old"), 24, 100);
-    assert_in_range(count_readings(glossary, "new"), 984, 1000);
-    assert_int_equal(count_readings(glossary, "old"), 1000);
-    glossary_free(glossary);
+    struct name_cache *name_cache = name_cache_new();
+    assert_in_range(count_readings(name_cache, "old"), 24, 100);
+    assert_in_range(count_readings(name_cache, "new"), 984, 1000);
+    assert_int_equal(count_readings(name_cache, "old"), 1000);
+    name_cache_free(name_cache);
 }

@@ -1,11 +1,11 @@
 #include "support/stacks.h"
 
+#include "analysis/top.h"
 #include "base/clock.h"
 #include "base/spell.h"
 #include "export/output.h"
 #include "export/pprof.h"
 #include "export/protobuf.h"
-#include "analysis/top.h"
 
 #include <zlib.h>
 

@@ -1,9 +1,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "config/config.h"
-#include "s3_error.h"
 #include "s3/key.h"
 #include "s3/signature.h"
+#include "s3_error.h"
 #include "support/unit.h"
 
 /* The examples of the Amazon S3 API Reference, under "Authenticating Requests". */
@@ -169,9 +169,11 @@ TEST(unusable_credentials_are_explained_without_being_quoted)
 
 TEST(errors_that_pass_are_told_from_those_that_last)
 {
-    const struct errand errand = { .region = "us-east-1", .source = "it", .credentials = example };
+    const struct upload_attempt upload_attempt = { .region = "us-east-1",
+                                                   .source = "it",
+                                                   .credentials = example };
     static const struct {
-        struct refusal refusal;
+        struct s3_error s3_error;
         enum error_kind kind;
         const char *words;
     } cases[] = {
@@ -189,5 +191,6 @@ TEST(errors_that_pass_are_told_from_those_that_last)
           "Odd: check" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        EXPECT_ERROR(refusal_explain(cases[i].refusal, &errand), cases[i].kind, cases[i].words);
+        EXPECT_ERROR(s3_error_explain(cases[i].s3_error, &upload_attempt), cases[i].kind,
+                     cases[i].words);
 }

@@ -19,14 +19,14 @@ TEST(rings_of_128_cpus_fit_the_default_allowance_at_the_default_rate)
 TEST(nothing_is_held_on_an_isolated_cpu)
 {
     struct ring ring = { .cpu = { 0, .isolated = true } };
-    struct board *board;
-    EXPECT_OK(board_new(1, &board));
+    struct hold_slots *hold_slots;
+    EXPECT_OK(hold_slots_new(1, &hold_slots));
     struct holders *holders = holders_start(
         &(struct events){
             .plan = &(struct event_plan){ .bursty = false }, .rings = &ring, .ring_count = 1 },
-        board, NULL, -1);
-    struct holder_census census = holders_census(holders);
-    EXPECT(census.isolated == 1 && !census.realtime && !census.ordinary);
+        hold_slots, NULL, -1);
+    struct holder_counts counts = holders_count(holders);
+    EXPECT(counts.isolated == 1 && !counts.realtime && !counts.ordinary);
     EXPECT(holders_pin_partner(holders, 0, getpid()) < 0);
     holders_free(holders);
 }

@@ -8,7 +8,7 @@ enum {
     FAR = 100 << 10,
 };
 
-static struct board board;
+static struct hold_slots hold_slots;
 static struct process process;
 
 /* Of a walk that began at SP. */
@@ -17,19 +17,19 @@ static bool learn(struct walk walk)
     struct sample sample = { .tid = TID, .user.value[REGISTER_SP] = SP };
     walk.sample = &sample;
     walk.process = &process;
-    return extent_learn(&board, &walk);
+    return stack_bounds_learn(&hold_slots, &walk);
 }
 
 static void begin_job(uint32_t deep_bytes)
 {
-    board.deep_bytes = deep_bytes;
-    board.stack_tops[TID] = 0;
+    hold_slots.deep_bytes = deep_bytes;
+    hold_slots.stack_tops[TID] = 0;
     process.has_deep_stacks = false;
 }
 
 static size_t read_in_a_hold(void)
 {
-    return board_missing_stack(&board, TID, SP, SAMPLE_STACK_BYTES);
+    return hold_slots_missing_stack(&hold_slots, TID, SP, SAMPLE_STACK_BYTES);
 }
 
 TEST(a_deep_stack_starts_the_holders_once_and_is_then_read_to_its_top)
@@ -52,7 +52,7 @@ TEST(running_out_of_a_runtimes_own_copy_asks_for_no_deeper_reads)
 
 TEST(stacks_in_a_heap_are_read_deeply_only_once_their_own_process_needs_it)
 {
-    begin_job(BOARD_FIRST_DEEP_BYTES);
+    begin_job(HOLD_SLOTS_FIRST_DEEP_BYTES);
     struct walk lower = { .whole = true,
                           .stacks_in_heap = true,
                           .registers.value[REGISTER_SP] = SP - FAR };

@@ -1,9 +1,9 @@
 #include "kinds/calls/calibration.h"
 
-#include "unwind/code/flow.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "perf/attributes.h"
+#include "unwind/code/flow.h"
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>

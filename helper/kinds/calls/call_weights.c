@@ -22,78 +22,81 @@ struct account {
     ARRAY(struct witness) witnesses;
 };
 
-static struct account *new_account(struct books *books, const struct sample *sample,
+static struct account *new_account(struct call_weights *call_weights, const struct sample *sample,
                                    enum charge_reason reason)
 {
     struct sample bare = { .time_ns = sample->time_ns, .pid = sample->pid, .tid = sample->tid };
     struct account *account = xmalloc(sizeof(*account));
-    *account = (struct account){ reason, .bare = drainer_keep_own(books->drainer, &bare) };
+    *account = (struct account){ reason, .bare = drainer_keep_own(call_weights->drainer, &bare) };
     return account;
 }
 
-static struct account *account_of(struct books *books, const struct sample *sample,
+static struct account *account_of(struct call_weights *call_weights, const struct sample *sample,
                                   struct ended_call call)
 {
     /* A pid has 22 bits. Sizes within a factor of four are alike. */
     uint64_t size = 1 + (63 - __builtin_clzll(call.weight)) / 2;
     uint64_t wide_key = (uint64_t)sample->pid << 10 | call.reason << 6;
     uint64_t key = (uint64_t)call.caller << 32 | wide_key | size;
-    struct account *account = map_pointer(&books->accounts, key);
-    if (!account && books->accounts.count >= MAX_ACCOUNTS)
-        account = map_pointer(&books->accounts, key = wide_key);
+    struct account *account = map_pointer(&call_weights->accounts, key);
+    if (!account && call_weights->accounts.count >= MAX_ACCOUNTS)
+        account = map_pointer(&call_weights->accounts, key = wide_key);
     if (!account)
-        map_set_pointer(&books->accounts, key, account = new_account(books, sample, call.reason));
+        map_set_pointer(&call_weights->accounts, key,
+                        account = new_account(call_weights, sample, call.reason));
     account->since_ns = account->since_ns ? account->since_ns : sample->time_ns;
     account->latest_ns = sample->time_ns;
     return account;
 }
 
-void books_count(struct books *books, const struct sample *sample, struct ended_call call)
+void call_weights_count(struct call_weights *call_weights, const struct sample *sample,
+                        struct ended_call call)
 {
-    account_of(books, sample, call)->owed += (int64_t)call.weight;
-    books->calls++;
-    books->weight += call.weight;
+    account_of(call_weights, sample, call)->owed += (int64_t)call.weight;
+    call_weights->calls++;
+    call_weights->weight += call.weight;
 }
 
-void books_witness(struct books *books, const struct taken *taken, struct ended_call call)
+void call_weights_witness(struct call_weights *call_weights, const struct taken *taken,
+                          struct ended_call call)
 {
     struct sample *sample = &taken->data->sample;
-    struct account *account = account_of(books, sample, call);
-    struct witness witness = { drainer_keep(books->drainer, sample), call.reason, sample->time_ns,
-                               call.weight };
-    books->stacks++;
+    struct account *account = account_of(call_weights, sample, call);
+    struct witness witness = { drainer_keep(call_weights->drainer, sample), call.reason,
+                               sample->time_ns, call.weight };
+    call_weights->stacks++;
     if (taken->event->period == 1) {
         account->owed -= (int64_t)call.weight;
-        *ARRAY_PUSH(&books->exact) = witness;
+        *ARRAY_PUSH(&call_weights->exact) = witness;
     } else {
         *ARRAY_PUSH(&account->witnesses) = witness;
     }
 }
 
-static void charge(struct books *books, struct witness witness)
+static void charge(struct call_weights *call_weights, struct witness witness)
 {
     if (witness.weight)
-        drainer_charge(books->drainer,
+        drainer_charge(call_weights->drainer,
                        (struct feed_charge){ witness.kept, witness.reason, witness.time_ns,
                                              witness.time_ns, witness.weight, 1 });
 }
 
 /* A sample that is still being held must not be hurried. */
-static void charge_exact(struct books *books, uint64_t before_ns)
+static void charge_exact(struct call_weights *call_weights, uint64_t before_ns)
 {
     size_t waiting = 0;
-    ARRAY_EACH (witness, &books->exact) {
+    ARRAY_EACH (witness, &call_weights->exact) {
         if (witness->time_ns >= before_ns) {
-            books->exact.items[waiting++] = *witness;
+            call_weights->exact.items[waiting++] = *witness;
             continue;
         }
-        charge(books, *witness);
-        drainer_discard(books->drainer, witness->kept);
+        charge(call_weights, *witness);
+        drainer_discard(call_weights->drainer, witness->kept);
     }
-    books->exact.count = waiting;
+    call_weights->exact.count = waiting;
 }
 
-static void share(struct books *books, struct account *account)
+static void share(struct call_weights *call_weights, struct account *account)
 {
     uint64_t seen = 0, owed = account->owed;
     ARRAY_EACH (witness, &account->witnesses)
@@ -103,30 +106,30 @@ static void share(struct books *books, struct account *account)
         seen -= witness->weight;
         owed -= part;
         witness->weight = part;
-        charge(books, *witness);
-        drainer_discard(books->drainer, account->fallback);
+        charge(call_weights, *witness);
+        drainer_discard(call_weights->drainer, account->fallback);
         account->fallback = witness->kept;
     }
     account->witnesses.count = 0;
 }
 
-static void charge_without_witness(struct books *books, const struct account *account)
+static void charge_without_witness(struct call_weights *call_weights, const struct account *account)
 {
     bool known = account->fallback;
-    books->unsampled_weight += known ? 0 : account->owed;
-    charge(books, (struct witness){ known ? account->fallback : account->bare,
-                                    known ? account->reason : CHARGE_STACKLESS, account->latest_ns,
-                                    account->owed });
+    call_weights->unsampled_weight += known ? 0 : account->owed;
+    charge(call_weights, (struct witness){ known ? account->fallback : account->bare,
+                                           known ? account->reason : CHARGE_STACKLESS,
+                                           account->latest_ns, account->owed });
 }
 
-static void settle_account(struct books *books, struct account *account, uint64_t now)
+static void settle_account(struct call_weights *call_weights, struct account *account, uint64_t now)
 {
     uint64_t patience_ms = account->witnesses.count ? SHARE_AFTER_MS : GIVE_UP_AFTER_MS;
     if (account->owed > 0 && now >= account->since_ns + patience_ms * NS_PER_MS) {
         if (account->witnesses.count)
-            share(books, account);
+            share(call_weights, account);
         else
-            charge_without_witness(books, account);
+            charge_without_witness(call_weights, account);
         account->owed = 0;
     }
     if (!account->owed && !account->witnesses.count)
@@ -139,56 +142,57 @@ static void free_account(struct account *account)
     free(account);
 }
 
-static void forget_account(struct books *books, uint64_t key)
+static void forget_account(struct call_weights *call_weights, uint64_t key)
 {
-    struct account *account = map_remove(&books->accounts, key);
+    struct account *account = map_remove(&call_weights->accounts, key);
     ARRAY_EACH (witness, &account->witnesses)
-        drainer_discard(books->drainer, witness->kept);
-    drainer_discard(books->drainer, account->bare);
-    drainer_discard(books->drainer, account->fallback);
+        drainer_discard(call_weights->drainer, witness->kept);
+    drainer_discard(call_weights->drainer, account->bare);
+    drainer_discard(call_weights->drainer, account->fallback);
     free_account(account);
 }
 
-static void settle_up_to(struct books *books, uint64_t now)
+static void settle_up_to(struct call_weights *call_weights, uint64_t now)
 {
-    charge_exact(books, now);
+    charge_exact(call_weights, now);
     ARRAY(uint64_t) idle = { 0 };
-    MAP_EACH (entry, &books->accounts) {
+    MAP_EACH (entry, &call_weights->accounts) {
         struct account *account = entry->value.pointer;
-        settle_account(books, account, now);
+        settle_account(call_weights, account, now);
         if (now >= account->latest_ns + FORGET_AFTER_MS * NS_PER_MS)
             *ARRAY_PUSH(&idle) = entry->key;
     }
     ARRAY_EACH (key, &idle)
-        forget_account(books, *key);
+        forget_account(call_weights, *key);
     free(idle.items);
 }
 
-void books_settle(struct books *books)
+void call_weights_settle(struct call_weights *call_weights)
 {
-    settle_up_to(books, books->drainer->drained_ns);
+    settle_up_to(call_weights, call_weights->drainer->drained_ns);
 }
 
-void books_close(struct books *books)
+void call_weights_close(struct call_weights *call_weights)
 {
-    settle_up_to(books, UINT64_MAX);
-    struct queue *queue = books->drainer->queue;
-    if (books->stacks < books->calls)
+    settle_up_to(call_weights, UINT64_MAX);
+    struct queue *queue = call_weights->drainer->queue;
+    if (call_weights->stacks < call_weights->calls)
         queue_note(queue,
                    "How the total divides among stacks is an estimate, from %" PRIu64
                    " of the %" PRIu64 " calls. period=1 takes every one, at a higher cost.",
-                   books->stacks, books->calls);
-    if (books->unsampled_weight)
-        queue_note(queue,
-                   "%.2g%% of the total is under " FRAME_STACKLESS
-                   ": rare calls, like which none had its stack taken.",
-                   MIN(99, 100 * (double)books->unsampled_weight / (double)books->weight));
+                   call_weights->stacks, call_weights->calls);
+    if (call_weights->unsampled_weight)
+        queue_note(
+            queue,
+            "%.2g%% of the total is under " FRAME_STACKLESS
+            ": rare calls, like which none had its stack taken.",
+            MIN(99, 100 * (double)call_weights->unsampled_weight / (double)call_weights->weight));
 }
 
-void books_release(struct books *books)
+void call_weights_release(struct call_weights *call_weights)
 {
-    MAP_EACH (entry, &books->accounts)
+    MAP_EACH (entry, &call_weights->accounts)
         free_account(entry->value.pointer);
-    map_release(&books->accounts);
-    free(books->exact.items);
+    map_release(&call_weights->accounts);
+    free(call_weights->exact.items);
 }

@@ -22,7 +22,7 @@ struct witness {
 };
 
 /* Set `drainer`, and leave the rest zero. */
-struct books {
+struct call_weights {
     struct drainer *drainer;
     struct map accounts;
     ARRAY(struct witness) exact; /* that stand for themselves alone */
@@ -30,15 +30,17 @@ struct books {
 };
 
 /* Once for every call. */
-void books_count(struct books *books, const struct sample *sample, struct ended_call call);
+void call_weights_count(struct call_weights *call_weights, const struct sample *sample,
+                        struct ended_call call);
 
 /* Before or after that, for a call with a stack; the worker is then to have the sample. */
-void books_witness(struct books *books, const struct taken *taken, struct ended_call call);
+void call_weights_witness(struct call_weights *call_weights, const struct taken *taken,
+                          struct ended_call call);
 
 /* Charges what is due. Call it after each drain. */
-void books_settle(struct books *books);
+void call_weights_settle(struct call_weights *call_weights);
 
 /* Charges the rest, and notes how much of the graph is an estimate. */
-void books_close(struct books *books);
+void call_weights_close(struct call_weights *call_weights);
 
-void books_release(struct books *books);
+void call_weights_release(struct call_weights *call_weights);

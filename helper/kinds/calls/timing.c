@@ -94,8 +94,9 @@ static uint64_t close_call(struct timing *timing, struct timed_thread *thread,
     return weight;
 }
 
-enum ending timing_end(struct timing *timing, struct books *books, const struct taken *taken,
-                       struct call_mark mark, enum charge_reason reason, bool has_stack)
+enum ending timing_end(struct timing *timing, struct call_weights *call_weights,
+                       const struct taken *taken, struct call_mark mark, enum charge_reason reason,
+                       bool has_stack)
 {
     const struct sample *sample = &taken->data->sample;
     struct timed_thread *thread = thread_of(timing, sample->tid);
@@ -108,7 +109,7 @@ enum ending timing_end(struct timing *timing, struct books *books, const struct 
         thread->last.mark = mark;
         thread->last.had_stack = has_stack;
         free(map_remove(&timing->open, key_of(sample, mark)));
-        books_count(books, sample, ended);
+        call_weights_count(call_weights, sample, ended);
     } else if (ended.weight && same_mark(thread->last.mark, mark) &&
                thread->last.had_stack != has_stack) {
         ending = ENDING_TWIN;
@@ -116,7 +117,7 @@ enum ending timing_end(struct timing *timing, struct books *books, const struct 
     }
     thread->hits += !has_stack;
     if (has_stack && ending != ENDING_UNKNOWN)
-        books_witness(books, taken, ended);
+        call_weights_witness(call_weights, taken, ended);
     return ending;
 }
 

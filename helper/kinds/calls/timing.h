@@ -31,10 +31,11 @@ enum ending {
     ENDING_TWIN,
 };
 
-/* Enters the call in the books, less the time of the timed calls within it. If `has_stack`, the
+/* Enters the call in the weights, less the time of the timed calls within it. If `has_stack`, the
  * worker is to have the sample unless the ending is unknown. */
-enum ending timing_end(struct timing *timing, struct books *books, const struct taken *taken,
-                       struct call_mark mark, enum charge_reason reason, bool has_stack);
+enum ending timing_end(struct timing *timing, struct call_weights *call_weights,
+                       const struct taken *taken, struct call_mark mark, enum charge_reason reason,
+                       bool has_stack);
 
 /* For a kind's advance(), record() and finish(). The histogram is sent as each second of the wall
  * clock passes, and at the end. */

@@ -11,15 +11,16 @@ enum {
     MAX_RETAKES = 8,
 };
 
-bool glimpse_falls_short(const struct waits *waits, const struct glimpse *glimpse, pid_t pid,
-                         pid_t tid)
+bool blocked_stack_falls_short(const struct waits *waits, const struct blocked_stack *blocked_stack,
+                               pid_t pid, pid_t tid)
 {
-    const struct board *board = waits->broker->board;
-    if (waits->hurried || !glimpse->sp || glimpse->retakes >= MAX_RETAKES)
+    const struct hold_slots *hold_slots = waits->sampler->hold_slots;
+    if (waits->hurried || !blocked_stack->sp || blocked_stack->retakes >= MAX_RETAKES)
         return false;
-    return (!glimpse->captured && pid_set_has(&board->wants_capture, pid)) ||
-           (glimpse->stack_bytes >= SAMPLE_STACK_BYTES &&
-            board_missing_stack(board, tid, glimpse->sp, glimpse->stack_bytes));
+    return (!blocked_stack->captured && pid_set_has(&hold_slots->wants_capture, pid)) ||
+           (blocked_stack->stack_bytes >= SAMPLE_STACK_BYTES &&
+            hold_slots_missing_stack(hold_slots, tid, blocked_stack->sp,
+                                     blocked_stack->stack_bytes));
 }
 
 /* For a thread whose registers are not to be had. Its name may hold anything, so go by the last
@@ -43,7 +44,7 @@ static enum sighting read_registers(struct waits *waits, struct thread_files *fi
         enum sighting state = read_state(files);
         if (state == SEEN_BLOCKED && refused && !waits->told_of_refusal)
             queue_note(
-                waits->broker->queue,
+                waits->sampler->queue,
                 "Some blocked threads' stacks cannot be read, and show as " FRAME_TRUNCATED
                 "; that takes CAP_SYS_PTRACE, or their owner with kernel.yama.ptrace_scope at 0.");
         waits->told_of_refusal |= state == SEEN_BLOCKED && refused;
@@ -81,11 +82,12 @@ static bool has_stood_still(struct thread_files *files, const struct schedstat *
 }
 
 /* Appends the rest of a deep stack, and what the worker reads of language runtimes' heaps. */
-static void read_more(struct broker *broker, int memory, struct sample *sample)
+static void read_more(struct sampler *sampler, int memory, struct sample *sample)
 {
-    struct mailbox *mailbox = &broker->board->mailboxes[broker->cpus.count];
+    struct mailbox *mailbox = &sampler->hold_slots->mailboxes[sampler->cpus.count];
     size_t captured = 0;
-    if (pid_set_has(&broker->board->wants_capture, sample->pid) && mailbox->state == MAILBOX_IDLE) {
+    if (pid_set_has(&sampler->hold_slots->wants_capture, sample->pid) &&
+        mailbox->state == MAILBOX_IDLE) {
         memcpy(mailbox->sample, sample, sample_size(sample));
         mailbox_ask(mailbox);
         mailbox_await(mailbox);
@@ -93,8 +95,8 @@ static void read_more(struct broker *broker, int memory, struct sample *sample)
     }
     if (sample->stack_bytes == SAMPLE_STACK_BYTES)
         read_stack(memory, sample,
-                   board_missing_stack(broker->board, sample->tid, sample->user.value[REGISTER_SP],
-                                       sample->stack_bytes));
+                   hold_slots_missing_stack(sampler->hold_slots, sample->tid,
+                                            sample->user.value[REGISTER_SP], sample->stack_bytes));
     memcpy((uint8_t *)sample_capture(sample), mailbox->capture, captured);
     sample->capture_bytes = captured;
 }
@@ -104,7 +106,7 @@ static bool read_user_mode(struct waits *waits, struct thread_files *files,
                            const struct schedstat *before, struct sample *sample)
 {
     /* After the registers, so that they are known to be of a program that the owner may read. */
-    int memory = census_memory(&waits->census, files->pid);
+    int memory = proc_scan_memory(&waits->proc_scan, files->pid);
     if (memory < 0) {
         sample->user = (struct registers){ 0 };
         sample->flags |= SAMPLE_UNSEEN;
@@ -114,14 +116,14 @@ static bool read_user_mode(struct waits *waits, struct thread_files *files,
     if (!has_stood_still(files, before))
         return false;
     if (!waits->hurried)
-        read_more(waits->broker, memory, sample);
+        read_more(waits->sampler, memory, sample);
     return true;
 }
 
-enum sighting snapshot_take(struct waits *waits, struct thread_files *files,
-                            const struct schedstat *before, struct glimpse *out)
+enum sighting blocked_stack_take(struct waits *waits, struct thread_files *files,
+                                 const struct schedstat *before, struct blocked_stack *out)
 {
-    struct broker *broker = waits->broker;
+    struct sampler *sampler = waits->sampler;
     if (!waits->snapshot)
         waits->snapshot = xmalloc(sizeof(struct sample) + SAMPLE_MAX_DEEP_BYTES +
                                   SAMPLE_MAX_CAPTURE_BYTES + MAX_KERNEL_TEXT_BYTES);
@@ -136,7 +138,7 @@ enum sighting snapshot_take(struct waits *waits, struct thread_files *files,
     if (!has_stood_still(files, before) ||
         (sample->user.known && !read_user_mode(waits, files, before, sample)))
         return SEEN_FLEETING;
-    if (broker->plan.kernel_frames && broker->plan.stacks != STACKS_USER &&
+    if (sampler->plan.kernel_frames && sampler->plan.stacks != STACKS_USER &&
         waits->samples_switches) {
         ssize_t length = thread_files_read(files, THREAD_STACK, (char *)sample_kernel_text(sample),
                                            MAX_KERNEL_TEXT_BYTES);
@@ -147,7 +149,7 @@ enum sighting snapshot_take(struct waits *waits, struct thread_files *files,
     /* Not those during which the collector itself was kept waiting. */
     uint64_t took_ns = MIN(clock_monotonic_ns() - sample->time_ns, 2 * waits->snapshot_ns);
     waits->snapshot_ns = (7 * waits->snapshot_ns + took_ns) / 8;
-    *out = (struct glimpse){ drainer_keep_own(&broker->drainer, sample), sample->stack_bytes,
-                             sample->user.value[REGISTER_SP], sample->capture_bytes > 0, 0 };
+    *out = (struct blocked_stack){ drainer_keep_own(&sampler->drainer, sample), sample->stack_bytes,
+                                   sample->user.value[REGISTER_SP], sample->capture_bytes > 0, 0 };
     return SEEN_BLOCKED;
 }

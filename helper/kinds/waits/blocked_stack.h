@@ -6,7 +6,7 @@
 #include "kinds/waits/waits.h"
 
 /* A kept stack of a blocked thread, with what is needed to tell whether a better one can be had. */
-struct glimpse {
+struct blocked_stack {
     uint32_t kept;
     uint32_t stack_bytes;
     uint64_t sp;
@@ -22,9 +22,9 @@ enum sighting {
 };
 
 /* `before` was read just now. Fills in *out for SEEN_BLOCKED. */
-enum sighting snapshot_take(struct waits *waits, struct thread_files *files,
-                            const struct schedstat *before, struct glimpse *out);
+enum sighting blocked_stack_take(struct waits *waits, struct thread_files *files,
+                                 const struct schedstat *before, struct blocked_stack *out);
 
 /* Whether the worker has since asked for language frames, or for more of the stack. */
-bool glimpse_falls_short(const struct waits *waits, const struct glimpse *glimpse, pid_t pid,
-                         pid_t tid);
+bool blocked_stack_falls_short(const struct waits *waits, const struct blocked_stack *blocked_stack,
+                               pid_t pid, pid_t tid);

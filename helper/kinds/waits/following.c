@@ -35,9 +35,10 @@ struct followed {
     uint64_t since_ns, charged_ns;
 
     enum charge_reason reason;
-    struct glimpse wait;
-    struct glimpse leaving;  /* sampled on its way out, before the switch's own record */
-    struct glimpse snapshot; /* of the wait that it was in at `snapshot_ns`, ahead of the records */
+    struct blocked_stack wait;
+    struct blocked_stack leaving; /* sampled on its way out, before the switch's own record */
+    struct blocked_stack
+        snapshot; /* of the wait that it was in at `snapshot_ns`, ahead of the records */
     uint64_t snapshot_ns;
     bool seen_runnable;
 
@@ -155,7 +156,7 @@ static void move(struct following *all, struct followed *thread, enum whereabout
 {
     drop_snapshot(all, thread);
     waits_replace(all->waits, &thread->wait.kept, 0);
-    thread->wait = (struct glimpse){ 0 };
+    thread->wait = (struct blocked_stack){ 0 };
     thread->where = where;
     thread->since_ns = thread->charged_ns = MAX(time_ns, thread->charged_ns);
 }
@@ -202,7 +203,7 @@ static void leave(struct following *all, struct followed *thread, const struct r
     bool preempted = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
     thread->reason = preempted ? CHARGE_PREEMPTED : CHARGE_SLEEPING;
     thread->wait = thread->leaving;
-    thread->leaving = (struct glimpse){ 0 };
+    thread->leaving = (struct blocked_stack){ 0 };
 }
 
 static void retire(struct following *all, struct followed *thread, uint64_t time_ns)
@@ -242,7 +243,7 @@ static void forget(struct following *all, pid_t tid, uint64_t time_ns)
 static struct followed *thread_of(struct following *all, pid_t pid, pid_t tid, uint64_t time_ns)
 {
     struct followed *thread = map_pointer(&all->threads, tid);
-    if (time_ns < all->begin_ns || !census_wants(&all->waits->census, pid, tid))
+    if (time_ns < all->begin_ns || !proc_scan_wants(&all->waits->proc_scan, pid, tid))
         return NULL;
     if (thread && thread->pid == pid)
         return thread->where == EXITED ? NULL : thread;
@@ -257,12 +258,12 @@ bool following_sample(struct following *all, const struct taken *taken)
     if (!thread)
         return false;
     find_running(all, thread, sample->time_ns);
-    uint32_t kept = drainer_keep(&all->waits->broker->drainer, sample);
+    uint32_t kept = drainer_keep(&all->waits->sampler->drainer, sample);
     if (taken->event->at_switch) {
         waits_replace(all->waits, &thread->leaving.kept, 0);
         thread->leaving =
-            (struct glimpse){ kept, taken->held ? SAMPLE_MAX_DEEP_BYTES : sample->stack_bytes,
-                              sample->user.value[REGISTER_SP], taken->held, 0 };
+            (struct blocked_stack){ kept, taken->held ? SAMPLE_MAX_DEEP_BYTES : sample->stack_bytes,
+                                    sample->user.value[REGISTER_SP], taken->held, 0 };
     } else {
         /* Not the clock's period, so that each thread's time adds up. */
         waits_replace(all->waits, &thread->running, kept);
@@ -319,11 +320,11 @@ void following_record(struct following *all, const struct ring_record *record, s
 static bool has_vanished(const struct following *all, const struct followed *thread,
                          uint64_t time_ns)
 {
-    const struct census *census = &all->waits->census;
-    if (!census_wants(census, thread->pid, thread->tid))
+    const struct proc_scan *proc_scan = &all->waits->proc_scan;
+    if (!proc_scan_wants(proc_scan, thread->pid, thread->tid))
         return true;
     return thread->since_ns + NS_PER_SECOND < time_ns &&
-           (thread->where == EXITED || census_has_left(census, thread->pid) ||
+           (thread->where == EXITED || proc_scan_has_left(proc_scan, thread->pid) ||
             (tgkill(thread->pid, thread->tid, 0) < 0 && errno == ESRCH));
 }
 
@@ -355,11 +356,11 @@ static void list_threads(struct following *all, uint64_t time_ns)
 {
     struct map listed = { 0 };
     pid_list tids = { 0 };
-    MAP_EACH (entry, &all->waits->broker->tracker->processes) {
+    MAP_EACH (entry, &all->waits->sampler->tracker->processes) {
         pid_t pid = entry->key;
         tids.count = 0;
         if (!map_number(&all->listed, pid))
-            census_threads(&all->waits->census, pid, &tids);
+            proc_scan_threads(&all->waits->proc_scan, pid, &tids);
         if (tids.count || map_number(&all->listed, pid))
             map_set_number(&listed, pid, 1);
         ARRAY_EACH (tid, &tids)
@@ -379,16 +380,17 @@ static bool needs_snapshot(const struct following *all, const struct followed *t
         return !thread->seen_runnable;
     return thread->where == OFF_CPU && thread->reason == CHARGE_SLEEPING &&
            thread->since_ns + RETAKE_AFTER_MS * NS_PER_MS < now &&
-           glimpse_falls_short(all->waits, &thread->wait, thread->pid, thread->tid);
+           blocked_stack_falls_short(all->waits, &thread->wait, thread->pid, thread->tid);
 }
 
 static void take_snapshot(struct following *all, struct followed *thread)
 {
     AUTO(thread_files_close) struct thread_files files = { thread->pid, .tid = thread->tid };
     struct schedstat totals;
-    enum sighting sighting = thread_files_schedstat(&files, &totals)
-                                 ? snapshot_take(all->waits, &files, &totals, &thread->snapshot)
-                                 : SEEN_GONE;
+    enum sighting sighting =
+        thread_files_schedstat(&files, &totals)
+            ? blocked_stack_take(all->waits, &files, &totals, &thread->snapshot)
+            : SEEN_GONE;
     thread->wait.retakes++;
     if (sighting == SEEN_BLOCKED)
         thread->snapshot_ns = clock_monotonic_ns();
@@ -406,7 +408,7 @@ static void take_snapshot(struct following *all, struct followed *thread)
 /* Returns false if there are more to take. */
 static bool take_snapshots(struct following *all, enum whereabouts where, uint64_t now)
 {
-    uint64_t drained_ns = all->waits->broker->drainer.drained_ns;
+    uint64_t drained_ns = all->waits->sampler->drainer.drained_ns;
     MAP_EACH (entry, &all->threads) {
         struct followed *thread = entry->value.pointer;
         adopt_snapshot(all, thread, drained_ns);
@@ -424,7 +426,7 @@ void following_tick(struct following *all, uint64_t now, uint64_t *next_ns)
 {
     charge_all_ended(all);
     if (now >= all->search_ns) {
-        census_search(&all->waits->census);
+        proc_scan_search(&all->waits->proc_scan);
         all->search_ns = now + MAX((clock_monotonic_ns() - now) * SEARCH_ONE_IN, NS_PER_SECOND);
     }
     if (now >= all->listing_ns) {

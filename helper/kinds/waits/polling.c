@@ -35,7 +35,7 @@ struct polling {
     uint64_t settled_ns, boundary_ns, look_ns, search_ns;
     uint64_t cost_ns; /* of a look at all threads, on average */
     uint64_t search_cost_ns;
-    uint64_t accounted_ns; /* of the broker's own CPU time */
+    uint64_t accounted_ns; /* of the sampler's own CPU time */
     unsigned random;
     pid_list on_trial;
     uint64_t trial_ns;
@@ -68,7 +68,7 @@ static uint64_t about(struct polling *all, uint64_t ns)
 static struct watched *watch(struct polling *all, pid_t pid, pid_t tid, uint64_t now)
 {
     struct watched *thread = map_pointer(&all->threads, tid);
-    if (thread || !census_wants(&all->waits->census, pid, tid))
+    if (thread || !proc_scan_wants(&all->waits->proc_scan, pid, tid))
         return thread && thread->files.pid == pid ? thread : NULL;
     thread = watched_new(pid, tid, now);
     if (thread)
@@ -78,24 +78,24 @@ static struct watched *watch(struct polling *all, pid_t pid, pid_t tid, uint64_t
 
 static void search(struct polling *all, uint64_t now)
 {
-    struct census *census = &all->waits->census;
-    const struct broker *broker = census->broker;
+    struct proc_scan *proc_scan = &all->waits->proc_scan;
+    const struct sampler *sampler = proc_scan->sampler;
     uint64_t before_ns = own_time_ns();
-    census_search(census);
+    proc_scan_search(proc_scan);
     pid_list pids = { 0 }, tids = { 0 };
-    MAP_EACH (entry, &broker->tracker->processes)
+    MAP_EACH (entry, &sampler->tracker->processes)
         *ARRAY_PUSH(&pids) = entry->key;
     ARRAY_EACH (pid, &pids) {
         tids.count = 0;
-        census_threads(census, *pid, &tids);
+        proc_scan_threads(proc_scan, *pid, &tids);
         bool has_run = false;
         ARRAY_EACH (tid, &tids) {
             const struct watched *thread = watch(all, *pid, *tid, now);
             has_run |=
                 thread && (thread->has_run || thread->totals.ran_ns != thread->settled.ran_ns);
         }
-        if (has_run && broker->detached)
-            census_review(census, *pid);
+        if (has_run && sampler->detached)
+            proc_scan_review(proc_scan, *pid);
     }
     free(pids.items);
     free(tids.items);
@@ -121,14 +121,14 @@ static void look(struct polling *all, uint64_t now)
         pid_t pid = thread->files.pid, tid = thread->files.tid;
         uint64_t arrivals = thread->totals.arrivals;
         waits->hurried = clock_monotonic_ns() - now > UNHURRIED_MS * NS_PER_MS;
-        bool wanted =
-            census_wants(&waits->census, pid, tid) && !census_has_left(&waits->census, pid);
+        bool wanted = proc_scan_wants(&waits->proc_scan, pid, tid) &&
+                      !proc_scan_has_left(&waits->proc_scan, pid);
         bool alive = !wanted || watched_look(waits, thread, now);
         all->arrivals += thread->totals.arrivals - arrivals;
         if (thread->on_trial)
             *ARRAY_PUSH(&all->on_trial) = tid;
-        if (!alive && waits->broker->detached)
-            census_bury(&waits->census, pid, tid);
+        if (!alive && waits->sampler->detached)
+            proc_scan_bury(&waits->proc_scan, pid, tid);
         if (!alive || !wanted)
             *ARRAY_PUSH(&gone) = tid;
         if (all->threads.count > all->most_open)
@@ -151,12 +151,12 @@ static void hold_trials(struct polling *all)
 
 static void settle(struct polling *all, uint64_t now)
 {
-    struct broker *broker = all->waits->broker;
+    struct sampler *sampler = all->waits->sampler;
     MAP_EACH (entry, &all->threads) {
         struct watched *thread = entry->value.pointer;
         /* It may have renamed itself unheard. */
-        if (broker->detached && thread->totals.ran_ns != thread->settled.ran_ns)
-            threads_forget(&broker->tracker->threads, thread->files.tid);
+        if (sampler->detached && thread->totals.ran_ns != thread->settled.ran_ns)
+            threads_forget(&sampler->tracker->threads, thread->files.tid);
         watched_settle(all->waits, thread, all->settled_ns, all->boundary_ns, false);
     }
     all->boundary_ns = clock_next_boundary(now, SETTLING_MS * NS_PER_MS);
@@ -166,13 +166,13 @@ static void settle(struct polling *all, uint64_t now)
 /* Its process may have run a program that the job's owner may not read, with no event to tell. */
 static bool may_sample(struct polling *all, const struct watched *thread)
 {
-    return census_memory(&all->waits->census, thread->files.pid) >= 0 ||
-           !all->waits->broker->arguments->restricted;
+    return proc_scan_memory(&all->waits->proc_scan, thread->files.pid) >= 0 ||
+           !all->waits->sampler->arguments->restricted;
 }
 
 static void attach_burst(struct polling *all, struct watched *thread)
 {
-    struct events *events = all->waits->broker->events;
+    struct events *events = all->waits->sampler->events;
     struct schedstat ignored;
     thread->has_run = false;
     thread->burst_samples = 0;
@@ -188,30 +188,30 @@ static void attach_burst(struct polling *all, struct watched *thread)
 static void begin_burst(struct polling *all)
 {
     struct waits *waits = all->waits;
-    struct broker *broker = waits->broker;
+    struct sampler *sampler = waits->sampler;
     /* In turns, as the clock would mostly find the cost of sampling switches. */
     all->burst_has_clock = !waits->samples_switches || (waits->with_cpu && !all->burst_has_clock);
     struct event_source source =
         all->burst_has_clock ? source_cpu_clock(BURST_CLOCK_US * NS_PER_US) : source_switches();
     source.limit = BURST_SAMPLES;
     source.both_modes = source.switches = true;
-    struct event_plan own_plan = broker->plan;
-    bool was_held = broker->events->held;
-    broker->events->held = broker->drainer.holders;
-    broker->plan.source_count = 0;
-    broker->plan.inherit = broker->plan.from_exec = false;
-    plan_add(&broker->plan, source);
+    struct event_plan own_plan = sampler->plan;
+    bool was_held = sampler->events->held;
+    sampler->events->held = sampler->drainer.holders;
+    sampler->plan.source_count = 0;
+    sampler->plan.inherit = sampler->plan.from_exec = false;
+    plan_add(&sampler->plan, source);
 
     ARRAY(struct watched *) busy = { 0 };
     MAP_EACH (entry, &all->threads)
         if (((struct watched *)entry->value.pointer)->has_run)
             *ARRAY_PUSH(&busy) = entry->value.pointer;
-    size_t most = MAX(BURST_EVENTS / broker->cpus.count, 2), first = rand_r(&all->random);
+    size_t most = MAX(BURST_EVENTS / sampler->cpus.count, 2), first = rand_r(&all->random);
     for (size_t i = 0; i < MIN(busy.count, most); i++)
         attach_burst(all, busy.items[(first + i) % busy.count]);
     free(busy.items);
-    broker->plan = own_plan;
-    broker->events->held = was_held;
+    sampler->plan = own_plan;
+    sampler->events->held = was_held;
     all->bursting = true;
 }
 
@@ -233,7 +233,7 @@ void polling_end_burst(struct polling *all)
     if (!all->bursting)
         return;
     uint64_t now = clock_monotonic_ns();
-    broker_detach(all->waits->broker);
+    sampler_detach(all->waits->sampler);
     all->bursting = false;
     MAP_EACH (entry, &all->threads) {
         struct watched *thread = entry->value.pointer;
@@ -268,13 +268,13 @@ bool polling_sample(struct polling *all, const struct taken *taken)
         return false;
     if (!taken->event->at_switch) {
         pool_add(waits, &thread->running,
-                 (struct candidate){ drainer_keep(&waits->broker->drainer, sample), 1, 0, false });
+                 (struct candidate){ drainer_keep(&waits->sampler->drainer, sample), 1, 0, false });
         return true;
     }
     /* An event that has had its last sample no longer reports the thread's return. */
     bool usable = all->bursting && ++thread->burst_samples < BURST_SAMPLES;
     waits_replace(waits, &thread->leaving,
-                  usable ? drainer_keep(&waits->broker->drainer, sample) : 0);
+                  usable ? drainer_keep(&waits->sampler->drainer, sample) : 0);
     thread->left_ns = 0;
     thread->sampled_ns = sample->time_ns;
     return usable;
@@ -284,7 +284,7 @@ bool polling_sample(struct polling *all, const struct taken *taken)
 static bool is_spoilt(const struct polling *all, const struct watched *thread, uint64_t end_ns,
                       size_t ring)
 {
-    bool displaced = all->waits->broker->cpus.items[ring].number == all->own_cpu &&
+    bool displaced = all->waits->sampler->cpus.items[ring].number == all->own_cpu &&
                      thread->left_ns < all->slept_ns && end_ns > all->woke_ns;
     return thread->is_hasty && (displaced || thread->burst_samples <= COLD_SAMPLES);
 }
@@ -319,7 +319,7 @@ void polling_record(struct polling *all, const struct ring_record *record, size_
 void polling_tick(struct polling *all, uint64_t now, uint64_t *next_ns)
 {
     struct waits *waits = all->waits;
-    bool detached = waits->broker->detached;
+    bool detached = waits->sampler->detached;
     if (now >= all->trial_ns)
         hold_trials(all);
     if (now >= all->look_ns || now >= all->boundary_ns) {
@@ -340,7 +340,7 @@ void polling_tick(struct polling *all, uint64_t now, uint64_t *next_ns)
         run_bursts(all);
     *next_ns = MIN(MIN(all->look_ns, all->boundary_ns), detached ? all->burst_ns : UINT64_MAX);
     all->own_cpu = sched_getcpu();
-    all->woke_ns = waits->broker->drainer.drained_ns - WAKE_US * NS_PER_US;
+    all->woke_ns = waits->sampler->drainer.drained_ns - WAKE_US * NS_PER_US;
     all->slept_ns = clock_monotonic_ns() + WAKE_US * NS_PER_US;
     if (all->on_trial.count)
         *next_ns = MIN(*next_ns, all->trial_ns);
@@ -358,7 +358,7 @@ struct polling *polling_begin(struct waits *waits, uint64_t now)
                              .settled_ns = now,
                              .boundary_ns = clock_next_boundary(now, SETTLING_MS * NS_PER_MS),
                              .random = now };
-    all->sampling_ns = xcalloc(waits->broker->cpus.count, sizeof(*all->sampling_ns));
+    all->sampling_ns = xcalloc(waits->sampler->cpus.count, sizeof(*all->sampling_ns));
     waits->look_ns = SHORTEST_LOOK_US * NS_PER_US;
     all->accounted_ns = own_time_ns();
     search(all, now);

@@ -15,123 +15,124 @@ struct resident {
     uint64_t mappings; /* a digest, or 0 if they have not been read */
 };
 
-static void forget(struct census *census, pid_t pid)
+static void forget(struct proc_scan *proc_scan, pid_t pid)
 {
-    struct resident *resident = map_remove(&census->residents, pid);
+    struct resident *resident = map_remove(&proc_scan->residents, pid);
     if (resident && resident->memory >= 0)
         close(resident->memory);
     free(resident);
 }
 
-static void forget_all_but_tracked(struct census *census, bool keep_tracked)
+static void forget_all_but_tracked(struct proc_scan *proc_scan, bool keep_tracked)
 {
     pid_list gone = { 0 };
-    MAP_EACH (entry, &census->residents)
-        if (!keep_tracked || !tracker_find(census->broker->tracker, entry->key))
+    MAP_EACH (entry, &proc_scan->residents)
+        if (!keep_tracked || !tracker_find(proc_scan->sampler->tracker, entry->key))
             *ARRAY_PUSH(&gone) = entry->key;
     ARRAY_EACH (pid, &gone)
-        forget(census, *pid);
+        forget(proc_scan, *pid);
     free(gone.items);
 }
 
-void census_sweep(struct census *census)
+void proc_scan_sweep(struct proc_scan *proc_scan)
 {
-    forget_all_but_tracked(census, true);
+    forget_all_but_tracked(proc_scan, true);
 }
 
-void census_release(struct census *census)
+void proc_scan_release(struct proc_scan *proc_scan)
 {
-    forget_all_but_tracked(census, false);
-    map_release(&census->residents);
-    map_release(&census->strangers);
-    map_release(&census->members);
+    forget_all_but_tracked(proc_scan, false);
+    map_release(&proc_scan->residents);
+    map_release(&proc_scan->strangers);
+    map_release(&proc_scan->members);
 }
 
-static bool is_later_child(const struct census *census, pid_t pid)
+static bool is_later_child(const struct proc_scan *proc_scan, pid_t pid)
 {
     AUTO(close) int dir = -1;
     struct process_facts facts;
     AUTO(error_free) struct error *err = procfs_open(pid, &dir);
     if (!err)
         err = procfs_facts(dir, &facts);
-    return !err && !facts.ended && tracker_find(census->broker->tracker, facts.parent);
+    return !err && !facts.ended && tracker_find(proc_scan->sampler->tracker, facts.parent);
 }
 
-static void search_for_children(struct census *census, bool all_known)
+static void search_for_children(struct proc_scan *proc_scan, bool all_known)
 {
-    struct tracker *tracker = census->broker->tracker;
+    struct tracker *tracker = proc_scan->sampler->tracker;
     pid_list pids = { 0 };
     struct map strangers = { 0 };
     scope_processes(&(struct scope){ 0 }, &pids);
     ARRAY_EACH (pid, &pids) {
-        if (!all_known && !tracker_find(tracker, *pid) && !map_number(&census->strangers, *pid) &&
-            is_later_child(census, *pid))
+        if (!all_known && !tracker_find(tracker, *pid) &&
+            !map_number(&proc_scan->strangers, *pid) && is_later_child(proc_scan, *pid))
             tracker_adopt(tracker, *pid);
         map_set_number(&strangers, *pid, 1);
     }
     free(pids.items);
-    map_release(&census->strangers);
-    census->strangers = strangers;
+    map_release(&proc_scan->strangers);
+    proc_scan->strangers = strangers;
 }
 
-void census_lose_events(struct census *census)
+void proc_scan_lose_events(struct proc_scan *proc_scan)
 {
-    const struct scope *scope = &census->broker->scope;
+    const struct scope *scope = &proc_scan->sampler->scope;
     if (scope->named.count && !scope->only_tid)
-        search_for_children(census, true);
+        search_for_children(proc_scan, true);
 }
 
-void census_search(struct census *census)
+void proc_scan_search(struct proc_scan *proc_scan)
 {
-    struct broker *broker = census->broker;
-    const struct scope *scope = &broker->scope;
+    struct sampler *sampler = proc_scan->sampler;
+    const struct scope *scope = &sampler->scope;
     if (scope->named.count) {
-        if (broker->detached && !scope->only_tid)
-            search_for_children(census, false);
+        if (sampler->detached && !scope->only_tid)
+            search_for_children(proc_scan, false);
         return;
     }
-    if (!scope->per_cpu && !broker->detached)
+    if (!scope->per_cpu && !sampler->detached)
         return;
     /* It fails only to attach events, which it does not do here. */
-    error_free(broker_find_processes(broker));
+    error_free(sampler_find_processes(sampler));
     if (!scope->cgroup.directory)
         return;
     pid_list pids = { 0 };
     cgroup_processes(&scope->cgroup, &pids);
-    map_release(&census->members);
-    MAP_EACH (entry, &broker->tracker->processes)
-        map_set_number(&census->members, entry->key, MEMBER_NO_MORE);
+    map_release(&proc_scan->members);
+    MAP_EACH (entry, &sampler->tracker->processes)
+        map_set_number(&proc_scan->members, entry->key, MEMBER_NO_MORE);
     ARRAY_EACH (pid, &pids)
-        map_set_number(&census->members, *pid, MEMBER);
+        map_set_number(&proc_scan->members, *pid, MEMBER);
     free(pids.items);
 }
 
-bool census_has_left(const struct census *census, pid_t pid)
+bool proc_scan_has_left(const struct proc_scan *proc_scan, pid_t pid)
 {
-    return census->broker->scope.per_cpu && map_number(&census->members, pid) == MEMBER_NO_MORE;
+    return proc_scan->sampler->scope.per_cpu &&
+           map_number(&proc_scan->members, pid) == MEMBER_NO_MORE;
 }
 
-bool census_wants(const struct census *census, pid_t pid, pid_t tid)
+bool proc_scan_wants(const struct proc_scan *proc_scan, pid_t pid, pid_t tid)
 {
-    const struct broker *broker = census->broker;
-    const struct tracked_process *process = tid > 0 ? tracker_find(broker->tracker, pid) : NULL;
-    return process && pid != broker->worker && pid != census->own_pid &&
-           (!broker->scope.only_tid || tid == broker->scope.only_tid) &&
-           (!process->comm[0] || scope_wants_name(&broker->scope, process->comm));
+    const struct sampler *sampler = proc_scan->sampler;
+    const struct tracked_process *process = tid > 0 ? tracker_find(sampler->tracker, pid) : NULL;
+    return process && pid != sampler->worker && pid != proc_scan->own_pid &&
+           (!sampler->scope.only_tid || tid == sampler->scope.only_tid) &&
+           (!process->comm[0] || scope_wants_name(&sampler->scope, process->comm));
 }
 
-void census_threads(const struct census *census, pid_t pid, pid_list *tids)
+void proc_scan_threads(const struct proc_scan *proc_scan, pid_t pid, pid_list *tids)
 {
-    const struct broker *broker = census->broker;
+    const struct sampler *sampler = proc_scan->sampler;
     /* Until its exec, a command is still our own launcher. */
-    bool started = !broker->arguments->from_exec || broker->tracker->last_birth_ns;
-    pid_t any_tid = broker->scope.only_tid ? broker->scope.only_tid : pid;
-    if (!started || !census_wants(census, pid, any_tid) || census_has_left(census, pid))
+    bool started = !sampler->arguments->from_exec || sampler->tracker->last_birth_ns;
+    pid_t any_tid = sampler->scope.only_tid ? sampler->scope.only_tid : pid;
+    if (!started || !proc_scan_wants(proc_scan, pid, any_tid) || proc_scan_has_left(proc_scan, pid))
         return;
     struct process_facts facts;
-    AUTO(close) int dir = tracked_open_proc(tracker_find(broker->tracker, pid), pid, &facts);
+    AUTO(close) int dir = tracked_open_proc(tracker_find(sampler->tracker, pid), pid, &facts);
     if (dir >= 0)
-        scope_threads(&broker->scope, dir, tids);
+        scope_threads(&sampler->scope, dir, tids);
 }
 
 static ino_t program_of(pid_t pid)
@@ -151,33 +152,34 @@ static bool is_current(const struct resident *resident, pid_t pid)
            resident->program == program_of(pid);
 }
 
-static struct resident *resident_of(struct census *census, pid_t pid)
+static struct resident *resident_of(struct proc_scan *proc_scan, pid_t pid)
 {
-    struct broker *broker = census->broker;
-    struct resident *resident = map_pointer(&census->residents, pid);
+    struct sampler *sampler = proc_scan->sampler;
+    struct resident *resident = map_pointer(&proc_scan->residents, pid);
     if (resident && is_current(resident, pid))
         return resident;
-    forget(census, pid);
-    const struct tracked_process *process = tracker_find(broker->tracker, pid);
+    forget(proc_scan, pid);
+    const struct tracked_process *process = tracker_find(sampler->tracker, pid);
     struct process_facts facts;
     pid_t tid;
     ino_t program = program_of(pid);
     AUTO(close) int dir = process ? tracked_open_live_thread(process, &tid, &facts) : -1;
     if (dir < 0)
         return NULL;
-    const struct identity *owner = broker->arguments->restricted ? &broker->arguments->owner : NULL;
+    const struct identity *owner =
+        sampler->arguments->restricted ? &sampler->arguments->owner : NULL;
     resident = xmalloc(sizeof(*resident));
     *resident =
         (struct resident){ facts.kernel_thread ? -1 : procfs_open_memory(dir, owner), program, 0 };
-    map_set_pointer(&census->residents, pid, resident);
-    if (broker->detached)
-        tracker_doubt(broker->tracker, pid);
+    map_set_pointer(&proc_scan->residents, pid, resident);
+    if (sampler->detached)
+        tracker_doubt(sampler->tracker, pid);
     return resident;
 }
 
-int census_memory(struct census *census, pid_t pid)
+int proc_scan_memory(struct proc_scan *proc_scan, pid_t pid)
 {
-    const struct resident *resident = resident_of(census, pid);
+    const struct resident *resident = resident_of(proc_scan, pid);
     return resident ? resident->memory : -1;
 }
 
@@ -189,10 +191,10 @@ static void digest_mapping(void *context, struct mapped_range *range)
         *digest = (*digest ^ parts[i] ^ *digest >> 29) * 0x9e3779b97f4a7c15ULL;
 }
 
-void census_review(struct census *census, pid_t pid)
+void proc_scan_review(struct proc_scan *proc_scan, pid_t pid)
 {
-    struct tracker *tracker = census->broker->tracker;
-    struct resident *resident = resident_of(census, pid);
+    struct tracker *tracker = proc_scan->sampler->tracker;
+    struct resident *resident = resident_of(proc_scan, pid);
     struct process_facts facts;
     pid_t tid;
     AUTO(close)
@@ -205,15 +207,15 @@ void census_review(struct census *census, pid_t pid)
     tracker_doubt(tracker, pid);
 }
 
-void census_review_all(struct census *census)
+void proc_scan_review_all(struct proc_scan *proc_scan)
 {
-    MAP_EACH (entry, &census->broker->tracker->processes)
-        tracker_doubt(census->broker->tracker, entry->key);
+    MAP_EACH (entry, &proc_scan->sampler->tracker->processes)
+        tracker_doubt(proc_scan->sampler->tracker, entry->key);
 }
 
-void census_bury(struct census *census, pid_t pid, pid_t tid)
+void proc_scan_bury(struct proc_scan *proc_scan, pid_t pid, pid_t tid)
 {
     struct ring_record exit = { .header.type = PERF_RECORD_EXIT,
                                 .by = { pid, tid, clock_monotonic_ns(), 0 } };
-    tracker_follow(census->broker->tracker, &exit, cursor_over(NULL, 0));
+    tracker_follow(proc_scan->sampler->tracker, &exit, cursor_over(NULL, 0));
 }

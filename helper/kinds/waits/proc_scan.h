@@ -5,43 +5,43 @@
 #include "sampler/sampler.h"
 
 /* Set the first two, and leave the rest zero. */
-struct census {
-    struct broker *broker;
+struct proc_scan {
+    struct sampler *sampler;
     pid_t own_pid;
     struct map residents; /* by pid */
     struct map strangers; /* pids that the last search found to be no such children */
     struct map members;   /* whether it found each pid in the cgroup */
 };
 
-void census_release(struct census *census);
+void proc_scan_release(struct proc_scan *proc_scan);
 
 /* Call it as the events are closed: they have told of every child so far. */
-void census_lose_events(struct census *census);
+void proc_scan_lose_events(struct proc_scan *proc_scan);
 
 /* Takes in the processes that no event has told of. */
-void census_search(struct census *census);
+void proc_scan_search(struct proc_scan *proc_scan);
 
 /* Whether the job is to account for this thread's time. */
-bool census_wants(const struct census *census, pid_t pid, pid_t tid);
+bool proc_scan_wants(const struct proc_scan *proc_scan, pid_t pid, pid_t tid);
 
 /* Whether the process has been moved out of the target's cgroup, as of the last search. */
-bool census_has_left(const struct census *census, pid_t pid);
+bool proc_scan_has_left(const struct proc_scan *proc_scan, pid_t pid);
 
 /* Appends the process's threads that the job wants. */
-void census_threads(const struct census *census, pid_t pid, pid_list *tids);
+void proc_scan_threads(const struct proc_scan *proc_scan, pid_t pid, pid_list *tids);
 
 /* The process's present memory, opened with the rights of the job's owner; -1 if it cannot be. The
  * descriptor is borrowed. Without events, this also notices an exec. */
-int census_memory(struct census *census, pid_t pid);
+int proc_scan_memory(struct proc_scan *proc_scan, pid_t pid);
 
 /* For a time without events: has the worker told of the process again if its mappings changed. */
-void census_review(struct census *census, pid_t pid);
+void proc_scan_review(struct proc_scan *proc_scan, pid_t pid);
 
 /* Once events are back: the same for every process, whatever has become of it. */
-void census_review_all(struct census *census);
+void proc_scan_review_all(struct proc_scan *proc_scan);
 
 /* For a time without events: tells the tracker of an exit. */
-void census_bury(struct census *census, pid_t pid, pid_t tid);
+void proc_scan_bury(struct proc_scan *proc_scan, pid_t pid, pid_t tid);
 
 /* Forgets the processes that the tracker has forgotten. */
-void census_sweep(struct census *census);
+void proc_scan_sweep(struct proc_scan *proc_scan);

@@ -20,7 +20,7 @@ void waits_charge(struct waits *waits, uint32_t kept, enum charge_reason reason,
     uint32_t count = howmany(MIN(weight_ns, NS_PER_SECOND), MESSAGE_TICK_MS * NS_PER_MS);
     if (weight_ns)
         drainer_charge(
-            &waits->broker->drainer,
+            &waits->sampler->drainer,
             (struct feed_charge){ kept, reason, MIN(from_ns, to_ns), to_ns, weight_ns, count });
 }
 
@@ -29,11 +29,11 @@ uint32_t waits_keep_bare(struct waits *waits, pid_t pid, pid_t tid, bool unseen)
     struct sample bare = {
         .time_ns = clock_monotonic_ns(), .pid = pid, .tid = tid, .flags = unseen ? SAMPLE_UNSEEN : 0
     };
-    return drainer_keep_own(&waits->broker->drainer, &bare);
+    return drainer_keep_own(&waits->sampler->drainer, &bare);
 }
 
 void waits_replace(struct waits *waits, uint32_t *kept, uint32_t by)
 {
-    drainer_discard(&waits->broker->drainer, *kept);
+    drainer_discard(&waits->sampler->drainer, *kept);
     *kept = by;
 }

@@ -6,11 +6,11 @@
 #include "kinds/waits/proc_scan.h"
 
 struct waits {
-    struct broker *broker;
+    struct sampler *sampler;
     bool with_cpu;         /* kind=wall */
     bool samples_switches; /* the kernel lets us have the stack at a switch */
     uint64_t min_wait_ns;
-    struct census census;
+    struct proc_scan proc_scan;
     bool hurried; /* many threads await a snapshot, so language frames are left for a retake */
     bool told_of_refusal;
     uint64_t odd_ns;

@@ -49,7 +49,7 @@ static void end_sleep(struct waits *waits, struct watched *thread, uint64_t now)
                      thread->settled_ns, thread->sleep_put_off_ns);
     pool_add(waits, &thread->seen,
              (struct candidate){ thread->sleep.kept, thread->sleep_seen_ns, length_ns, false });
-    thread->sleep = (struct glimpse){ 0 };
+    thread->sleep = (struct blocked_stack){ 0 };
     thread->asleep = false;
     thread->sleep_seen_ns = thread->sleep_put_off_ns = thread->sleep_looks = 0;
 }
@@ -87,9 +87,9 @@ static uint64_t weigh_look(const struct waits *waits, struct watched *thread,
 
 static void retake(struct waits *waits, struct watched *thread)
 {
-    struct glimpse better;
+    struct blocked_stack better;
     uint8_t retakes = ++thread->sleep.retakes;
-    if (snapshot_take(waits, &thread->files, &thread->totals, &better) != SEEN_BLOCKED)
+    if (blocked_stack_take(waits, &thread->files, &thread->totals, &better) != SEEN_BLOCKED)
         return;
     waits_replace(waits, &thread->sleep.kept, 0);
     thread->sleep = better;
@@ -114,12 +114,13 @@ bool watched_look(struct waits *waits, struct watched *thread, uint64_t now)
 
     enum sighting sighting = SEEN_BLOCKED;
     if (!thread->asleep) {
-        sighting = snapshot_take(waits, &thread->files, &thread->totals, &thread->sleep);
+        sighting = blocked_stack_take(waits, &thread->files, &thread->totals, &thread->sleep);
         thread->asleep = sighting == SEEN_BLOCKED;
         thread->on_trial = thread->asleep && thread->is_hasty;
         thread->sleep_since_ns = now - weight_ns / 2;
     } else if (thread->sleep_looks >> thread->sleep.retakes > 1 &&
-               glimpse_falls_short(waits, &thread->sleep, thread->files.pid, thread->files.tid)) {
+               blocked_stack_falls_short(waits, &thread->sleep, thread->files.pid,
+                                         thread->files.tid)) {
         retake(waits, thread);
     }
     if (sighting == SEEN_GONE)

@@ -6,8 +6,8 @@
  *   - its time on a CPU has the stacks of the CPU clock. */
 #pragma once
 
-#include "kinds/waits/pool.h"
 #include "kinds/waits/blocked_stack.h"
+#include "kinds/waits/pool.h"
 
 enum {
     TRIAL_US = 100
@@ -21,7 +21,7 @@ struct watched {
 
     /* The sleep that it was in at the last look, if `asleep`. */
     bool asleep;
-    struct glimpse sleep;
+    struct blocked_stack sleep;
     uint64_t sleep_since_ns, sleep_seen_ns, sleep_put_off_ns;
     unsigned sleep_looks;
     /* A look at a thread that switches very often tends to come just as it has blocked, and may

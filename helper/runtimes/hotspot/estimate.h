@@ -1,8 +1,8 @@
 /* The scope of an instruction that lies between a compiled method's points. */
 #pragma once
 
-#include "unwind/code/code.h"
 #include "runtimes/hotspot/nmethod.h"
+#include "unwind/code/code.h"
 
 /* The nearest point alone often belongs to a method that is not running, so this is only what the
  * points before and after the instruction have in common. */

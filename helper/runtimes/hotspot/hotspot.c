@@ -1,10 +1,10 @@
 #include "runtimes/hotspot/hotspot.h"
 
 #include "base/text.h"
+#include "process/notes.h"
 #include "runtimes/hotspot/frames.h"
 #include "runtimes/hotspot/perf_map.h"
 #include "runtimes/recognition.h"
-#include "process/notes.h"
 
 struct hotspot {
     struct vm vm;

@@ -1,7 +1,7 @@
 #include "runtimes/hotspot/x86_64.h"
 
-#include "unwind/code/x86_64_instruction.h"
 #include "base/memory.h"
+#include "unwind/code/x86_64_instruction.h"
 
 enum {
     MAX_PROLOGUE_INSTRUCTIONS = 64,

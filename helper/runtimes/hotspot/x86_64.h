@@ -1,8 +1,8 @@
 /* The frames and the machine code that HotSpot makes on x86-64. */
 #pragma once
 
-#include "unwind/code/code.h"
 #include "runtimes/remote.h"
+#include "unwind/code/code.h"
 
 enum {
     /* An interpreted frame, in words from its frame pointer. */

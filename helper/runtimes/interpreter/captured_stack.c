@@ -19,37 +19,38 @@ enum tag {
     TAG_END,      /* the outcome */
 };
 
-bool transcript_continues(struct transcript *transcript)
+bool captured_stack_continues(struct captured_stack *captured_stack)
 {
-    if (transcript->memory->failed)
-        transcript_reject(transcript);
-    if (transcript->outcome == TRANSCRIPT_WHOLE &&
-        (++transcript->steps > MAX_STEPS || transcript->memory->reads > MAX_READS ||
-         transcript->out->size - transcript->start > MAX_BYTES))
-        transcript->outcome = TRANSCRIPT_CUT;
-    return transcript->outcome == TRANSCRIPT_WHOLE;
+    if (captured_stack->memory->failed)
+        captured_stack_reject(captured_stack);
+    if (captured_stack->outcome == CAPTURED_STACK_WHOLE &&
+        (++captured_stack->steps > MAX_STEPS || captured_stack->memory->reads > MAX_READS ||
+         captured_stack->out->size - captured_stack->start > MAX_BYTES))
+        captured_stack->outcome = CAPTURED_STACK_CUT;
+    return captured_stack->outcome == CAPTURED_STACK_WHOLE;
 }
 
-static void describe(struct transcript *transcript, const struct transcript_frame *frame,
-                     uint64_t key)
+static void describe(struct captured_stack *captured_stack,
+                     const struct captured_stack_frame *frame, uint64_t key)
 {
-    struct buffer *out = transcript->out;
+    struct buffer *out = captured_stack->out;
     size_t start = out->size;
     uint32_t first_line = 0;
     buffer_add_u32(out, first_line);
-    if (!frame->describe(frame->function, out, &first_line) || transcript->memory->failed) {
-        transcript_reject(transcript);
+    if (!frame->describe(frame->function, out, &first_line) || captured_stack->memory->failed) {
+        captured_stack_reject(captured_stack);
         return;
     }
     memcpy(out->data + start, &first_line, sizeof(first_line));
-    glossary_learn(transcript->glossary, key, out->data + start, out->size - start);
+    name_cache_learn(captured_stack->name_cache, key, out->data + start, out->size - start);
 }
 
-void transcript_add(struct transcript *transcript, const struct transcript_frame *frame)
+void captured_stack_add(struct captured_stack *captured_stack,
+                        const struct captured_stack_frame *frame)
 {
-    struct buffer *out = transcript->out;
+    struct buffer *out = captured_stack->out;
     uint64_t key = XXH3_64bits(frame->identity, sizeof(frame->identity));
-    __auto_type recent = &transcript->recent[key % TRANSCRIPT_RECENT];
+    __auto_type recent = &captured_stack->recent[key % CAPTURED_STACK_RECENT];
     bool repeated = recent->offset && recent->key == key;
     buffer_add_char(out, repeated ? TAG_REPEATED : TAG_FRAME);
     buffer_add_u32(out, frame->current_line);
@@ -58,25 +59,25 @@ void transcript_add(struct transcript *transcript, const struct transcript_frame
         return;
     }
     recent->key = key;
-    recent->offset = out->size - transcript->start;
-    if (!glossary_recall(transcript->glossary, key, out))
-        describe(transcript, frame, key);
+    recent->offset = out->size - captured_stack->start;
+    if (!name_cache_recall(captured_stack->name_cache, key, out))
+        describe(captured_stack, frame, key);
 }
 
-void transcript_end_run(struct transcript *transcript, uint64_t anchor)
+void captured_stack_end_run(struct captured_stack *captured_stack, uint64_t anchor)
 {
-    buffer_add_char(transcript->out, TAG_RUN_END);
-    buffer_add_u64(transcript->out, anchor);
+    buffer_add_char(captured_stack->out, TAG_RUN_END);
+    buffer_add_u64(captured_stack->out, anchor);
 }
 
-void transcript_finish(struct transcript *transcript)
+void captured_stack_finish(struct captured_stack *captured_stack)
 {
-    if (transcript->memory->failed)
-        transcript_reject(transcript);
-    if (transcript->outcome == TRANSCRIPT_UNREADABLE)
-        transcript->out->size = transcript->start;
-    buffer_add_char(transcript->out, TAG_END);
-    buffer_add_u32(transcript->out, transcript->outcome);
+    if (captured_stack->memory->failed)
+        captured_stack_reject(captured_stack);
+    if (captured_stack->outcome == CAPTURED_STACK_UNREADABLE)
+        captured_stack->out->size = captured_stack->start;
+    buffer_add_char(captured_stack->out, TAG_END);
+    buffer_add_u32(captured_stack->out, captured_stack->outcome);
 }
 
 static name_id read_frame(struct cursor *capture, enum tag tag, struct walk *walk)
@@ -94,8 +95,8 @@ static name_id read_frame(struct cursor *capture, enum tag tag, struct walk *wal
                             false);
 }
 
-enum transcript_outcome transcript_read(struct cursor capture, struct walk *walk,
-                                        struct script_stack *stack)
+enum captured_stack_outcome captured_stack_read(struct cursor capture, struct walk *walk,
+                                                struct script_stack *stack)
 {
     stack->names.count = stack->runs.count = 0;
     for (size_t first = 0; cursor_left(&capture);) {
@@ -111,5 +112,5 @@ enum transcript_outcome transcript_read(struct cursor capture, struct walk *walk
         if (tag == TAG_END)
             return cursor_u32(&capture);
     }
-    return TRANSCRIPT_UNREADABLE;
+    return CAPTURED_STACK_UNREADABLE;
 }

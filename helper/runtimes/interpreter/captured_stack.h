@@ -6,34 +6,34 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "process/walk.h"
 #include "runtimes/interpreter/name_cache.h"
 #include "runtimes/remote.h"
-#include "process/walk.h"
 
 enum {
-    TRANSCRIPT_MAX_NAME_BYTES = 1024,
-    TRANSCRIPT_RECENT = 32,
+    CAPTURED_STACK_MAX_NAME_BYTES = 1024,
+    CAPTURED_STACK_RECENT = 32,
 };
 
-enum transcript_outcome {
-    TRANSCRIPT_WHOLE,
-    TRANSCRIPT_CUT, /* the outer frames would have kept the thread waiting too long */
-    TRANSCRIPT_UNREADABLE,
+enum captured_stack_outcome {
+    CAPTURED_STACK_WHOLE,
+    CAPTURED_STACK_CUT, /* the outer frames would have kept the thread waiting too long */
+    CAPTURED_STACK_UNREADABLE,
 };
 
-struct transcript {
-    struct glossary *glossary;
+struct captured_stack {
+    struct name_cache *name_cache;
     struct remote *memory;
     struct buffer *out;
     size_t start, steps;
-    enum transcript_outcome outcome;
+    enum captured_stack_outcome outcome;
     struct {
         uint64_t key;
         uint32_t offset;
-    } recent[TRANSCRIPT_RECENT];
+    } recent[CAPTURED_STACK_RECENT];
 };
 
-struct transcript_frame {
+struct captured_stack_frame {
     /* Addresses that together tell this function from others. Those in the frame itself are best,
      * as they cost no further read. */
     uint64_t identity[3];
@@ -44,27 +44,28 @@ struct transcript_frame {
     const void *function;
 };
 
-static inline struct transcript transcript_begin(struct glossary *glossary, struct remote *memory,
-                                                 struct buffer *out)
+static inline struct captured_stack captured_stack_begin(struct name_cache *name_cache,
+                                                         struct remote *memory, struct buffer *out)
 {
-    return (struct transcript){ glossary, memory, out, .start = out->size };
+    return (struct captured_stack){ name_cache, memory, out, .start = out->size };
 }
 
 /* Whether to take another step. Every loop over the target's memory asks, and so is bounded. */
-bool transcript_continues(struct transcript *transcript);
+bool captured_stack_continues(struct captured_stack *captured_stack);
 
-void transcript_add(struct transcript *transcript, const struct transcript_frame *frame);
+void captured_stack_add(struct captured_stack *captured_stack,
+                        const struct captured_stack_frame *frame);
 
 /* `anchor` is an address within the loop's native frame, or 0 if the runtime keeps none. */
-void transcript_end_run(struct transcript *transcript, uint64_t anchor);
+void captured_stack_end_run(struct captured_stack *captured_stack, uint64_t anchor);
 
-static inline void transcript_reject(struct transcript *transcript)
+static inline void captured_stack_reject(struct captured_stack *captured_stack)
 {
-    transcript->outcome = TRANSCRIPT_UNREADABLE;
+    captured_stack->outcome = CAPTURED_STACK_UNREADABLE;
 }
 
 /* A failed read of the memory rejects it too. */
-void transcript_finish(struct transcript *transcript);
+void captured_stack_finish(struct captured_stack *captured_stack);
 
 struct script_run {
     size_t first, end; /* in `names` */
@@ -77,5 +78,5 @@ struct script_stack {
 };
 
 /* Replaces what *stack holds. */
-enum transcript_outcome transcript_read(struct cursor capture, struct walk *walk,
-                                        struct script_stack *stack);
+enum captured_stack_outcome captured_stack_read(struct cursor capture, struct walk *walk,
+                                                struct script_stack *stack);

@@ -13,14 +13,14 @@ void *interpreter_new(size_t size, const struct runtime_target *target)
 {
     struct interpreter *interpreter = xcalloc(1, size);
     interpreter->wants_lines = target->request->lines;
-    interpreter->glossary = glossary_new();
+    interpreter->name_cache = name_cache_new();
     return interpreter;
 }
 
 void interpreter_detach(void *state)
 {
     struct interpreter *interpreter = state;
-    glossary_free(interpreter->glossary);
+    name_cache_free(interpreter->name_cache);
     free(interpreter->stack.names.items);
     free(interpreter->stack.runs.items);
     free(interpreter->native.items);

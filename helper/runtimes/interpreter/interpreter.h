@@ -1,15 +1,15 @@
 /* What interpreters with frames on the heap have in common. Their native stacks unwind like any
- * other. Their capture() writes a transcript, whose runs then take the places of the native frames
- * of the interpreter's loop.
+ * other. Their capture() writes a captured stack, whose runs then take the places of the native
+ * frames of the interpreter's loop.
  *
  * Such a runtime's state starts with a struct interpreter, and its begin(), end() and detach() are
  * the ones here. */
 #pragma once
 
-#include "unwind/code/code.h"
 #include "runtimes/interpreter/captured_stack.h"
 #include "runtimes/runtime.h"
 #include "symbols/eh_frame.h"
+#include "unwind/code/code.h"
 
 enum {
     INTERPRETER_THREAD_NOTES = 256
@@ -22,7 +22,7 @@ struct interpreter {
     struct address_range reentry;   /* calls the loop again, to go on with the same run */
 
     bool wants_lines;
-    struct glossary *glossary;
+    struct name_cache *name_cache;
     struct {
         _Atomic uint64_t address, check;
     } threads[INTERPRETER_THREAD_NOTES];

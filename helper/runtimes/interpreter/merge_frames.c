@@ -1,4 +1,4 @@
-/* Puts a transcript's runs among a walk's native frames. */
+/* Puts a captured stack's runs among a walk's native frames. */
 #include "runtimes/interpreter/interpreter.h"
 
 static bool lies_in(const struct walked_frame *frame, struct address_range range)
@@ -115,11 +115,11 @@ void interpreter_end(void *state, struct walk *walk)
             walk_miss_script(walk, SCRIPT_LATE);
         return;
     }
-    enum transcript_outcome outcome =
-        transcript_read(interpreter->capture, walk, &interpreter->stack);
-    bool cut = outcome == TRANSCRIPT_CUT;
-    if (outcome == TRANSCRIPT_UNREADABLE || !weave(interpreter, walk, loops, cut)) {
-        if (loops || (outcome != TRANSCRIPT_UNREADABLE && interpreter->stack.runs.count))
+    enum captured_stack_outcome outcome =
+        captured_stack_read(interpreter->capture, walk, &interpreter->stack);
+    bool cut = outcome == CAPTURED_STACK_CUT;
+    if (outcome == CAPTURED_STACK_UNREADABLE || !weave(interpreter, walk, loops, cut)) {
+        if (loops || (outcome != CAPTURED_STACK_UNREADABLE && interpreter->stack.runs.count))
             walk_miss_script(walk, SCRIPT_UNREADABLE);
     } else if (loops && (cut || walk->frames.count >= WALK_MAX_FRAMES)) {
         walk->whole = false;

@@ -19,31 +19,31 @@ struct entry {
     char *description;
 };
 
-struct glossary {
+struct name_cache {
     struct entry entries[ENTRY_COUNT];
 };
 
-struct glossary *glossary_new(void)
+struct name_cache *name_cache_new(void)
 {
-    return xcalloc(1, sizeof(struct glossary));
+    return xcalloc(1, sizeof(struct name_cache));
 }
 
-void glossary_free(struct glossary *glossary)
+void name_cache_free(struct name_cache *name_cache)
 {
-    for (size_t i = 0; glossary && i < ENTRY_COUNT; i++)
-        free(glossary->entries[i].description);
-    free(glossary);
+    for (size_t i = 0; name_cache && i < ENTRY_COUNT; i++)
+        free(name_cache->entries[i].description);
+    free(name_cache);
 }
 
-static struct entry *try_lock(struct glossary *glossary, uint64_t key)
+static struct entry *try_lock(struct name_cache *name_cache, uint64_t key)
 {
-    struct entry *entry = &glossary->entries[key % ENTRY_COUNT];
+    struct entry *entry = &name_cache->entries[key % ENTRY_COUNT];
     return atomic_exchange(&entry->busy, true) ? NULL : entry;
 }
 
-bool glossary_recall(struct glossary *glossary, uint64_t key, struct buffer *out)
+bool name_cache_recall(struct name_cache *name_cache, uint64_t key, struct buffer *out)
 {
-    struct entry *entry = try_lock(glossary, key);
+    struct entry *entry = try_lock(name_cache, key);
     if (!entry)
         return false;
     bool trusted = entry->key == key && entry->readings == READINGS_TO_TRUST &&
@@ -54,9 +54,10 @@ bool glossary_recall(struct glossary *glossary, uint64_t key, struct buffer *out
     return trusted;
 }
 
-void glossary_learn(struct glossary *glossary, uint64_t key, const void *description, size_t size)
+void name_cache_learn(struct name_cache *name_cache, uint64_t key, const void *description,
+                      size_t size)
 {
-    struct entry *entry = try_lock(glossary, key);
+    struct entry *entry = try_lock(name_cache, key);
     if (!entry)
         return;
     if (entry->key != key || !entry->description) {

@@ -10,12 +10,13 @@
 
 #include <stdbool.h>
 
-struct glossary;
+struct name_cache;
 
-struct glossary *glossary_new(void);
-void glossary_free(struct glossary *glossary);
+struct name_cache *name_cache_new(void);
+void name_cache_free(struct name_cache *name_cache);
 
-/* Appends the description, or returns false: then read it, and tell glossary_learn(). */
-bool glossary_recall(struct glossary *glossary, uint64_t key, struct buffer *out);
+/* Appends the description, or returns false: then read it, and tell name_cache_learn(). */
+bool name_cache_recall(struct name_cache *name_cache, uint64_t key, struct buffer *out);
 
-void glossary_learn(struct glossary *glossary, uint64_t key, const void *description, size_t size);
+void name_cache_learn(struct name_cache *name_cache, uint64_t key, const void *description,
+                      size_t size);

@@ -13,7 +13,7 @@ static void add_key(struct remote *memory, uint64_t key, struct buffer *out)
 {
     uint32_t length = remote_u32(memory, key + PERL_KEY_LENGTH);
     bool is_utf8 = remote_u8(memory, key + PERL_KEY_TEXT + length + 1) & PERL_KEY_IS_UTF8;
-    uint8_t text[TRANSCRIPT_MAX_NAME_BYTES];
+    uint8_t text[CAPTURED_STACK_MAX_NAME_BYTES];
     length = MIN(length, sizeof(text));
     remote_read(memory, key + PERL_KEY_TEXT, text, length);
     for (size_t i = 0; i < length && text[i]; i++) {
@@ -57,7 +57,7 @@ static void add_sub_name(const struct perl_code *code, uint64_t sub_body, struct
 
 static void add_file(struct remote *memory, uint64_t field, struct buffer *out)
 {
-    char file[TRANSCRIPT_MAX_NAME_BYTES] = "";
+    char file[CAPTURED_STACK_MAX_NAME_BYTES] = "";
     uint64_t address = remote_u64(memory, field);
     if (address)
         remote_string(memory, address, file, sizeof(file));
@@ -92,10 +92,10 @@ static bool describe_sub(const void *function, struct buffer *out, uint32_t *fir
     return true;
 }
 
-struct transcript_frame perl_sub_frame(const struct perl_code *code, uint64_t statement)
+struct captured_stack_frame perl_sub_frame(const struct perl_code *code, uint64_t statement)
 {
     /* Without a statement the address alone would be too little: closures share a few. */
-    return (struct transcript_frame){
+    return (struct captured_stack_frame){
         .identity = { code->address,
                       statement
                           ? statement
@@ -114,9 +114,9 @@ static bool describe_file(const void *function, struct buffer *out, uint32_t *fi
     return true;
 }
 
-struct transcript_frame perl_file_frame(const struct perl_code *code)
+struct captured_stack_frame perl_file_frame(const struct perl_code *code)
 {
-    return (struct transcript_frame){
+    return (struct captured_stack_frame){
         .identity = { code->address, (uintptr_t)code->label,
                       remote_u64(code->memory, code->address + code->layout->op.file) },
         .describe = describe_file,

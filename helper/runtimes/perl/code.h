@@ -13,10 +13,10 @@ struct perl_code {
 };
 
 /* Both borrow `code`. Here its address is that of the sub, which is running `statement`. */
-struct transcript_frame perl_sub_frame(const struct perl_code *code, uint64_t statement);
+struct captured_stack_frame perl_sub_frame(const struct perl_code *code, uint64_t statement);
 
 /* Here it is that of a statement, whose file is shown with the label. */
-struct transcript_frame perl_file_frame(const struct perl_code *code);
+struct captured_stack_frame perl_file_frame(const struct perl_code *code);
 
 /* The body of the sub at that address, or 0 if there is no sub. */
 static inline uint64_t perl_sub_body(struct remote *memory, uint64_t sub)

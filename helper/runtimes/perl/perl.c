@@ -22,7 +22,7 @@ struct reading {
     const struct perl_layout *layout;
     const struct sample *sample;
     struct remote *memory;
-    struct transcript transcript;
+    struct captured_stack captured_stack;
     uint64_t statement; /* that the next frame is at */
     bool innermost;
 };
@@ -101,12 +101,12 @@ static void add_frame(struct reading *reading, uint64_t sub, const char *label)
 {
     struct perl_code code = { reading->layout, reading->perl->statement_functions, reading->memory,
                               label ? reading->statement : sub, label };
-    struct transcript_frame frame =
+    struct captured_stack_frame frame =
         label ? perl_file_frame(&code) : perl_sub_frame(&code, reading->statement);
     if (reading->perl->interpreter.wants_lines && reading->statement)
         frame.current_line =
             remote_u32(reading->memory, reading->statement + reading->layout->op.line);
-    transcript_add(&reading->transcript, &frame);
+    captured_stack_add(&reading->captured_stack, &frame);
 }
 
 /* Whether ops end there without returning, as a call by a loop of its own also does. */
@@ -123,7 +123,7 @@ static bool is_running(struct reading *reading, uint64_t context, uint64_t sub)
 {
     const struct perl_layout *layout = reading->layout;
     struct remote *memory = reading->memory;
-    if (!transcript_continues(&reading->transcript))
+    if (!captured_stack_continues(&reading->captured_stack))
         return false;
     uint64_t body = perl_sub_body(memory, sub);
     bool running = body && remote_u32(memory, body + layout->sub.depth) ==
@@ -161,7 +161,7 @@ static void add_contexts(struct reading *reading, uint64_t stack, bool outermost
     struct remote *memory = reading->memory;
     uint64_t contexts = remote_u64(memory, stack + layout->stack.contexts);
     for (int64_t i = (int32_t)remote_u32(memory, stack + layout->stack.top_index);
-         i >= 0 && transcript_continues(&reading->transcript); i--) {
+         i >= 0 && captured_stack_continues(&reading->captured_stack); i--) {
         uint64_t context = contexts + i * layout->context.size;
         uint8_t type = remote_u8(memory, context);
         bool ends_run = is_bare_block(type);
@@ -174,7 +174,7 @@ static void add_contexts(struct reading *reading, uint64_t stack, bool outermost
             ends_run = true;
         }
         if (ends_run)
-            transcript_end_run(&reading->transcript, 0);
+            captured_stack_end_run(&reading->captured_stack, 0);
         reading->innermost = false;
     }
 }
@@ -189,17 +189,17 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
         .layout = layout,
         .sample = sample,
         .memory = memory,
-        .transcript = transcript_begin(perl->interpreter.glossary, memory, out),
+        .captured_stack = captured_stack_begin(perl->interpreter.name_cache, memory, out),
         .innermost = true,
     };
     uint64_t interpreter = find_interpreter(&reading);
     reading.statement = remote_u64(memory, interpreter + layout->interpreter.statement);
     for (uint64_t stack = remote_u64(memory, interpreter + layout->interpreter.stack), previous;
-         stack && transcript_continues(&reading.transcript); stack = previous) {
+         stack && captured_stack_continues(&reading.captured_stack); stack = previous) {
         previous = remote_u64(memory, stack + layout->stack.previous);
         add_contexts(&reading, stack, !previous);
     }
-    transcript_finish(&reading.transcript);
+    captured_stack_finish(&reading.captured_stack);
 }
 
 const struct runtime perl_runtime = {

@@ -24,7 +24,7 @@ static bool add_text(const struct python_code *code, unsigned field, struct buff
     size_t width = state & TEXT_WIDTH;
     if (!(state & TEXT_COMPACT) || (width != 1 && width != 2 && width != 4))
         return false;
-    uint8_t raw[TRANSCRIPT_MAX_NAME_BYTES];
+    uint8_t raw[CAPTURED_STACK_MAX_NAME_BYTES];
     size_t size = MIN(length, sizeof(raw) / width) * width;
     text += state & TEXT_ASCII ? code->layout->text.ascii : code->layout->text.compact;
     remote_read(memory, text, raw, size);

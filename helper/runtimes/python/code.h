@@ -11,7 +11,7 @@ struct python_code {
     uint64_t type; /* what it should have */
 };
 
-/* For a transcript_frame whose function is a python_code. */
+/* For a captured_stack_frame whose function is a python_code. */
 bool python_code_describe(const void *function, struct buffer *out, uint32_t *first_line);
 
 /* The line of the instruction that many bytes into the bytecode, or 0. It decodes no more than

@@ -24,7 +24,7 @@ struct reading {
     const struct python_layout *layout;
     const struct sample *sample;
     struct remote *memory;
-    struct transcript transcript;
+    struct captured_stack captured_stack;
     size_t line_budget;
 };
 
@@ -108,10 +108,10 @@ static uint64_t search_threads(struct reading *reading, uint64_t floor, uint64_t
     uint64_t best = 0, best_pthread = UINT64_MAX;
     for (uint64_t interpreter =
              remote_u64(memory, reading->python->runtime + lists->first_interpreter);
-         interpreter && transcript_continues(&reading->transcript);
+         interpreter && captured_stack_continues(&reading->captured_stack);
          interpreter = remote_u64(memory, interpreter + lists->next_interpreter)) {
         for (uint64_t thread = remote_u64(memory, interpreter + lists->first_thread);
-             thread && transcript_continues(&reading->transcript);
+             thread && captured_stack_continues(&reading->captured_stack);
              thread = remote_u64(memory, thread + PYTHON_THREAD_NEXT)) {
             uint64_t pthread = remote_u64(memory, thread + reading->layout->thread.pthread);
             *oldest_pthread = pthread;
@@ -158,7 +158,8 @@ static uint64_t find_thread(struct reading *reading)
     if (!thread && first)
         thread = search_threads(reading, oldest_pthread, &oldest_pthread);
     /* A state that has yet to run anything may not know its thread. */
-    if (newest && innermost_frame(reading, newest) && transcript_continues(&reading->transcript))
+    if (newest && innermost_frame(reading, newest) &&
+        captured_stack_continues(&reading->captured_stack))
         interpreter_note_thread(interpreter, sample, generation, thread);
     return thread;
 }
@@ -207,7 +208,7 @@ static void add_frame(struct reading *reading, uint64_t frame)
     int64_t offset;
     if (!find_position(reading, frame, code.address, &offset))
         return;
-    struct transcript_frame found = {
+    struct captured_stack_frame found = {
         .identity = { code.address, remote_u64(memory, frame + layout->frame.globals),
                       layout->entries == PYTHON_EVERY_FRAME
                           ? 0
@@ -218,17 +219,17 @@ static void add_frame(struct reading *reading, uint64_t frame)
     if (reading->python->interpreter.wants_lines)
         found.current_line =
             python_code_line(&code, offset < 0 ? 0 : offset, &reading->line_budget);
-    transcript_add(&reading->transcript, &found);
+    captured_stack_add(&reading->captured_stack, &found);
 }
 
 /* Returns the caller's _PyCFrame. The two chains must agree, as they do not while a call is being
  * set up. */
 static uint64_t leave_cframe(struct reading *reading, uint64_t cframe, uint64_t calling_frame)
 {
-    transcript_end_run(&reading->transcript, cframe);
+    captured_stack_end_run(&reading->captured_stack, cframe);
     cframe = remote_u64(reading->memory, cframe + reading->layout->cframe.previous);
     if (remote_u64(reading->memory, cframe + reading->layout->cframe.frame) != calling_frame)
-        transcript_reject(&reading->transcript);
+        captured_stack_reject(&reading->captured_stack);
     return cframe;
 }
 
@@ -239,25 +240,25 @@ static void add_frames(struct reading *reading, uint64_t thread)
     uint64_t cframe = remote_u64(memory, thread + layout->thread.cframe);
     bool in_run = false;
     for (uint64_t frame = innermost_frame(reading, thread), previous;
-         frame && transcript_continues(&reading->transcript); frame = previous) {
+         frame && captured_stack_continues(&reading->captured_stack); frame = previous) {
         previous = remote_u64(memory, frame + layout->frame.previous);
         if (layout->entries == PYTHON_ENTRY_FRAMES &&
             remote_u8(memory, frame + layout->frame.owner) >= PYTHON_OWNER_LOOP) {
             /* From 3.15 a thread's chain ends with one more, which is no call of the loop. */
             if (in_run)
-                transcript_end_run(&reading->transcript, frame);
+                captured_stack_end_run(&reading->captured_stack, frame);
             in_run = false;
             continue;
         }
         in_run = true;
         add_frame(reading, frame);
         if (layout->entries == PYTHON_EVERY_FRAME)
-            transcript_end_run(&reading->transcript, 0);
+            captured_stack_end_run(&reading->captured_stack, 0);
         else if (layout->entries == PYTHON_ENTRY_FLAG &&
                  remote_u8(memory, frame + layout->frame.is_entry))
             cframe = leave_cframe(reading, cframe, previous);
         else if (!previous) /* a generator that was just unlinked */
-            transcript_reject(&reading->transcript);
+            captured_stack_reject(&reading->captured_stack);
     }
 }
 
@@ -270,13 +271,13 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
         .layout = python->layout,
         .sample = sample,
         .memory = memory,
-        .transcript = transcript_begin(python->interpreter.glossary, memory, out),
+        .captured_stack = captured_stack_begin(python->interpreter.name_cache, memory, out),
         .line_budget = MAX_LINE_TABLE_BYTES,
     };
     uint64_t thread = find_thread(&reading);
     if (thread)
         add_frames(&reading, thread);
-    transcript_finish(&reading.transcript);
+    captured_stack_finish(&reading.captured_stack);
 }
 
 const struct runtime python_runtime = {

@@ -16,7 +16,7 @@ static bool add_string(const struct ruby_code *code, uint64_t string, struct buf
         text = remote_u64(memory, string + layout->string.pointer);
         length = remote_u64(memory, string + layout->string.length);
     }
-    char copy[TRANSCRIPT_MAX_NAME_BYTES] = "";
+    char copy[CAPTURED_STACK_MAX_NAME_BYTES] = "";
     remote_read(memory, text, copy, MIN(length, sizeof(copy) - 1));
     buffer_add_string(out, copy);
     return true;

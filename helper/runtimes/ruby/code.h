@@ -10,7 +10,8 @@ struct ruby_code {
     uint64_t iseq, pc;
 };
 
-/* For a transcript_frame whose function is a ruby_code. It fails unless the pc is in that code. */
+/* For a captured_stack_frame whose function is a ruby_code. It fails unless the pc is in that code.
+ */
 bool ruby_code_describe(const void *function, struct buffer *out, uint32_t *first_line);
 
 /* The line of the instruction that is running, or 0. */

@@ -23,7 +23,7 @@ struct reading {
     const struct ruby_layout *layout;
     const struct sample *sample;
     struct remote *memory;
-    struct transcript transcript;
+    struct captured_stack captured_stack;
 };
 
 static bool recognize(struct image *image, const char *path)
@@ -73,7 +73,7 @@ static uint64_t search_threads(struct reading *reading, uint64_t ractor)
     /* It has released the lock. */
     uint64_t head = ractor + layout->ractor.threads;
     for (uint64_t link = remote_u64(memory, head);
-         link != head && transcript_continues(&reading->transcript);
+         link != head && captured_stack_continues(&reading->captured_stack);
          link = remote_u64(memory, link)) {
         uint64_t context = remote_u64(memory, link - layout->thread.link + layout->thread.context);
         if (is_sampled(reading, context))
@@ -88,7 +88,7 @@ static uint64_t find_context(struct reading *reading)
     uint64_t head = remote_u64(memory, reading->ruby->vm) + reading->layout->vm.ractors;
     uint64_t context = 0;
     for (uint64_t link = remote_u64(memory, head);
-         !context && link != head && transcript_continues(&reading->transcript);
+         !context && link != head && captured_stack_continues(&reading->captured_stack);
          link = remote_u64(memory, link))
         context = search_threads(reading, link - reading->layout->ractor.link);
     return context;
@@ -107,15 +107,15 @@ static void add_frame(struct reading *reading, uint64_t frame)
         return;
     uint64_t iseq = remote_u64(memory, frame + layout->frame.iseq);
     struct ruby_code code = { layout, memory, iseq, pc };
-    struct transcript_frame found = {
+    struct captured_stack_frame found = {
         .identity = { iseq, pc },
         .current_line = reading->ruby->interpreter.wants_lines ? ruby_code_line(&code) : 0,
         .describe = ruby_code_describe,
         .function = &code,
     };
-    transcript_add(&reading->transcript, &found);
+    captured_stack_add(&reading->captured_stack, &found);
     if (flags & RUBY_FRAME_ENDS_LOOP)
-        transcript_end_run(&reading->transcript, 0);
+        captured_stack_end_run(&reading->captured_stack, 0);
 }
 
 static void add_frames(struct reading *reading, uint64_t context)
@@ -125,7 +125,8 @@ static void add_frames(struct reading *reading, uint64_t context)
     uint64_t end = remote_u64(memory, context + layout->context.stack) +
                    remote_u64(memory, context + layout->context.stack_words) * sizeof(uint64_t);
     for (uint64_t frame = remote_u64(memory, context + layout->context.frame);
-         frame < end && transcript_continues(&reading->transcript); frame += layout->frame.size)
+         frame < end && captured_stack_continues(&reading->captured_stack);
+         frame += layout->frame.size)
         add_frame(reading, frame);
 }
 
@@ -138,14 +139,14 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
         .layout = ruby->layout,
         .sample = sample,
         .memory = memory,
-        .transcript = transcript_begin(ruby->interpreter.glossary, memory, out),
+        .captured_stack = captured_stack_begin(ruby->interpreter.name_cache, memory, out),
     };
     uint64_t context = find_context(&reading);
     if (context)
         add_frames(&reading, context);
     else
-        transcript_reject(&reading.transcript);
-    transcript_finish(&reading.transcript);
+        captured_stack_reject(&reading.captured_stack);
+    captured_stack_finish(&reading.captured_stack);
 }
 
 const struct runtime ruby_runtime = {

@@ -1,8 +1,8 @@
 /* What V8's machine code says about itself. */
 #pragma once
 
-#include "unwind/code/code.h"
 #include "runtimes/runtime.h"
+#include "unwind/code/code.h"
 
 /* Generated code keeps a frame pointer, but a prologue, an epilogue and many builtins run on their
  * caller's. This says whether an instruction does, and where its return address then is. */

@@ -1,8 +1,8 @@
 #include "unwind/code/code.h"
 
-#include "unwind/code/arm64_path.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "unwind/code/arm64_path.h"
 
 #include <gelf.h>
 #include <sys/param.h>

@@ -1,9 +1,9 @@
 #include "unwind/code/code.h"
 
-#include "unwind/code/value.h"
-#include "unwind/code/x86_64_instruction.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "unwind/code/value.h"
+#include "unwind/code/x86_64_instruction.h"
 
 #include <gelf.h>
 

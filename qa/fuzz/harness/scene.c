@@ -19,7 +19,7 @@ struct memory {
     struct cursor bytes;
 };
 
-/* The play in progress, for the functions that stand in for the broker and the kernel. */
+/* The play in progress, for the functions that stand in for the sampler and the kernel. */
 static struct stage {
     ARRAY(struct memory) memory;
     int memory_fd;
@@ -130,7 +130,7 @@ static void start_worker(void)
 {
     worker.setup.request = worker.request = request_new();
     worker.request->lines = true; /* they take the most reading */
-    SUCCEEDS(board_new(0, &worker.setup.board));
+    SUCCEEDS(hold_slots_new(0, &worker.setup.hold_slots));
     worker.attachments = attachments_new(&worker.setup);
     worker.modules.debug_dirs = "";
     worker.naming.names = names_new();

@@ -1,8 +1,8 @@
 /* The values of event.blocks. */
 #include "fuzz/harness/fuzz.h"
 
-#include "blocks/assembly.h"
 #include "base/clock.h"
+#include "blocks/assembly.h"
 #include "blocks/writer.h"
 #include "support/profiles.h"
 

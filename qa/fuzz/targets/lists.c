@@ -1,9 +1,9 @@
 /* The small files and lists that users write: hosts, a token, and who is denied. */
 #include "fuzz/harness/fuzz.h"
 
+#include "common/token_file.h"
 #include "fleet/hosts.h"
 #include "os/deny.h"
-#include "common/token_file.h"
 
 /* The hosts are only listed, never asked. */
 static bool read_hosts_and_token(struct cursor input)

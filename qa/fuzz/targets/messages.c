@@ -2,9 +2,9 @@
  * makes of them, as replay reads those. */
 #include "fuzz/harness/fuzz.h"
 
-#include "events/event_records.h"
-#include "blocks/assembly.h"
 #include "base/clock.h"
+#include "blocks/assembly.h"
+#include "events/event_records.h"
 #include "history/playback.h"
 #include "support/profiles.h"
 
@@ -158,11 +158,11 @@ static void seed_events(char **arguments)
                                .ended_ns = START_NS + 2 * NS_PER_SECOND,
                                .weight_per_count = 1000 * i,
                                .quality = { 4, 1 } };
-        announce_start(&jobs, &job, "A title");
+        event_records_start(&jobs, &job, "A title");
         while (job.records < 2)
-            announce_stack(&samples, &job, &examples[++job.records]);
-        announce_origin(&jobs, &job, &examples[3]);
-        announce_end(&jobs, &job, "A title", "file:///a.svg");
+            event_records_stack(&samples, &job, &examples[++job.records]);
+        event_records_origin(&jobs, &job, &examples[3]);
+        event_records_end(&jobs, &job, "A title", "file:///a.svg");
         add_fetch(&samples, METRIC_EVENT_SAMPLES, &fetches);
         add_fetch(&jobs, METRIC_EVENT_JOBS, &fetches);
         fuzz_seed(fetches.data, fetches.size);

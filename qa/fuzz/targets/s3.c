@@ -3,9 +3,9 @@
 
 #include "base/file.h"
 #include "http.h"
-#include "s3_error.h"
 #include "role.h"
 #include "s3/key.h"
+#include "s3_error.h"
 #include "store/upload_marker.h"
 
 #include <fcntl.h>
@@ -92,13 +92,14 @@ struct error *__wrap_http_exchange(struct http *http, struct http_request reques
 
 static bool hear_server(struct cursor input)
 {
-    static const struct errand errand = { .region = "eu-west-1",
-                                          .source = "a file",
-                                          .credentials = { "THEKEYID", "THESECRET", "THETOKEN" } };
+    static const struct upload_attempt upload_attempt = { .region = "eu-west-1",
+                                                          .source = "a file",
+                                                          .credentials = { "THEKEYID", "THESECRET",
+                                                                           "THETOKEN" } };
     answers = input;
-    struct refusal refusal = { 200 + cursor_u16(&input) % 400 };
-    refusal.body = cursor_string(&input);
-    struct error *err = refusal_explain(refusal, &errand);
+    struct s3_error s3_error = { 200 + cursor_u16(&input) % 400 };
+    s3_error.body = cursor_string(&input);
+    struct error *err = s3_error_explain(s3_error, &upload_attempt);
     HOLDS(err->kind == UPLOAD_DELAYED || err->kind == UPLOAD_REFUSED);
     HOLDS(!strstr(err->message, "THESECRET") && !strstr(err->message, "THETOKEN") &&
           !strpbrk(err->message, "\r\n"));
@@ -129,7 +130,7 @@ static bool read_report(struct cursor input)
 {
     AUTO(fuzz_file_release) struct fuzz_file file = fuzz_file_of(input);
     struct s3_credentials role = { 0 };
-    bool failed = fuzz_refused(errand_read_report(file.fd, &role));
+    bool failed = fuzz_refused(upload_attempt_read_report(file.fd, &role));
     if (*role.key_id)
         check_credentials(&role);
     return !failed;
@@ -139,22 +140,22 @@ static void seed_reports(char **arguments)
 {
     AUTO(buffer_release) struct buffer report = { 0 };
     AUTO(fuzz_file_release) struct fuzz_file file = fuzz_file_of(cursor_over(NULL, 0));
-    SUCCEEDS(errand_report(file.fd, NULL, &(struct s3_credentials){ "K", "S", "T", 1 }));
+    SUCCEEDS(upload_attempt_report(file.fd, NULL, &(struct s3_credentials){ "K", "S", "T", 1 }));
     SUCCEEDS(file_read(AT_FDCWD, file.path, 4096, &report));
     fuzz_seed(report.data, report.size);
 }
 
 FUZZ_TARGET(s3_report, read_report, seed_reports)
 
-static bool read_ticket(struct cursor input)
+static bool read_upload_marker(struct cursor input)
 {
-    AUTO(free) char *name = xasprintf("job%s", store_suffix(STORE_TICKET));
+    AUTO(free) char *name = xasprintf("job%s", store_suffix(STORE_UPLOAD_MARKER));
     fuzz_write(name, input);
-    struct ticket ticket = { 0 };
-    HOLDS(ticket_read(&(struct store){ &directory_store, "." }, "job", &ticket));
-    bool uploaded = ticket.key;
-    HOLDS(uploaded == !!ticket.bucket_url && uploaded == !!ticket.region);
-    ticket_release(&ticket);
+    struct upload_marker upload_marker = { 0 };
+    HOLDS(upload_marker_read(&(struct store){ &directory_store, "." }, "job", &upload_marker));
+    bool uploaded = upload_marker.key;
+    HOLDS(uploaded == !!upload_marker.bucket_url && uploaded == !!upload_marker.region);
+    upload_marker_release(&upload_marker);
     return uploaded;
 }
 
@@ -164,4 +165,4 @@ static void seed_tickets(char **arguments)
         "{\"version\": 1, \"bucket_url\": \"none:/b/\", \"region\": \"r\", \"key\": \"k\"}");
 }
 
-FUZZ_TARGET(s3_ticket, read_ticket, seed_tickets)
+FUZZ_TARGET(s3_upload_marker, read_upload_marker, seed_tickets)

@@ -1,8 +1,9 @@
 /* What the privileged half of a collector reads: rings, /proc, and its worker's calls. */
 #include "fuzz/harness/fuzz.h"
 
-#include "sampler/sampler.h"
 #include "ipc/call.h"
+#include "kinds/kinds.h"
+#include "sampler/sampler.h"
 #include "symbols/image.h"
 #include "targets/maps.h"
 
@@ -154,7 +155,7 @@ int __wrap_jvm_ask_for_map(int dir, const struct process_facts *facts, bool may_
     return -1;
 }
 
-void __wrap_broker_hold(struct broker *broker)
+void __wrap_sampler_hold(struct sampler *sampler)
 {
 }
 
@@ -179,13 +180,13 @@ static bool serve(struct cursor input)
     int ends[2];
     HOLDS(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
     AUTO(close) int worker = ends[0], calls = ends[1];
-    struct broker broker = { .arguments = &arguments,
-                             .calls = calls,
-                             .kind = &cpu_kind,
-                             .kernel_table = -1,
-                             .tracker = tracker_new(&any_task, &arguments, the_queue(), 1) };
+    struct sampler sampler = { .arguments = &arguments,
+                               .calls = calls,
+                               .kind = &cpu_kind,
+                               .kernel_table = -1,
+                               .tracker = tracker_new(&any_task, &arguments, the_queue(), 1) };
 
-    struct files *files = &broker.tracker->files;
+    struct files *files = &sampler.tracker->files;
     struct tracked_process *self = xmalloc(sizeof(*self));
     *self = (struct tracked_process){ getpid(),
                                       getpid(),
@@ -193,7 +194,7 @@ static bool serve(struct cursor input)
                                       .user = { geteuid(), getegid() },
                                       .root = root_share(files->own_root),
                                       .admitted = true };
-    map_set_pointer(&broker.tracker->processes, self->pid, self);
+    map_set_pointer(&sampler.tracker->processes, self->pid, self);
     struct stat shell;
     HOLDS(stat("/bin/sh", &shell) == 0);
     HOLDS(files_add(files, &(struct mapper){ self->pid, self->root, self->user, UINT64_MAX },
@@ -209,7 +210,7 @@ static bool serve(struct cursor input)
             call.type != CALL_RELEASE_MAPPED)
             call.subject = call.subject == 1 ? (uint32_t)getpid() : harmless_pid(call.subject);
         HOLDS(send(worker, &call, size, 0) == (ssize_t)size);
-        if (!broker_serve(&broker))
+        if (!sampler_serve(&sampler))
             break;
         struct reply reply = call_receive_reply(worker);
         AUTO(close) int fd = reply.fd;
@@ -218,7 +219,7 @@ static bool serve(struct cursor input)
             check_descriptor(&call, fd);
         opened |= fd >= 0;
     }
-    tracker_free(broker.tracker);
+    tracker_free(sampler.tracker);
     return opened;
 }
 
@@ -235,7 +236,7 @@ static void seed_calls(char **unused)
     }
 }
 
-FUZZ_TARGET(broker_calls, serve, seed_calls)
+FUZZ_TARGET(sampler_calls, serve, seed_calls)
 
 static void check_mapping(void *count, struct mapped_range *range)
 {

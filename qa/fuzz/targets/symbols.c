@@ -1,8 +1,8 @@
 /* Lists of names: perf maps, jitdumps and kallsyms; and the spelling of one name. */
 #include "fuzz/harness/fuzz.h"
 
-#include "base/file.h"
 #include "analysis/diff.h"
+#include "base/file.h"
 #include "model/spelling.h"
 #include "symbols/demangle.h"
 #include "symbols/jit.h"

@@ -1,9 +1,9 @@
 /* What a target's files say of its stacks: CFI expressions, machine code, ELF, and Go's tables. */
 #include "fuzz/harness/fuzz.h"
 
-#include "unwind/code/code.h"
 #include "base/file.h"
 #include "symbols/elf_file.h"
+#include "unwind/code/code.h"
 #include "unwind/expression.h"
 #include "unwind/tables.h"
 

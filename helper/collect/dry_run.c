@@ -1,5 +1,5 @@
 /* A dry run: what the job would open, with no event opened. */
-#include "sampler/sampler.h"
+#include "collect/dry_run.h"
 
 #include "base/clock.h"
 #include "base/names.h"
@@ -18,16 +18,16 @@ static void remember_file(void *files, struct mapped_range *range)
 }
 
 /* Adds the process's threads to *threads, and its files to `files`. */
-static struct error *describe_process(const struct broker *broker, pid_t pid, bool listed,
+static struct error *describe_process(const struct sampler *sampler, pid_t pid, bool listed,
                                       struct names *files, size_t *threads)
 {
     AUTO(close) int dir = -1;
     struct process_facts facts;
-    TRY(scope_open_process(&broker->scope, pid, &dir));
-    if (broker->arguments->restricted)
-        TRY(procfs_check_readable(dir, pid, broker->arguments->owner));
+    TRY(scope_open_process(&sampler->scope, pid, &dir));
+    if (sampler->arguments->restricted)
+        TRY(procfs_check_readable(dir, pid, sampler->arguments->owner));
     TRY(procfs_facts(dir, &facts));
-    unsigned sampled = broker->scope.only_tid ? 1 : facts.threads;
+    unsigned sampled = sampler->scope.only_tid ? 1 : facts.threads;
     *threads += sampled;
     if (listed)
         output_text(MESSAGE_PLAN, "process: %d %s, %u thread%s", pid, facts.comm, sampled,
@@ -53,14 +53,15 @@ static void describe_source(const struct event_plan *plan, const struct event_so
     output_text(MESSAGE_PLAN, "sampling: %s%s", source->name, buffer_text(&words));
 }
 
-static void describe_events(const struct broker *broker, size_t threads)
+static void describe_events(const struct sampler *sampler, size_t threads)
 {
-    const struct scope *scope = &broker->scope;
-    size_t cpus = broker->cpus.count;
-    size_t sources = broker->plan.source_count;
+    const struct scope *scope = &sampler->scope;
+    size_t cpus = sampler->cpus.count;
+    size_t sources = sampler->plan.source_count;
     for (size_t i = 0; i < sources; i++)
-        describe_source(&broker->plan, &broker->plan.sources[i]);
-    const char *budget = broker->kind->describe ? broker->kind->describe(broker->kind_state) : NULL;
+        describe_source(&sampler->plan, &sampler->plan.sources[i]);
+    const char *budget =
+        sampler->kind->describe ? sampler->kind->describe(sampler->kind_state) : NULL;
     if (budget)
         output_text(MESSAGE_PLAN, "budget: %s", budget);
     char each[32] = "one";
@@ -72,33 +73,33 @@ static void describe_events(const struct broker *broker, size_t threads)
     else
         output_text(MESSAGE_PLAN, "events: %zu, %s for each of %zu threads and %zu CPUs%s",
                     sources * threads * cpus, each, threads, cpus,
-                    broker->plan.inherit ? ", inherited by new threads and children" : "");
-    size_t ring_kb = events_ring_bytes(broker->plan.period_ns, cpus) >> 10;
+                    sampler->plan.inherit ? ", inherited by new threads and children" : "");
+    size_t ring_kb = events_ring_bytes(sampler->plan.period_ns, cpus) >> 10;
     output_text(MESSAGE_PLAN, "rings: %zu of %zu KB, %zu KB of locked memory", cpus, ring_kb,
                 cpus * (ring_kb + (getpagesize() >> 10)));
 }
 
-struct error *broker_write_plan(const struct broker *broker)
+struct error *dry_run_write(const struct sampler *sampler)
 {
-    output_text(MESSAGE_PLAN, "target: %s", broker->scope.description);
+    output_text(MESSAGE_PLAN, "target: %s", sampler->scope.description);
     pid_list pids = { 0 };
-    scope_processes(&broker->scope, &pids);
+    scope_processes(&sampler->scope, &pids);
     AUTO(free) pid_t *owned = pids.items;
     AUTO(names_free) struct names *files = names_new();
     size_t threads = 0;
     for (size_t i = 0; i < pids.count; i++) {
         AUTO(error_free)
         struct error *err =
-            describe_process(broker, pids.items[i], i < MAX_LISTED, files, &threads);
-        if (err && broker->scope.named.count)
+            describe_process(sampler, pids.items[i], i < MAX_LISTED, files, &threads);
+        if (err && sampler->scope.named.count)
             return take(&err);
     }
     if (pids.count > MAX_LISTED)
         output_text(MESSAGE_PLAN, "process: and %zu more", pids.count - MAX_LISTED);
-    describe_events(broker, threads);
+    describe_events(sampler, threads);
 
     /* A command's files are not known until it runs. */
-    size_t file_count = broker->arguments->from_exec ? 0 : names_count(files) - 1;
+    size_t file_count = sampler->arguments->from_exec ? 0 : names_count(files) - 1;
     for (name_id id = 1; id <= file_count && id <= MAX_LISTED; id++)
         output_text(MESSAGE_PLAN, "file: %s", names_text(files, id));
     if (file_count > MAX_LISTED)

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "collector/arguments.h"
+
+/* Runs a job from start to end, and writes its messages. Returns the exit status. */
+int collector_run(const struct collector_arguments *arguments);

@@ -39,32 +39,6 @@ static void spell_class(char *name)
         *slash = '.';
 }
 
-bool method_read(const struct vm *vm, uint64_t address, struct method *out)
-{
-    const struct hotspot_layout *at = &vm->layout;
-    struct remote *memory = vm->memory;
-    uint64_t part = vm_read(memory, address, at->method.constant_part),
-             pool = vm_read(memory, part, at->method.pool),
-             class = vm_read(memory, pool, at->pool.holder),
-             end = part + vm_read(memory, part, at->method.words) * sizeof(uint64_t);
-    out->code = part + at->method.header_bytes.place;
-    out->code_end = out->code + vm_read(memory, part, at->method.code_size);
-    out->lines_end = vm_read(memory, part, at->method.flags) & HAS_LINE_TABLE ? end : out->code_end;
-    if (end < out->code_end ||
-        !read_symbol(vm, vm_read(memory, class, at->class.name), out->name, sizeof(out->name) / 2))
-        return false;
-    spell_class(out->name);
-    size_t length = strlen(out->name);
-    out->name[length++] = '.';
-
-    uint64_t file = at->pool.file_index.bytes ? vm_read(memory, pool, at->pool.file_index)
-                                              : vm_read(memory, class, at->class.file_index);
-    if (!read_constant(vm, pool, file, out->file, sizeof(out->file)))
-        *out->file = '\0';
-    return read_constant(vm, pool, vm_read(memory, part, at->method.name_index), out->name + length,
-                         sizeof(out->name) - length);
-}
-
 static uint32_t signed_number(const struct vm *vm, struct cursor *stream)
 {
     uint32_t coded = vm_coded_number(vm, stream);
@@ -92,9 +66,39 @@ static unsigned line_of(const struct vm *vm, const struct method *method, uint32
     return best_line;
 }
 
+bool method_read(const struct vm *vm, uint64_t address, struct method *out)
+{
+    const struct hotspot_layout *at = &vm->layout;
+    struct remote *memory = vm->memory;
+    uint64_t part = vm_read(memory, address, at->method.constant_part),
+             pool = vm_read(memory, part, at->method.pool),
+             class = vm_read(memory, pool, at->pool.holder),
+             end = part + vm_read(memory, part, at->method.words) * sizeof(uint64_t);
+    out->code = part + at->method.header_bytes.place;
+    out->code_end = out->code + vm_read(memory, part, at->method.code_size);
+    out->lines_end = vm_read(memory, part, at->method.flags) & HAS_LINE_TABLE ? end : out->code_end;
+    if (end < out->code_end ||
+        !read_symbol(vm, vm_read(memory, class, at->class.name), out->name, sizeof(out->name) / 2))
+        return false;
+    out->first_line = line_of(vm, out, 0);
+    spell_class(out->name);
+    size_t length = strlen(out->name);
+    out->name[length++] = '.';
+
+    uint64_t file = at->pool.file_index.bytes ? vm_read(memory, pool, at->pool.file_index)
+                                              : vm_read(memory, class, at->class.file_index);
+    if (!read_constant(vm, pool, file, out->file, sizeof(out->file)))
+        *out->file = '\0';
+    return read_constant(vm, pool, vm_read(memory, part, at->method.name_index), out->name + length,
+                         sizeof(out->name) - length);
+}
+
 name_id method_frame(const struct vm *vm, const struct method *method, uint32_t bytecode_index,
                      bool inlined, struct walk *walk)
 {
-    unsigned line = line_of(vm, method, walk->request->lines ? bytecode_index : 0);
-    return walk_script_name(walk, method->name, method->file, line, inlined);
+    struct source_frame frame = { .name = method->name,
+                                  .file = method->file,
+                                  .line = line_of(vm, method, bytecode_index),
+                                  .first_line = method->first_line };
+    return walk_script_frame(walk, frame, inlined);
 }

@@ -11,6 +11,7 @@ enum {
 struct method {
     uint64_t code, code_end;      /* its bytecodes; a native method has none */
     uint64_t lines_end;           /* the line table, if any, lies between the code and this */
+    unsigned first_line;          /* 0 if unknown */
     char name[METHOD_NAME_BYTES]; /* "java.util.HashMap.get" */
     char file[METHOD_FILE_BYTES]; /* may be "" */
 };
@@ -18,6 +19,6 @@ struct method {
 /* False unless there is a method at that address. */
 bool method_read(const struct vm *vm, uint64_t address, struct method *out);
 
-/* The method's frame, with the line of that bytecode if the walk is to show current lines. */
+/* The method's frame, running that bytecode. */
 name_id method_frame(const struct vm *vm, const struct method *method, uint32_t bytecode_index,
                      bool inlined, struct walk *walk);

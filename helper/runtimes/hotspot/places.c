@@ -20,7 +20,9 @@ enum {
 
 struct known_method {
     struct method method;
-    name_id frame; /* with its first line */
+    /* The frame that was last asked for, since a caller stays at its call for many samples. */
+    name_id frame;
+    uint32_t bytecode_index;
     uint64_t checked_ns;
 };
 
@@ -214,8 +216,7 @@ const struct place *places_find(struct places *places, struct walk *walk, uint64
     return place;
 }
 
-static const struct known_method *find_method(struct places *places, struct walk *walk,
-                                              uint64_t address)
+static struct known_method *find_method(struct places *places, struct walk *walk, uint64_t address)
 {
     struct known_method *known = map_pointer(&places->methods, address);
     if (known && known->checked_ns >= walk->sample->time_ns)
@@ -223,7 +224,6 @@ static const struct known_method *find_method(struct places *places, struct walk
     struct known_method found = { .checked_ns = clock_monotonic_ns() };
     if (!method_read(places->vm, address, &found.method))
         return has_exited(places->vm) ? known : NULL;
-    found.frame = method_frame(places->vm, &found.method, 0, false, walk);
     if (!known) {
         known = xmalloc(sizeof(*known));
         map_set_pointer(&places->methods, address, known);
@@ -232,21 +232,28 @@ static const struct known_method *find_method(struct places *places, struct walk
     return known;
 }
 
+static name_id frame_at(const struct vm *vm, struct walk *walk, struct known_method *known,
+                        uint32_t bytecode_index)
+{
+    if (known->frame && known->bytecode_index == bytecode_index)
+        return known->frame;
+    known->bytecode_index = bytecode_index;
+    return known->frame = method_frame(vm, &known->method, bytecode_index, false, walk);
+}
+
 name_id places_method_frame(struct places *places, struct walk *walk, uint64_t method,
                             const uint64_t *bytecodes, size_t count)
 {
-    const struct known_method *known = find_method(places, walk, method);
+    struct known_method *known = find_method(places, walk, method);
     if (!known)
         return 0;
     uint64_t size = known->method.code_end - known->method.code;
     for (size_t i = 0; size && i < count; i++) {
         uint64_t index = bytecodes[i] - known->method.code;
         if (index < size)
-            return walk->request->lines
-                       ? method_frame(places->vm, &known->method, index, false, walk)
-                       : known->frame;
+            return frame_at(places->vm, walk, known, index);
     }
-    return size && count ? 0 : known->frame;
+    return size && count ? 0 : frame_at(places->vm, walk, known, 0);
 }
 
 static void free_all(struct map *map)

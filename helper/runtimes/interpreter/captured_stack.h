@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/map.h"
 #include "process/walk.h"
 #include "runtimes/interpreter/name_cache.h"
 #include "runtimes/remote.h"
@@ -33,11 +34,17 @@ struct captured_stack {
     } recent[CAPTURED_STACK_RECENT];
 };
 
+/* Where a frame is in its function, in the runtime's own terms. Finding the line would take more
+ * reads, so that is left until the thread runs again. */
+struct code_position {
+    uint64_t code, instruction;
+};
+
 struct captured_stack_frame {
     /* Addresses that together tell this function from others. Those in the frame itself are best,
      * as they cost no further read. */
     uint64_t identity[3];
-    unsigned current_line; /* needed only for lines=yes */
+    struct code_position position;
     /* Appends the function's name and then its file, each with a NUL, and gives its first line. It
      * is called only if they are not known. */
     bool (*describe)(const void *function, struct buffer *out, uint32_t *first_line);
@@ -73,10 +80,24 @@ struct script_run {
 };
 
 struct script_stack {
+    /* Optional: the line at that position, or 0. The code may have been freed since the sample, so
+     * this checks that it is still that of `frame`. */
+    unsigned (*find_line)(const void *runtime, struct remote *memory, struct code_position position,
+                          const struct source_frame *frame);
+    const void *runtime;
+    struct remote *memory;
+    struct map known_frames; /* by a hash of description and position */
+
     ARRAY(name_id) names;
     ARRAY(struct script_run) runs;
 };
 
-/* Replaces what *stack holds. */
+void script_stack_release(struct script_stack *stack);
+
+/* For find_line(): whether `describe` still gives the name, file and first line of `frame`. */
+bool captured_stack_describes(bool (*describe)(const void *, struct buffer *, uint32_t *),
+                              const void *function, const struct source_frame *frame);
+
+/* Replaces the names and runs that *stack holds. */
 enum captured_stack_outcome captured_stack_read(struct cursor capture, struct walk *walk,
                                                 struct script_stack *stack);

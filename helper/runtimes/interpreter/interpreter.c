@@ -12,7 +12,8 @@ enum {
 void *interpreter_new(size_t size, const struct runtime_target *target)
 {
     struct interpreter *interpreter = xcalloc(1, size);
-    interpreter->wants_lines = target->request->lines;
+    interpreter->stack.runtime = interpreter;
+    interpreter->stack.memory = target->memory;
     interpreter->name_cache = name_cache_new();
     return interpreter;
 }
@@ -21,8 +22,7 @@ void interpreter_detach(void *state)
 {
     struct interpreter *interpreter = state;
     name_cache_free(interpreter->name_cache);
-    free(interpreter->stack.names.items);
-    free(interpreter->stack.runs.items);
+    script_stack_release(&interpreter->stack);
     free(interpreter->native.items);
     free(interpreter);
 }

@@ -21,14 +21,13 @@ struct interpreter {
     struct address_range loop_body; /* what the loop calls to do its work */
     struct address_range reentry;   /* calls the loop again, to go on with the same run */
 
-    bool wants_lines;
     struct name_cache *name_cache;
     struct {
         _Atomic uint64_t address, check;
     } threads[INTERPRETER_THREAD_NOTES];
 
     struct cursor capture;
-    struct script_stack stack;
+    struct script_stack stack; /* the runtime sets its find_line(), which is given this state */
     ARRAY(struct walked_frame) native;
 };
 

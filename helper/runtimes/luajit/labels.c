@@ -11,7 +11,7 @@ enum {
 };
 
 struct label {
-    name_id at_first_line;
+    struct map frames; /* by running line, which is 0 if unknown */
     char *function, *file;
     struct buffer lines; /* for each instruction after the header, its distance from the first */
 };
@@ -23,6 +23,7 @@ static void forget_labels(struct lua_labels *labels)
         free(label->function);
         free(label->file);
         buffer_release(&label->lines);
+        map_release(&label->frames);
         free(label);
     }
     map_release(&labels->by_identity);
@@ -144,35 +145,47 @@ static void read_lines(struct lua_heap heap, const struct lua_function *function
         out->size = size;
 }
 
-static struct label *label_new(struct lua_labels *labels, struct lua_heap heap, struct walk *walk,
+static struct label *label_new(struct lua_labels *labels, struct lua_heap heap,
                                const struct lua_function *function)
 {
     struct label *label = xcalloc(1, sizeof(*label));
     label->function = function_text(labels, function);
     label->file = file_text(function);
-    label->at_first_line =
-        walk_script_name(walk, label->function, label->file,
-                         is_main_chunk(function) ? 1 : function->first_line, false);
-    if (label->file && walk->request->lines)
+    if (label->file)
         read_lines(heap, function, &label->lines);
     labels->line_table_bytes += label->lines.capacity;
     map_set_pointer(&labels->by_identity, function->identity, label);
     return label;
 }
 
+static unsigned running_line(const struct label *label, const struct lua_frame *frame)
+{
+    const struct lua_function *function = &frame->function;
+    uint64_t index = (frame->pc - function->bytecode) / LUA_INSTRUCTION_BYTES - 2;
+    size_t bytes = line_bytes(function);
+    if (index >= label->lines.size / bytes)
+        return 0;
+    uint32_t distance = 0;
+    memcpy(&distance, label->lines.data + index * bytes, bytes);
+    return function->first_line + distance;
+}
+
 name_id lua_labels_get(struct lua_labels *labels, struct lua_heap heap, struct walk *walk,
                        const struct lua_frame *frame)
 {
     const struct lua_function *function = &frame->function;
-    const struct label *label = map_pointer(&labels->by_identity, function->identity);
+    struct label *label = map_pointer(&labels->by_identity, function->identity);
     if (!label)
-        label = label_new(labels, heap, walk, function);
-    uint64_t index = (frame->pc - function->bytecode) / LUA_INSTRUCTION_BYTES - 2;
-    size_t bytes = line_bytes(function);
-    if (index >= label->lines.size / bytes)
-        return label->at_first_line;
-    uint32_t distance = 0;
-    memcpy(&distance, label->lines.data + index * bytes, bytes);
-    return walk_script_name(walk, label->function, label->file, function->first_line + distance,
-                            false);
+        label = label_new(labels, heap, function);
+    struct source_frame source = { .name = label->function,
+                                   .file = label->file,
+                                   .line = running_line(label, frame) };
+    name_id name = map_number(&label->frames, source.line);
+    if (name)
+        return name;
+    if (label->file)
+        source.first_line = is_main_chunk(function) ? 1 : function->first_line;
+    name = walk_script_frame(walk, source, false);
+    map_set_number(&label->frames, source.line, name);
+    return name;
 }

@@ -123,3 +123,15 @@ struct captured_stack_frame perl_file_frame(const struct perl_code *code)
         .function = code,
     };
 }
+
+unsigned perl_statement_line(const struct perl_layout *layout, struct remote *memory,
+                             uint64_t statement, const char *file)
+{
+    if (!statement)
+        return 0;
+    AUTO(buffer_release) struct buffer its_file = { 0 };
+    add_file(memory, statement + layout->op.file, &its_file);
+    return text_equal(buffer_text(&its_file), file)
+               ? remote_u32(memory, statement + layout->op.line)
+               : 0;
+}

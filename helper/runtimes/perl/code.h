@@ -18,6 +18,10 @@ struct captured_stack_frame perl_sub_frame(const struct perl_code *code, uint64_
 /* Here it is that of a statement, whose file is shown with the label. */
 struct captured_stack_frame perl_file_frame(const struct perl_code *code);
 
+/* 0 unless there is still a statement of that file at the address. */
+unsigned perl_statement_line(const struct perl_layout *layout, struct remote *memory,
+                             uint64_t statement, const char *file);
+
 /* The body of the sub at that address, or 0 if there is no sub. */
 static inline uint64_t perl_sub_body(struct remote *memory, uint64_t sub)
 {

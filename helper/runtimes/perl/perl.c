@@ -40,6 +40,13 @@ static unsigned constant(const struct runtime_target *target, const char *name)
     return cursor_u16(&bytes);
 }
 
+static unsigned find_line(const void *state, struct remote *memory, struct code_position position,
+                          const struct source_frame *frame)
+{
+    const struct perl *perl = state;
+    return perl_statement_line(perl->layout, memory, position.instruction, frame->file);
+}
+
 static struct error *attach(const struct runtime_target *target, struct buffer *version,
                             void **state)
 {
@@ -57,6 +64,7 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     perl->interpreter.loop = interpreter_function(target, LOOP);
     /* docatch(), by which an eval in a callback gets a place to jump back to. */
     perl->interpreter.reentry = interpreter_branch_target(target, "Perl_pp_entertry", BRANCH_JUMP);
+    perl->interpreter.stack.find_line = find_line;
     perl->layout = layout;
     perl->first_interpreter = first_interpreter;
     perl->statement_functions[0] = runtime_symbol(target, "Perl_pp_nextstate");
@@ -103,9 +111,7 @@ static void add_frame(struct reading *reading, uint64_t sub, const char *label)
                               label ? reading->statement : sub, label };
     struct captured_stack_frame frame =
         label ? perl_file_frame(&code) : perl_sub_frame(&code, reading->statement);
-    if (reading->perl->interpreter.wants_lines && reading->statement)
-        frame.current_line =
-            remote_u32(reading->memory, reading->statement + reading->layout->op.line);
+    frame.position.instruction = reading->statement;
     captured_stack_add(&reading->captured_stack, &frame);
 }
 

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 enum {
+    MAX_LINE_TABLE_BYTES = 1 << 20,
     TEXT_WIDTH = 7,
     TEXT_COMPACT = 1 << 3,
     TEXT_ASCII = 1 << 4,
@@ -120,7 +121,7 @@ static unsigned search_locations(struct line_table *table, uint64_t offset, unsi
     return line;
 }
 
-unsigned python_code_line(const struct python_code *code, uint64_t offset, size_t *budget)
+unsigned python_code_line(const struct python_code *code, uint64_t offset)
 {
     static unsigned (*const searches[])(struct line_table *, uint64_t, unsigned) = {
         [PYTHON_LNOTAB] = search_lnotab,
@@ -131,10 +132,9 @@ unsigned python_code_line(const struct python_code *code, uint64_t offset, size_
     uint64_t bytes =
         python_after_header(layout, remote_u64(code->memory, code->address + layout->code.lines));
     uint64_t size = remote_u64(code->memory, bytes + PYTHON_OBJECT_LENGTH);
-    uint64_t start = bytes + PYTHON_BYTES_DATA, allowed = MIN(size, *budget);
+    uint64_t start = bytes + PYTHON_BYTES_DATA, allowed = MIN(size, MAX_LINE_TABLE_BYTES);
     struct line_table table = { code->memory, start, start + allowed };
     unsigned line = remote_u32(code->memory, code->address + layout->code.first_line);
     line = searches[layout->line_format](&table, offset, line);
-    *budget -= table.next - start;
     return allowed < size && table.next == table.end ? 0 : line;
 }

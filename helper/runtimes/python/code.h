@@ -14,6 +14,5 @@ struct python_code {
 /* For a captured_stack_frame whose function is a python_code. */
 bool python_code_describe(const void *function, struct buffer *out, uint32_t *first_line);
 
-/* The line of the instruction that many bytes into the bytecode, or 0. It decodes no more than
- * *budget bytes of the table, and takes them off. */
-unsigned python_code_line(const struct python_code *code, uint64_t offset, size_t *budget);
+/* The line of the instruction that many bytes into the bytecode, or 0. */
+unsigned python_code_line(const struct python_code *code, uint64_t offset);

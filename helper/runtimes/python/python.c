@@ -6,7 +6,6 @@
 enum {
     CODE_UNIT_BYTES = 2,
     MAX_SHIM_BYTES = 6,
-    MAX_LINE_TABLE_BYTES = 128 << 10, /* for one sample */
 };
 
 static const char LOOP[] = "_PyEval_EvalFrameDefault";
@@ -25,7 +24,6 @@ struct reading {
     const struct sample *sample;
     struct remote *memory;
     struct captured_stack captured_stack;
-    size_t line_budget;
 };
 
 static bool recognize(struct image *image, const char *path)
@@ -58,6 +56,15 @@ static uint64_t published(const struct runtime_target *target, uint64_t runtime,
     return cursor_u64(&bytes);
 }
 
+static unsigned find_line(const void *state, struct remote *memory, struct code_position position,
+                          const struct source_frame *frame)
+{
+    const struct python *python = state;
+    struct python_code code = { python->layout, memory, position.code, python->code_type };
+    unsigned line = python_code_line(&code, position.instruction);
+    return captured_stack_describes(python_code_describe, &code, frame) ? line : 0;
+}
+
 /* It reads only the file, so the process need not have initialised Python yet. */
 static struct error *attach(const struct runtime_target *target, struct buffer *version,
                             void **state)
@@ -83,6 +90,7 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     struct python *python = *state = interpreter_new(sizeof(*python), target);
     python->interpreter.loop = interpreter_function(target, LOOP);
     python->interpreter.loop_cold_part = interpreter_branch_target(target, LOOP, BRANCH_JUMP);
+    python->interpreter.stack.find_line = find_line;
     python->layout = layout;
     python->lists = lists;
     python->runtime = runtime;
@@ -213,12 +221,10 @@ static void add_frame(struct reading *reading, uint64_t frame)
                       layout->entries == PYTHON_EVERY_FRAME
                           ? 0
                           : remote_u64(memory, frame + layout->frame.function) },
+        .position = { code.address, offset < 0 ? 0 : offset },
         .describe = python_code_describe,
         .function = &code,
     };
-    if (reading->python->interpreter.wants_lines)
-        found.current_line =
-            python_code_line(&code, offset < 0 ? 0 : offset, &reading->line_budget);
     captured_stack_add(&reading->captured_stack, &found);
 }
 
@@ -272,7 +278,6 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
         .sample = sample,
         .memory = memory,
         .captured_stack = captured_stack_begin(python->interpreter.name_cache, memory, out),
-        .line_budget = MAX_LINE_TABLE_BYTES,
     };
     uint64_t thread = find_thread(&reading);
     if (thread)

@@ -32,6 +32,15 @@ static bool recognize(struct image *image, const char *path)
     return runtime_defines(image, "ruby_init") && runtime_defines(image, "ruby_version");
 }
 
+static unsigned find_line(const void *state, struct remote *memory, struct code_position position,
+                          const struct source_frame *frame)
+{
+    const struct ruby *ruby = state;
+    struct ruby_code code = { ruby->layout, memory, position.code, position.instruction };
+    unsigned line = ruby_code_line(&code);
+    return captured_stack_describes(ruby_code_describe, &code, frame) ? line : 0;
+}
+
 static struct error *attach(const struct runtime_target *target, struct buffer *version,
                             void **state)
 {
@@ -49,6 +58,7 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     struct ruby *ruby = *state = interpreter_new(sizeof(*ruby), target);
     ruby->interpreter.loop = interpreter_function(target, LOOP);
     ruby->interpreter.loop_body = interpreter_branch_target(target, LOOP, BRANCH_CALL);
+    ruby->interpreter.stack.find_line = find_line;
     ruby->layout = layout;
     ruby->vm = vm;
     return NULL;
@@ -109,7 +119,7 @@ static void add_frame(struct reading *reading, uint64_t frame)
     struct ruby_code code = { layout, memory, iseq, pc };
     struct captured_stack_frame found = {
         .identity = { iseq, pc },
-        .current_line = reading->ruby->interpreter.wants_lines ? ruby_code_line(&code) : 0,
+        .position = { iseq, pc },
         .describe = ruby_code_describe,
         .function = &code,
     };

@@ -93,10 +93,12 @@ static unsigned line_at(const struct v8_script *script, uint32_t position)
 name_id v8_function_frame(const struct v8_function *function, struct walk *walk, int32_t position,
                           bool inlined)
 {
-    if (!walk->request->lines || position < function->start || position > function->end)
-        position = function->start;
-    return walk_script_name(walk, function->name, function->script->file,
-                            line_at(function->script, position), inlined);
+    bool inside = position >= function->start && position <= function->end;
+    struct source_frame frame = { .name = function->name,
+                                  .file = function->script->file,
+                                  .line = inside ? line_at(function->script, position) : 0,
+                                  .first_line = line_at(function->script, function->start) };
+    return walk_script_frame(walk, frame, inlined);
 }
 
 static bool read_scope(const struct v8_heap *heap, uint64_t scope, struct v8_function *function)
@@ -159,7 +161,7 @@ static bool read_function(struct v8_functions *all, const struct v8_heap *heap, 
     if (v8_shared_read(&heap->layout.version, heap->memory, shared.object).name_hash !=
         shared.name_hash)
         return false;
-    function->frame = v8_function_frame(function, walk, function->start, false);
+    function->frame = v8_function_frame(function, walk, -1, false);
     return true;
 }
 

@@ -122,7 +122,8 @@ static bool read_optimized(struct v8_places *all, struct walk *walk, struct v8_p
         v8_position_at(heap, place->positions, walk_pc(walk) - place->start);
     /* Maglev lists what it has inlined, but not where. */
     if (inlinings.size && walk->request->inlines && !v8_array_length(heap, place->positions))
-        *ARRAY_PUSH(&place->frames) = walk_script_name(walk, "[maybe inlined]", NULL, 0, true);
+        *ARRAY_PUSH(&place->frames) =
+            walk_script_frame(walk, (struct source_frame){ .name = "[maybe inlined]" }, true);
     for (int depth = 0; position.inlining >= 0; depth++) {
         cursor_seek(&inlinings, (uint64_t)position.inlining * INLINING_BYTES);
         struct v8_position call = v8_position_unpack(cursor_u64(&inlinings));
@@ -149,7 +150,7 @@ static struct v8_place *read_place(struct v8_places *all, struct walk *walk)
     if (!find_code(all->heap, walk_pc(walk), place))
         return NULL;
     place->state = frame_state(all->heap, walk, place);
-    if (place->kind == V8_KIND_BASELINE && walk->request->lines)
+    if (place->kind == V8_KIND_BASELINE && walk_wants_script(walk))
         place->position = v8_position_in_baseline(all->heap, all->image, place->code,
                                                   walk_pc(walk) - place->start);
     if (place->kind == V8_KIND_OPTIMIZED && walk_wants_script(walk) &&

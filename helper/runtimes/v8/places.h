@@ -7,7 +7,7 @@
 struct v8_place {
     enum v8_code_kind kind;
     struct v8_frame_state state;
-    int32_t position; /* of baseline code, if lines are wanted */
+    int32_t position; /* of baseline code, if language frames are wanted */
 
     /* Of optimised code, if language frames are wanted and could be read: */
     name_id owner;         /* the `frame` of the function that was compiled */

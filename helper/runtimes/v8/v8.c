@@ -103,14 +103,12 @@ static const struct v8_function *function_of(struct v8 *v8, struct walk *walk, u
 
 static void add_function(struct walk *walk, const struct v8_function *function, int32_t position)
 {
-    walk_add_script(walk, walk->request->lines ? v8_function_frame(function, walk, position, false)
-                                               : function->frame);
+    walk_add_script(walk, position < 0 ? function->frame
+                                       : v8_function_frame(function, walk, position, false));
 }
 
 static int32_t interpreted_position(const struct v8 *v8, struct walk *walk)
 {
-    if (!walk->request->lines)
-        return -1;
     const uint64_t *sampled = walk->sample->user.value;
     uint64_t bytecode = frame_slot(walk, V8_FRAME_BYTECODE);
     /* A handler saves the offset only before it makes a call. */

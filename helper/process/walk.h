@@ -78,6 +78,13 @@ name_id walk_script_name(struct walk *walk, const char *function, const char *fi
 /* A language's frame, which stays valid for the whole job. Give both of its lines, where known. */
 name_id walk_script_frame(struct walk *walk, struct source_frame frame, bool inlined);
 
+/* One that is no function, such as "[garbage collection]". It is shown as it is spelled here. */
+name_id walk_script_label(struct walk *walk, const char *label);
+
+/* For generated code that language frames stand for: `name` is shown only in their place, as by
+ * `--frames native`. Call it whether or not language frames are wanted, before adding them. */
+void walk_add_stand_in(struct walk *walk, const char *name);
+
 void walk_add_script(struct walk *walk, name_id name);
 
 /* For a stub, a trace or the like. */

@@ -35,6 +35,17 @@ void walk_add_generated(struct walk *walk, const char *name)
     add_frame(walk, (struct walked_frame){ .role = FRAME_GENERATED, .name = spelled });
 }
 
+name_id walk_script_label(struct walk *walk, const char *label)
+{
+    return names_intern_text(walk->names, label);
+}
+
+void walk_add_stand_in(struct walk *walk, const char *name)
+{
+    if (!walk_wants_script(walk))
+        walk_add_generated(walk, name);
+}
+
 void walk_add_native(struct walk *walk)
 {
     add_frame(walk,

@@ -1,0 +1,15 @@
+/* Measures what a collector uses, and acts on what its budget (budget.h) decides. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+struct sampler;
+
+/* Reviews the sampler's budget if that is due, and acts on it. */
+struct error *sampler_keep_budget(struct sampler *sampler, uint64_t now_ns);
+
+/* For a kind that estimates: it now takes about one in so many of its events, or all for 1. The
+ * job's slowdown shows that, or the budget's own if that is more. */
+void sampler_report_slowdown(struct sampler *sampler, double one_in);

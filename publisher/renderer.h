@@ -12,7 +12,7 @@ struct renderer {
     int report;
 };
 
-/* Starts to read standard input. Release the drawing after a failure too. */
+/* Starts to read standard input. Release the renderer after a failure too. */
 struct error *renderer_start(struct renderer *renderer, const struct summary *job,
                              const char *user);
 

@@ -11,7 +11,7 @@ struct archive {
      * this long. 0 once the end is certain. */
     uint64_t end_doubt_ns;
     bool has_records;   /* the event metrics are in it */
-    struct index index; /* empty unless it is read in excerpts */
+    struct index index; /* empty unless it is read in unpacked parts */
 };
 
 /* Leaves nothing to release if it fails. */

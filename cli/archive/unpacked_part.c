@@ -52,12 +52,12 @@ static int open_with_metadata(const char *archive, uint32_t volume, const struct
 {
     AUTO(free) char *found = volume_find_part(archive, "meta");
     AUTO(free) char *metadata = found ? realpath(found, NULL) : NULL;
-    AUTO(close) int fd = memfd_create("excerpt", MFD_CLOEXEC);
+    AUTO(close) int fd = memfd_create("part", MFD_CLOEXEC);
     AUTO(free) char *directory = xasprintf("%s/pmflamegraph-XXXXXX", getenv("TMPDIR") ?: "/tmp");
     if (!metadata || fd < 0 || !file_write_all(fd, bytes->data, bytes->size) || !mkdtemp(directory))
         return -1;
     AUTO(free) char *records = xasprintf("/proc/self/fd/%d", fd);
-    AUTO(free) char *name = xasprintf("%s/excerpt", directory);
+    AUTO(free) char *name = xasprintf("%s/part", directory);
     AUTO(free)
     char *metadata_link = xasprintf("%s.meta%s", name, found + volume_plain_length(found));
     AUTO(free) char *records_link = xasprintf("%s.%" PRIu32, name, volume);

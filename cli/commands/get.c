@@ -55,9 +55,9 @@ static struct error *run(int argc, char **argv)
         { 0 },
     };
     AUTO(pcp_options_release) struct pcp_options source = { 0 };
-    AUTO(output_options_release) struct output_options output_options = { 0 };
+    AUTO(output_options_release) struct output_options output = { 0 };
     AUTO(hosts_options_release) struct hosts_options hosts = { 0 };
-    struct wish wish = { .filter = &output_options.filter };
+    struct wish wish = { .filter = &output.filter };
     struct error *err = NULL;
     const char *letters = "h:" PCP_LETTERS OUTPUT_OPTIONS_LETTERS;
     for (int option; (option = command_next_option(argc, argv, letters, options, &err)) != -1;) {
@@ -66,27 +66,27 @@ static struct error *run(int argc, char **argv)
         else if (hosts_owns(option))
             TRY(hosts_option(&hosts, &source, option, optarg));
         else if (!pcp_option(&source, option, optarg))
-            TRY(output_options_option(&output_options, option, optarg));
+            TRY(output_options_option(&output, option, optarg));
     }
     TRY(err);
     if (argc - optind != 1)
         return error_new(ERROR_USAGE, "get takes one job: its id, its name or 'latest'");
     wish.job = argv[optind];
     pcp_add_environment(&source);
-    TRY(output_options_check(&output_options));
+    TRY(output_options_check(&output));
 
     AUTO(agent_free) struct agent *agent = NULL;
     AUTO(catalog_release) struct catalog catalog = { 0 };
     AUTO(profile_free) struct profile *profile = NULL;
     if (hosts_are_a_fleet(&hosts, &source)) {
         TRY(get_from_fleet(&hosts, &source, wish, &profile));
-        return output_options_save_or_print(&output_options, profile);
+        return output_options_save_or_print(&output, profile);
     }
     struct listed_job *job;
     TRY(agent_connect(&source, &agent));
     TRY(agent_find(agent, argv[optind], &catalog, &job));
     TRY(get(agent, &wish, job, &profile));
-    return output_options_save_or_print(&output_options, profile);
+    return output_options_save_or_print(&output, profile);
 }
 
 const struct command get_command = {

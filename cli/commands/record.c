@@ -23,21 +23,21 @@ enum {
 struct invocation {
     struct pcp_options source;
     struct hosts_options hosts;
-    struct output_options output_options;
+    struct output_options output;
     struct request *request;
     char **command; /* after "--", or NULL */
     bool local, detach;
     char default_path[64];
 };
 
-static void order_release(struct invocation *invocation)
+static void invocation_release(struct invocation *invocation)
 {
     pcp_options_release(&invocation->source);
     hosts_options_release(&invocation->hosts);
-    output_options_release(&invocation->output_options);
+    output_options_release(&invocation->output);
     request_free(invocation->request);
 }
-DEFINE_AUTO_VALUE(order_release, struct invocation)
+DEFINE_AUTO_VALUE(invocation_release, struct invocation)
 
 static struct error *add_key(struct invocation *invocation, enum request_key key, const char *value)
 {
@@ -67,7 +67,7 @@ static struct error *take_option(struct invocation *invocation, int option)
     else if (hosts_owns(option))
         return hosts_option(&invocation->hosts, &invocation->source, option, optarg);
     else if (!pcp_option(&invocation->source, option, optarg))
-        return output_options_option(&invocation->output_options, option, optarg);
+        return output_options_option(&invocation->output, option, optarg);
     return NULL;
 }
 
@@ -111,21 +111,21 @@ static struct error *check(const struct invocation *invocation)
                                                      : "-h");
     if (invocation->local && request->from)
         return error_new(ERROR_USAGE, "from= names a job of the agent: leave out --local");
-    if (invocation->detach && invocation->output_options.paths.count)
+    if (invocation->detach && invocation->output.paths.count)
         return error_new(ERROR_USAGE, "--detach does not wait for a profile to write: leave out "
                                       "-o, and use 'pmflamegraph get JOB -o FILE' later");
     if (invocation->command && (request->pids.count || request->tid || request_is_wide(request)))
         return error_new(ERROR_USAGE, "the command after -- is the target: name no other");
     if (!invocation->command)
         TRY(request_check_target(request));
-    return output_options_check(&invocation->output_options);
+    return output_options_check(&invocation->output);
 }
 
 /* Shows the hottest functions and where the graph is; on standard error if a command has ours. */
 static struct error *deliver(const struct invocation *invocation, struct profile *profile,
                              const char *url)
 {
-    TRY(output_options_save(&invocation->output_options, profile));
+    TRY(output_options_save(&invocation->output, profile));
     if (profile->info.quality.unnamed > profile->info.quality.samples / 2)
         command_say("most stacks have a frame without a name: 'pmflamegraph doctor -p PID' says "
                     "which debug files are missing");
@@ -134,7 +134,7 @@ static struct error *deliver(const struct invocation *invocation, struct profile
     AUTO(buffer_release) struct buffer places = { 0 };
     if (*url)
         buffer_printf(&places, "Stored at %s\n", url);
-    ARRAY_EACH (path, &invocation->output_options.paths)
+    ARRAY_EACH (path, &invocation->output.paths)
         buffer_printf(&places, "Written to %s\n", *path);
     command_print_lines(out, buffer_text(&places));
     return NULL;
@@ -176,7 +176,7 @@ static struct error *record_through_agent(struct invocation *invocation)
     if (invocation->request->dry_run || (failure && !job->started_ns))
         return take(&failure);
     AUTO(profile_free) struct profile *profile = NULL;
-    TRY(remote_profile(agent, job, &invocation->output_options.filter, &profile));
+    TRY(remote_profile(agent, job, &invocation->output.filter, &profile));
     return deliver_despite(take(&failure), invocation, profile, job->url);
 }
 
@@ -196,30 +196,29 @@ static struct error *record_on_host(const void *context, struct agent *agent, st
     TRY(hosts_wait(agent, buffer_text(&id), visit, &catalog, &job));
     buffer_add_text(&visit->text, job->plan);
     if (!invocation->request->dry_run && job->started_ns)
-        TRY(remote_profile(agent, job, &invocation->output_options.filter, &visit->profile));
+        TRY(remote_profile(agent, job, &invocation->output.filter, &visit->profile));
     return job_failure(job);
 }
 
 /* For a graph that is stored nowhere else. */
 static struct error *need_a_path(struct invocation *invocation)
 {
-    if (invocation->output_options.paths.count || invocation->request->dry_run ||
-        invocation->detach)
+    if (invocation->output.paths.count || invocation->request->dry_run || invocation->detach)
         return NULL;
     char stamp[32];
     strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&(time_t){ time(NULL) }));
     snprintf(invocation->default_path, sizeof(invocation->default_path), "flamegraph-%s-%d.svg",
              stamp, getpid());
-    *ARRAY_PUSH(&invocation->output_options.paths) = invocation->default_path;
-    return output_options_check(&invocation->output_options);
+    *ARRAY_PUSH(&invocation->output.paths) = invocation->default_path;
+    return output_options_check(&invocation->output);
 }
 
 static struct error *record_on_fleet(struct invocation *invocation)
 {
     TRY(need_a_path(invocation));
     AUTO(fleet_release) struct fleet fleet = { 0 };
-    struct hosts_fleet_task fleet_task = { record_on_host, invocation, .can_finish_early = true };
-    TRY(hosts_ask(&invocation->hosts, &invocation->source, fleet_task, &fleet));
+    struct hosts_fleet_task task = { record_on_host, invocation, .can_finish_early = true };
+    TRY(hosts_ask(&invocation->hosts, &invocation->source, task, &fleet));
     if (invocation->detach || invocation->request->dry_run)
         return report_lines(&fleet);
     AUTO(profile_free) struct profile *sum = NULL;
@@ -231,8 +230,8 @@ static struct error *record_here(struct invocation *invocation, struct launch *l
 {
     TRY(need_a_path(invocation));
     AUTO(profile_free) struct profile *profile = NULL;
-    struct error *failure = recording_run(invocation->request, &invocation->output_options.filter,
-                                          launch, signals, &profile);
+    struct error *failure =
+        recording_run(invocation->request, &invocation->output.filter, launch, signals, &profile);
     if (!profile)
         return failure;
     if (failure)
@@ -264,7 +263,7 @@ static struct error *record_launched(struct invocation *invocation, int signals)
 
 static struct error *run(int argc, char **argv)
 {
-    AUTO(order_release) struct invocation invocation = { .request = request_new() };
+    AUTO(invocation_release) struct invocation invocation = { .request = request_new() };
     TRY(parse(argc, argv, &invocation));
     pcp_add_environment(&invocation.source);
     TRY(check(&invocation));

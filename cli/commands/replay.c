@@ -15,19 +15,19 @@ enum {
 
 struct invocation {
     struct pcp_options source;
-    struct output_options output_options;
+    struct output_options output;
     struct request *keys;
     const char *job, *start, *end;
     bool by_host;
 };
 
-static void order_release(struct invocation *invocation)
+static void invocation_release(struct invocation *invocation)
 {
     pcp_options_release(&invocation->source);
-    output_options_release(&invocation->output_options);
+    output_options_release(&invocation->output);
     request_free(invocation->keys);
 }
-DEFINE_AUTO_VALUE(order_release, struct invocation)
+DEFINE_AUTO_VALUE(invocation_release, struct invocation)
 
 /* A wildcard after -a puts archives among the words. A path may hold "=", but a key no slash. */
 static struct error *take_operand(struct invocation *invocation, const char *word)
@@ -51,7 +51,7 @@ static struct error *take_option(struct invocation *invocation, int option)
     else if (option == 'T')
         invocation->end = optarg;
     else if (!pcp_option(&invocation->source, option, optarg))
-        return output_options_option(&invocation->output_options, option, optarg);
+        return output_options_option(&invocation->output, option, optarg);
     return NULL;
 }
 
@@ -80,7 +80,7 @@ static struct error *parse(int argc, char **argv, struct invocation *invocation)
     while (optind < argc)
         TRY(take_operand(invocation, argv[optind++]));
     TRY(selection_check_keys(invocation->keys));
-    return output_options_check(&invocation->output_options);
+    return output_options_check(&invocation->output);
 }
 
 struct replay {
@@ -96,7 +96,7 @@ static struct error *replay_host(const struct replay *replay, const char *name,
     TRY(archives_check_records(replay->archives, name));
     AUTO(error_free)
     struct error *err = job_search_replay(replay->archives, replay->selection,
-                                          &replay->invocation->output_options.filter, profile);
+                                          &replay->invocation->output.filter, profile);
     if (err && err->kind == ERROR_NOT_FOUND)
         TRY(refusal_in(replay->archives));
     return take(&err);
@@ -125,7 +125,7 @@ static struct error *replay_fleet(const struct replay *replay, struct fleet *fle
 
 static struct error *run(int argc, char **argv)
 {
-    AUTO(order_release) struct invocation invocation = { .keys = request_new() };
+    AUTO(invocation_release) struct invocation invocation = { .keys = request_new() };
     AUTO(archives_release) struct archives archives = { 0 };
     AUTO(fleet_release) struct fleet fleet = { 0 };
     AUTO(profile_free) struct profile *profile = NULL;
@@ -143,7 +143,7 @@ static struct error *run(int argc, char **argv)
     TRY(fleet.members.count > 1 || invocation.by_host
             ? replay_fleet(&replay, &fleet, &profile)
             : replay_host(&replay, invocation.source.archives.items[0], &profile));
-    return output_options_save_or_print(&invocation.output_options, profile);
+    return output_options_save_or_print(&invocation.output, profile);
 }
 
 const struct command replay_command = {

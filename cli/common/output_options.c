@@ -11,20 +11,19 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
-void output_options_release(struct output_options *output_options)
+void output_options_release(struct output_options *output)
 {
-    free(output_options->paths.items);
-    filter_release(&output_options->filter);
+    free(output->paths.items);
+    filter_release(&output->filter);
 }
 
-struct error *output_options_option(struct output_options *output_options, int option,
-                                    const char *value)
+struct error *output_options_option(struct output_options *output, int option, const char *value)
 {
     if (option == 'o')
-        *ARRAY_PUSH(&output_options->paths) = value;
+        *ARRAY_PUSH(&output->paths) = value;
     if (graph_options_owns(option))
-        return graph_options_set(&output_options->render, option, value);
-    return filter_option(&output_options->filter, option, value);
+        return graph_options_set(&output->render, option, value);
+    return filter_option(&output->filter, option, value);
 }
 
 static bool can_write(const char *path)
@@ -38,9 +37,9 @@ static bool can_write(const char *path)
     return access(dirname(copy), W_OK | X_OK) == 0;
 }
 
-struct error *output_options_check(const struct output_options *output_options)
+struct error *output_options_check(const struct output_options *output)
 {
-    ARRAY_EACH (path, &output_options->paths) {
+    ARRAY_EACH (path, &output->paths) {
         const struct output_format *format;
         TRY(output_format_of_path(*path, &format));
         if (!can_write(*path))
@@ -65,10 +64,9 @@ static void print_trust(const struct profile *profile)
         command_say("%s", *note);
 }
 
-struct error *output_options_save(const struct output_options *output_options,
-                                  struct profile *profile)
+struct error *output_options_save(const struct output_options *output, struct profile *profile)
 {
-    const struct filter *filter = &output_options->filter;
+    const struct filter *filter = &output->filter;
     if (filter->from_ns)
         profile_notef(profile, "The first %g s are left out.",
                       (double)filter->from_ns / NS_PER_SECOND);
@@ -79,8 +77,8 @@ struct error *output_options_save(const struct output_options *output_options,
     print_trust(profile);
     /* One file that cannot be written is no reason to lose the others. */
     struct error *last = NULL;
-    ARRAY_EACH (path, &output_options->paths) {
-        struct error *err = output_save(NULL, profile, &output_options->render, *path);
+    ARRAY_EACH (path, &output->paths) {
+        struct error *err = output_save(NULL, profile, &output->render, *path);
         if (err && last) {
             command_say("%s", last->message);
             error_free(last);
@@ -90,9 +88,9 @@ struct error *output_options_save(const struct output_options *output_options,
     return last;
 }
 
-struct error *output_options_save_or_print(const struct output_options *output_options,
+struct error *output_options_save_or_print(const struct output_options *output,
                                            struct profile *profile)
 {
-    TRY(output_options_save(output_options, profile));
-    return output_options->paths.count ? NULL : output_write(&output_folded, profile, NULL, stdout);
+    TRY(output_options_save(output, profile));
+    return output->paths.count ? NULL : output_write(&output_folded, profile, NULL, stdout);
 }

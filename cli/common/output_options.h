@@ -18,20 +18,18 @@ struct output_options {
     struct render_options render;
 };
 
-void output_options_release(struct output_options *output_options);
+void output_options_release(struct output_options *output);
 DEFINE_AUTO_VALUE(output_options_release, struct output_options)
 
 /* Takes one of the options above. */
-struct error *output_options_option(struct output_options *output_options, int option,
-                                    const char *value);
+struct error *output_options_option(struct output_options *output, int option, const char *value);
 
 /* Finds what would stop the files being written, before any time is spent on a profile. */
-struct error *output_options_check(const struct output_options *output_options);
+struct error *output_options_check(const struct output_options *output);
 
 /* Filters the profile, prints its quality and notes on standard error, and writes the files. */
-struct error *output_options_save(const struct output_options *output_options,
-                                  struct profile *profile);
+struct error *output_options_save(const struct output_options *output, struct profile *profile);
 
 /* Likewise, but with no -o writes folded stacks to standard output. */
-struct error *output_options_save_or_print(const struct output_options *output_options,
+struct error *output_options_save_or_print(const struct output_options *output,
                                            struct profile *profile);

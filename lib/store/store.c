@@ -2,7 +2,6 @@
 
 #include "base/spell.h"
 #include "base/text.h"
-#include "store/upload_marker.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -58,16 +57,29 @@ static struct error *put_file(const struct store *store, const struct summary *s
     return store->type->put(store, name_of(summary->id, file).text, source, reader);
 }
 
-struct error *store_replace(const struct store *store, const char *id, enum store_file file,
-                            int source)
+struct error *store_write_marker(const struct store *store, const char *id,
+                                 const struct upload_marker *marker)
 {
-    return store->type->put(store, name_of(id, file).text, source, -1);
+    AUTO(close) int fd = memfd_create("marker", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_errno("cannot make a file in memory");
+    TRY(upload_marker_write(marker, fd));
+    return store->type->put(store, name_of(id, STORE_UPLOAD_MARKER).text, fd, -1);
+}
+
+bool store_read_marker(const struct store *store, const char *id, struct upload_marker *marker)
+{
+    AUTO(close) int fd = -1;
+    AUTO(error_free) struct error *missing = store_open(store, id, STORE_UPLOAD_MARKER, &fd);
+    if (!missing)
+        upload_marker_read(fd, marker);
+    return !missing;
 }
 
 static struct error *put_job(const struct store *store, const int *files, struct summary *summary)
 {
     if (files && store->type->is_spool)
-        TRY(upload_marker_write(store, summary->id, &(struct upload_marker){ 0 }));
+        TRY(store_write_marker(store, summary->id, &(struct upload_marker){ 0 }));
     for (enum store_file file = 0; files && file < STORE_METADATA; file++)
         TRY(put_file(store, summary, file, files[file]));
     summary->svg_bytes = files ? size_of(files[STORE_SVG]) : 0;

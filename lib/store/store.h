@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "store/summary.h"
+#include "store/upload_marker.h"
 
 /* In the order of writing: the metadata vouches for the others. */
 enum store_file {
@@ -19,6 +20,7 @@ struct store {
     const struct store_type *type;
     const char *directory; /* absolute */
     const char *base_url;  /* under which a web server shows the files or bucket; may be NULL */
+    const char *group;     /* that the web server runs in; may be NULL */
 };
 
 typedef void store_visitor(void *context, const char *name, uint64_t bytes);
@@ -50,9 +52,11 @@ void store_publish(const struct store *store, const int *files, struct summary *
 
 const char *store_suffix(enum store_file file);
 
-/* Stores one file that only this user may read. */
-struct error *store_replace(const struct store *store, const char *id, enum store_file file,
-                            int source);
+struct error *store_write_marker(const struct store *store, const char *id,
+                                 const struct upload_marker *marker);
+
+/* Returns whether the job has one. */
+bool store_read_marker(const struct store *store, const char *id, struct upload_marker *marker);
 
 struct error *store_open(const struct store *store, const char *id, enum store_file file, int *fd);
 struct error *store_remove(const struct store *store, const char *id);

@@ -34,7 +34,7 @@ struct summary {
     enum job_state state;
     char *name, *request, *kind, *target, *host, *owner, *error;
     char *notes;                   /* with line breaks between them */
-    char *latency;                 /* as profile/latency.h spells it */
+    char *latency;                 /* as model/latency.h spells it */
     uint64_t started_ns, ended_ns; /* of sampling, by the wall clock; 0 until then */
     uint64_t weight_per_count;
     uint64_t records; /* given to event.samples */

@@ -2,7 +2,7 @@
  * without one was stored before the store became a bucket, and stays where it is. */
 #pragma once
 
-#include "store/store.h"
+#include "base/error.h"
 
 /* The strings are owned, and NULL until the job is uploaded. */
 struct upload_marker {
@@ -10,11 +10,9 @@ struct upload_marker {
     char *key; /* of the SVG, encoded for a URL */
 };
 
-void upload_marker_release(struct upload_marker *upload_marker);
+void upload_marker_release(struct upload_marker *marker);
 
-struct error *upload_marker_write(const struct store *store, const char *id,
-                                  const struct upload_marker *upload_marker);
+struct error *upload_marker_write(const struct upload_marker *marker, int fd);
 
-/* Returns whether the job has one. One that is damaged reads as not uploaded. */
-bool upload_marker_read(const struct store *store, const char *id,
-                        struct upload_marker *upload_marker);
+/* One that is damaged reads as not uploaded. */
+void upload_marker_read(int fd, struct upload_marker *marker);

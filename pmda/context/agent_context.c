@@ -21,49 +21,49 @@ static struct error *prepare_debuginfod_cache(const struct config *config)
     return lchown(cache, user.uid, user.gid) < 0 ? error_errno("cannot hand over %s", cache) : NULL;
 }
 
-struct error *agent_context_open(struct agent_context *shared, struct config *config,
+struct error *agent_context_open(struct agent_context *context, struct config *config,
                                  unsigned domain)
 {
     /* Separate logs, so that a flood of stacks cannot push out the records of their jobs. */
     struct event_log log = { domain, config->events.bytes, .max_age_ns = config->events.age_ns };
-    *shared = (struct agent_context){
+    *context = (struct agent_context){
         .config = config, .shared_budget = -1, .samples = log, .jobs = log
     };
-    shared->blocks = log;
-    shared->jobs.max_bytes = MAX(log.max_bytes / 4, 2 * METRIC_CHUNK_BYTES);
+    context->blocks = log;
+    context->jobs.max_bytes = MAX(log.max_bytes / 4, 2 * METRIC_CHUNK_BYTES);
 
     uint64_t cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
     TRY(shared_budget_new(
         (struct allotment){ config->jobs.cpu_ppm * cpus, config->jobs.memory_bytes },
-        &shared->shared_budget));
+        &context->shared_budget));
 
     AUTO(free) char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return error_errno("cannot find the agent's own program through /proc");
     int length = text_basename(self) - self;
-    shared->publisher = xasprintf("%.*s" PUBLISHER_PROGRAM, length, self);
-    shared->collector = config->collector.program
-                            ? xstrdup(config->collector.program)
-                            : xasprintf("%.*sflamegraph-helper", length, self);
+    context->publisher = xasprintf("%.*s" PUBLISHER_PROGRAM, length, self);
+    context->collector = config->collector.program
+                             ? xstrdup(config->collector.program)
+                             : xasprintf("%.*sflamegraph-helper", length, self);
 
     log_warning(NULL, config->store.type->prepare(&config->store));
     log_warning(NULL, prepare_debuginfod_cache(config));
     AUTO(free) char *uploader = xasprintf("%.*s" UPLOADER_PROGRAM, length, self);
     if (config->store.type->is_spool)
-        TRY(spool_open(config, &shared->jobs, uploader, &shared->spool));
+        TRY(spool_open(config, &context->jobs, uploader, &context->spool));
     credential_source_clear_environment();
     return NULL;
 }
 
-void agent_context_release(struct agent_context *shared)
+void agent_context_release(struct agent_context *context)
 {
-    close_at_scope_end(&shared->shared_budget);
-    spool_free(shared->spool);
-    event_log_release(&shared->samples);
-    event_log_release(&shared->jobs);
-    event_log_release(&shared->blocks);
-    event_log_release(&shared->pending);
-    free(shared->collector);
-    free(shared->publisher);
-    config_free(shared->config);
+    close_at_scope_end(&context->shared_budget);
+    spool_free(context->spool);
+    event_log_release(&context->samples);
+    event_log_release(&context->jobs);
+    event_log_release(&context->blocks);
+    event_log_release(&context->pending);
+    free(context->collector);
+    free(context->publisher);
+    config_free(context->config);
 }

@@ -16,6 +16,6 @@ struct agent_context {
 
 /* Takes the configuration over. Makes the directories that it names; a store that cannot be made is
  * only logged, since each job will say so. */
-struct error *agent_context_open(struct agent_context *shared, struct config *config,
+struct error *agent_context_open(struct agent_context *context, struct config *config,
                                  unsigned domain);
-void agent_context_release(struct agent_context *shared);
+void agent_context_release(struct agent_context *context);

@@ -18,52 +18,52 @@ enum {
 };
 
 /* Readers get them again: pmlogger cannot have had the last, and replay drops the repeats. */
-static void take_over(struct continuous *continuous, struct agent_context *shared)
+static void take_over(struct continuous *continuous, struct agent_context *context)
 {
     AUTO(block_ring_release) struct block_ring left = { 0 };
-    log_warning(SUBJECT, saved_blocks_take(shared->config, &left));
+    log_warning(SUBJECT, saved_blocks_take(context->config, &left));
     uint64_t now_ns = clock_wall_ns();
     ARRAY_EACH (block, &left.blocks) {
-        if ((*block)->head.end_ns + shared->config->events.age_ns < now_ns)
+        if ((*block)->head.end_ns + context->config->events.age_ns < now_ns)
             continue;
-        event_records_block(&shared->blocks, *block);
-        ARRAY_EACH (continuous_request, &continuous->all)
-            if (text_equal(continuous_request->name, (*block)->head.job.name))
-                block_ring_share(&continuous_request->ring, *block);
+        event_records_block(&context->blocks, *block);
+        ARRAY_EACH (entry, &continuous->all)
+            if (text_equal(entry->name, (*block)->head.job.name))
+                block_ring_share(&entry->ring, *block);
     }
 }
 
-void continuous_open(struct continuous *continuous, struct agent_context *shared)
+void continuous_open(struct continuous *continuous, struct agent_context *context)
 {
     *continuous = (struct continuous){ 0 };
-    ARRAY_EACH (text, &shared->config->continuous.requests) {
+    ARRAY_EACH (text, &context->config->continuous.requests) {
         AUTO(request_free) struct request *request = request_new();
         log_warning(SUBJECT, continuous_request_parse(request, *text));
         *ARRAY_PUSH(&continuous->all) =
             (struct continuous_request){ *text, .name = take(&request->name) };
     }
-    take_over(continuous, shared);
+    take_over(continuous, context);
 }
 
-void continuous_release(struct continuous *continuous, const struct agent_context *shared)
+void continuous_release(struct continuous *continuous, const struct agent_context *context)
 {
     AUTO(block_ring_release) struct block_ring left = { 0 };
-    ARRAY_EACH (continuous_request, &continuous->all) {
-        ARRAY_EACH (block, &continuous_request->ring.blocks)
+    ARRAY_EACH (entry, &continuous->all) {
+        ARRAY_EACH (block, &entry->ring.blocks)
             block_ring_share(&left, *block);
-        block_ring_release(&continuous_request->ring);
-        free(continuous_request->name);
+        block_ring_release(&entry->ring);
+        free(entry->name);
     }
     free(continuous->all.items);
     if (left.blocks.count)
-        log_warning(SUBJECT, saved_blocks_leave(shared->config, &left));
+        log_warning(SUBJECT, saved_blocks_leave(context->config, &left));
 }
 
-struct job *continuous_request_job(const struct continuous_request *continuous_request,
-                                   const struct job_table *job_table)
+struct job *continuous_request_job(const struct continuous_request *entry,
+                                   const struct job_table *table)
 {
-    ARRAY_EACH (job, &job_table->live)
-        if (text_equal((*job)->summary.id, continuous_request->job))
+    ARRAY_EACH (job, &table->live)
+        if (text_equal((*job)->summary.id, entry->job))
             return *job;
     return NULL;
 }
@@ -78,60 +78,58 @@ static struct collector_budget budget_of(const struct config *config)
                                       .renewable = true };
 }
 
-static struct error *start(struct continuous_request *continuous_request,
-                           struct job_table *job_table)
+static struct error *start(struct continuous_request *entry, struct job_table *table)
 {
     AUTO(job_spec_release)
     struct job_spec spec = { .request = request_new(),
-                             .arguments.budget = budget_of(job_table->shared->config),
+                             .arguments.budget = budget_of(table->context->config),
                              .administrator = true,
-                             .continuous = &continuous_request->ring };
-    TRY(continuous_request_parse(spec.request, continuous_request->text));
+                             .continuous = &entry->ring };
+    TRY(continuous_request_parse(spec.request, entry->text));
     /* An attempt that found no target was listed only to say so. */
-    job_table_forget_unstarted(job_table, continuous_request->job);
+    job_table_forget_unstarted(table, entry->job);
     struct job *job = NULL;
-    TRY(job_table_add(job_table, OWNER, &spec, &job));
-    memcpy(continuous_request->job, job->summary.id, JOB_ID_BYTES);
+    TRY(job_table_add(table, OWNER, &spec, &job));
+    memcpy(entry->job, job->summary.id, JOB_ID_BYTES);
     return NULL;
 }
 
-static void back_off(struct continuous_request *continuous_request, uint64_t now_ns)
+static void back_off(struct continuous_request *entry, uint64_t now_ns)
 {
-    bool steady = now_ns - continuous_request->begun_ns >= STEADY_SECONDS * NS_PER_SECOND;
-    uint64_t pause_ns =
-        steady ? 0 : MIN(2 * continuous_request->pause_ns, LONGEST_PAUSE_MS * NS_PER_MS);
-    continuous_request->pause_ns = MAX(pause_ns, SHORTEST_PAUSE_MS * NS_PER_MS);
-    continuous_request->retry_ns = now_ns + continuous_request->pause_ns;
+    bool steady = now_ns - entry->begun_ns >= STEADY_SECONDS * NS_PER_SECOND;
+    uint64_t pause_ns = steady ? 0 : MIN(2 * entry->pause_ns, LONGEST_PAUSE_MS * NS_PER_MS);
+    entry->pause_ns = MAX(pause_ns, SHORTEST_PAUSE_MS * NS_PER_MS);
+    entry->retry_ns = now_ns + entry->pause_ns;
 }
 
-void continuous_tend(struct continuous *continuous, struct job_table *job_table, bool enabled,
+void continuous_tend(struct continuous *continuous, struct job_table *table, bool enabled,
                      uint64_t now_ns, struct wakeup *wakeup)
 {
-    ARRAY_EACH (continuous_request, &continuous->all) {
-        if (continuous_request->running && continuous_request_job(continuous_request, job_table))
+    ARRAY_EACH (entry, &continuous->all) {
+        if (entry->running && continuous_request_job(entry, table))
             continue;
-        if (continuous_request->running)
-            back_off(continuous_request, now_ns);
-        continuous_request->running = false;
+        if (entry->running)
+            back_off(entry, now_ns);
+        entry->running = false;
         if (!enabled || continuous->closed) {
-            continuous_request->pause_ns = continuous_request->retry_ns = 0;
+            entry->pause_ns = entry->retry_ns = 0;
             continue;
         }
-        if (now_ns >= continuous_request->retry_ns) {
-            log_warning(SUBJECT, start(continuous_request, job_table));
-            continuous_request->running = true;
-            continuous_request->begun_ns = now_ns;
+        if (now_ns >= entry->retry_ns) {
+            log_warning(SUBJECT, start(entry, table));
+            entry->running = true;
+            entry->begun_ns = now_ns;
         }
         /* If that has passed, another turn comes at once, to watch the new job. */
-        wakeup_at(wakeup, continuous_request->retry_ns);
+        wakeup_at(wakeup, entry->retry_ns);
     }
 }
 
 const struct continuous_request *continuous_find(const struct continuous *continuous,
                                                  const char *word)
 {
-    ARRAY_EACH (continuous_request, &continuous->all)
-        if (text_equal(continuous_request->name, word) || text_equal(continuous_request->job, word))
-            return continuous_request;
+    ARRAY_EACH (entry, &continuous->all)
+        if (text_equal(entry->name, word) || text_equal(entry->job, word))
+            return entry;
     return NULL;
 }

@@ -19,13 +19,13 @@ struct continuous {
 };
 
 /* Takes up the blocks that the agent before this one left. */
-void continuous_open(struct continuous *continuous, struct agent_context *shared);
+void continuous_open(struct continuous *continuous, struct agent_context *context);
 
 /* Leaves the rings for the next agent. Their jobs must have been freed. */
-void continuous_release(struct continuous *continuous, const struct agent_context *shared);
+void continuous_release(struct continuous *continuous, const struct agent_context *context);
 
 /* Starts the jobs that are due, if `enabled`. */
-void continuous_tend(struct continuous *continuous, struct job_table *job_table, bool enabled,
+void continuous_tend(struct continuous *continuous, struct job_table *table, bool enabled,
                      uint64_t now_ns, struct wakeup *wakeup);
 
 /* By its name, or the id of its latest job. NULL if there is none. */
@@ -33,5 +33,5 @@ const struct continuous_request *continuous_find(const struct continuous *contin
                                                  const char *word);
 
 /* NULL between jobs. */
-struct job *continuous_request_job(const struct continuous_request *continuous_request,
-                                   const struct job_table *job_table);
+struct job *continuous_request_job(const struct continuous_request *entry,
+                                   const struct job_table *table);

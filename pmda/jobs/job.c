@@ -95,7 +95,7 @@ bool job_is_continuous(const struct job *job)
     return job->run && job->run->spec.continuous;
 }
 
-static void end_collector_process(struct job *job, struct error *failure)
+static void end_collection(struct job *job, struct error *failure)
 {
     struct run *run = job->run;
     collector_process_free(take(&run->collector));
@@ -122,45 +122,46 @@ static void end_collector_process(struct job *job, struct error *failure)
     publisher_process_end(run->publisher, &outcome);
 }
 
-void job_prepare(struct job *job, const struct agent_context *shared)
+void job_prepare(struct job *job, const struct agent_context *context)
 {
     if (!job->dry_run && !job->run->publisher)
-        job->run->publisher = publisher_process_start(shared, &job->summary);
+        job->run->publisher = publisher_process_start(context, &job->summary);
 }
 
 /* Even a job that fails at once has a publisher, to be listed again after a restart. But a
  * continuous request that waits for its target must not fill the store with attempts. */
-static void begin(struct job *job, const struct agent_context *shared, struct error *failure)
+static void begin(struct job *job, const struct agent_context *context, struct error *failure)
 {
     job->run->begun = true;
     if (!job->run->spec.continuous)
-        job_prepare(job, shared);
+        job_prepare(job, context);
     if (failure)
-        end_collector_process(job, failure);
+        end_collection(job, failure);
 }
 
-void job_start(struct job *job, struct agent_context *shared)
+void job_start(struct job *job, struct agent_context *context)
 {
     struct run *run = job->run;
     job->summary.state = JOB_RUNNING;
     if (run->spec.request->from) {
-        begin(job, shared, NULL);
+        begin(job, context, NULL);
         recent_publish(&run->spec, &job->summary, run->publisher);
-        end_collector_process(job, NULL);
+        end_collection(job, NULL);
         return;
     }
     run->spec.arguments.request = job->summary.request;
-    begin(job, shared,
-          collector_process_start(shared, run->spec.request, run->spec.arguments, &run->collector));
+    begin(
+        job, context,
+        collector_process_start(context, run->spec.request, run->spec.arguments, &run->collector));
 }
 
-void job_stop(struct job *job, struct agent_context *shared, const char *failure)
+void job_stop(struct job *job, struct agent_context *context, const char *failure)
 {
     if (!job->run)
         return;
     job->run->interruption = failure;
     if (job_is_waiting(job))
-        begin(job, shared, error_new(ERROR_FAILED, STOPPED_EARLY_REASON));
+        begin(job, context, error_new(ERROR_FAILED, STOPPED_EARLY_REASON));
     else if (job->run->collector)
         collector_process_stop(job->run->collector);
 }
@@ -175,16 +176,16 @@ static void add_plan_line(struct job *job, const char *line)
     buffer_text(&job->plan);
 }
 
-static void start_recording(struct job *job, struct agent_context *shared)
+static void start_recording(struct job *job, struct agent_context *context)
 {
     struct run *run = job->run;
-    job_prepare(job, shared);
-    event_records_start(&shared->jobs, &job->summary, run->spec.request->title);
-    run->recorder = recorder_new((struct recorder_setup){ shared, &job->summary, run->spec.request,
+    job_prepare(job, context);
+    event_records_start(&context->jobs, &job->summary, run->spec.request->title);
+    run->recorder = recorder_new((struct recorder_setup){ context, &job->summary, run->spec.request,
                                                           run->publisher, run->spec.continuous });
 }
 
-static void take_message(struct job *job, struct agent_context *shared,
+static void take_message(struct job *job, struct agent_context *context,
                          const struct message *message)
 {
     struct summary *summary = &job->summary;
@@ -195,7 +196,7 @@ static void take_message(struct job *job, struct agent_context *shared,
         summary->target = xstrndup(message->started.target, MAX_TARGET_BYTES);
         summary->weight_per_count = message->started.weight_per_count;
         summary->started_ns = message->time_ns;
-        start_recording(job, shared);
+        start_recording(job, context);
         break;
     case MESSAGE_STACK:
         samples += message->stack.count;
@@ -221,7 +222,7 @@ static void take_message(struct job *job, struct agent_context *shared,
     summary->quality.samples = samples;
 }
 
-static void collect(struct job *job, struct agent_context *shared, uint64_t now_ns)
+static void collect(struct job *job, struct agent_context *context, uint64_t now_ns)
 {
     struct run *run = job->run;
     collector_process_read(run->collector, now_ns);
@@ -231,11 +232,11 @@ static void collect(struct job *job, struct agent_context *shared, uint64_t now_
         struct error *err = collector_process_next(run->collector, now_ns, &message, &bytes);
         bool passes_on = !bytes.size || !run->recorder || recorder_take(run->recorder, &message);
         if (bytes.size)
-            take_message(job, shared, &message);
+            take_message(job, context, &message);
         if (run->publisher && passes_on)
             publisher_process_send(run->publisher, bytes.data, bytes.size);
         if (err || message.type == MESSAGE_FINISHED) {
-            end_collector_process(job, err);
+            end_collection(job, err);
             return;
         }
         if (!bytes.size) {
@@ -246,7 +247,7 @@ static void collect(struct job *job, struct agent_context *shared, uint64_t now_
     }
 }
 
-static void finish(struct job *job, struct agent_context *shared)
+static void finish(struct job *job, struct agent_context *context)
 {
     struct summary *summary = &job->summary;
     struct run *run = take(&job->run);
@@ -255,9 +256,9 @@ static void finish(struct job *job, struct agent_context *shared)
         summary_fail(summary, run->failure->message);
     if (run->publisher) {
         publisher_process_finish(run->publisher, summary);
-        job->upload = spool_add(shared->spool, summary, true);
-        AUTO(free) char *url = job_url(job, shared);
-        event_records_end(&shared->jobs, summary, run->spec.request->title, url);
+        job->upload = spool_add(context->spool, summary, true);
+        AUTO(free) char *url = job_url(job, context);
+        event_records_end(&context->jobs, summary, run->spec.request->title, url);
     }
     if (summary->error)
         log_line(LOG_WARNING, "job %s failed: %s", summary->id, summary->error);
@@ -272,20 +273,21 @@ static bool may_collect(const struct run *run)
     return run->collector && !(run->publisher && publisher_process_is_behind(run->publisher));
 }
 
-bool job_tend(struct job *job, struct agent_context *shared, uint64_t now_ns, struct wakeup *wakeup)
+bool job_tend(struct job *job, struct agent_context *context, uint64_t now_ns,
+              struct wakeup *wakeup)
 {
     struct run *run = job->run;
     if (!run || !run->begun)
         return false;
     if (may_collect(run))
-        collect(job, shared, now_ns);
+        collect(job, context, now_ns);
     /* A job whose publisher has failed goes on, for the sake of its events. */
     bool published = !run->publisher || publisher_process_tend(run->publisher, now_ns, wakeup);
     if (may_collect(run))
         collector_process_watch(run->collector, wakeup);
     if (run->collector || !published)
         return false;
-    finish(job, shared);
+    finish(job, context);
     return true;
 }
 
@@ -300,7 +302,7 @@ unsigned job_slowdown(const struct job *job)
     return recorder ? recorder_slowdown(recorder) : 1;
 }
 
-void job_event_records_pending(const struct job *job, struct event_log *log)
+void job_add_pending_record(const struct job *job, struct event_log *log)
 {
     const struct recorder *recorder = live_recorder(job);
     if (!recorder || !recorder_is_compact(recorder))
@@ -331,9 +333,9 @@ unsigned job_progress(const struct job *job)
     return job->run->begun ? 99 : 0;
 }
 
-char *job_url(const struct job *job, const struct agent_context *shared)
+char *job_url(const struct job *job, const struct agent_context *context)
 {
     if (job->upload)
         return upload_url(job->upload, false);
-    return job->summary.svg_bytes ? store_url(&shared->config->store, job->summary.id) : NULL;
+    return job->summary.svg_bytes ? store_url(&context->config->store, job->summary.id) : NULL;
 }

@@ -31,22 +31,22 @@ bool job_is_administrators(const struct job *job);
 bool job_is_continuous(const struct job *job);
 
 /* For a job that has to wait: starts its publisher, which records its end should the agent die. */
-void job_prepare(struct job *job, const struct agent_context *shared);
+void job_prepare(struct job *job, const struct agent_context *context);
 
-void job_start(struct job *job, struct agent_context *shared);
+void job_start(struct job *job, struct agent_context *context);
 
 /* Ends it early, keeping what it has. Given a `failure`, it ends as failed for that reason. */
-void job_stop(struct job *job, struct agent_context *shared, const char *failure);
+void job_stop(struct job *job, struct agent_context *context, const char *failure);
 
 /* Does what can be done without waiting. Returns true when that has ended the job. */
-bool job_tend(struct job *job, struct agent_context *shared, uint64_t now_ns,
+bool job_tend(struct job *job, struct agent_context *context, uint64_t now_ns,
               struct wakeup *wakeup);
 
 /* What its budget now divides its rate by. */
 unsigned job_slowdown(const struct job *job);
 
 /* Adds a record of the block that it is still filling, if it gives its stacks in blocks. */
-void job_event_records_pending(const struct job *job, struct event_log *log);
+void job_add_pending_record(const struct job *job, struct event_log *log);
 
 /* Adds its last minutes, up to now. Returns false if it is not sampling. */
 bool job_add_recent(const struct job *job, struct block_ring *blocks);
@@ -55,4 +55,4 @@ bool job_add_recent(const struct job *job, struct block_ring *blocks);
 unsigned job_progress(const struct job *job);
 
 /* NULL if its graph is not in the store. Never presigned. The caller frees it. */
-char *job_url(const struct job *job, const struct agent_context *shared);
+char *job_url(const struct job *job, const struct agent_context *context);

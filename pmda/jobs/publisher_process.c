@@ -13,7 +13,7 @@ enum {
 };
 
 struct publisher_process {
-    const struct agent_context *shared;
+    const struct agent_context *context;
     struct child *child;
     int stream, summary;
     struct buffer unsent;
@@ -22,11 +22,11 @@ struct publisher_process {
     struct error *failure;
 };
 
-static struct error *spawn_publisher(const struct agent_context *shared, const char *command,
+static struct error *spawn_publisher(const struct agent_context *context, const char *command,
                                      const char *const *rest, const int fds[3], struct child **out)
 {
-    const struct store *store = &shared->config->store;
-    const char *first[] = { shared->publisher, command, store->type->name, store->directory };
+    const struct store *store = &context->config->store;
+    const char *first[] = { context->publisher, command, store->type->name, store->directory };
     size_t count = 0;
     while (rest[count])
         count++;
@@ -53,18 +53,18 @@ static struct error *start(struct publisher_process *publisher, const struct sum
     AUTO(close) int far_end = ends[0];
     publisher->stream = ends[1];
     fcntl(publisher->stream, F_SETFL, O_NONBLOCK);
-    const char *user[] = { publisher->shared->config->collector.user, NULL };
-    return spawn_publisher(publisher->shared, PUBLISHER_PUBLISH, user,
+    const char *user[] = { publisher->context->config->collector.user, NULL };
+    return spawn_publisher(publisher->context, PUBLISHER_PUBLISH, user,
                            (int[]){ far_end, publisher->summary, first_summary },
                            &publisher->child);
 }
 
-struct publisher_process *publisher_process_start(const struct agent_context *shared,
+struct publisher_process *publisher_process_start(const struct agent_context *context,
                                                   const struct summary *job)
 {
     struct publisher_process *publisher = xmalloc(sizeof(*publisher));
     *publisher = (struct publisher_process){
-        .shared = shared, .stream = -1, .summary = -1, .deadline_ns = NEVER
+        .context = context, .stream = -1, .summary = -1, .deadline_ns = NEVER
     };
     struct error *err = start(publisher, job);
     publisher->failure = err ? error_prefix(err, "cannot start the publisher") : NULL;
@@ -140,7 +140,7 @@ static void send_some(struct publisher_process *publisher)
 bool publisher_process_tend(struct publisher_process *publisher, uint64_t now_ns,
                             struct wakeup *wakeup)
 {
-    uint64_t timeout_ns = publisher->shared->config->jobs.timeout_ns;
+    uint64_t timeout_ns = publisher->context->config->jobs.timeout_ns;
     if (!publisher->failure && now_ns >= publisher->deadline_ns && !publisher->child->ended)
         publisher->failure = error_new(
             ERROR_FAILED, "the publisher was killed after %llu s without progress: check the store",
@@ -183,18 +183,18 @@ void publisher_process_finish(struct publisher_process *publisher, struct summar
 {
     AUTO(error_free) struct error *err = read_outcome(publisher, job);
     if (!err) {
-        store_measure(&publisher->shared->config->store, job);
+        store_measure(&publisher->context->config->store, job);
         return;
     }
     summary_fail(job, err->message);
     if (publisher->child)
-        publisher_process_remove(publisher->shared, (const char *[]){ job->id, NULL });
+        publisher_process_remove(publisher->context, (const char *[]){ job->id, NULL });
 }
 
-void publisher_process_remove(const struct agent_context *shared, const char *const *ids)
+void publisher_process_remove(const struct agent_context *context, const char *const *ids)
 {
     struct child *child = NULL;
     log_warning("cannot prune the store",
-                spawn_publisher(shared, PUBLISHER_REMOVE, ids, (int[]){ -1, -1, -1 }, &child));
-    child_release(child, clock_monotonic_ns() + shared->config->jobs.timeout_ns);
+                spawn_publisher(context, PUBLISHER_REMOVE, ids, (int[]){ -1, -1, -1 }, &child));
+    child_release(child, clock_monotonic_ns() + context->config->jobs.timeout_ns);
 }

@@ -8,7 +8,7 @@
 struct publisher_process;
 
 /* Never fails: what goes wrong comes out of publisher_process_finish(). */
-struct publisher_process *publisher_process_start(const struct agent_context *shared,
+struct publisher_process *publisher_process_start(const struct agent_context *context,
                                                   const struct summary *job);
 
 /* A publisher that is still at work goes on by itself. */
@@ -37,4 +37,4 @@ bool publisher_process_tend(struct publisher_process *publisher, uint64_t now_ns
 void publisher_process_finish(struct publisher_process *publisher, struct summary *job);
 
 /* Has the files of these jobs removed. The list ends with NULL. */
-void publisher_process_remove(const struct agent_context *shared, const char *const *ids);
+void publisher_process_remove(const struct agent_context *context, const char *const *ids);

@@ -15,16 +15,16 @@ static struct claimant claimant_of(const struct job *job)
 
 static struct slot_use count(const job_list *live, bool waiting, struct claimant claimant)
 {
-    struct slot_use slot_use = { 0 };
+    struct slot_use use = { 0 };
     ARRAY_EACH (job, live) {
         if (job_is_waiting(*job) != waiting || job_is_continuous(*job))
             continue;
         struct claimant holder = claimant_of(*job);
-        slot_use.all++;
-        slot_use.own += claimant.administrator ? holder.administrator
-                                               : text_equal(holder.owner, claimant.owner);
+        use.all++;
+        use.own += claimant.administrator ? holder.administrator
+                                          : text_equal(holder.owner, claimant.owner);
     }
-    return slot_use;
+    return use;
 }
 
 static uint64_t share_of(uint64_t limit, const struct config *config)

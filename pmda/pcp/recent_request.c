@@ -8,24 +8,23 @@
 static struct error *gather(const struct agent *agent, const struct rights *rights,
                             const char *word, struct block_ring *blocks, bool *running)
 {
-    const struct continuous_request *continuous_request = continuous_find(&agent->continuous, word);
-    struct job *job =
-        continuous_request ? continuous_request_job(continuous_request, &agent->job_table) : NULL;
-    if (continuous_request && !rights->profile_any && !rights->read_any)
+    const struct continuous_request *entry = continuous_find(&agent->continuous, word);
+    struct job *job = entry ? continuous_request_job(entry, &agent->job_table) : NULL;
+    if (entry && !rights->profile_any && !rights->read_any)
         return error_new(ERROR_DENIED,
                          "no permission: from=%s is root's; ask for a grant under [access] in "
                          "flamegraph.conf",
                          word);
-    if (!continuous_request)
+    if (!entry)
         TRY(job_table_find(&agent->job_table, word, rights, &job));
     *running = job && job_add_recent(job, blocks);
     if (*running)
         return NULL;
-    if (!continuous_request)
+    if (!entry)
         return error_new(ERROR_USAGE,
                          "job %s is not sampling, which from= needs: try 'pmflamegraph get %s'",
                          job->summary.id, job->summary.id);
-    ARRAY_EACH (block, &continuous_request->ring.blocks)
+    ARRAY_EACH (block, &entry->ring.blocks)
         block_ring_share(blocks, *block);
     return NULL;
 }

@@ -155,16 +155,16 @@ static int fetch_job(const struct agent *agent, const struct caller *caller, con
     return give_number(slot, numbers[slot.id]);
 }
 
-static int fetch_events(struct agent_context *shared, struct caller *caller, struct slot slot)
+static int fetch_events(struct agent_context *context, struct caller *caller, struct slot slot)
 {
     const struct rights *rights = &caller->rights;
     size_t room = caller->event_bytes;
     pmEventArray *records =
         slot.id == METRIC_EVENT_SAMPLES
-            ? event_log_read(&shared->samples, &caller->samples, rights, room)
+            ? event_log_read(&context->samples, &caller->samples, rights, room)
         : slot.id == METRIC_EVENT_JOBS
-            ? event_log_read(&shared->jobs, &caller->jobs, rights, room)
-            : event_log_read(&shared->blocks, &caller->blocks, rights,
+            ? event_log_read(&context->jobs, &caller->jobs, rights, room)
+            : event_log_read(&context->blocks, &caller->blocks, rights,
                              room < METRIC_CHUNK_BYTES ? room : RECORD_BLOCKS_REPLY_BYTES);
     slot.atom->vbp = (pmValueBlock *)records;
     return PMDA_FETCH_STATIC;
@@ -177,7 +177,7 @@ static int fetch_pending(struct agent *agent, const struct caller *caller, struc
     *log = (struct event_log){ agent->shared.blocks.domain, UINT32_MAX, .max_age_ns = NEVER };
     ARRAY_EACH (job, &agent->job_table.live)
         if (rights_may_see(&caller->rights, (*job)->summary.owner))
-            job_event_records_pending(*job, log);
+            job_add_pending_record(*job, log);
     struct event_reader reader = { 0 };
     slot.atom->vbp =
         (pmValueBlock *)event_log_read(log, &reader, &caller->rights, RECORD_BLOCKS_REPLY_BYTES);
@@ -265,23 +265,23 @@ static uint64_t agent_number(const struct agent *agent, enum metric_id id)
     case METRIC_AGENT_REFUSED:
         return agent->refused;
     case METRIC_AGENT_RECORDS:
-        return shared->samples.added + shared->jobs.added + shared->blocks.added;
+        return context->samples.added + context->jobs.added + context->blocks.added;
     case METRIC_AGENT_MISSED:
-        return shared->samples.missed + shared->jobs.missed + shared->blocks.missed;
+        return context->samples.missed + context->jobs.missed + context->blocks.missed;
     case METRIC_AGENT_LOG_BYTES:
-        return shared->samples.bytes + shared->jobs.bytes + shared->blocks.bytes;
+        return context->samples.bytes + context->jobs.bytes + context->blocks.bytes;
     case METRIC_AGENT_STORE_BYTES:
         return job_table_stored_bytes(job_table);
     case METRIC_AGENT_SPOOL_JOBS:
-        return spool_count(shared->spool).jobs;
+        return spool_count(context->spool).jobs;
     case METRIC_AGENT_SPOOL_BYTES:
-        return spool_count(shared->spool).bytes;
+        return spool_count(context->spool).bytes;
     case METRIC_AGENT_SPOOL_AGE:
-        return spool_count(shared->spool).age_ns / NS_PER_SECOND;
+        return spool_count(context->spool).age_ns / NS_PER_SECOND;
     case METRIC_AGENT_UPLOADED:
-        return spool_count(shared->spool).uploaded;
+        return spool_count(context->spool).uploaded;
     case METRIC_AGENT_UPLOAD_FAILURES:
-        return spool_count(shared->spool).failures;
+        return spool_count(context->spool).failures;
     default:
         return 0;
     }

@@ -23,7 +23,7 @@ enum {
 struct upload {
     struct spool *spool;
     struct summary *job;
-    struct upload_marker upload_marker;
+    struct upload_marker marker;
     bool pending;
     bool urgent; /* a caller waits for its first attempt, so that heeds no backoff */
     unsigned attempts;
@@ -88,15 +88,15 @@ void spool_free(struct spool *spool)
 
 struct upload *spool_add(struct spool *spool, struct summary *job, bool is_new)
 {
-    struct upload_marker upload_marker = { 0 };
+    struct upload_marker marker = { 0 };
     if (!spool || !job->svg_bytes ||
-        !(is_new || upload_marker_read(&spool->config->store, job->id, &upload_marker)))
+        !(is_new || store_read_marker(&spool->config->store, job->id, &marker)))
         return NULL;
     struct upload *upload = xmalloc(sizeof(*upload));
     *upload = (struct upload){ spool,
                                job,
-                               upload_marker,
-                               .pending = !upload_marker.key,
+                               marker,
+                               .pending = !marker.key,
                                .urgent = is_new,
                                .added_ns = clock_monotonic_ns() };
     if (upload->pending)
@@ -108,7 +108,7 @@ void upload_free(struct upload *upload)
 {
     if (!upload)
         return;
-    upload_marker_release(&upload->upload_marker);
+    upload_marker_release(&upload->marker);
     error_free(upload->failure);
     free(upload);
 }
@@ -220,11 +220,11 @@ static void arrive(struct spool *spool, struct upload *upload)
     struct summary *job = upload->job;
     leave(spool, upload);
     spool->uploaded++;
-    upload->upload_marker =
+    upload->marker =
         (struct upload_marker){ xstrdup(spool->bucket_url), xstrdup(spool->settings->region),
                                 key_of(spool, job, store_suffix(STORE_SVG)) };
     AUTO(error_free)
-    struct error *err = upload_marker_write(store, job->id, &upload->upload_marker);
+    struct error *err = store_write_marker(store, job->id, &upload->marker);
     if (err)
         log_line(LOG_WARNING, "job %s may be uploaded again after a restart: %s", job->id,
                  err->message);
@@ -394,16 +394,15 @@ char *upload_status(const struct upload *upload)
 
 char *upload_url(const struct upload *upload, bool may_presign)
 {
-    if (!upload || !upload->upload_marker.key)
+    if (!upload || !upload->marker.key)
         return NULL;
     const struct spool *spool = upload->spool;
-    const struct upload_marker *upload_marker = &upload->upload_marker;
-    const char *base = spool->config->store.base_url ?: upload_marker->bucket_url;
+    const struct upload_marker *marker = &upload->marker;
+    const char *base = spool->config->store.base_url ?: marker->bucket_url;
     AUTO(free)
-    char *url = xasprintf("%s%s%s", base, text_ends_with(base, "/") ? "" : "/", upload_marker->key);
-    char *presigned =
-        may_presign && spool->settings->presign_ns
-            ? credential_source_presign(spool->credential_source, url, upload_marker->region)
-            : NULL;
+    char *url = xasprintf("%s%s%s", base, text_ends_with(base, "/") ? "" : "/", marker->key);
+    char *presigned = may_presign && spool->settings->presign_ns
+                          ? credential_source_presign(spool->credential_source, url, marker->region)
+                          : NULL;
     return presigned ?: take(&url);
 }

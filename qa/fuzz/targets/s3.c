@@ -152,7 +152,8 @@ static bool read_upload_marker(struct cursor input)
     AUTO(free) char *name = xasprintf("job%s", store_suffix(STORE_UPLOAD_MARKER));
     fuzz_write(name, input);
     struct upload_marker upload_marker = { 0 };
-    HOLDS(upload_marker_read(&(struct store){ &directory_store, "." }, "job", &upload_marker));
+    HOLDS(store_read_marker(&(struct store){ &directory_store, .directory = "." }, "job",
+                            &upload_marker));
     bool uploaded = upload_marker.key;
     HOLDS(uploaded == !!upload_marker.bucket_url && uploaded == !!upload_marker.region);
     upload_marker_release(&upload_marker);

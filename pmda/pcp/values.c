@@ -244,7 +244,7 @@ static uint64_t resident_bytes(void)
 static uint64_t agent_number(const struct agent *agent, enum metric_id id)
 {
     const struct job_table *job_table = &agent->job_table;
-    const struct agent_context *shared = &agent->shared;
+    const struct agent_context *context = &agent->shared;
     switch (id) {
     case METRIC_AGENT_PRIVILEGED:
         return agent_user_is_privileged();

@@ -6,7 +6,7 @@
 #include "role.h"
 #include "s3/key.h"
 #include "s3_error.h"
-#include "store/upload_marker.h"
+#include "store/store.h"
 
 #include <fcntl.h>
 

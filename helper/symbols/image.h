@@ -98,10 +98,15 @@ bool image_go_function(struct image *image, uint64_t address, struct go_function
 
 struct source_frame {
     const char *name;    /* demangled, without its argument list */
-    const char *file;    /* NULL if unknown, or not asked for */
+    const char *symbol;  /* as the linker knows it, if that is not `name`; else NULL */
+    const char *file;    /* to show beside the name; NULL if unknown, or not asked for */
+    const char *path;    /* to open the source by, if more is known than `file`; else NULL */
     unsigned line;       /* that was running; 0 if unknown */
     unsigned first_line; /* where the function begins; 0 if unknown */
-    const char *symbol;  /* as the linker knows it, if that is not `name`; else NULL */
+};
+
+enum {
+    IMAGE_MAX_FRAMES = 1024 /* at one address */
 };
 
 struct name_options {

@@ -8,8 +8,8 @@ TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(FOREIGN),$(filter 
 # It includes a header that only GCC can parse.
 TIDY_STAMPS := $(filter-out %/qa/workloads/ruby/layout.c.ok,$(TIDY_STAMPS))
 
-.PHONY: lint lint-format lint-tidy lint-shell format
-lint: lint-format lint-tidy lint-shell
+.PHONY: lint lint-format lint-tidy lint-shell lint-checks format
+lint: lint-format lint-tidy lint-shell lint-checks
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -35,3 +35,6 @@ $(BUILD)/tidy/%.c.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 
 lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)
+
+lint-checks:
+	@qa/lint-checks $(filter ./qa/%,$(SHELL_FILES))

@@ -64,7 +64,7 @@ done
 ours_ns=$(($(cpu_ns "${ours[@]}") - ours_ns)) pcp_ns=$(($(cpu_ns "$SANDBOX_PMCD_PID" "$LOGGER") - pcp_ns))
 seconds=$((EPOCHSECONDS - began))
 expect_equal "$(job_ids) $(job_value "$job" state)" "$job running"
-expect_lacks "$(job_value "$job" notes)" "To keep to its budget"
+expect_output_lacks "To keep to its budget" job_value "$job" notes
 pmflamegraph get mixed --last "$((seconds < 600 ? seconds : 600))" -o recent.folded 2>/dev/null
 pmflamegraph stop mixed >/dev/null
 wait_until eval 'pmflamegraph jobs --json -a log | jq -e ".[0].state == \"done\"" >/dev/null'

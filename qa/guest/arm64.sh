@@ -50,12 +50,12 @@ test_mapping_symbols_name_no_frame() {
     build_shapes
     expect_contains "$(readelf -sW shapes)" " \$x"
     record -- ./shapes large-frames 100
-    expect_lacks "$(cat out.folded)" '$'
+    expect_files_lack '$' out.folded
     # Reading a shared file runs in the kernel's modules, whose symbols include them.
     echo 3 >/proc/sys/vm/drop_caches
     record -- find /usr/lib/python3 -name none
     expect_contains "$(cat out.folded)" ';p9_client_rpc'
-    expect_lacks "$(cat out.folded)" '$'
+    expect_files_lack '$' out.folded
 }
 
 test_a_runtime_that_is_left_out_is_noted() {

@@ -56,8 +56,8 @@ remove_and_install_again() {
     wait_until has_value agent.version 0
     dpkg --remove pmdaflamegraph
     expect_failure 1 "Unknown metric name" pminfo flamegraph
-    expect_equal "$(pgrep flamegraph || true)" "" "what still runs"
-    expect_lacks "$(</etc/pcp/pmcd/pmcd.conf)" flamegraph
+    expect_failure 1 "" pgrep flamegraph
+    expect_files_lack flamegraph /etc/pcp/pmcd/pmcd.conf
     ls /var/lib/pcp/flamegraph/profiles/*.svg
     wait_until pgrep --exact pmlogger
     dpkg --install /later.deb
@@ -66,9 +66,9 @@ remove_and_install_again() {
 
 purge_with_pmcd_down() {
     dpkg --purge pmdaflamegraph
-    expect_equal "$(pgrep pmcd || true)" "" "the pmcd that was started"
-    expect_equal "$(find /etc /usr /var -ipath '*flamegraph*')" "" "what is left"
-    expect_equal "$(grep -l flamegraph /etc/pcp/pmcd/pmcd.conf /var/lib/pcp/pmns/root)" "" "what names the agent"
+    expect_failure 1 "" pgrep pmcd
+    expect_no_output find /etc /usr /var -ipath '*flamegraph*'
+    expect_files_lack flamegraph /etc/pcp/pmcd/pmcd.conf /var/lib/pcp/pmns/root
     start_daemons
 }
 

@@ -101,6 +101,6 @@ agent_has_no_children() {
 
 # event_values METRIC PARAMETER: of the records that a new reader gets at its first fetch.
 event_values() {
-    pminfo -f -x "flamegraph.event.$1" | grep -a -A1 "flamegraph.event.param.$2 " |
+    pminfo -f -x "flamegraph.event.$1" | LC_ALL=C sed -n "/flamegraph.event.param.$2 /{n;p}" |
         LC_ALL=C sed -n 's/^ *value "\{0,1\}\(.*[^"]\)"\{0,1\}$/\1/p'
 }

@@ -148,7 +148,7 @@ expect_right_at_every_step() {
     wait_until has_used_cpu "$SPAWNED"
     walk-stopped "$SPAWNED" "$2" >steps
     kill "$SPAWNED"
-    expect_equal "$(sort -u steps | head -n 20)" "" "in $1, the list of bad places"
+    [[ ! -s steps && -e steps ]] || fail "bad places in $1: $(sort -u steps | head -n 20)"
 }
 
 # agrees_with_eu_stack PID: stops the process wherever it is, and compares every frame's address.

@@ -159,10 +159,10 @@ descriptors_of_agent() {
 expect_nothing_left() {
     wait_until is_alone
     expect_equal "$(descriptors_of_agent)" "$DESCRIPTORS" "the number of the agent's descriptors"
-    expect_equal "$(find "$FLAMEGRAPH_STORE" -mindepth 1 -name '.*')" "" "the list of half-written files"
+    expect_no_output find "$FLAMEGRAPH_STORE" -mindepth 1 -name '.*'
     local stem=$FLAMEGRAPH_STORE/$JOB
     if [[ -z $(job_value "$JOB" url) ]]; then
-        expect_equal "$(find "$FLAMEGRAPH_STORE" -name "$JOB.*" ! -name '*.json')" "" "the list of stray files"
+        expect_no_output find "$FLAMEGRAPH_STORE" -name "$JOB.*" ! -name '*.json'
     else
         xmllint --noout "$stem.svg"
         gzip --test "$stem.pb.gz"

@@ -53,7 +53,7 @@ expect_layout() {
     gcc -w -I"$ROOT/helper" "$WORKLOADS/$language/layout.c" \
         "$ROOT/helper/runtimes/$language/versions.c" "$@" -o layout
     ./layout >differences
-    expect_equal "$(<differences)" "" "the list of differences from the headers"
+    expect_no_output cat differences
 }
 
 # start_impostor LOOP DEFINITIONS: a program that has those symbols, and spins in that function.

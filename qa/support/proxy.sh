@@ -17,7 +17,7 @@ expect_web_callers_are_refused() {
         expect_contains "$(web "store?hostspec=$host&name=flamegraph.control.start" -d "pid=$$")" "No permission"
         expect_contains "$(web "store?hostspec=$host&name=flamegraph.control.pid&value=$$")" "No permission"
         expect_contains "$(web "store?hostspec=$host&name=flamegraph.control.select" -d job=latest)" "No permission"
-        expect_lacks "$(web "fetch?hostspec=$host&names=flamegraph.job.state,flamegraph.graph.svg")" '"value":"'
+        expect_output_lacks '"value":"' web "fetch?hostspec=$host&names=flamegraph.job.state,flamegraph.graph.svg"
     done
 }
 

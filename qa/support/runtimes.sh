@@ -127,7 +127,7 @@ impossible_pairs() {
 
 # expect_possible_pairs FILE POSSIBLE
 expect_possible_pairs() {
-    expect_equal "$(impossible_pairs "$1" "$2")" "" "the list of impossible calls"
+    expect_no_output impossible_pairs "$1" "$2"
 }
 
 # The rest is for benchmarks.

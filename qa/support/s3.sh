@@ -114,6 +114,6 @@ expect_no_secret() {
     local secret
     { pminfo -f -x flamegraph && ps -ww -o args --sid "$SANDBOX_PMCD_PID"; } >everything
     for secret; do
-        expect_equal "$(grep -rlF -- "$secret" everything "$FLAMEGRAPH_LOG" "$FLAMEGRAPH_STORE")" ""
+        expect_files_lack "$secret" everything "$FLAMEGRAPH_LOG" "$FLAMEGRAPH_STORE"
     done
 }

@@ -16,7 +16,7 @@ start_serve() {
 stop_serve() {
     kill "$SERVER"
     wait "$SERVER" || fail "serve exited with $?: $(<serve.log)"
-    expect_equal "$(<serve.log)" "" "what serve printed"
+    expect_no_output cat serve.log
 }
 
 # api ROUTE [CURL_OPTION...]

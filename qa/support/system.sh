@@ -22,8 +22,10 @@ need_root() {
     ((EUID == 0)) || skip "needs root: $*"
 }
 
-# expect_equal ACTUAL EXPECTED [WHAT]
+# expect_equal ACTUAL EXPECTED [WHAT]. A command that fails prints nothing, so two empty texts prove
+# nothing: see expect_no_output.
 expect_equal() {
+    [[ -n $1$2 ]] || fail "${3:-value} and what it is compared with are both empty"
     [[ $1 == "$2" ]] || fail "${3:-value} is '$1', not '$2'"
 }
 
@@ -32,9 +34,32 @@ expect_contains() {
     [[ $1 == *"$2"* ]] || fail "no '$2' in: $1"
 }
 
-# expect_lacks TEXT PART
+# expect_lacks TEXT PART: for a variable. The shell ignores the status of a $(command) in an
+# argument, so the next three checks run the command themselves.
 expect_lacks() {
     [[ $1 != *"$2"* ]] || fail "'$2' should not be in: $1"
+}
+
+# expect_output_lacks PART COMMAND...: it succeeds, and does not print PART.
+expect_output_lacks() {
+    local printed
+    printed=$("${@:2}") || fail "'${*:2}' exited with $?"
+    expect_lacks "$printed" "$1"
+}
+
+# expect_no_output COMMAND...: it succeeds, and prints nothing.
+expect_no_output() {
+    local printed
+    printed=$("$@") || fail "'$*' exited with $?"
+    [[ -z $printed ]] || fail "'$*' printed: $printed"
+}
+
+# expect_files_lack PART PATH...: all of these files and directories can be read, and none holds PART.
+expect_files_lack() {
+    local found status=0
+    found=$(grep -raHF -m 3 -- "$@") || status=$?
+    ((status != 0)) || fail "'$1' should not be in: $found"
+    ((status == 1)) || fail "cannot search ${*:2}"
 }
 
 # expect_between NUMBER LOW HIGH [WHAT]

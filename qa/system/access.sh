@@ -48,8 +48,9 @@ test_users_profile_and_see_only_what_is_theirs() {
     expect_equal "$(as_user $OWNER job_ids | xargs)" "$dry $job"
     expect_equal "$(job_ids | xargs)" "$dry $job $roots"
     expect_equal "$(as_user $OWNER event_values samples job | uniq)" "$job"
-    expect_equal "$(as_user $OTHER job_ids)$(as_user $OTHER value_of control.job)" ""
-    expect_lacks "$(as_user $OTHER pminfo -f -x -l flamegraph.event flamegraph.job)" "$job"
+    expect_no_output as_user $OTHER job_ids
+    expect_no_output as_user $OTHER value_of control.job
+    expect_output_lacks "$job" as_user $OTHER pminfo -f -x -l flamegraph.event flamegraph.job
     as_user $OTHER expect_refusal control.stop "$job" "$DENIED" "another user's"
     as_user $OTHER expect_refusal control.select "job=$job" "$DENIED" "another user's"
     as_user $OTHER expect_refusal control.select job=latest instance "no such job"
@@ -74,7 +75,7 @@ test_anonymous_callers_get_errors_even_when_there_is_nothing() {
     expect_failure 1 "$DENIED" pmstore -h 127.0.0.1 flamegraph.control.pid $$
     spawn_as "$(id -u pcp)"
     as_pcp expect_failure 1 "$DENIED" pmstore flamegraph.control.pid "$SPAWNED"
-    expect_equal "$(as_pcp value_of control.error)" ""
+    expect_no_output as_pcp value_of control.error
 }
 
 conf_of_test_grants_go_to_users_and_groups() { printf '[access]\nprofile = user:%s, group:777\nread = group:888\n' $OWNER; }
@@ -115,12 +116,12 @@ test_a_token_works_through_pmproxy_and_is_never_echoed() {
     expect_equal "$(fetch graph.svg)" "$(tail -c 7 "$FLAMEGRAPH_STORE/$job.svg")"
 
     # The next connection starts with nothing.
-    expect_lacks "$(web fetch -d hostspec=local: -d names=flamegraph.control.job,flamegraph.job.url)" "$job"
+    expect_output_lacks "$job" web fetch -d hostspec=local: -d names=flamegraph.control.job,flamegraph.job.url
     as_pcp pmstore flamegraph.control.start "pid=$$ $QUICK token=$token" >/dev/null
     await_job "$(job_ids | tail -n 1)"
     expect_contains "$(pmevent -h 127.0.0.1 -s 1 -t 0.01 -x "$token" flamegraph.event.jobs)" "$job"
     pminfo -f -x flamegraph >everything
-    expect_equal "$(grep -rlF -- "$token" everything "$FLAMEGRAPH_LOG" "$FLAMEGRAPH_STORE")" ""
+    expect_files_lack "$token" everything "$FLAMEGRAPH_LOG" "$FLAMEGRAPH_STORE"
 }
 
 conf_of_test_a_grant_to_everyone_leaves_users_jobs_private() { printf '[access]\nprofile = everyone\n'; }

@@ -51,7 +51,7 @@ test_refusals_give_the_fitting_error_and_say_why() {
     expect_refusal control.job x "No permission" "can only be read"
     expect_equal "$(value_of agent.refused) $(value_of control.hz) $(job_ids)" "11 99 "
     run_job "pid=$$ title=start,finish"
-    expect_equal "$(value_of control.error)" ""
+    expect_no_output value_of control.error
 }
 
 conf_of_test_jobs_queue_up_to_a_limit() { printf '[jobs]\nrunning = 2\nqueued = 2\n'; }
@@ -77,7 +77,8 @@ test_a_dry_run_gives_a_plan_and_leaves_nothing() {
     job=$(run_job "pid=$$ dryrun=yes")
     expect_job "$job" "done"
     expect_contains "$(job_value "$job" plan)" "expect=$$:$(awk '{ print $22 }' /proc/$$/stat)"
-    expect_equal "$(ls -A "$FLAMEGRAPH_STORE")$(event_values jobs event)" ""
+    expect_no_output ls -A "$FLAMEGRAPH_STORE"
+    expect_no_output event_values jobs event
 
     pmstore -h 'local:?container=web' flamegraph.control.start "pid=4194304 dryrun=yes"
     expect_equal "$(job_value "$(value_of control.job)" request | cut -d' ' -f1,2)" "pid=4194304 container=web"
@@ -101,7 +102,7 @@ test_a_bad_collector_costs_one_job_and_keeps_its_stacks() {
     wait_until agent_has_no_children
 
     job=$(run_job "pid=$$ title=fail")
-    expect_equal "$(job_value "$job" url)" ""
+    expect_no_output job_value "$job" url
     expect_refusal control.select "job=$job" "Generic error" "has no graph"
 }
 
@@ -116,7 +117,7 @@ test_a_bad_publisher_fails_the_job_but_not_its_events() {
         expect_equal "$(event_values samples job | grep -c "$job")" 2
         wait_until agent_has_no_children
     done
-    expect_equal "$(ls -A "$FLAMEGRAPH_STORE")" ""
+    expect_no_output ls -A "$FLAMEGRAPH_STORE"
 }
 
 test_jobs_outlive_the_agent() {

@@ -22,7 +22,7 @@ test_a_real_recording_gives_every_format_and_says_what_is_hot_and_where_the_grap
     expect_contains "$(cat out)" "Stored at $(job_field "$JOB" url)"
     expect_contains "$(cat out)" "Written to p.svg"
     expect_contains "$(cat log)" " lost, "
-    expect_lacks "$(cat log)" "Ctrl-C"
+    expect_files_lack "Ctrl-C" log
     cmp p.folded "$FLAMEGRAPH_STORE/$JOB.folded"
     cmp p.svg "$FLAMEGRAPH_STORE/$JOB.svg"
     pmflamegraph fold p.pb.gz | cmp - p.folded
@@ -49,7 +49,7 @@ test_a_real_detached_job_can_be_read_while_it_runs_and_stopped_by_name() {
     expect_contains "$(pmflamegraph jobs)" 'we\x1b[2Jb'
     pmflamegraph get latest >partial.folded 2>log
     expect_contains "$(cat log)" "is unfinished"
-    expect_lacks "$(cat log)" $'\e'
+    expect_files_lack $'\e' log
     let_job_run
     expect_equal "$(pmflamegraph stop $'we\e[2Jb')" "$(job_field "$JOB" url)"
     pmflamegraph get "$JOB" -o whole.folded
@@ -107,7 +107,7 @@ test_a_token_lets_a_caller_from_the_network_in() {
     expect_share remote.folded '^fake;' 100 100
     pmflamegraph get -h "$host" --token-file token latest | cmp - remote.folded
     pmflamegraph record -h "$host" "token=$(cat token)" "pid=$$" seconds=0.1
-    expect_lacks "$(pmflamegraph jobs --json)" "$(cat token)"
+    expect_output_lacks "$(cat token)" pmflamegraph jobs --json
     : >empty
     expect_failure 2 "should hold a token" pmflamegraph jobs --token-file empty
 }

@@ -26,7 +26,7 @@ expect_twins_agree() {
         cmp plain.folded packed.folded || fail "$window differs"
         diff plain.log packed.log
     done
-    expect_equal "$(ls -A scratch)" ""
+    expect_no_output ls -A scratch
 }
 
 # spoil_block NUMBER: makes the end of that block of packed/day.0.xz unreadable.

@@ -5,8 +5,8 @@ source "$ROOT/qa/support/collector.sh"
 
 expect_plugin_named() {
     expect_share out.folded "^shapes;_start;.*;main;plugins;plugin_run;$1" 90 100
-    expect_lacks "$(cat out.folded)" impostor
-    expect_lacks "$(cat out.folded)" deleted
+    expect_files_lack impostor out.folded
+    expect_files_lack deleted out.folded
 }
 
 test_deleted_and_replaced_files_keep_their_names() {

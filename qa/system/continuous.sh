@@ -49,7 +49,7 @@ test_a_request_outlasts_its_collector_the_agent_and_the_switch() {
     wait_until is_sampling web "$JOB"
     pmflamegraph get web --last 10min -o got.folded 2>got.log
     expect_equal "$(folded_count got.folded work_0)" 3 "the first stacks of three jobs"
-    expect_lacks "$(cat got.log)" "gap"
+    expect_files_lack "gap" got.log
     pmflamegraph record from=web -o snapshot.folded >/dev/null 2>&1
     expect_equal "$(folded_count snapshot.folded work_0)" 3 "those in a snapshot"
 
@@ -98,7 +98,7 @@ test_the_last_minutes_come_without_an_archive() {
     pmflamegraph get host --last 10min -o got.json 2>got.log
     # The job has been idle since it caught up.
     expect_between "$(jq .quality.samples got.json)" $((540 * 38)) $((600 * 38))
-    expect_lacks "$(cat got.log)" "unfinished"
+    expect_files_lack "unfinished" got.log
 
     local snapshot
     snapshot=$(run_job "from=host last=600 name=alert")

@@ -43,7 +43,7 @@ test_names_come_from_a_server_and_then_from_the_cache() {
     serve app.debug shared.debug
     FLAMEGRAPH_DEBUGINFOD_WAIT=60 record_app
     expect_app_named
-    expect_lacks "$(cat app.log)" debuginfod
+    expect_files_lack debuginfod app.log
     ((EUID != 0)) || expect_equal "$(stat -c %U "cache/$(build_id_of app)/debuginfo")" nobody
     kill "$SPAWNED"
     record_app
@@ -72,7 +72,7 @@ test_a_silent_server_costs_no_sample_and_is_given_up() {
     expect_app_unnamed
     expect_between "$(folded_count app.folded)" 2700 3300 "the number of samples"
     expect_equal "$(jq '.. | .lost? // empty' app.json)" 0 "the number of lost samples"
-    expect_equal "$(find cache -name 'debuginfo.*')" '' "what was left half-written"
+    expect_no_output find cache -name 'debuginfo.*'
 }
 
 test_a_server_that_is_down_is_reported() {

@@ -98,7 +98,7 @@ test_each_module_is_described_with_what_to_do_for_it() {
     build_app
     examine ./app 60000
     expect_contains "$(module '/app$')" 'unwind data .eh_frame symbols all debug info DWARF '
-    expect_lacks "$(module '/app$')" remedy
+    expect_output_lacks remedy module '/app$'
     expect_contains "$(module libc.so)" 'symbols exported ones only debug info none'
     expect_contains "$(module libc.so)" 'remedy install libc6-dbg'
 

@@ -114,7 +114,7 @@ test_hosts_that_are_down_hung_refusing_or_dying_are_named_and_cost_the_others_no
             "Left out $(address_of freezing): no answer for 3 s" "Only a part came from $(address_of crashing): "; do
             expect_contains "$(<"$file")" "$words"
         done
-        expect_lacks "$(<"$file")" hunter2
+        expect_files_lack hunter2 "$file"
     done
 }
 
@@ -149,7 +149,7 @@ test_detached_jobs_are_listed_stopped_and_fetched_by_name() {
     expect_equal "$(pmflamegraph get "${FLEET[@]}" --by-host both | cut -d';' -f1 | xargs)" "[host one] [host two]"
 
     expect_failure 1 "nothing came from any of the 2 hosts" pmflamegraph record "${FLEET[@]}" pid=4194304
-    expect_equal "$(find . -name 'flamegraph-*.svg')" ""
+    expect_no_output find . -name 'flamegraph-*.svg'
     expect_failure 2 "lists no host" pmflamegraph jobs --host-file /dev/null
     expect_failure 2 "save it as UTF-8" pmflamegraph jobs --host-file <(iconv -t UTF-16 hosts)
     expect_failure 2 "past the limit of 4096" pmflamegraph jobs --host-file <(seq -f 127.0.0.1:%g 4097)

@@ -61,6 +61,6 @@ test_a_jit_map_likewise() {
         plant "$trick" image/tmp/perf-1.map outside.map
         record_contained /generator silent
         expect_between "$(folded_count out.folded '^generator;')" 30 1000 "samples ($trick)"
-        expect_lacks "$(<out.folded)" outside
+        expect_files_lack outside out.folded
     done
 }

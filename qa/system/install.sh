@@ -82,8 +82,8 @@ test_after_install_the_running_pmlogger_records_the_next_job() {
 
     output=$(cd /var/lib/pcp/pmdas/flamegraph && ./Remove </dev/null 2>&1) || fail "$output"
     expect_failure 1 "Unknown metric name" pminfo flamegraph
-    expect_lacks "$(cat /etc/pcp/pmcd/pmcd.conf /var/lib/pcp/config/pmlogger/config.default)" "flamegraph.event"
-    expect_lacks "$(</etc/pcp/pmcd/pmcd.conf)" flamegraph
+    expect_files_lack "flamegraph.event" /etc/pcp/pmcd/pmcd.conf /var/lib/pcp/config/pmlogger/config.default
+    expect_files_lack flamegraph /etc/pcp/pmcd/pmcd.conf
     test -s "/var/lib/pcp/flamegraph/profiles/$job.svg"
     wait_until pgrep --exact pmlogger
 }

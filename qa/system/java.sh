@@ -60,10 +60,10 @@ test_inlined_methods_are_marked_and_the_keys_choose_frames() {
     expect_share x.folded 'Requests.spin|Requests.serve|Requests.main' 90 100
     record_target x.folded 100 frames=script
     expect_share x.folded '^java;Requests.main \(Requests.java:[0-9]+\)_\[j\]' 90 100 Requests
-    expect_lacks "$(<x.folded)" call_stub
+    expect_files_lack call_stub x.folded
     record_java x.folded 100 frames=native
     expect_share x.folded 'JavaMain;.*\[call_stub\];\[Java code\]' 90 100
-    expect_lacks "$(<x.folded)" Requests
+    expect_files_lack Requests x.folded
 }
 
 sees_the_smallest_method() {
@@ -74,15 +74,15 @@ sees_the_smallest_method() {
 test_a_jvm_that_records_every_scope_shows_every_inlined_method() {
     start_java 17 -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints Requests
     wait_until sees_the_smallest_method
-    expect_lacks "$(<record.log)" DebugNonSafepoints
+    expect_files_lack DebugNonSafepoints record.log
 }
 
 test_a_java_profile_gets_the_colours_of_java() {
     echo 'java;start_thread;A.main (A.java:3)_[j];A.f (A.java:9)_[i] 5' >java.folded
     sed 's/\.java/.py/g' java.folded >python.folded
     expect_contains "$(pmflamegraph render java.folded)" '>Java<'
-    expect_lacks "$(pmflamegraph render python.folded)" '>Java<'
-    expect_lacks "$(pmflamegraph render --colors hot java.folded)" '>Java<'
+    expect_output_lacks '>Java<' pmflamegraph render python.folded
+    expect_output_lacks '>Java<' pmflamegraph render --colors hot java.folded
 }
 
 test_interpreted_methods() {
@@ -174,8 +174,8 @@ names_come_from_a_map() {
 
 expect_undisturbed() {
     kill -0 "$TARGET"
-    expect_lacks "$(<workload.log)" 'Full thread dump'
-    expect_lacks "$(ls -A "/proc/$TARGET/root/tmp")" .attach_pid
+    expect_files_lack 'Full thread dump' workload.log
+    expect_output_lacks .attach_pid ls -A "/proc/$TARGET/root/tmp"
 }
 
 test_a_jvm_that_cannot_be_walked_is_asked_for_a_perf_map() {
@@ -213,7 +213,7 @@ test_a_jvm_that_forbids_attaching_is_left_alone() {
     expect_contains "$(pmflamegraph doctor -p "$TARGET" || true)" "shows only the names that a perf map gives"
     record_target x.folded 100
     expect_contains "$(<record.log)" 'started with -XX:+DisableAttachMechanism'
-    expect_lacks "$(<x.folded)" Requests
+    expect_files_lack Requests x.folded
     expect_undisturbed
 }
 

@@ -52,7 +52,7 @@ test_wall_has_every_wait_and_adds_up_to_the_elapsed_time() {
     expect_between "$(folded_count out.folded)" 0 "$(job_length)" "all"
     expect_share out.folded '\[truncated\]' 0 5
     expect_equal "$(jq -r '.count_name, .unit' out.json | xargs)" "microseconds nanoseconds"
-    expect_lacks "$(notes)" estimate
+    expect_output_lacks estimate notes
     for words in "Wall-Clock Flame Graph" "mostly on a CPU" "mostly off the CPUs"; do
         grep -q ">$words<" out.svg || fail "the graph lacks '$words'"
     done
@@ -92,7 +92,7 @@ test_a_deadlock_is_seen_throughout_with_or_without_frame_pointers() {
     done
     record kind=offcpu "tid=$SPAWNED" seconds=0.1 stacks=user
     expect_throughout .
-    expect_lacks "$(cat out.folded)" '_[k]'
+    expect_files_lack '_[k]' out.folded
 }
 
 test_a_cgroup_has_its_sleepers_and_its_newcomers() {
@@ -190,7 +190,7 @@ test_events_are_counted_exactly_until_there_are_too_many() {
     for function in touch_few touch_many; do
         expect_equal "$(folded_count out.folded ";$function;")" "$(truth "$function")" "$function"
     done
-    expect_lacks "$(notes)" estimate
+    expect_output_lacks estimate notes
 
     record kind=event event=minor-faults -o out.pb.gz -- ./waits faults 200000 >truth
     expect_contains "$(notes)" "The counts are estimates"
@@ -234,7 +234,7 @@ test_a_collector_within_its_target_does_not_wake_itself() {
     (in_cgroup "$CGROUP" pmflamegraph record --local kind=offcpu "cgroup=$CGROUP_PATH" seconds=1 \
         -o out.folded -o out.json) 2>out.log
     expect_contains "$(notes)" "the collector is within the target"
-    expect_lacks "$(notes)" "sampled by time"
+    expect_output_lacks "sampled by time" notes
     expect_throughout '^python3;'
     expect_share out.folded ';<module> ' 1 100 '^python3;'
 }

@@ -46,7 +46,7 @@ test_a_command_outlives_its_seconds_and_gets_our_signals() {
 
 test_a_dry_run_does_not_run_the_command() {
     expect_contains "$(pmflamegraph record --local --dry-run -- touch ran)" "events: "
-    expect_equal "$(ls)" ""
+    expect_no_output ls
 }
 
 shows_samples() {

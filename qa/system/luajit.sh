@@ -120,7 +120,7 @@ test_frames_and_lines_can_be_chosen() {
 
     start_workload luajit run.lua gateway
     record_target native.folded 300 frames=native
-    expect_lacks "$(<native.folded)" '_[j]'
+    expect_files_lack '_[j]' native.folded
     expect_share native.folded '^luajit;_start;.*;lua_pcall;\[LuaJIT trace\]' 80 100
 }
 
@@ -152,6 +152,6 @@ test_an_unknown_version_gives_native_frames_and_a_reason() {
     start_workload ./future run.lua gateway nojit
     record_target x.folded 100
     expect_contains "$(<record.log)" "LuaJIT 7.1.0-beta3 frames are missing: only versions 2.0 and 2.1"
-    expect_lacks "$(<x.folded)" '_[j]'
+    expect_files_lack '_[j]' x.folded
     expect_share x.folded ';lua_pcall;' 20 100
 }

@@ -29,7 +29,7 @@ test_each_message_in_troubleshooting_is_one_that_can_be_met() {
     # shellcheck source=/dev/null
     pmproxy=$(. /etc/pcp.conf && echo "$PCP_BINADM_DIR/pmproxy")
     ldd "$pmproxy" | awk '/libpcp|libc\./ { print $3 }' | xargs strings >theirs
-    expect_equal "$(unknown_messages theirs <of-pcp)" ""
+    expect_no_output unknown_messages theirs <of-pcp
 }
 
 # anchors PAGE: as GitHub makes them from headings.
@@ -55,7 +55,7 @@ test_no_link_or_anchor_is_dead_and_the_readme_leads_to_every_page() {
     printf "## It's here\n[a](#its-here) [b](#gone) [c](page.md#its-here) [d](gone.md)\n" >page.md
     expect_equal "$(dead_links ./page.md)" $'page.md: #gone\npage.md: gone.md'
     cd "$ROOT" || exit
-    expect_equal "$(dead_links ./README.md docs/*.md)" "" "the list of dead links"
+    expect_no_output dead_links ./README.md docs/*.md
     for page in docs/*.md; do
         grep -qF "]($page)" README.md || fail "the README has no link to $page"
     done
@@ -64,7 +64,8 @@ test_no_link_or_anchor_is_dead_and_the_readme_leads_to_every_page() {
 
 test_man_pages_have_no_warnings() {
     for page in "$ROOT"/man/*; do
-        expect_equal "$(MANWIDTH=80 man --warnings=w -l "$page" 2>&1 >formatted)" "" "what man says of $page"
+        MANWIDTH=80 man --warnings=w -l "$page" 2>warnings >formatted
+        expect_no_output cat warnings
         grep -q '^SEE ALSO' formatted
     done
 }

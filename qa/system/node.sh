@@ -100,10 +100,10 @@ test_keys_choose_the_frames() {
     wait_until has_inlined_mix
     record_node out.folded 100 frames=script inlines=no
     expect_share out.folded '^node;processImmediate [^;]*(;[^;]*_\[j\])+$' 70 100
-    expect_lacks "$(<out.folded)" '_[i]'
+    expect_files_lack '_[i]' out.folded
     record_node out.folded 100 frames=native
     expect_share out.folded ';node::Start;.*;Builtins_JSEntry;.*;\[optimized JavaScript\]' 50 100
-    expect_lacks "$(<out.folded)" 'shapes.mjs'
+    expect_files_lack 'shapes.mjs' out.folded
 }
 
 test_prologues_and_epilogues_keep_their_callers() {
@@ -154,6 +154,6 @@ test_another_version_has_native_frames_and_a_reason() {
     start_node 25 requests
     record_target out.folded 100
     expect_contains "$(<record.log)" "frames are missing: only Node.js 18, 20, 22 and 24 can be read"
-    expect_lacks "$(<out.folded)" '_[j]'
+    expect_files_lack '_[j]' out.folded
     expect_share out.folded ';node::Start;.*;Builtins_JSEntry;' 50 100
 }

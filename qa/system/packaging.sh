@@ -33,6 +33,6 @@ test_commands_options_keys_and_values_are_completed() {
     expect_equal "$(completions 'pmflamegraph record --local sec')" seconds=
     expect_equal "$(completions 'pmflamegraph record pid=1 stacks=')" "both kernel user"
     expect_contains " $(completions "pmflamegraph record pid=$$") " " $$ "
-    expect_equal "$(completions 'pmflamegraph record -o se')" ""
-    expect_equal "$(completions 'pmflamegraph record --local -- se')" ""
+    expect_no_output completions 'pmflamegraph record -o se'
+    expect_no_output completions 'pmflamegraph record --local -- se'
 }

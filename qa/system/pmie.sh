@@ -37,14 +37,14 @@ test_hot_processes_are_profiled_once_while_web_callers_stay_refused() {
     stage_install
     cp -rL /etc/pcp/pmieconf/global stage/etc/pcp/pmieconf
     configure modify global syslog_action no
-    expect_lacks "$(<pmie.conf)" flamegraph-profile-hot
+    expect_files_lack flamegraph-profile-hot pmie.conf
     configure enable $RULE
     expect_contains "$(<pmie.conf)" "shell 10 min \"flamegraph-profile-hot '/etc/pcp/flamegraph/pmie.token'"
     for setting in "token_file $PWD/token" "threshold 1" "delta 0.3" "holdoff 0" "max_jobs 1" \
         "request seconds=0.5 hz=499" "ignore pm|spared" "user_action yes"; do
         configure modify $RULE "${setting%% *}" "${setting#* }"
     done
-    expect_lacks "$(<pmie.conf)" %i
+    expect_files_lack %i pmie.conf
 
     # These come first, so they would be the first to be chosen.
     mkdir -m 777 open
@@ -76,10 +76,10 @@ test_hot_processes_are_profiled_once_while_web_callers_stay_refused() {
         expect_contains "$(job_value "$job" request)" "pid=$pid "
         expect_contains "$(job_value "$job" request)" "hz=499"
     done
-    for pid in "${spared[@]}"; do expect_equal "$(jobs_named "hot-$pid")" ""; done
+    for pid in "${spared[@]}"; do expect_no_output jobs_named "hot-$pid"; done
     expect_equal "$(grep -A1 '^flamegraph: job' pmie.log | uniq -dw 12 | grep -c ^flamegraph)" 0 "firings past max_jobs"
-    expect_equal "$(ls open)" ""
-    expect_equal "$(grep -rlF -- "$(<token)" pmie.* "$SANDBOX_LOGS" "$FLAMEGRAPH_STORE")" ""
+    expect_no_output ls open
+    expect_files_lack "$(<token)" pmie.* "$SANDBOX_LOGS" "$FLAMEGRAPH_STORE"
 }
 
 conf_of_test_an_alert_keeps_the_minutes_before_it() {

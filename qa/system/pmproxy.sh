@@ -43,7 +43,7 @@ two_clients_get_their_own_graphs() {
 test_anonymous_callers_are_refused_by_default() {
     expect_failure 1 "No permission" client nobody "pid=$$"
     expect_web_callers_are_refused
-    expect_equal "$(job_ids)" ""
+    expect_no_output job_ids
 }
 
 conf_of_test_the_three_lines_work_for_everyone() { printf '[access]\nprofile = everyone\n'; }

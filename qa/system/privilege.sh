@@ -77,7 +77,7 @@ conf_of_test_the_agent_runs_without_root() { printf '[agent]\nuser = daemon\n'; 
 test_the_agent_runs_without_root() {
     uid=$(id -u daemon)
     expect_status "$(agent_pid)" "Uid: $uid $uid $uid $uid" "NoNewPrivs: 1"
-    expect_lacks "$(getpcaps "$(agent_pid)")" sys_admin
+    expect_output_lacks sys_admin getpcaps "$(agent_pid)"
     expect_equal "$(value_of agent.privileged)" 1
     own_cgroup
     spawn_busy busy $OWNER "$CGROUP"
@@ -165,7 +165,7 @@ test_the_deny_list_holds_for_every_target() {
         expect_contains "$(job_value "$job" notes)" "deny list are left out"
     done
     expect_job "$(start_job "cgroup=$CGROUP_PATH comm=byuser attach=task")" failed "deny list"
-    expect_lacks "$(pminfo -f -x flamegraph.event.samples)" '"by'
+    expect_output_lacks '"by' pminfo -f -x flamegraph.event.samples
 }
 
 test_a_process_that_joins_the_deny_list_is_left_out_from_then_on() {

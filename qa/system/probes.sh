@@ -12,7 +12,7 @@ test_bytes_and_calls_are_exact_through_every_call_and_short_or_failed_ones() {
     expect_equal "$(folded_count out.folded) $(jq -r .unit out.json)" "25700 bytes"
     expect_contains "$(notes)" "Read 10,000 bytes in 70 calls, of which 10 failed."
     expect_contains "$(notes)" "Wrote 15,000 bytes in 50 calls."
-    expect_lacks "$(notes)" estimate
+    expect_output_lacks estimate notes
 
     record_calls transfer 10 kind=vfs io=read
     expect_equal "$(folded_count out.folded)" 10700
@@ -140,7 +140,8 @@ has_code() {
 }
 
 lacks_definition() {
-    [[ $(with_tracefs cat uprobe_events) != *"$1"* ]]
+    local probes
+    probes=$(with_tracefs cat uprobe_events) && [[ $probes != *"$1"* ]]
 }
 
 test_probes_touch_only_the_target_and_vanish_after_a_sigkill() {

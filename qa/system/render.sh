@@ -60,7 +60,7 @@ test_minwidth_leaves_frames_out_but_not_their_weight() {
     local width
     for width in 30% 300; do
         draw "$STACKS" --minwidth "$width"
-        expect_equal "$(frame read svg:title)" ""
+        expect_no_output frame read svg:title
         expect_equal "$(frame main svg:title) $(frame sort svg:rect/@x)" \
             "main (100 samples, 100.00%) 305.0"
     done

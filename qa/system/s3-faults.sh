@@ -29,7 +29,7 @@ test_each_refusal_names_its_remedy_and_quotes_no_secret() {
 web|it is not from S3
 END
     expect_no_secret "$SECRET" "$AWS_SESSION_TOKEN" "$AWS_ACCESS_KEY_ID"
-    expect_lacks "$(tr '\0' ' ' <"/proc/$(agent_pid)/environ")" "$SECRET"
+    expect_files_lack "$SECRET" "/proc/$(agent_pid)/environ"
 
     # One success ends the pause, and one job that is always refused holds up no other.
     answer_with "403 AccessDenied only $(job_ids | head -n 1)"
@@ -52,7 +52,7 @@ test_a_hung_server_stalls_nothing_and_the_uploader_is_confined() {
     status=$(tr -s '\t' ' ' <"/proc/$uploader/status")
     for line in 'CapPrm: 0000000000000000' 'NoNewPrivs: 1' 'Seccomp: 2'; do expect_contains "$status" "$line"; done
     expect_lacks "$status" "Uid: 0 "
-    expect_lacks "$(<"/proc/$(agent_pid)/maps")" libcurl
+    expect_files_lack libcurl "/proc/$(agent_pid)/maps"
     expect_no_secret "$SECRET"
 
     # Ctrl-C gives the profile without the upload.
@@ -112,7 +112,7 @@ test_a_role_is_renewed_before_it_expires() {
     rm lifetime
     await_upload "$(quick_job)"
     expect_no_secret "$SECRET" metadata-session
-    expect_equal "$(grep -rl 'role.*session' "$FLAMEGRAPH_LOG" "$FLAMEGRAPH_STORE")" ""
+    expect_failure 1 "" grep -rl 'role.*session' "$FLAMEGRAPH_LOG" "$FLAMEGRAPH_STORE"
 }
 
 settings_of_test_only_what_was_stored_for_the_bucket_goes_there() { printf '[store]\ntype = directory\n'; }
@@ -139,7 +139,7 @@ test_only_what_was_stored_for_the_bucket_goes_there() {
     expect_equal "$(job_value "$crashed" url) $(job_value "$orphan" url) $(job_value "$lost" url)" \
         "https://cdn.example/g/$crashed.svg https://cdn.example/g/$orphan.svg "
     expect_equal "$(job_value "$earlier" url)" "file://$FLAMEGRAPH_STORE/$earlier.svg"
-    expect_lacks "$(<requests)" "$earlier"
+    expect_files_lack "$earlier" requests
 }
 
 settings_of_test_no_user_fills_the_spool_for_others() { printf 'max_spool = 1M\n[jobs]\nowner_share = 1%%\n'; }

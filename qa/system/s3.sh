@@ -35,7 +35,8 @@ settings_of_test_a_web_tool_starts_a_job_and_shows_the_graph_from_the_bucket() {
 test_a_web_tool_starts_a_job_and_shows_the_graph_from_the_bucket() {
     start_seaweed
     context=$(web context -d hostspec=local: -d polltimeout=120 | jq .context)
-    expect_equal "$(fetch agent.bucket)$(fetch agent.upload_error)" ""
+    expect_no_output fetch agent.bucket
+    expect_no_output fetch agent.upload_error
     store token "$(<web.token)"
 
     spawn bash -c 'while :; do :; done'
@@ -65,7 +66,7 @@ test_a_web_tool_starts_a_job_and_shows_the_graph_from_the_bucket() {
     pmdumplog -a archive >archived
     expect_contains "$(<archived)" "\"$job\"] value \"$plain\""
     expect_equal "$(pmflamegraph jobs -a archive --json | jq -r '.. | .url? // empty')" "$plain"
-    expect_equal "$(grep -rl X-Amz archived "$FLAMEGRAPH_LOG" "$FLAMEGRAPH_STORE")" ""
+    expect_files_lack X-Amz archived "$FLAMEGRAPH_LOG" "$FLAMEGRAPH_STORE"
     expect_no_secret "$SECRET" "$(<web.token)"
 }
 

@@ -65,7 +65,8 @@ test_only_the_tokens_holder_on_loopback_gets_anything() {
     expect_contains "$page" "frame-ancestors 'none'"
     expect_contains "$data" "; sandbox"
     expect_lacks "$page$data" "Access-Control"
-    expect_lacks "$page$data$(cat page.html body)" "$good"
+    expect_lacks "$page$data" "$good"
+    expect_files_lack "$good" page.html body
     expect_status 404 "no such route" ../../web/../../etc/passwd --path-as-is
     stop_serve
 }
@@ -82,7 +83,7 @@ test_a_token_from_a_file_is_never_shown() {
     expect_failure 2 "token: a token needs 16 to" pmflamegraph serve --web-token-file token
     expect_failure 2 "cannot open the archive missing" pmflamegraph serve -a missing
     expect_failure 2 "--port needs a number" pmflamegraph serve -p 65536
-    expect_lacks "$(ldd "$BUILT/bin/pmflamegraph")" microhttpd
+    expect_output_lacks microhttpd ldd "$BUILT/bin/pmflamegraph"
 }
 
 test_wrong_and_oversized_requests_are_refused() {

@@ -16,7 +16,7 @@ expect_unstored() {
     local job
     job=$(run_job "pid=$$ title=start,stacks:3,finish")
     expect_job "$job" failed "$FLAMEGRAPH_STORE: $1"
-    expect_equal "$(job_value "$job" url)" ""
+    expect_no_output job_value "$job" url
     expect_equal "$(event_values samples job | grep -c "$job")" 3
     expect_equal "$(event_values jobs state | tail -n 1)" failed
 }
@@ -55,7 +55,7 @@ test_old_jobs_go_with_nothing_to_prompt_it() {
     start_job "pid=$$ title=start,stacks:3,finish"
     wait_until grep -q 'is done' "$FLAMEGRAPH_LOG"
     wait_until stored_jobs_are ""
-    expect_equal "$(job_ids)" ""
+    expect_no_output job_ids
     wait_until eval "((\$(value_of agent.log_bytes) == 0))"
 }
 

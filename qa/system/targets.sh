@@ -326,7 +326,7 @@ test_a_reused_pid_is_not_profiled() {
     expect_contains "$(strings messages)" "exited before sampling began"
     wait "$pid"
     stop_recording
-    expect_lacks "$(cat out.folded)" usurper
+    expect_files_lack usurper out.folded
 }
 
 test_a_setuid_program_ends_the_job_with_a_reason() {

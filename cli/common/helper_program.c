@@ -2,6 +2,8 @@
 
 #include "common/command.h"
 
+#include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 #include "os/query.h"
 
@@ -33,18 +35,19 @@ static const char *setting(const char *name)
 struct collector_arguments helper_arguments(const char *request)
 {
     const char *wait = setting("FLAMEGRAPH_DEBUGINFOD_WAIT");
-    double seconds = wait ? strtod(wait, NULL) : 0;
-    if (wait && !(seconds >= 0.001 && seconds <= MAX_WAIT_SECONDS)) {
+    uint64_t wait_ns = 0;
+    if (wait && (!duration_parse(wait, NS_PER_SECOND, &wait_ns) || wait_ns < NS_PER_MS ||
+                 wait_ns > MAX_WAIT_SECONDS * NS_PER_SECOND)) {
         command_say("ignoring FLAMEGRAPH_DEBUGINFOD_WAIT: give 0.001 to %d seconds",
                     MAX_WAIT_SECONDS);
-        seconds = 0;
+        wait_ns = 0;
     }
     return (struct collector_arguments){
         .request = request,
         .debug_dirs = setting("FLAMEGRAPH_DEBUG_DIRS"),
         .debuginfod_urls = setting("DEBUGINFOD_URLS"),
         .debuginfod_cache = setting("DEBUGINFOD_CACHE_PATH"),
-        .debuginfod_wait_ms = seconds * 1000,
+        .debuginfod_wait_ms = wait_ns / NS_PER_MS,
     };
 }
 

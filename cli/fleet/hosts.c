@@ -3,6 +3,7 @@
 #include "common/token_file.h"
 #include "live/agent_jobs.h"
 
+#include "base/duration.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -47,11 +48,12 @@ struct error *hosts_option(struct hosts_options *options, struct pcp_options *so
         options->by_host = true;
         return NULL;
     }
-    char *end;
-    double seconds = options->patience_seconds = strtod(value, &end);
-    if ((*end && !text_equal(end, "s")) || !(seconds > 0 && seconds <= MAX_PATIENCE_SECONDS))
+    uint64_t ns;
+    if (!duration_parse(value, NS_PER_SECOND, &ns) || !ns ||
+        ns > MAX_PATIENCE_SECONDS * NS_PER_SECOND)
         return error_new(ERROR_USAGE, "--patience takes seconds, above 0 and up to %d",
                          MAX_PATIENCE_SECONDS);
+    options->patience_seconds = (double)ns / NS_PER_SECOND;
     return NULL;
 }
 

@@ -2,20 +2,18 @@
 
 #include "history/playback.h"
 
+#include "base/duration.h"
 #include "base/text.h"
 
 #include <sys/param.h>
 
 struct error *recent_parse(const char *text, uint64_t *span_ns)
 {
-    struct timeval span;
-    AUTO(free) char *complaint = NULL;
-    if (pmParseInterval(text, &span, &complaint) < 0 || span.tv_sec < 1 ||
-        span.tv_sec > REQUEST_MAX_SECONDS)
+    if (!duration_parse(text, NS_PER_SECOND, span_ns) || *span_ns < NS_PER_SECOND ||
+        *span_ns > REQUEST_MAX_SECONDS * NS_PER_SECOND)
         return error_new(
             ERROR_USAGE,
             "--last %.40s is out of range: give a time from 1s to 7d, such as 90s or 5min", text);
-    *span_ns = clock_timeval_ns(span);
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "config/config.h"
 
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 #include "lines/ini_file.h"
 #include "os/identity.h"
@@ -56,6 +57,12 @@ static struct error *parse_path(const struct setting *setting, const char *value
     return parse_text(setting, value, config);
 }
 
+static struct error *out_of_range(const struct setting *setting, const char *value)
+{
+    return error_new(ERROR_USAGE, "%s = %.40s is out of range: give %s", setting->key, value,
+                     setting->range);
+}
+
 struct unit_name {
     const char *names; /* with a blank on either side of each; "" is a bare number */
     uint64_t factor;
@@ -74,8 +81,7 @@ static struct error *parse_quantity(const struct setting *setting, const char *v
     bool fraction_of_one = units->factor == 1 && strchr(value, '.');
     if (!plain || !units->names || fraction_of_one || number < setting->least ||
         number > setting->most)
-        return error_new(ERROR_USAGE, "%s = %.40s is out of range: give %s", setting->key, value,
-                         setting->range);
+        return out_of_range(setting, value);
     *(uint64_t *)place_of(setting, config) = number;
     return NULL;
 }
@@ -101,15 +107,12 @@ static struct error *parse_duration(const struct setting *setting, const char *v
                                     struct config *config)
 {
     /* A bare number is refused: "max_age = 30" taken for seconds would empty the store. */
-    static const struct unit_name units[] = {
-        { " ms ", NS_PER_MS },
-        { " s sec second seconds ", NS_PER_SECOND },
-        { " m min minute minutes ", MINUTE },
-        { " h hour hours ", HOUR },
-        { " d day days ", DAY },
-        { 0 },
-    };
-    return parse_quantity(setting, value, units, config);
+    uint64_t ns;
+    if (!duration_parse(value, DURATION_NEEDS_UNIT, &ns) || ns < setting->least ||
+        ns > setting->most)
+        return out_of_range(setting, value);
+    *(uint64_t *)place_of(setting, config) = ns;
+    return NULL;
 }
 
 static struct error *parse_flag(const struct setting *setting, const char *value,

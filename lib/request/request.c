@@ -1,6 +1,7 @@
 #include "request/request.h"
 
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 #include "render/palette.h"
 
@@ -112,24 +113,12 @@ static void format_period(const struct key *key, const struct request *request, 
     buffer_printf(out, "%" PRIu64, request->period);
 }
 
-static const struct time_unit {
-    const char *name;
-    uint64_t ns;
-} time_units[] = { { "s", NS_PER_SECOND }, { "ms", NS_PER_MS }, { "us", NS_PER_US }, { "ns", 1 } };
-
 static struct error *parse_length(const struct key *key, const char *value, struct request *request)
 {
-    char *end;
-    double number = strtod(value, &end);
-    bool is_plain = end > value && end == value + strspn(value, "0123456789.");
-    for (const struct time_unit *unit = time_units;
-         is_plain && unit < time_units + COUNT_OF(time_units); unit++) {
-        if ((text_equal(end, unit->name) || (!*end && number == 0)) &&
-            number * unit->ns <= REQUEST_MAX_SECONDS * NS_PER_SECOND) {
-            *(uint64_t *)field_of(key, request) = llround(number * unit->ns);
-            return NULL;
-        }
-    }
+    uint64_t *ns = field_of(key, request);
+    if (duration_parse(value, DURATION_NEEDS_UNIT, ns) &&
+        *ns <= REQUEST_MAX_SECONDS * NS_PER_SECOND)
+        return NULL;
     return error_new(
         ERROR_USAGE,
         "%s=%.40s is not a length of time up to a week: write, say, 500us, 10ms or 1.5s", key->name,
@@ -138,25 +127,20 @@ static struct error *parse_length(const struct key *key, const char *value, stru
 
 static void format_length(const struct key *key, const struct request *request, struct buffer *out)
 {
-    uint64_t ns = *(uint64_t *)field_of(key, request);
-    const struct time_unit *unit = time_units;
-    while (ns % unit->ns)
-        unit++;
-    buffer_printf(out, "%" PRIu64 "%s", ns / unit->ns, unit->name);
+    duration_spell_exact(out, *(uint64_t *)field_of(key, request));
 }
 
 static struct error *parse_seconds(const struct key *key, const char *value,
                                    struct request *request)
 {
-    char *end;
-    double seconds = strtod(value, &end);
-    if (*end || value[strspn(value, "0123456789.")] || seconds > REQUEST_MAX_SECONDS ||
-        (seconds > 0 && seconds < 0.001))
+    uint64_t ns;
+    if (!duration_parse(value, NS_PER_SECOND, &ns) || ns > REQUEST_MAX_SECONDS * NS_PER_SECOND ||
+        (ns < NS_PER_MS && strpbrk(value, "123456789")))
         return error_new(ERROR_USAGE,
                          "%s=%.40s is out of range: give a number from 0.001 to %d, or 0 to run "
                          "until stopped",
                          key->name, value, REQUEST_MAX_SECONDS);
-    *(double *)field_of(key, request) = seconds;
+    *(double *)field_of(key, request) = (double)ns / NS_PER_SECOND;
     return NULL;
 }
 

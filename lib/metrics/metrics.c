@@ -165,6 +165,7 @@ const struct metric metrics[METRIC_COUNT] = {
     PARAM(BUILD_ID, "build_id", 32, STRING, "That file's build id"),
     PARAM(ADDRESS, "address", 33, NUMBER(U64), "The frame's address in that file, as linked"),
     PARAM(BLOCK, "block", 40, NUMBER(AGGREGATE), "Stacks, packed for pmflamegraph to read"),
+    PARAM(DETAIL, "detail", 41, NUMBER(AGGREGATE), "What the text leaves out, for pmflamegraph"),
     PARAM(LATENCY, "latency", 45, STRING, "How long the job's calls have taken so far"),
 
     GRAPH(SVG, "svg", 0, STRING, "The selected job's flame graph",

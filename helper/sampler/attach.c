@@ -1,6 +1,8 @@
 /* Putting events on the scope's threads or CPUs. */
 #include "sampler/sampler.h"
 
+#include "sampler/tracker_check.h"
+
 #include <fcntl.h>
 
 /* A thread that starts meanwhile is missed only if its parent had no events yet either. */

@@ -1,6 +1,8 @@
 #include "sampler/drainer.h"
 
 #include "base/clock.h"
+#include "sampler/tracker_feed.h"
+#include "sampler/tracker_follow.h"
 
 #include <limits.h>
 #include <sys/param.h>

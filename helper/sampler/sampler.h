@@ -6,6 +6,9 @@
 #include "ipc/call.h"
 #include "sampler/budget.h"
 #include "sampler/drainer.h"
+#include "sampler/tracker_feed.h"
+#include "sampler/tracker_follow.h"
+#include "sampler/tracker_sweep.h"
 
 struct sampler {
     const struct collector_arguments *arguments;

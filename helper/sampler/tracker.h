@@ -1,5 +1,4 @@
-/* Follows the job's processes through forks, execs and exits, decides whose samples the worker may
- * see, and tells it of their address spaces. */
+/* The table of the processes that a job has met, and which of them it profiles. */
 #pragma once
 
 #include "ipc/pid_set.h"
@@ -8,8 +7,6 @@
 #include "sampler/files.h"
 #include "sampler/threads.h"
 #include "targets/scope.h"
-
-#define DENIED_NOTE "Processes on the agent's deny list are left out."
 
 struct tracker {
     const struct scope *scope;
@@ -31,25 +28,19 @@ struct tracker *tracker_new(const struct scope *scope, const struct collector_ar
                             struct queue *queue, size_t ring_count);
 void tracker_free(struct tracker *tracker);
 
-/* Takes in a process that is already running, once events are attached to it. */
-void tracker_adopt(struct tracker *tracker, pid_t pid);
+/* NULL unless that process is admitted. */
+const struct tracked_process *tracker_find(const struct tracker *tracker, pid_t pid);
+
+/* Replaces any earlier process of that pid. */
+struct tracked_process *tracker_add(struct tracker *tracker, pid_t pid, bool admitted);
+
+/* Adds the process if it is new. Events for each CPU also catch the neighbours of processes that
+ * were given by number, and those are not admitted. */
+struct tracked_process *tracker_process_of(struct tracker *tracker, pid_t pid);
+
+void tracker_set_admitted(struct tracker *tracker, struct tracked_process *process, bool admitted);
+void tracker_forget(struct tracker *tracker, pid_t pid);
 
 /* False for a copy of a record: a thread that starts while events are being attached can both
  * inherit them and get its own. */
 bool tracker_is_original(struct tracker *tracker, const struct ring_record *record, size_t stream);
-
-/* Handles a fork, exit, rename, exec or mapping. */
-void tracker_follow(struct tracker *tracker, const struct ring_record *record, struct cursor body);
-
-/* Fills in the sample's names. False if the worker is not to see it. */
-bool tracker_admit_sample(struct tracker *tracker, struct sample *sample);
-
-/* For a time without events: the process may have changed, so it is checked and told anew before
- * its next sample. */
-void tracker_doubt(struct tracker *tracker, pid_t pid);
-
-/* Forgets what has gone. Every record up to `drained_ns` has been handled. */
-void tracker_sweep(struct tracker *tracker, uint64_t drained_ns);
-
-/* NULL unless that process is admitted. */
-const struct tracked_process *tracker_find(const struct tracker *tracker, pid_t pid);

@@ -1,0 +1,69 @@
+#include "sampler/tracker_check.h"
+
+#include "base/clock.h"
+
+#include <fcntl.h>
+
+static void check_deny_list(struct tracker *tracker, struct tracked_process *process, int dir,
+                            const struct process_facts *facts, uint64_t before_facts_ns)
+{
+    AUTO(error_free) struct error *err = deny_list_check(&tracker->scope->deny, dir, facts);
+    if (!err)
+        process->cleared_ns = before_facts_ns;
+    if (!err || err->kind != ERROR_DENIED)
+        return;
+    if (!tracker->denied_any)
+        queue_note(tracker->queue, DENIED_NOTE);
+    tracker->denied_any = process->denied = true;
+    tracker_set_admitted(tracker, process, false);
+}
+
+bool tracker_is_cleared(struct tracker *tracker, struct tracked_process *process, uint64_t time_ns)
+{
+    if (time_ns < process->cleared_ns || deny_list_is_empty(&tracker->scope->deny))
+        return true;
+    uint64_t now = clock_monotonic_ns();
+    struct process_facts facts;
+    pid_t tid;
+    AUTO(close) int dir = tracked_open_live_thread(process, &tid, &facts);
+    if (dir >= 0)
+        check_deny_list(tracker, process, dir, &facts, now);
+    tracker->uncleared += process->admitted && process->cleared_ns != now;
+    return process->cleared_ns == now;
+}
+
+void tracker_examine(struct tracker *tracker, struct tracked_process *process, int dir,
+                     const struct process_facts *facts)
+{
+    if (dir < 0)
+        return;
+    process->inner_pid = facts->inner_pid;
+    process->user = facts->user;
+    process->stack_start = facts->stack_start;
+    free(process->cgroup);
+    process->cgroup = cgroup_path_of_process(dir);
+    struct root *root = root_of_process(dir);
+    if (root) {
+        root_release(process->root);
+        process->root = root;
+    }
+    check_deny_list(tracker, process, dir, facts, 0);
+    if (!tracker->arguments->restricted)
+        return;
+    AUTO(error_free)
+    struct error *err = procfs_check_readable(dir, process->pid, tracker->arguments->owner);
+    /* An exiting process has a root no more, and its files in /proc pass to the superuser. */
+    if (err && err->kind == ERROR_DENIED && faccessat(dir, "root", F_OK, 0) == 0) {
+        queue_note(tracker->queue, "A process was left out, because it became one that the job's "
+                                   "owner may not read; profile it as root.");
+        tracker_set_admitted(tracker, process, false);
+    }
+}
+
+void tracker_examine_by_pid(struct tracker *tracker, struct tracked_process *process)
+{
+    process->examined_ns = clock_monotonic_ns();
+    struct process_facts facts;
+    AUTO(close) int dir = tracked_open_proc(process, process->pid, &facts);
+    tracker_examine(tracker, process, dir, &facts);
+}

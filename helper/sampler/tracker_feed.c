@@ -1,0 +1,84 @@
+#include "sampler/tracker_feed.h"
+
+#include "sampler/tracker_check.h"
+
+void tracker_tell_process(struct tracker *tracker, struct tracked_process *process, pid_t parent)
+{
+    struct feed_process news = { process->pid, parent, "" };
+    const char *cgroup = process->cgroup ? process->cgroup : "";
+    const char *container = cgroup_container_id(cgroup);
+    snprintf(news.container, sizeof(news.container), "%s", container ? container : "");
+    process->told = process->admitted && queue_put(tracker->queue, FEED_PROCESS, &news,
+                                                   offsetof(struct feed_process, cgroup), cgroup);
+}
+
+struct mapping_news {
+    struct tracker *tracker;
+    struct tracked_process *process;
+    struct mapper mapper;
+};
+
+static void tell_mapping(void *context, struct mapped_range *range)
+{
+    struct mapping_news *news = context;
+    if (!news->process->told)
+        return;
+    struct files *files = &news->tracker->files;
+    struct feed_mapping mapping = { news->process->pid, files_add(files, &news->mapper, range),
+                                    range->start, range->end, range->offset };
+    news->process->told =
+        queue_put(news->tracker->queue, FEED_MAPPING, &mapping, sizeof(mapping), range->path);
+    if (!news->process->told)
+        files_forget(files, mapping.file, 1);
+}
+
+void tracker_tell_mapping(struct tracker *tracker, struct tracked_process *process, pid_t tid,
+                          uint64_t wall_ns, struct mapped_range *range)
+{
+    struct mapping_news news = { tracker, process, { tid, process->root, process->user, wall_ns } };
+    tell_mapping(&news, range);
+}
+
+void tracker_tell_from_proc(struct tracker *tracker, struct tracked_process *process)
+{
+    struct process_facts facts;
+    pid_t tid;
+    AUTO(close) int dir = tracked_open_live_thread(process, &tid, &facts);
+    if (dir >= 0)
+        memcpy(process->comm, facts.comm, COMM_BYTES);
+    tracker_examine(tracker, process, dir, &facts);
+    if (!scope_wants_name(tracker->scope, process->comm))
+        return;
+    tracker_tell_process(tracker, process, 0);
+    struct mapping_news news = { tracker,
+                                 process,
+                                 { tid, process->root, process->user, UINT64_MAX } };
+    AUTO(error_free) struct error *err = dir < 0 ? NULL : maps_each(dir, tell_mapping, &news);
+    if (err && err->kind == ERROR_DENIED)
+        queue_note(tracker->queue, "Some processes' mappings cannot be read, so their stacks are "
+                                   "cut short; that takes their owner, or CAP_SYS_PTRACE.");
+}
+
+void tracker_adopt(struct tracker *tracker, pid_t pid)
+{
+    if (!tracker_find(tracker, pid))
+        tracker_tell_from_proc(tracker, tracker_add(tracker, pid, true));
+}
+
+bool tracker_admit_sample(struct tracker *tracker, struct sample *sample)
+{
+    /* The last moments of an exit come after the pid is given up. */
+    const struct scope *scope = tracker->scope;
+    if (sample->pid <= 0 || sample->tid <= 0 || (scope->only_tid && sample->tid != scope->only_tid))
+        return false;
+    struct tracked_process *process = tracker_process_of(tracker, sample->pid);
+    if (process->admitted && !process->told &&
+        (!process->comm[0] || scope_wants_name(scope, process->comm)))
+        tracker_tell_from_proc(tracker, process);
+    if (!process->admitted || !scope_wants_name(scope, process->comm) ||
+        !tracker_is_cleared(tracker, process, sample->time_ns))
+        return false;
+    memcpy(sample->process_name, process->comm, COMM_BYTES);
+    memcpy(sample->thread_name, threads_name(&tracker->threads, process, sample->tid), COMM_BYTES);
+    return true;
+}

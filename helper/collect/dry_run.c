@@ -91,8 +91,12 @@ struct error *dry_run_write(const struct sampler *sampler)
         AUTO(error_free)
         struct error *err =
             describe_process(sampler, pids.items[i], i < MAX_LISTED, files, &threads);
-        if (err && sampler->scope.named.count)
+        const struct descendant *descendant = scope_descendant(&sampler->scope, pids.items[i]);
+        if (err && sampler->scope.named.count && !descendant)
             return take(&err);
+        if (err && descendant && err->kind == ERROR_DENIED && i < MAX_LISTED)
+            output_text(MESSAGE_PLAN, "process: %d %s, not permitted", descendant->pid,
+                        descendant->comm);
     }
     if (pids.count > MAX_LISTED)
         output_text(MESSAGE_PLAN, "process: and %zu more", pids.count - MAX_LISTED);

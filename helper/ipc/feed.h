@@ -8,6 +8,7 @@
 
 enum feed_type {
     FEED_PROCESS,  /* struct feed_process */
+    FEED_CGROUP,   /* struct feed_process: it has moved, and keeps its mappings */
     FEED_MAPPING,  /* struct feed_mapping */
     FEED_EXIT,     /* pid_t */
     FEED_PREPARED, /* the first processes have been told; answer with CALL_READY */

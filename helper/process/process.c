@@ -8,13 +8,19 @@ enum {
     PERF_MAP_SEARCH_PAUSE_MS = 20
 };
 
+void process_set_cgroup(struct process *process, const struct feed_process *news,
+                        struct names *names)
+{
+    process->cgroup = names_intern_text(names, news->cgroup);
+    memcpy(process->container, news->container, sizeof(process->container));
+}
+
 struct process *process_new(const struct feed_process *news, const struct process *parent,
                             struct names *names)
 {
     struct process *process = xcalloc(1, sizeof(*process));
     process->pid = news->pid;
-    process->cgroup = names_intern_text(names, news->cgroup);
-    memcpy(process->container, news->container, sizeof(process->container));
+    process_set_cgroup(process, news, names);
     if (parent)
         mappings_copy(&process->mappings, &parent->mappings);
     return process;

@@ -29,6 +29,9 @@ struct process *process_new(const struct feed_process *news, const struct proces
                             struct names *names);
 void process_free(struct process *process);
 
+void process_set_cgroup(struct process *process, const struct feed_process *news,
+                        struct names *names);
+
 void process_map(struct process *process, struct modules *modules, const struct feed_mapping *news);
 
 /* The name that the process's perf map or jitdump gives that address, or NULL. */

@@ -5,9 +5,10 @@
 
 #include <fcntl.h>
 
-/* A thread that starts meanwhile is missed only if its parent had no events yet either. */
 enum {
-    MAX_PASSES = 4
+    /* A thread that starts meanwhile is missed only if its parent had no events yet either. */
+    MAX_PASSES = 4,
+    MAX_LISTED = 5, /* in a note */
 };
 
 static struct error *attach_thread(struct sampler *sampler, enum event_role role, int process_dir,
@@ -57,13 +58,48 @@ static struct error *attach_process(struct sampler *sampler, pid_t pid)
                                                  : NULL;
 }
 
+static void note_refused_descendants(const struct sampler *sampler)
+{
+    AUTO(buffer_release) struct buffer list = { 0 };
+    size_t count = 0;
+    ARRAY_EACH (descendant, &sampler->scope.descendants)
+        if (descendant->refused && count++ < MAX_LISTED)
+            buffer_printf(&list, "%s%s (pid %d)", list.size ? ", " : "", descendant->comm,
+                          descendant->pid);
+    if (count > MAX_LISTED)
+        buffer_printf(&list, " and %zu more", count - MAX_LISTED);
+    if (count)
+        queue_note(sampler->queue, "No permission to profile %zu of the %zu descendants: %s. %s",
+                   count, sampler->scope.descendants.count, buffer_text(&list),
+                   deny_list_is_empty(&sampler->scope.deny)
+                       ? "Run as root to include them."
+                       : "They are other users', or on the agent's deny list.");
+}
+
+struct error *sampler_attach_named(struct sampler *sampler)
+{
+    TRY(sampler_find_processes(sampler));
+    for (size_t pass = 1; pass < MAX_PASSES && scope_find_descendants(&sampler->scope); pass++) {
+        /* Those that have inherited events are known after this, and need none of their own. */
+        drainer_drain(&sampler->drainer);
+        size_t before = sampler->tracker->admitted_count;
+        TRY(sampler_find_processes(sampler));
+        if (sampler->tracker->admitted_count == before)
+            break;
+    }
+    note_refused_descendants(sampler);
+    return NULL;
+}
+
 struct error *sampler_attach(struct sampler *sampler)
 {
     const struct scope *scope = &sampler->scope;
     if (scope->per_cpu)
         TRY(events_attach_cpus(sampler->events, EVENT_SAMPLES, scope->cgroup.directory));
+    if (scope->named.count)
+        return sampler_attach_named(sampler);
     /* With events for each CPU, only processes that turn out to run are looked at. */
-    return scope->per_cpu && !scope->named.count ? NULL : sampler_find_processes(sampler);
+    return scope->per_cpu ? NULL : sampler_find_processes(sampler);
 }
 
 struct error *sampler_find_processes(struct sampler *sampler)
@@ -77,11 +113,14 @@ struct error *sampler_find_processes(struct sampler *sampler)
         if (tracker_find(sampler->tracker, *pid) || *pid == getpid() || *pid == sampler->worker)
             continue;
         AUTO(error_free) struct error *err = attach_process(sampler, *pid);
-        bool passable = err && (err->kind == ERROR_NOT_FOUND ||
-                                (err->kind == ERROR_DENIED && !scope->named.count));
-        if (err && !passable)
+        struct descendant *descendant = scope_descendant(scope, *pid);
+        bool denied = err && err->kind == ERROR_DENIED;
+        bool optional = descendant || !scope->named.count || sampler->worker_ready;
+        if (err && err->kind != ERROR_NOT_FOUND && !(denied && optional))
             return take(&err);
-        if (err && err->kind == ERROR_DENIED)
+        if (denied && descendant)
+            descendant->refused = true;
+        else if (denied)
             queue_note(sampler->queue, "%s",
                        deny_list_is_empty(&scope->deny)
                            ? "Other users' processes were left out; run as root for them."

@@ -47,6 +47,10 @@ struct error *sampler_attach(struct sampler *sampler);
 /* Likewise but for events for each CPU: looks for processes that are not known yet. */
 struct error *sampler_find_processes(struct sampler *sampler);
 
+/* For a target given by number: takes in the named processes and their descendants, and notes those
+ * that it may not. */
+struct error *sampler_attach_named(struct sampler *sampler);
+
 /* Replaces all events by those that the plan has now, with no gap and no record counted twice. Call
  * it between drains. */
 struct error *sampler_reattach(struct sampler *sampler);

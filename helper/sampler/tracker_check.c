@@ -1,8 +1,15 @@
 #include "sampler/tracker_check.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #include <fcntl.h>
+
+enum {
+    /* Between two readings of a running process's cgroup. */
+    CGROUP_PAUSE_MS = 100,
+    CONTINUOUS_CGROUP_PAUSE_MS = 1000,
+};
 
 static void check_deny_list(struct tracker *tracker, struct tracked_process *process, int dir,
                             const struct process_facts *facts, uint64_t before_facts_ns)
@@ -32,6 +39,33 @@ bool tracker_is_cleared(struct tracker *tracker, struct tracked_process *process
     return process->cleared_ns == now;
 }
 
+/* Returns whether it has changed. */
+static bool read_cgroup(const struct tracker *tracker, struct tracked_process *process, int dir)
+{
+    const struct scope *scope = tracker->scope;
+    process->cgroup_read_ns = clock_monotonic_ns();
+    /* A thread's own events follow it out of the target. */
+    process->left_target = scope->cgroup.directory && !scope->named.count && !scope->per_cpu &&
+                           cgroup_was_left(&scope->cgroup, dir);
+    AUTO(free) char *path = cgroup_path_of_process(dir);
+    if (!path || (process->cgroup && text_equal(path, process->cgroup)))
+        return false;
+    string_replace(&process->cgroup, path);
+    return true;
+}
+
+bool tracker_has_moved(const struct tracker *tracker, struct tracked_process *process,
+                       uint64_t time_ns)
+{
+    uint64_t pause_ms =
+        tracker->arguments->budget.renewable ? CONTINUOUS_CGROUP_PAUSE_MS : CGROUP_PAUSE_MS;
+    if (time_ns < process->cgroup_read_ns + pause_ms * NS_PER_MS)
+        return false;
+    AUTO(close) int dir = -1;
+    AUTO(error_free) struct error *err = procfs_open(process->pid, &dir);
+    return !err && read_cgroup(tracker, process, dir);
+}
+
 void tracker_examine(struct tracker *tracker, struct tracked_process *process, int dir,
                      const struct process_facts *facts)
 {
@@ -40,8 +74,7 @@ void tracker_examine(struct tracker *tracker, struct tracked_process *process, i
     process->inner_pid = facts->inner_pid;
     process->user = facts->user;
     process->stack_start = facts->stack_start;
-    free(process->cgroup);
-    process->cgroup = cgroup_path_of_process(dir);
+    read_cgroup(tracker, process, dir);
     struct root *root = root_of_process(dir);
     if (root) {
         root_release(process->root);

@@ -15,3 +15,8 @@ void tracker_examine_by_pid(struct tracker *tracker, struct tracked_process *pro
  * changes its user or cgroup, so it is checked after its samples were taken, once for each batch.
  */
 bool tracker_is_cleared(struct tracker *tracker, struct tracked_process *process, uint64_t time_ns);
+
+/* Reads the process's cgroup again if the last reading was a while before `time_ns`, and returns
+ * whether it has changed. */
+bool tracker_has_moved(const struct tracker *tracker, struct tracked_process *process,
+                       uint64_t time_ns);

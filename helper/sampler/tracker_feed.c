@@ -2,14 +2,20 @@
 
 #include "sampler/tracker_check.h"
 
-void tracker_tell_process(struct tracker *tracker, struct tracked_process *process, pid_t parent)
+static bool queue_process(struct queue *queue, enum feed_type type,
+                          const struct tracked_process *process, pid_t parent)
 {
     struct feed_process news = { process->pid, parent, "" };
     const char *cgroup = process->cgroup ? process->cgroup : "";
     const char *container = cgroup_container_id(cgroup);
     snprintf(news.container, sizeof(news.container), "%s", container ? container : "");
-    process->told = process->admitted && queue_put(tracker->queue, FEED_PROCESS, &news,
-                                                   offsetof(struct feed_process, cgroup), cgroup);
+    return queue_put(queue, type, &news, offsetof(struct feed_process, cgroup), cgroup);
+}
+
+void tracker_tell_process(struct tracker *tracker, struct tracked_process *process, pid_t parent)
+{
+    process->told =
+        process->admitted && queue_process(tracker->queue, FEED_PROCESS, process, parent);
 }
 
 struct mapping_news {
@@ -77,6 +83,10 @@ bool tracker_admit_sample(struct tracker *tracker, struct sample *sample)
         tracker_tell_from_proc(tracker, process);
     if (!process->admitted || !scope_wants_name(scope, process->comm) ||
         !tracker_is_cleared(tracker, process, sample->time_ns))
+        return false;
+    if (process->told && tracker_has_moved(tracker, process, sample->time_ns))
+        process->told = queue_process(tracker->queue, FEED_CGROUP, process, 0);
+    if (process->left_target)
         return false;
     memcpy(sample->process_name, process->comm, COMM_BYTES);
     memcpy(sample->thread_name, threads_name(&tracker->threads, process, sample->tid), COMM_BYTES);

@@ -4,12 +4,17 @@
 #include "base/text.h"
 #include "targets/container_names.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 enum {
     MAX_FILE_BYTES = 64 << 20,
     MAX_CGROUPS = 200000,
+    /* The fewest digits that are taken for the start of an id; more if the first is a letter. */
+    SHORTEST_ID = 4,
+    SHORTEST_WORDLIKE_ID = 8,
 };
 
 /* In order of preference. The perf_event controller belongs to the first that is mounted, unless
@@ -38,6 +43,7 @@ DEFINE_AUTO_VALUE(hierarchies_release, struct hierarchies)
 void cgroup_release(struct cgroup *cgroup)
 {
     free(cgroup->directory);
+    free(cgroup->path);
     *cgroup = (struct cgroup){ 0 };
 }
 
@@ -96,6 +102,10 @@ static bool locate(const struct hierarchies *all, enum hierarchy_kind kind, cons
     out->is_top = text_equal(directory, all->mount_point[kind]);
     out->limits_perf =
         kind == HIERARCHY_PERF_V1 || (kind == HIERARCHY_V2 && !all->mount_point[HIERARCHY_PERF_V1]);
+    const char *mounted = all->mounted_path[kind];
+    out->path = xasprintf("%s%s", text_equal(mounted, "/") ? "" : mounted,
+                          below(directory, all->mount_point[kind]));
+    out->hierarchy = kind;
     out->directory = take(&directory);
     return true;
 }
@@ -213,19 +223,45 @@ static bool another_container(const char *first, const char *later)
                    cgroup_container_id(text_basename(later)), CONTAINER_ID_LENGTH) != 0;
 }
 
+static struct error *search_by_id(const char *prefix, struct cgroup *out)
+{
+    return search_hierarchies(&(struct search){ prefix, is_container, another_container }, out);
+}
+
+/* Leaves *out empty unless a container of that name runs. */
+static struct error *search_by_name(const char *name, bool *known, struct cgroup *out)
+{
+    container_id_list ids = { 0 };
+    container_ids_of_name(name, &ids);
+    AUTO(free) struct container_id *owned = ids.items;
+    *known = ids.count;
+    for (size_t i = 0; i < ids.count && !out->directory; i++)
+        TRY(search_by_id(ids.items[i].text, out));
+    return NULL;
+}
+
+/* "db", "cafe01" and "2" are names, though some id may start with them. */
+static bool looks_like_id(const char *word)
+{
+    size_t digits = strspn(word, "0123456789abcdef");
+    return !word[digits] &&
+           digits >= (isdigit((unsigned char)*word) ? SHORTEST_ID : SHORTEST_WORDLIKE_ID);
+}
+
 struct error *cgroup_by_container(const char *id, struct cgroup *out)
 {
     /* Kubernetes shows ids as containerd://ID. */
-    const char *scheme_end = strstr(id, "://");
-    /* A name such as "db" could also be the start of another container's id. */
-    AUTO(free) char *named = container_id_of_name(id);
-    const char *prefix = named ? named : scheme_end && scheme_end[3] ? scheme_end + 3 : id;
-    TRY(search_hierarchies(&(struct search){ prefix, is_container, another_container }, out));
-    return out->directory ? NULL
-                          : error_new(ERROR_NOT_FOUND,
-                                      "no such container is running: %s; give its id or the start "
-                                      "of it, as docker ps, podman ps or crictl ps shows it",
-                                      id);
+    const char *scheme_end = strstr(id, "://"), *word = scheme_end ? scheme_end + 3 : id;
+    bool is_name = false;
+    TRY(search_by_name(id, &is_name, out));
+    if (!is_name && looks_like_id(word))
+        TRY(search_by_id(word, out));
+    return out->directory
+               ? NULL
+               : error_new(ERROR_NOT_FOUND,
+                           "no such container is running: %s; give its name, or the 12 "
+                           "digits of its id that docker ps, podman ps or crictl ps shows",
+                           id);
 }
 
 /* Points paths[] into `text`, which is a /proc/PID/cgroup. */
@@ -242,16 +278,33 @@ static void split_memberships(char *text, const char *paths[HIERARCHY_COUNT])
     }
 }
 
+/* Version 1 shows an exiting process in the top cgroup. It has lost its root soon after. */
+static bool is_exiting(int process_dir)
+{
+    return faccessat(process_dir, "root", F_OK, 0) < 0 && errno == ENOENT;
+}
+
+bool cgroup_was_left(const struct cgroup *cgroup, int process_dir)
+{
+    char text[16384];
+    const char *paths[HIERARCHY_COUNT] = { 0 };
+    file_read_text(process_dir, "cgroup", text, sizeof(text));
+    split_memberships(text, paths);
+    const char *path = paths[cgroup->hierarchy];
+    return path && !below(path, cgroup->path) && !is_exiting(process_dir);
+}
+
 char *cgroup_path_of_process(int process_dir)
 {
     char text[16384];
     const char *paths[HIERARCHY_COUNT] = { 0 }, *best = "";
-    file_read_text(process_dir, "cgroup", text, sizeof(text));
+    if (!file_read_text(process_dir, "cgroup", text, sizeof(text)))
+        return NULL;
     split_memberships(text, paths);
     for (size_t kind = 0; kind < HIERARCHY_COUNT; kind++)
         if (paths[kind] && strlen(paths[kind]) > strlen(best))
             best = paths[kind];
-    return xstrdup(best);
+    return text_equal(best, "/") && is_exiting(process_dir) ? NULL : xstrdup(best);
 }
 
 struct error *cgroup_around(const pid_list *pids, struct cgroup *out)

@@ -12,6 +12,8 @@ typedef ARRAY(pid_t) pid_list;
 
 struct cgroup {
     char *directory;
+    char *path;       /* as /proc/PID/cgroup shows it */
+    int hierarchy;    /* in which it lies */
     bool is_top;      /* of what is mounted here, which may be the whole machine */
     bool limits_perf; /* perf events can be limited to it */
 };
@@ -25,7 +27,8 @@ struct error *cgroup_by_path(const char *path, struct cgroup *out);
 /* A name without a suffix means a service. */
 struct error *cgroup_by_unit(const char *unit, struct cgroup *out);
 
-/* `id` is a container's name or id, or the start of only one id. */
+/* `id` is a container's name or id, or the start of only one id if that is too long to pass for a
+ * name. */
 struct error *cgroup_by_container(const char *id, struct cgroup *out);
 
 /* The deepest cgroup that holds all these processes and can limit perf events. */
@@ -34,6 +37,9 @@ struct error *cgroup_around(const pid_list *pids, struct cgroup *out);
 /* Appends the processes of the cgroup and of those below it. */
 void cgroup_processes(const struct cgroup *cgroup, pid_list *pids);
 
-/* The path that best says where a process runs, from its /proc directory; "" if it has gone.
+/* Whether a process or thread, given by its /proc directory, has left the cgroup and lives on. */
+bool cgroup_was_left(const struct cgroup *cgroup, int process_dir);
+
+/* The path that best says where a process runs, from its /proc directory; NULL if it has gone.
  * The caller frees it. */
 char *cgroup_path_of_process(int process_dir);

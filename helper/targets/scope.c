@@ -1,6 +1,7 @@
 #include "targets/scope.h"
 
 #include "base/file.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "os/procfs.h"
 #include "request/rules.h"
@@ -34,12 +35,14 @@ bool scope_wants_name(const struct scope *scope, const char *comm)
 void scope_processes(const struct scope *scope, pid_list *pids)
 {
     pid_list candidates = { 0 };
-    if (scope->named.count)
-        ARRAY_EACH (process, &scope->named)
-            *ARRAY_PUSH(&candidates) = process->pid;
-    else if (scope->cgroup.directory)
+    ARRAY_EACH (process, &scope->named)
+        *ARRAY_PUSH(&candidates) = process->pid;
+    ARRAY_EACH (descendant, &scope->descendants)
+        if (!descendant->refused)
+            *ARRAY_PUSH(&candidates) = descendant->pid;
+    if (!scope->named.count && scope->cgroup.directory)
         cgroup_processes(&scope->cgroup, &candidates);
-    else
+    else if (!scope->named.count)
         list_numbers(AT_FDCWD, "/proc", &candidates);
 
     ARRAY_EACH (pid, &candidates) {
@@ -51,6 +54,60 @@ void scope_processes(const struct scope *scope, pid_list *pids)
             *ARRAY_PUSH(pids) = *pid;
     }
     free(candidates.items);
+}
+
+/* Every live process but this collector, which may be a descendant of its own target. */
+static struct descendant *list_candidates(size_t *count)
+{
+    pid_list pids = { 0 };
+    list_numbers(AT_FDCWD, "/proc", &pids);
+    ARRAY(struct descendant) all = { 0 };
+    ARRAY_EACH (pid, &pids) {
+        struct process_facts facts;
+        if (*pid == getpid() || !procfs_stat(*pid, &facts) || facts.ended)
+            continue;
+        struct descendant *one = ARRAY_PUSH(&all);
+        *one = (struct descendant){ *pid, facts.parent, .start_ticks = facts.start_ticks };
+        memcpy(one->comm, facts.comm, COMM_BYTES);
+    }
+    free(pids.items);
+    *count = all.count;
+    return all.items;
+}
+
+/* Not every kernel has /proc/PID/task/TID/children, so this reads each process's parent. */
+size_t scope_find_descendants(struct scope *scope)
+{
+    if (!scope->wants_descendants)
+        return 0;
+    size_t count, listed = scope->descendants.count;
+    AUTO(free) struct descendant *all = list_candidates(&count);
+    /* Start times, plus 1, tell a member from a later process with its pid. */
+    AUTO(map_release) struct map starts = { 0 }, members = { 0 };
+    ARRAY_EACH (process, &scope->named)
+        map_set_number(&starts, process->pid, process->start_ticks + 1);
+    ARRAY_EACH (descendant, &scope->descendants)
+        map_set_number(&starts, descendant->pid, descendant->start_ticks + 1);
+    for (size_t before = SIZE_MAX; members.count != before;) {
+        before = members.count;
+        for (const struct descendant *one = all; one < all + count; one++) {
+            bool known = map_number(&starts, one->pid) == one->start_ticks + 1;
+            if (map_number(&members, one->pid) || (!known && !map_number(&members, one->parent)))
+                continue;
+            map_set_number(&members, one->pid, 1);
+            if (!known)
+                *ARRAY_PUSH(&scope->descendants) = *one;
+        }
+    }
+    return scope->descendants.count - listed;
+}
+
+struct descendant *scope_descendant(const struct scope *scope, pid_t pid)
+{
+    for (size_t i = scope->descendants.count; i--;)
+        if (scope->descendants.items[i].pid == pid)
+            return &scope->descendants.items[i];
+    return NULL;
 }
 
 static struct error *has_exited(pid_t pid)
@@ -77,6 +134,9 @@ struct error *scope_open_process(const struct scope *scope, pid_t pid, int *dir)
     ARRAY_EACH (process, &scope->named)
         if (process->pid == pid && process->start_ticks != facts.start_ticks)
             return has_exited(pid);
+    const struct descendant *descendant = scope_descendant(scope, pid);
+    if (descendant && descendant->start_ticks != facts.start_ticks)
+        return has_exited(pid);
     TRY(deny_list_check(&scope->deny, opened, &facts));
     *dir = take_fd(&opened);
     return NULL;
@@ -179,6 +239,10 @@ static struct error *find_target(const struct request *request,
         TRY(add_named(scope, request, arguments, request->tid, &words));
     if (scope->named.count > 3)
         buffer_printf(&words, " and %zu more", scope->named.count - 3);
+    scope->wants_descendants = request->pids.count && request->children && !arguments->from_exec;
+    size_t descendants = scope_find_descendants(scope);
+    if (descendants)
+        buffer_printf(&words, " with %zu descendant%s", descendants, descendants == 1 ? "" : "s");
     scope->comm = request->comm;
     if (request->comm)
         buffer_printf(&words, "processes named %s", request->comm);
@@ -203,5 +267,6 @@ void scope_release(struct scope *scope)
     free(scope->description);
     deny_list_release(&scope->deny);
     free(scope->named.items);
+    free(scope->descendants.items);
     cgroup_release(&scope->cgroup);
 }

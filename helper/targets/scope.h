@@ -6,11 +6,21 @@
 #include "request/request.h"
 #include "targets/cgroup.h"
 
+/* A process that a named one started, directly or not, before the job began. */
+struct descendant {
+    pid_t pid, parent;
+    uint64_t start_ticks;
+    char comm[COMM_BYTES];
+    bool refused; /* the job may not profile it */
+};
+
 struct scope {
     struct deny_list deny;
     char *description;
     /* Processes given by number. Their later children belong too. Empty for the other targets. */
     ARRAY(struct expected_process) named;
+    ARRAY(struct descendant) descendants; /* parents first; none with children=no */
+    bool wants_descendants;
     pid_t only_tid;
     const char *comm;     /* if set, only processes of this name are sampled */
     struct cgroup cgroup; /* the target lies within it; no directory means anywhere */
@@ -25,7 +35,14 @@ DEFINE_AUTO_VALUE(scope_release, struct scope)
 
 bool scope_wants_name(const struct scope *scope, const char *comm);
 
-/* Appends the processes that are in the scope now, not counting children of named ones. */
+/* Adds the descendants that are not listed yet, and returns how many those are. */
+size_t scope_find_descendants(struct scope *scope);
+
+/* NULL unless it is listed. */
+struct descendant *scope_descendant(const struct scope *scope, pid_t pid);
+
+/* Appends the processes that are in the scope now. Of the children of named ones, it knows only the
+ * listed descendants. */
 void scope_processes(const struct scope *scope, pid_list *pids);
 
 /* Opens the /proc directory of one of those, unless its pid has passed to another process. */

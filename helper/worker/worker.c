@@ -50,6 +50,13 @@ static void add_process(struct worker *worker, const struct feed_process *news)
     map_set_pointer(&worker->processes, news->pid, process_new(news, parent, worker->naming.names));
 }
 
+static void move_process(struct worker *worker, const struct feed_process *news)
+{
+    struct process *process = map_pointer(&worker->processes, news->pid);
+    if (process)
+        process_set_cgroup(process, news, worker->naming.names);
+}
+
 static void fail_on(struct error *err)
 {
     if (!err)
@@ -180,7 +187,7 @@ static void explain_emptiness(const struct request *request)
     else
         notes_add("The target was idle: no sample found it on a CPU. Try kind=offcpu to see where "
                   "it waits%s.",
-                  request->pids.count ? ", or comm= or unit= if its children do the work" : "");
+                  request->children ? "" : ", or children=yes if its children do the work");
 }
 
 static void note_missed(uint64_t samples, const char *frame, const char *reason)
@@ -241,6 +248,9 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
     switch (type) {
     case FEED_PROCESS:
         add_process(worker, record);
+        break;
+    case FEED_CGROUP:
+        move_process(worker, record);
         break;
     case FEED_MAPPING:
         add_mapping(worker, record);

@@ -6,12 +6,13 @@
  * crio-ID.scope, libpod-ID.scope, POD.slice:cri-containerd:ID. Their monitors are in conmon-ID. */
 const char *cgroup_container_id(const char *path)
 {
+    const char *innermost = NULL;
     for (const char *at = path; *at;) {
         size_t digits = strspn(at, "0123456789abcdef");
         bool monitor = at - path >= 7 && text_starts_with(at - 7, "conmon-");
         if (digits == CONTAINER_ID_LENGTH && !monitor)
-            return at;
+            innermost = at;
         at += digits ? digits : 1;
     }
-    return NULL;
+    return innermost;
 }

@@ -5,5 +5,6 @@ enum {
     CONTAINER_ID_LENGTH = 64
 };
 
-/* Where a container's id lies in a cgroup's path or name, or NULL. The outermost one counts. */
+/* Where a container's id lies in a cgroup's path or name, or NULL. Of nested containers, it is the
+ * innermost one's. */
 const char *cgroup_container_id(const char *path);

@@ -47,6 +47,14 @@ static bool parse_stat(char *text, struct process_facts *facts)
     return true;
 }
 
+bool procfs_stat(pid_t pid, struct process_facts *facts)
+{
+    char path[32], stat[1024];
+    snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+    *facts = (struct process_facts){ 0 };
+    return file_read_text(AT_FDCWD, path, stat, sizeof(stat)) && parse_stat(stat, facts);
+}
+
 static void parse_status(char *text, struct process_facts *facts)
 {
     for (char *line; (line = strsep(&text, "\n"));) {

@@ -32,6 +32,10 @@ uint64_t procfs_ticks_now(void);
 struct error *procfs_open(pid_t pid, int *dir);
 struct error *procfs_facts(int dir, struct process_facts *facts);
 
+/* Several times cheaper, but it leaves out the tgid, the inner pid and the users. False if there is
+ * no such process. */
+bool procfs_stat(pid_t pid, struct process_facts *facts);
+
 /* Opens the memory for reading, as `who` unless that is NULL. Returns -1 with errno set. */
 int procfs_open_memory(int dir, const struct identity *who);
 

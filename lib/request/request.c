@@ -16,6 +16,8 @@ enum {
     MAX_PERIOD = 2000000000,
 };
 
+#define BLANKS " \t\n\v\f\r"
+
 struct key;
 
 struct value_type {
@@ -50,8 +52,9 @@ static struct error *parse_id(const struct key *key, const char *value, pid_t *i
 static struct error *parse_pids(const struct key *key, const char *value, struct request *request)
 {
     AUTO(free) char *list = xstrdup(value);
-    request->pids.count = 0;
-    for (char *rest = list, *word; (word = strsep(&rest, ","));) {
+    for (char *rest = list, *word; (word = strsep(&rest, "," BLANKS));) {
+        if (rest)
+            rest += strspn(rest, BLANKS);
         pid_t pid = 0;
         TRY(parse_id(key, word, &pid));
         bool repeated = false;
@@ -269,7 +272,7 @@ static struct error *parse_text(const struct key *key, const char *value, struct
 static void format_text(const struct key *key, const struct request *request, struct buffer *out)
 {
     const char *text = *(char **)field_of(key, request);
-    if (!strpbrk(text, " \t\n\v\f\r'\"")) {
+    if (!strpbrk(text, BLANKS "'\"")) {
         buffer_add_text(out, text);
         return;
     }
@@ -391,7 +394,10 @@ struct error *request_add_word(struct request *request, const char *word)
 {
     const char *equals = strchr(word, '=');
     uint64_t number;
-    if (!equals && text_to_u64(word, &number) && number <= PID_LIMIT)
+    bool may_be_pid = !equals && text_to_u64(word, &number) && number <= PID_LIMIT;
+    if (may_be_pid && request->listing_pids)
+        return parse_pids(&keys[KEY_PID], word, request);
+    if (may_be_pid)
         return error_new(ERROR_USAGE, "'%s' is not key=value: did you mean pid=%s?", word, word);
     if (!equals)
         return error_new(ERROR_USAGE, "a word of the request is not key=value: write, say, "
@@ -407,6 +413,7 @@ struct error *request_add_word(struct request *request, const char *word)
             return error_new(ERROR_USAGE, "%s= has no value: give one, or leave it out", name);
         TRY(keys[id].type->parse(&keys[id], equals + 1, request));
         request->given |= 1ULL << id;
+        request->listing_pids = id == KEY_PID;
         return NULL;
     }
     return unknown_key(name);
@@ -440,7 +447,7 @@ struct error *request_parse(struct request *request, const char *text)
         return error_new(ERROR_LIMIT, "the request is longer than the limit of %d bytes",
                          REQUEST_MAX_BYTES);
     for (;;) {
-        if (!text[strspn(text, " \t\n\v\f\r")])
+        if (!text[strspn(text, BLANKS)])
             return NULL;
         AUTO(buffer_release) struct buffer word = { 0 };
         TRY(request_next_word(&text, &word));

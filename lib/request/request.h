@@ -84,6 +84,7 @@ struct request {
     uint64_t given; /* a bit for each enum request_key */
 
     ARRAY(pid_t) pids;
+    bool listing_pids; /* the last key was pid=, so a bare number adds to it */
     pid_t tid;
     char *comm, *cgroup, *unit, *container; /* scope=host is KEY_SCOPE's bit alone */
     bool children;                          /* with pid=: also the descendants that exist already */

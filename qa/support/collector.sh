@@ -137,6 +137,15 @@ in_cgroup() {
     exec "${@:2}"
 }
 
+# cpu_ms PID: the CPU time of its first thread.
+cpu_ms() {
+    awk '{ printf "%.0f\n", $1 / 1e6 }' "/proc/$1/schedstat"
+}
+
+has_run_ms() {
+    (($(cpu_ms "$1") >= $2))
+}
+
 has_used_cpu() {
     (($(cut -d ' ' -f 14 "/proc/$1/stat") >= 3))
 }

@@ -249,6 +249,62 @@ test_containers_of_docker_and_podman_are_found_by_name() {
     expect_contains "$plans" "on $CGROUP/libpod-$web.scope"
 }
 
+test_a_name_is_not_taken_for_the_start_of_an_id() {
+    own_cgroup
+    id=db$(new_container_id | cut -c 3-) web=$(new_container_id)
+    mkdir -p "$CGROUP"/{docker-"$id",libpod-"$web"}.scope state/containers/storage/{overlay,vfs}-containers
+    expect_failure 1 "no such container is running: db;" pmflamegraph record --local --dry-run container=db
+    expect_contains "$(pmflamegraph record --local --dry-run container="${id:0:8}")" "docker-$id.scope"
+
+    # A container of that name is left over from when Podman had another storage driver.
+    echo "[{\"id\":\"$(new_container_id)\",\"names\":[\"web\"]}]" \
+        >state/containers/storage/overlay-containers/containers.json
+    echo "[{\"id\":\"$web\",\"names\":[\"web\"]}]" >state/containers/storage/vfs-containers/containers.json
+    plan=$(unshare --mount sh -c 'mount --bind state /var/lib &&
+        pmflamegraph record --local --dry-run container=web')
+    expect_contains "$plan" "on $CGROUP/libpod-$web.scope"
+}
+
+# Moves the gated $TARGET to that cgroup, with no exec, between two equal parts of its work.
+move_halfway() {
+    open_gate
+    wait_until has_run_ms "$TARGET" 300
+    kill -STOP "$TARGET"
+    wait_until is_stopped "$TARGET"
+    BEFORE_MS=$(cpu_ms "$TARGET")
+    # Long enough for the collector to drain what came before, and to read the cgroup anew after.
+    sleep 0.3
+    echo "$TARGET" >"$1/cgroup.procs"
+    sleep 0.3
+    kill -CONT "$TARGET"
+    wait_until has_run_ms "$TARGET" $((BEFORE_MS + 300))
+    kill -STOP "$TARGET"
+    stop_recording
+    AFTER_MS=$(($(cpu_ms "$TARGET") - BEFORE_MS))
+}
+
+test_a_process_that_moves_into_a_nested_container_is_shown_in_each() {
+    own_cgroup
+    build_shapes
+    outer=$(new_container_id) inner=$(new_container_id)
+    mkdir -p "$CGROUP/docker-$outer.scope/docker/$inner"
+    spawn_gated in_cgroup "$CGROUP/docker-$outer.scope/init" ./shapes split 600000
+    start_recording scope=host cgroup="$CGROUP_PATH"
+    move_halfway "$CGROUP/docker-$outer.scope/docker/$inner"
+    expect_samples "^\[container ${outer:0:12}\];shapes;_start;" "$BEFORE_MS"
+    expect_samples "^\[container ${inner:0:12}\];shapes;_start;" "$AFTER_MS"
+}
+
+test_a_process_that_leaves_the_cgroup_is_no_longer_sampled() {
+    own_cgroup
+    build_shapes
+    mkdir "$CGROUP/elsewhere"
+    spawn_gated in_cgroup "$CGROUP/target" ./shapes split 600000
+    start_recording cgroup="$CGROUP_PATH/target" attach=task
+    move_halfway "$CGROUP/elsewhere"
+    expect_samples . "$BEFORE_MS"
+}
+
 test_pcps_own_container_option_reaches_the_collector_through_pmcd() {
     own_cgroup
     build_shapes

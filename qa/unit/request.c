@@ -8,6 +8,16 @@ static struct error *try_request(const char *text)
     return request_check_target(request);
 }
 
+TEST(pids_may_be_listed_with_blanks_as_pidof_and_pgrep_print_them)
+{
+    AUTO(request_free) struct request *request = request_new();
+    AUTO(buffer_release) struct buffer text = { 0 };
+    EXPECT_OK(request_parse(request, "pid='7 8, 9' 10\n11 seconds=1"));
+    request_format(request, false, &text);
+    EXPECT_STR(buffer_text(&text), "pid=7,8,9,10,11 seconds=1");
+    EXPECT_ERROR(request_add_word(request, "12"), ERROR_USAGE, "not key=value");
+}
+
 TEST(defaults_apply_to_what_is_not_given)
 {
     AUTO(request_free) struct request *request = request_new();

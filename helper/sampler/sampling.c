@@ -2,6 +2,7 @@
 #include "sampler/sampler.h"
 
 #include "base/clock.h"
+#include "sampler/budget_control.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -81,7 +82,7 @@ static struct error *start(struct sampler *sampler, struct schedule *schedule)
 {
     sampler->plan = schedule->wanted;
     struct error *err = sampler->kind->prepare ? sampler->kind->prepare(sampler->kind_state) : NULL;
-    if (!err && attaches_late(sampler))
+    if (!err && attaches_late(sampler) && !sampler->detached)
         err = sampler_reattach(sampler);
     /* Whatever came before is passed over, and must not take room from what counts. */
     drainer_drain(&sampler->drainer);

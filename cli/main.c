@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "os/command_line.h"
 
 /* In the order of --help. Each line names a `const struct command NAME_command`. */
 /* clang-format off */
@@ -111,6 +112,8 @@ static int exit_status_of(enum error_kind kind)
 
 int main(int argc, char **argv)
 {
+    /* Requests, job ids and the passwords of host specifications are not for ps. */
+    command_line_hide(argv, 2);
     AUTO(error_free) struct error *err = run(argc - 1, argv + 1);
     if (!err && (fflush(stdout) != 0 || ferror(stdout)))
         err = error_errno("cannot write to standard output");

@@ -24,7 +24,10 @@ int main(int argc, char **argv)
             continue;
         struct collector_arguments arguments = { .user = DEFAULT_UNPRIVILEGED_USER,
                                                  .debug_dirs = COLLECTOR_DEBUG_DIRS };
-        AUTO(error_free) struct error *err = collector_arguments_parse(argv + 2, &arguments);
+        AUTO(collector_argv_free) char **words = NULL;
+        AUTO(error_free) struct error *err = collector_words_read(argv + 2, &words);
+        if (!err)
+            err = collector_arguments_parse(words, &arguments);
         int status = err ? EXIT_USAGE : modes[i].run(&arguments);
         if (err)
             fprintf(stderr, "flamegraph-helper: %s\n", err->message);

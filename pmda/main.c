@@ -5,7 +5,9 @@
 #include "pcp/callbacks.h"
 #include "store/publication.h"
 
+#include <fcntl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <syslog.h>
 
 #define PROGRAM "pmdaflamegraph"
@@ -66,6 +68,19 @@ static struct error *check_config(const struct options *options)
         printf("bucket: %s\n", config->s3.bucket);
     printf("pmlogger: %s\n", config->access.pmlogger ? "yes" : "no");
     return NULL;
+}
+
+/* The log has every request. pmcd's start script keeps the one before, which an earlier version
+ * left open to all. */
+static void open_private_log(pmdaInterface *dispatch)
+{
+    mode_t before = umask(0077);
+    pmdaOpenLog(dispatch);
+    umask(before);
+    AUTO(free) char *previous = xasprintf("%s.prev", dispatch->version.any.ext->e_logfile);
+    AUTO(close) int fd = open(previous, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0)
+        fchmod(fd, 0600);
 }
 
 static int open_signals(void)
@@ -157,7 +172,7 @@ int main(int argc, char **argv)
     if (!dispatch.version.any.ext->e_logfile)
         dispatch.version.any.ext->e_logfile = "flamegraph.log";
     if (!options.check)
-        pmdaOpenLog(&dispatch);
+        open_private_log(&dispatch);
     AUTO(error_free)
     struct error *err = options.check ? check_config(&options) : run(&dispatch, &options);
     if (!err)

@@ -1,6 +1,7 @@
 /* pmflamegraph serve: a dashboard in the browser, for live hosts and archives. */
 #include "common/command.h"
 #include "common/token_file.h"
+#include "serve/address.h"
 #include "serve/guard.h"
 #include "serve/server.h"
 
@@ -71,10 +72,9 @@ static struct error *run(int argc, char **argv)
     AUTO(server_free) struct server *server = NULL;
     TRY(server_open(invocation.port, token, &sources, &server));
 
-    /* A browser sends a fragment to nobody. A token from a file is never shown. */
-    printf("http://127.0.0.1:%u/%s%s\n", server_port(server),
-           invocation.web_token_file ? "" : "#token=", invocation.web_token_file ? "" : token);
-    fflush(stdout);
+    AUTO(address_file_remove) char *address_file = NULL;
+    TRY(address_print(server_port(server), invocation.web_token_file ? NULL : token,
+                      &address_file));
     if (isatty(STDERR_FILENO))
         command_say("open that address in a browser; Ctrl-C ends the dashboard");
     return server_run(server);
@@ -86,6 +86,7 @@ const struct command serve_command = {
     .help = "Usage: pmflamegraph serve [-h HOST]... [-a ARCHIVE]... [-p PORT]\n"
             "\n"
             "Listens on loopback, and prints the address to open, with a new token in it.\n"
+            "If the output goes to a log, that address is put in a private file instead.\n"
             "\n"
             "  -h, --host HOST      a host's pmcd; may be repeated (default: the local one)\n"
             "  --token-file FILE    present the token in this file to the agents\n" PCP_ARCHIVE_HELP

@@ -46,11 +46,12 @@ static void session_release(struct session *session)
 DEFINE_AUTO_VALUE(session_release, struct session)
 
 /* In a process group of its own, so that Ctrl-C reaches it through us, once and in order. */
-static int spawn_collector(char **argv, int output, pid_t *pid)
+static int spawn_collector(char *path, int arguments, int output, pid_t *pid)
 {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&files, arguments, COLLECTOR_ARGUMENTS_FD);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     /* A SIGTERM that comes before the collector is ready for it stays pending. */
     sigset_t blocked;
@@ -60,7 +61,8 @@ static int spawn_collector(char **argv, int output, pid_t *pid)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-    int result = posix_spawn(pid, argv[0], &files, &attributes, argv, environ);
+    char *argv[] = { path, "collect", NULL };
+    int result = posix_spawn(pid, path, &files, &attributes, argv, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return result;
@@ -73,13 +75,14 @@ static struct error *start_collector(struct session *session)
     struct collector_arguments arguments = helper_arguments(buffer_text(&words));
     arguments.from_exec = session->launch != NULL;
     AUTO(free) char *path = helper_path();
-    AUTO(collector_argv_free) char **argv = collector_argv(path, &arguments);
+    AUTO(close) int file = -1;
+    TRY(collector_arguments_file(&arguments, &file));
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return error_errno("cannot start the collector");
     session->messages = ends[0];
     AUTO(close) int output = ends[1];
-    errno = spawn_collector(argv, output, &session->collector);
+    errno = spawn_collector(path, file, output, &session->collector);
     return errno ? error_errno("cannot run the collector %s", path) : NULL;
 }
 

@@ -1,8 +1,10 @@
 #include "collector/arguments.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 
 static const struct {
     const char *prefix;
@@ -56,6 +58,35 @@ void collector_argv_free(char **argv)
     for (char **word = argv; word && *word; word++)
         free(*word);
     free(argv);
+}
+
+struct error *collector_arguments_file(const struct collector_arguments *arguments, int *fd)
+{
+    AUTO(collector_argv_free) char **argv = collector_argv("", arguments);
+    AUTO(close) int file = memfd_create("arguments", MFD_CLOEXEC);
+    bool written = file >= 0;
+    for (char **word = argv + 2; written && *word; word++)
+        written = file_write_all(file, *word, strlen(*word) + 1);
+    if (!written || lseek(file, 0, SEEK_SET) < 0)
+        return error_errno("cannot pass the collector its arguments");
+    *fd = take_fd(&file);
+    return NULL;
+}
+
+struct error *collector_words_read(char *const *given, char ***words)
+{
+    AUTO(fclose) FILE *file = *given ? NULL : fdopen(COLLECTOR_ARGUMENTS_FD, "r");
+    if (!*given && !file)
+        return error_new(ERROR_USAGE, "the collector was started without arguments");
+    ARRAY(char *) list = { 0 };
+    for (; *given; given++)
+        *ARRAY_PUSH(&list) = xstrdup(*given);
+    AUTO(free) char *word = NULL;
+    for (size_t size = 0; file && getdelim(&word, &size, '\0', file) > 0;)
+        *ARRAY_PUSH(&list) = xstrdup(word);
+    *ARRAY_PUSH(&list) = NULL;
+    *words = list.items;
+    return NULL;
 }
 
 static bool parse_word(const char *word, struct collector_arguments *arguments)

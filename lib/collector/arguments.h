@@ -1,5 +1,6 @@
-/* The command line of a collector, `flamegraph-helper collect KEY=VALUE...`, written by the agent
- * or by `record --local`.
+/* The arguments of a collector. Every user can read a command line, so the agent and
+ * `record --local` run a bare `flamegraph-helper collect`, and pass the KEY=VALUE words in a file
+ * on COLLECTOR_ARGUMENTS_FD, each ended by a zero byte.
  *
  * The collector writes messages (message.h) to its standard output. SIGTERM or SIGINT makes it
  * finish early with what it has. It exits when its standard output has no reader left. */
@@ -12,6 +13,7 @@
 #include <stdint.h>
 
 #define COLLECTOR_DEBUG_DIRS "/usr/lib/debug"
+#define COLLECTOR_ARGUMENTS_FD 3
 
 /* Pins a pid to the process that had it when the request was accepted. */
 struct expected_process {
@@ -47,10 +49,18 @@ struct collector_arguments {
     unsigned debuginfod_wait_ms;  /* how long a job waits for downloads in all */
 };
 
-/* A NULL-terminated argv for `program`. Free it with collector_argv_free(). */
+/* A NULL-terminated argv for `program` with all the words, for a query that is no job. Free it
+ * with collector_argv_free(). */
 char **collector_argv(const char *program, const struct collector_arguments *arguments);
 void collector_argv_free(char **argv);
 DEFINE_AUTO(collector_argv_free, char **)
 
-/* Reads the words after "collect". The caller frees `expected.items`. */
+/* Makes the file in memory that the collector is to find on COLLECTOR_ARGUMENTS_FD. */
+struct error *collector_arguments_file(const struct collector_arguments *arguments, int *fd);
+
+/* The words after "collect", or if there are none, those of that file, which is then closed. Free
+ * them with collector_argv_free(). */
+struct error *collector_words_read(char *const *given, char ***words);
+
+/* Borrows from `words`. The caller frees `expected.items`. */
 struct error *collector_arguments_parse(char *const *words, struct collector_arguments *arguments);

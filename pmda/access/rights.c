@@ -38,18 +38,34 @@ static bool is_in_group(const struct credentials *caller, gid_t group)
     return false;
 }
 
+/* From the kernel's cache, since a caller's files may be on a mount that does not answer. */
+static bool identify_file(int dir, const char *path, struct statx *file)
+{
+    return statx(dir, path, AT_STATX_DONT_SYNC, STATX_INO | STATX_UID | STATX_MODE, file) == 0;
+}
+
+static bool is_same_device(const struct statx *a, const struct statx *b)
+{
+    return a->stx_dev_major == b->stx_dev_major && a->stx_dev_minor == b->stx_dev_minor;
+}
+
+static bool is_same_file(const struct statx *a, const struct statx *b)
+{
+    return is_same_device(a, b) && a->stx_ino == b->stx_ino;
+}
+
 static bool runs_program(int dir, const char *path)
 {
-    struct stat running, installed;
-    if (fstatat(dir, "exe", &running, 0) < 0 || stat(path, &installed) < 0)
+    struct statx running, installed;
+    if (!identify_file(dir, "exe", &running) || !identify_file(AT_FDCWD, path, &installed))
         return false;
-    if (running.st_dev == installed.st_dev && running.st_ino == installed.st_ino)
+    if (is_same_file(&running, &installed))
         return true;
     /* An upgrade of PCP replaces the file under a logger that keeps running. */
     AUTO(free) char *real = realpath(path, NULL);
     AUTO(free) char *replaced = xasprintf("%s (deleted)", real ? real : path);
     char link[PATH_MAX] = "";
-    return running.st_uid == 0 && running.st_dev == installed.st_dev &&
+    return running.stx_uid == 0 && is_same_device(&running, &installed) &&
            readlinkat(dir, "exe", link, sizeof(link) - 1) > 0 && text_equal(link, replaced);
 }
 

@@ -4,7 +4,7 @@
 #include "config/config.h"
 #include "os/identity.h"
 
-/* What pmcd knows of a connection. A caller over TCP has none of it, unless it logs in. */
+/* What the kernel told pmcd about a connection. A caller over TCP has none of it. */
 struct credentials {
     bool has_uid, has_gid;
     struct identity identity;

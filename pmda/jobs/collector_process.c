@@ -39,7 +39,8 @@ struct error *collector_process_start(const struct agent_context *shared,
     arguments.debuginfod_urls = config->debuginfod.urls;
     arguments.debuginfod_cache = config->debuginfod.urls ? config->debuginfod.cache : NULL;
     arguments.debuginfod_wait_ms = downloads_ns / NS_PER_MS;
-    AUTO(collector_argv_free) char **argv = collector_argv(shared->collector, &arguments);
+    AUTO(close) int words = -1;
+    TRY(collector_arguments_file(&arguments, &words));
 
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -48,7 +49,8 @@ struct error *collector_process_start(const struct agent_context *shared,
     AUTO(close) int far_end = ends[1];
     fcntl(stream, F_SETFL, O_NONBLOCK);
     struct child *child = NULL;
-    TRY(child_spawn(argv, (int[]){ shared->shared_budget, far_end, -1 }, &child));
+    TRY(child_spawn((char *[]){ shared->collector, "collect", NULL },
+                    (int[]){ shared->shared_budget, far_end, words }, &child));
     child->is_collector = true;
 
     uint64_t now_ns = clock_monotonic_ns();

@@ -27,12 +27,19 @@ void caller_set_attribute(struct caller *caller, int attribute, const char *valu
     case PMDA_ATTR_PROCESSID:
         credentials->pid = numeric ? number : 0;
         break;
+    case PMDA_ATTR_USERNAME:
+        caller->used_sasl = true;
+        break;
     case PMDA_ATTR_CONTAINER:
         string_replace(&caller->container, *value ? value : NULL);
         break;
     default:
         break;
     }
+    /* After a SASL login, pmcd reports the ids of the local account that has the same name. The
+     * attributes come in any order. */
+    if (caller->used_sasl)
+        *credentials = (struct credentials){ 0 };
 }
 
 /* pmcd serves nobody until a reply is written, so one that does not fit in the socket's buffer

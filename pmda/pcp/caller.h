@@ -11,6 +11,7 @@ struct receipt {
 
 struct caller {
     struct credentials credentials;
+    bool used_sasl;
     char *container; /* from the host specification; may be NULL */
     bool rated;      /* `rights` are known */
     struct rights rights;

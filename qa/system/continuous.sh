@@ -42,7 +42,7 @@ test_a_request_outlasts_its_collector_the_agent_and_the_switch() {
     expect_equal "$(event_values samples job | sort -u | wc -l)" 1 "jobs with readable records"
 
     local first=$JOB
-    kill -KILL "$(pgrep --parent "$(agent_pid)" --full name=web)"
+    kill -KILL "$(newest_child "$(agent_pid)" fake-collector)"
     wait_until is_sampling web "$first"
     expect_job "$first" failed "killed by signal"
     restart_agent TERM

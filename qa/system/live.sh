@@ -22,11 +22,11 @@ test_a_users_job_is_stopped_and_a_killed_collectors_stacks_are_kept() {
     spawn setpriv --reuid 60001 --regid 60001 --clear-groups sha256sum /dev/zero
     wait_until grep -qx sha256sum "/proc/$SPAWNED/comm"
     stopped=$(as_user 60001 start_job "pid=$SPAWNED seconds=0 name=stopped")
-    killed=$(start_job "pid=$SPAWNED seconds=0 name=killed")
     wait_until job_is "$stopped" samples '[1-9].*'
+    killed=$(start_job "pid=$SPAWNED seconds=0 name=killed")
     wait_until job_is "$killed" samples '[1-9].*'
     as_user 60001 pmstore flamegraph.control.stop stopped
-    pkill -KILL --parent "$(agent_pid)" --full 'flamegraph-helper.*name=killed'
+    kill -KILL "$(newest_child "$(agent_pid)" flamegraph-help)"
     expect_job "$stopped" "done"
     expect_job "$killed" failed "the collector was killed by signal 9"
     for job in "$stopped" "$killed"; do

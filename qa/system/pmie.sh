@@ -72,6 +72,8 @@ test_hot_processes_are_profiled_once_while_web_callers_stay_refused() {
         job=$(jobs_named "hot-$pid")
         expect_equal "$(wc -w <<<"$job")" 1 "the number of jobs for $pid"
         expect_job "$job" "done"
+        expect_files_lack "$job" pmie.log
+        expect_files_lack "hot-$pid" pmie.log
         expect_equal "$(job_value "$job" owner)" "token:$PWD/token"
         expect_contains "$(job_value "$job" request)" "pid=$pid "
         expect_contains "$(job_value "$job" request)" "hz=499"

@@ -222,9 +222,8 @@ int main(int argc, char **argv)
 
     static struct collector_arguments arguments;
     request = request_new();
-    words = argv + 2;
-    if (argc < 3 || collector_arguments_parse(words, &arguments) ||
-        request_parse(request, arguments.request))
+    if (argc < 2 || collector_words_read(argv + 2, &words) ||
+        collector_arguments_parse(words, &arguments) || request_parse(request, arguments.request))
         return 2;
     const char *usual = request->dry_run ? "plan,finish" : "start,run,finish";
     AUTO(free) char *script = xstrdup(request->title ? request->title : usual);

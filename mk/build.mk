@@ -22,7 +22,7 @@ pmda_LIBS := -lpcp_pmda -lpcp -lcap -ljansson -linih -lnettle -lz -lzstd
 
 helper_PROGRAM := flamegraph-helper
 x86_64_LIBS := -lZydis
-helper_LIBS = $($(ARCH)_LIBS) -ldw -lelf -liberty -ldeflate -lzstd -llzma -lz -lseccomp -ljansson
+helper_LIBS = $($(ARCH)_LIBS) -ldw -lelf -liberty -lisal -lzstd -llzma -lz -lseccomp -ljansson
 
 publisher_PROGRAM := flamegraph-publisher
 publisher_LIBS := -ljansson -lz -lseccomp -lzstd

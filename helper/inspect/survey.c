@@ -61,7 +61,7 @@ static void write_detail(const char *topic, const char *text)
 }
 
 static void write_remedies(const struct inspector *inspector, const struct surveyed_file *module,
-                           struct module_survey found, const char *build_id)
+                           struct module_contents found, const char *build_id)
 {
     if (found.unwinding == UNWINDING_NONE)
         write_detail("remedy", "build it with -fasynchronous-unwind-tables");
@@ -95,7 +95,7 @@ static void write_module(const struct inspector *inspector, const struct surveye
         return;
     }
     inspector_await(inspector, image);
-    struct module_survey found = image_survey(image);
+    struct module_contents found = image_contents(image);
     const char *build_id = image_build_id(image);
     write_detail("build id", *build_id ? build_id : "none");
     write_detail("unwind data", unwinding_words[found.unwinding]);

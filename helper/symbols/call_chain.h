@@ -1,12 +1,22 @@
+/* The functions at one address, as a file's tables give them. */
 #pragma once
 
 #include "base/memory.h"
-#include "symbols/image.h"
 
-/* The functions at one address, the most deeply inlined first. The strings lie in mapped files, and
- * names are still mangled, or NULL if unknown. */
-typedef ARRAY(struct source_frame) call_chain;
+/* Stands for inlined calls that are nested too deeply to list. */
+#define MORE_INLINED_CALLS "[more inlined calls]"
+
+/* The strings lie in mapped files. What is unknown is NULL or 0. */
+struct chained_call {
+    const char *name; /* still mangled */
+    const char *file;
+    const char *directory; /* that a relative `file` starts from */
+    unsigned line, first_line;
+};
+
+/* The most deeply inlined comes first. */
+typedef ARRAY(struct chained_call) call_chain;
 
 enum {
-    CALL_CHAIN_MAX = 256
+    CALL_CHAIN_MAX = 1024
 };

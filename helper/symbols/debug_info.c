@@ -21,11 +21,10 @@ struct debug_info {
 
     struct debug_file separate, shared;
     struct elf_file *embedded;
-    bool separate_sought, shared_sought, frames_opened;
+    bool separate_sought, shared_sought, frames_opened, names_opened;
 
     struct function_table *tables[TABLE_COUNT];
     struct dwarf_view frames, names, shared_names;
-    enum dwarf_purpose names_purpose; /* DWARF_FOR_UNWINDING until they are opened */
     struct dwarf_scopes *scopes;
 };
 
@@ -134,39 +133,38 @@ bool debug_info_awaits(struct debug_info *info)
         shared_file(info, holder);
     if (awaited) { /* forget what was found to be missing */
         function_table_free(take(&info->tables[TABLE_SEPARATE]));
-        info->names_purpose = DWARF_FOR_UNWINDING;
+        info->names_opened = false;
         info->frames_opened = info->frames.dwarf != NULL;
     }
     return info->separate.pending || info->shared.pending;
 }
 
 /* Without its shared part DWARF is left unused: it would lack names, and libdw would go looking. */
-static void open_names(struct debug_info *info, enum dwarf_purpose purpose)
+static void open_names(struct debug_info *info)
 {
     close_names(info);
-    info->names_purpose = purpose;
+    info->names_opened = true;
     const struct elf_file *holder = holder_of(info, "info");
     if (!holder)
         return;
     if (debug_needs_shared(holder)) {
         if (shared_file(info, holder))
-            info->shared_names = dwarf_view_open(info->shared.file, DWARF_FOR_INLINES);
-        if (!info->shared_names.dwarf)
+            info->shared_names = dwarf_view_open(info->shared.file, DWARF_FOR_NAMES);
+        if (!info->shared_names.dwarf || !dwarf_view_load_all(&info->shared_names, DWARF_INFO))
             return;
     }
-    info->names = dwarf_view_open(holder, purpose);
+    info->names = dwarf_view_open(holder, DWARF_FOR_NAMES);
     if (!info->names.dwarf)
         return;
     if (info->shared_names.dwarf)
         dwarf_setalt(info->names.dwarf, info->shared_names.dwarf);
-    info->scopes = dwarf_scopes_new(info->names.dwarf);
+    info->scopes = dwarf_scopes_new(&info->names);
 }
 
 void debug_info_calls(struct debug_info *info, uint64_t address, bool lines, call_chain *chain)
 {
-    enum dwarf_purpose purpose = lines ? DWARF_FOR_LINES : DWARF_FOR_INLINES;
-    if (info->names_purpose < purpose)
-        open_names(info, purpose);
+    if (!info->names_opened)
+        open_names(info);
     if (info->scopes)
         dwarf_scopes_find(info->scopes, address, lines, chain);
 }
@@ -184,16 +182,16 @@ Dwarf *debug_info_frames(struct debug_info *info)
     return info->frames.dwarf;
 }
 
-void debug_info_survey(struct debug_info *info, struct module_survey *survey)
+void debug_info_contents(struct debug_info *info, struct module_contents *contents)
 {
-    survey->symbols = symbols_of(info, TABLE_STATIC).count     ? SYMBOLS_ALL
-                      : symbols_of(info, TABLE_SEPARATE).count ? SYMBOLS_SEPARATE
-                      : symbols_of(info, TABLE_EMBEDDED).count ? SYMBOLS_EMBEDDED
-                      : symbols_of(info, TABLE_DYNAMIC).count  ? SYMBOLS_EXPORTED
-                                                               : SYMBOLS_NONE;
+    contents->symbols = symbols_of(info, TABLE_STATIC).count     ? SYMBOLS_ALL
+                        : symbols_of(info, TABLE_SEPARATE).count ? SYMBOLS_SEPARATE
+                        : symbols_of(info, TABLE_EMBEDDED).count ? SYMBOLS_EMBEDDED
+                        : symbols_of(info, TABLE_DYNAMIC).count  ? SYMBOLS_EXPORTED
+                                                                 : SYMBOLS_NONE;
     const struct elf_file *holder = holder_of(info, "info");
-    survey->dwarf = !holder                                                    ? DWARF_NONE
-                    : debug_needs_shared(holder) && !shared_file(info, holder) ? DWARF_INCOMPLETE
-                    : holder == info->file                                     ? DWARF_OWN
-                                                                               : DWARF_SEPARATE;
+    contents->dwarf = !holder                                                    ? DWARF_NONE
+                      : debug_needs_shared(holder) && !shared_file(info, holder) ? DWARF_INCOMPLETE
+                      : holder == info->file                                     ? DWARF_OWN
+                                                                                 : DWARF_SEPARATE;
 }

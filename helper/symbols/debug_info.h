@@ -3,8 +3,12 @@
 #pragma once
 
 #include "symbols/call_chain.h"
+#include "symbols/debug_source.h"
 #include "symbols/eh_frame.h"
 #include "symbols/elf_symbols.h"
+#include "symbols/module_contents.h"
+
+#include <elfutils/libdw.h>
 
 struct debug_info;
 
@@ -32,4 +36,4 @@ bool debug_info_has_frames(struct debug_info *info);
 Dwarf *debug_info_frames(struct debug_info *info);
 
 /* Fills in `symbols` and `dwarf`. */
-void debug_info_survey(struct debug_info *info, struct module_survey *survey);
+void debug_info_contents(struct debug_info *info, struct module_contents *contents);

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "symbols/dwarf_view.h"
 
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 #include <lzma.h>
 
 enum {
@@ -36,7 +36,7 @@ static bool belongs(const struct search *search, const struct elf_file *file)
 {
     if (*search->build_id)
         return text_equal(file->build_id, search->build_id);
-    return libdeflate_crc32(0, file->bytes.data, file->bytes.size) == search->checksum;
+    return crc32_gzip_refl(0, file->bytes.data, file->bytes.size) == search->checksum;
 }
 
 /* Takes `where`. */

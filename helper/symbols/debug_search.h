@@ -2,8 +2,8 @@
  * to it, by build id or checksum, is ever returned. */
 #pragma once
 
+#include "symbols/debug_source.h"
 #include "symbols/elf_file.h"
-#include "symbols/image.h"
 
 struct debug_file {
     struct elf_file *file; /* NULL if none was found */

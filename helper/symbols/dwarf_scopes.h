@@ -2,11 +2,12 @@
 #pragma once
 
 #include "symbols/call_chain.h"
+#include "symbols/dwarf_view.h"
 
 struct dwarf_scopes;
 
-/* Borrows `dwarf`. */
-struct dwarf_scopes *dwarf_scopes_new(Dwarf *dwarf);
+/* Borrows `view`. */
+struct dwarf_scopes *dwarf_scopes_new(struct dwarf_view *view);
 void dwarf_scopes_free(struct dwarf_scopes *scopes);
 
 /* Fills the empty `chain`, or leaves it so if no unit covers `address`. */

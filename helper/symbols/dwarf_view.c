@@ -3,38 +3,31 @@
 #include "base/text.h"
 
 #include <endian.h>
-#include <libdeflate.h>
 #include <sys/mman.h>
-#include <zstd.h>
-
-#ifndef ELFCOMPRESS_ZSTD
-#define ELFCOMPRESS_ZSTD 2
-#endif
+#include <sys/param.h>
 
 #define MAX_INFLATED_BYTES (4ULL << 30)
 
 enum {
     MAX_RATIO = 1032, /* the most that deflate can achieve */
-    FOR_UNWINDING = 1 << DWARF_FOR_UNWINDING,
-    FOR_LINES = 1 << DWARF_FOR_LINES,
-    FOR_NAMES = 1 << DWARF_FOR_INLINES | FOR_LINES,
+    MAX_LENGTH_BYTES = 12,
 };
 
 static const struct {
     const char *name;
-    unsigned purposes;
+    enum dwarf_purpose purpose;
 } needs[] = {
-    { "frame", FOR_UNWINDING }, { "info", FOR_NAMES },     { "abbrev", FOR_NAMES },
-    { "aranges", FOR_NAMES },   { "addr", FOR_NAMES },     { "ranges", FOR_NAMES },
-    { "rnglists", FOR_NAMES },  { "str", FOR_NAMES },      { "str_offsets", FOR_NAMES },
-    { "line", FOR_LINES },      { "line_str", FOR_NAMES },
-};
-
-struct part {
-    const char *name;
-    uint32_t compression; /* ELFCOMPRESS_*, or 0 */
-    struct cursor bytes;
-    uint64_t size; /* inflated */
+    [DWARF_INFO] = { "info", DWARF_FOR_NAMES },
+    [DWARF_LINE] = { "line", DWARF_FOR_NAMES },
+    { "abbrev", DWARF_FOR_NAMES },
+    { "aranges", DWARF_FOR_NAMES },
+    { "addr", DWARF_FOR_NAMES },
+    { "ranges", DWARF_FOR_NAMES },
+    { "rnglists", DWARF_FOR_NAMES },
+    { "str", DWARF_FOR_NAMES },
+    { "str_offsets", DWARF_FOR_NAMES },
+    { "line_str", DWARF_FOR_NAMES },
+    { "frame", DWARF_FOR_UNWINDING },
 };
 
 const struct elf_section *dwarf_section(const struct elf_file *file, const char *name)
@@ -46,41 +39,21 @@ const struct elf_section *dwarf_section(const struct elf_file *file, const char 
     return section ? section : elf_file_section(file, old_style + 1);
 }
 
-static struct part part_of(const struct elf_file *file, const struct elf_section *section,
-                           const char *name)
+static struct inflation inflation_of(const struct elf_file *file, const struct elf_section *section)
 {
-    struct part part = { .name = name, .bytes = section->bytes, .size = section->bytes.size };
+    struct inflation part = { .in = section->bytes, .size = section->bytes.size };
     if (section->header.sh_flags & SHF_COMPRESSED) {
-        part.compression = cursor_u32(&part.bytes);
-        cursor_bytes(&part.bytes, file->wide ? 4 : 0);
-        part.size = elf_file_word(file, &part.bytes);
-        elf_file_word(file, &part.bytes); /* alignment */
+        part.compression = cursor_u32(&part.in);
+        cursor_bytes(&part.in, file->wide ? 4 : 0);
+        part.size = elf_file_word(file, &part.in);
+        elf_file_word(file, &part.in); /* alignment */
     } else if (text_starts_with(section->name, ".zdebug_")) {
         part.compression = ELFCOMPRESS_ZLIB;
-        cursor_u32(&part.bytes); /* "ZLIB" */
-        part.size = be64toh(cursor_u64(&part.bytes));
+        cursor_u32(&part.in); /* "ZLIB" */
+        part.size = be64toh(cursor_u64(&part.in));
     }
-    part.bytes = cursor_slice(&part.bytes, cursor_left(&part.bytes), 1);
+    part.in = cursor_slice(&part.in, cursor_left(&part.in), 1);
     return part;
-}
-
-static bool inflate_part(const struct part *part, void *out)
-{
-    if (part->compression == ELFCOMPRESS_ZSTD)
-        return ZSTD_decompress(out, part->size, part->bytes.data, part->bytes.size) == part->size;
-    if (part->compression == ELFCOMPRESS_ZLIB) {
-        struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-        if (!inflater)
-            out_of_memory();
-        enum libdeflate_result result = libdeflate_zlib_decompress(
-            inflater, part->bytes.data, part->bytes.size, out, part->size, NULL);
-        libdeflate_free_decompressor(inflater);
-        return result == LIBDEFLATE_SUCCESS;
-    }
-    if (part->compression || part->size != part->bytes.size)
-        return false;
-    memcpy(out, part->bytes.data, part->size);
-    return true;
 }
 
 /* What precedes the sections' contents in the ELF file that we make for libdw. */
@@ -90,7 +63,7 @@ struct preamble {
     char names[1 + COUNT_OF(needs) * sizeof(".debug_str_offsets")];
 };
 
-static void preamble_init(struct preamble *out, const struct elf_file *like, size_t part_count)
+static void preamble_init(struct preamble *out, const struct elf_file *like)
 {
     *out = (struct preamble){
         .header = { .e_type = ET_DYN,
@@ -99,7 +72,7 @@ static void preamble_init(struct preamble *out, const struct elf_file *like, siz
                     .e_shoff = offsetof(struct preamble, sections),
                     .e_ehsize = sizeof(Elf64_Ehdr),
                     .e_shentsize = sizeof(Elf64_Shdr),
-                    .e_shnum = 2 + part_count,
+                    .e_shnum = 2,
                     .e_shstrndx = 1 },
         .sections[1] = { .sh_type = SHT_STRTAB,
                          .sh_offset = offsetof(struct preamble, names),
@@ -111,42 +84,62 @@ static void preamble_init(struct preamble *out, const struct elf_file *like, siz
 
 /* Failing to get this much is no reason to end the job. With small pages, faults would take a
  * quarter of the time of inflating. */
-static void *room_to_inflate(uint64_t size)
+static void *room_to_inflate(struct dwarf_view *view, uint64_t size)
 {
-    void *room = NULL;
-    bool large = size >= HUGE_PAGE_BYTES;
-    if (size > MAX_INFLATED_BYTES || posix_memalign(&room, large ? HUGE_PAGE_BYTES : 16, size) != 0)
+    size_t slack = size >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
+    if (size > MAX_INFLATED_BYTES)
         return NULL;
-    if (large)
+    char *room =
+        mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return NULL;
+    view->room = cursor_over(room, size + slack);
+    if (slack) {
+        room += -(uintptr_t)room % HUGE_PAGE_BYTES;
         madvise(room, size - size % HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    }
     return room;
 }
 
-static struct elf_file *inflate_parts(const struct elf_file *file, const struct part *parts,
-                                      size_t count)
+static bool advance(const struct dwarf_view *view, struct inflation *part, uint64_t end)
+{
+    uint64_t before = part->done;
+    bool intact = inflation_advance(part, end);
+    if (part->done > before)
+        elf_file_done_with(view->source, part->in);
+    return intact;
+}
+
+/* `parts` has a row for each of `needs`, which is empty for a section that is left out. */
+static struct elf_file *lay_out_parts(struct dwarf_view *view, struct inflation *parts)
 {
     uint64_t size = sizeof(struct preamble);
-    for (size_t i = 0; i < count; i++) {
-        if (parts[i].size / MAX_RATIO > parts[i].bytes.size)
+    for (size_t i = 0; i < COUNT_OF(needs); i++) {
+        if (parts[i].size / MAX_RATIO > parts[i].in.size)
             return NULL;
         size += parts[i].size;
     }
-    AUTO(free) struct preamble *out = room_to_inflate(size);
+    struct preamble *out = room_to_inflate(view, size);
     if (!out)
         return NULL;
-    preamble_init(out, file, count);
-    for (size_t i = 0, offset = sizeof(*out), name = 1; i < count; offset += parts[i++].size) {
-        out->sections[2 + i] = (Elf64_Shdr){
+    preamble_init(out, view->source);
+    for (size_t i = 0, offset = sizeof(*out), name = 1; i < COUNT_OF(needs);
+         offset += parts[i++].size) {
+        if (!parts[i].size)
+            continue;
+        out->sections[out->header.e_shnum++] = (Elf64_Shdr){
             .sh_name = name, .sh_type = SHT_PROGBITS, .sh_offset = offset, .sh_size = parts[i].size
         };
-        name += sprintf(out->names + name, ".debug_%s", parts[i].name) + 1;
-        if (!inflate_part(&parts[i], (char *)out + offset))
+        name += sprintf(out->names + name, ".debug_%s", needs[i].name) + 1;
+        parts[i].out = (uint8_t *)out + offset;
+        if (i < DWARF_UNITS_COUNT)
+            view->units[i] = parts[i];
+        else if (!advance(view, &parts[i], UINT64_MAX))
             return NULL;
-        if (parts[i].size && text_ends_with(parts[i].name, "str"))
-            ((char *)out)[offset + parts[i].size - 1] = '\0';
-        elf_file_done_with(file, parts[i].bytes);
+        if (text_ends_with(needs[i].name, "str"))
+            parts[i].out[parts[i].size - 1] = '\0';
     }
-    return elf_file_from_memory(take(&out), size);
+    return elf_file_over_memory(out, size);
 }
 
 static bool has_compressed_section(const struct elf_file *file)
@@ -166,22 +159,21 @@ static bool is_unterminated(const struct elf_section *strings)
 
 struct dwarf_view dwarf_view_open(const struct elf_file *file, enum dwarf_purpose purpose)
 {
-    struct dwarf_view view = { 0 };
+    struct dwarf_view view = { .source = file };
     /* libdw refuses a file of strings alone, which dwz makes where nothing else is shared. */
     bool only_strings = purpose != DWARF_FOR_UNWINDING && !dwarf_section(file, "info");
     if (has_compressed_section(file) || only_strings ||
         is_unterminated(dwarf_section(file, "str")) ||
         is_unterminated(dwarf_section(file, "line_str"))) {
-        struct part parts[COUNT_OF(needs)];
-        size_t count = 0;
+        struct inflation parts[COUNT_OF(needs)] = { 0 };
         if (only_strings)
-            parts[count++] = (struct part){ "info", 0, cursor_over("", 1), 1 };
+            parts[DWARF_INFO] = (struct inflation){ .in = cursor_over("", 1), .size = 1 };
         for (size_t i = 0; i < COUNT_OF(needs); i++) {
             const struct elf_section *section = dwarf_section(file, needs[i].name);
-            if (section && (needs[i].purposes & 1U << purpose))
-                parts[count++] = part_of(file, section, needs[i].name);
+            if (section && needs[i].purpose == purpose)
+                parts[i] = inflation_of(file, section);
         }
-        file = view.inflated = inflate_parts(file, parts, count);
+        file = view.inflated = lay_out_parts(&view, parts);
     }
     if (file)
         view.dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
@@ -192,5 +184,40 @@ void dwarf_view_release(struct dwarf_view *view)
 {
     dwarf_end(view->dwarf);
     elf_file_free(view->inflated);
+    for (size_t i = 0; i < DWARF_UNITS_COUNT; i++)
+        inflation_release(&view->units[i]);
+    if (view->room.size)
+        munmap((void *)view->room.data, view->room.size);
     *view = (struct dwarf_view){ 0 };
+}
+
+uint64_t dwarf_unit_length(struct cursor *unit, size_t *offset_bytes)
+{
+    uint64_t length = cursor_u32(unit);
+    *offset_bytes = length == UINT32_MAX ? 8 : 4;
+    return length == UINT32_MAX ? cursor_u64(unit) : length;
+}
+
+bool dwarf_view_load_unit(struct dwarf_view *view, enum dwarf_units section, uint64_t offset)
+{
+    struct inflation *part = &view->units[section];
+    if (!advance(view, part, MIN(offset, part->size) + MAX_LENGTH_BYTES))
+        return false;
+    struct cursor unit = cursor_over(part->out, part->size);
+    cursor_seek(&unit, offset);
+    size_t offset_bytes;
+    uint64_t length = dwarf_unit_length(&unit, &offset_bytes);
+    return advance(view, part, unit.offset + MIN(length, part->size));
+}
+
+bool dwarf_view_load_all(struct dwarf_view *view, enum dwarf_units section)
+{
+    return advance(view, &view->units[section], UINT64_MAX);
+}
+
+struct cursor dwarf_view_aranges(const struct dwarf_view *view)
+{
+    const struct elf_section *section =
+        dwarf_section(view->inflated ? view->inflated : view->source, "aranges");
+    return section ? section->bytes : cursor_over(NULL, 0);
 }

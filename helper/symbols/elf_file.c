@@ -105,8 +105,10 @@ struct elf_file *elf_file_open(int fd)
 {
     elf_version(EV_CURRENT);
     struct elf_file *file = elf_file_new(elf_begin(fd, ELF_C_READ_MMAP, NULL), NULL);
-    if (file)
+    if (file) {
+        file->is_mapped = true;
         elf_cntl(file->elf, ELF_C_FDDONE);
+    }
     close(fd);
     return file;
 }
@@ -115,6 +117,12 @@ struct elf_file *elf_file_from_memory(void *bytes, size_t size)
 {
     elf_version(EV_CURRENT);
     return elf_file_new(elf_memory(bytes, size), bytes);
+}
+
+struct elf_file *elf_file_over_memory(void *bytes, size_t size)
+{
+    elf_version(EV_CURRENT);
+    return elf_file_new(elf_memory(bytes, size), NULL);
 }
 
 void elf_file_free(struct elf_file *file)
@@ -177,6 +185,6 @@ void elf_file_done_with(const struct elf_file *file, struct cursor bytes)
 {
     uintptr_t mask = sysconf(_SC_PAGESIZE) - 1;
     cursor_bytes(&bytes, -(uintptr_t)bytes.data & mask);
-    if (!file->memory && cursor_left(&bytes) > mask)
+    if (file->is_mapped && cursor_left(&bytes) > mask)
         madvise((void *)(bytes.data + bytes.offset), cursor_left(&bytes) & ~mask, MADV_DONTNEED);
 }

@@ -27,12 +27,16 @@ struct elf_file {
     ARRAY(GElf_Phdr) segments;
     ARRAY(struct elf_section) sections; /* by their index */
     char build_id[BUILD_ID_TEXT_BYTES];
-    void *memory; /* owned, if it is not a file */
+    bool is_mapped; /* from a file */
+    void *memory;   /* if it owns its bytes */
 };
 
 /* Both take their argument, and return NULL for anything but ELF in the host's byte order. */
 struct elf_file *elf_file_open(int fd);
 struct elf_file *elf_file_from_memory(void *bytes, size_t size);
+
+/* Likewise, but it borrows the bytes. */
+struct elf_file *elf_file_over_memory(void *bytes, size_t size);
 
 void elf_file_free(struct elf_file *file);
 DEFINE_AUTO(elf_file_free, struct elf_file *)

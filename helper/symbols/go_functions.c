@@ -14,6 +14,7 @@ struct function {
     uint64_t start;
     const char *name;
     uint32_t frame_table, file_table, line_table, unit;
+    uint32_t first_line; /* 0 before Go 1.20 */
     uint8_t flags;
     struct cursor more_tables, data;
 };
@@ -75,7 +76,8 @@ static bool read_function(const struct go_module *module, uint64_t offset, struc
     out->line_table = cursor_u32(&in);
     uint32_t table_count = cursor_u32(&in);
     out->unit = cursor_u32(&in);
-    cursor_bytes(&in, module->format == GO_1_20 ? 5 : 1); /* first line, id */
+    out->first_line = module->format == GO_1_20 ? cursor_u32(&in) : 0;
+    cursor_u8(&in); /* id */
     out->flags = cursor_u8(&in);
     cursor_u8(&in);
     uint8_t data_count = cursor_u8(&in);
@@ -115,15 +117,15 @@ bool go_functions_describe(const struct go_module *module, uint64_t address,
     return true;
 }
 
-static struct source_frame place_of(const struct function *function, uint64_t address)
+static struct chained_call place_of(const struct function *function, uint64_t address)
 {
     int32_t file = value_at(function, function->file_table, address);
     int32_t line = value_at(function, function->line_table, address);
     uint32_t offset = u32_at(function->module->unit_files, (uint64_t)function->unit + file, ~0U);
     const char *name = string_table_at(function->module->file_names, offset);
     if (file < 0 || line < 0 || !*name)
-        return (struct source_frame){ 0 };
-    return (struct source_frame){ .file = name, .line = line };
+        return (struct chained_call){ 0 };
+    return (struct chained_call){ .file = name, .line = line };
 }
 
 static struct cursor function_data(const struct function *function, unsigned index)
@@ -138,8 +140,10 @@ static struct cursor function_data(const struct function *function, unsigned ind
     return data;
 }
 
-/* If *address is in inlined code, returns its name and moves to an instruction of the caller. */
-static const char *leave_inlined_call(const struct function *function, uint64_t *address)
+/* If *address is in inlined code, returns its name, gives its first line, and moves to an
+ * instruction of the caller. */
+static const char *leave_inlined_call(const struct function *function, uint64_t *address,
+                                      unsigned *first_line)
 {
     const struct go_module *module = function->module;
     uint32_t table = u32_at(function->more_tables, TABLE_INLINED_CALL, 0);
@@ -151,6 +155,7 @@ static const char *leave_inlined_call(const struct function *function, uint64_t 
     struct cursor calls = function_data(function, DATA_INLINED_CALLS);
     cursor_slice(&calls, index * words + name, sizeof(uint32_t));
     uint32_t name_offset = cursor_u32(&calls), caller = cursor_u32(&calls);
+    *first_line = module->format == GO_1_20 ? cursor_u32(&calls) : 0;
     if (calls.overrun)
         return NULL;
     *address = function->start + caller;
@@ -164,12 +169,20 @@ bool go_functions_find(const struct go_module *module, uint64_t address, bool li
     if (!function_around(module, address, &function))
         return false;
     for (bool inlined = true; inlined;) {
-        struct source_frame frame =
-            lines ? place_of(&function, address) : (struct source_frame){ 0 };
-        frame.name = chain->count < CALL_CHAIN_MAX ? leave_inlined_call(&function, &address) : NULL;
+        struct chained_call frame =
+            lines ? place_of(&function, address) : (struct chained_call){ 0 };
+        frame.name = leave_inlined_call(&function, &address, &frame.first_line);
+        if (frame.name && chain->count == CALL_CHAIN_MAX) { /* a damaged table may go in a circle */
+            *ARRAY_PUSH(chain) = (struct chained_call){ .name = MORE_INLINED_CALLS };
+            frame = (struct chained_call){ 0 };
+        }
         inlined = frame.name != NULL;
-        if (!inlined)
+        if (!inlined) {
             frame.name = function.name;
+            frame.first_line = function.first_line;
+        }
+        if (!frame.file)
+            frame.first_line = 0;
         *ARRAY_PUSH(chain) = frame;
     }
     return true;

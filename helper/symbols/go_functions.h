@@ -4,6 +4,14 @@
 #include "symbols/call_chain.h"
 #include "symbols/go_module.h"
 
+/* What Go's pclntab says of the code at `address`. */
+struct go_function {
+    const char *name;
+    uint32_t frame_bytes; /* from the stack pointer up to the return address */
+    bool top_frame;       /* nothing calls it: a stack ends here */
+    bool switches_stack;  /* writes the stack pointer, so `frame_bytes` may not hold */
+};
+
 bool go_functions_describe(const struct go_module *module, uint64_t address,
                            struct go_function *out);
 

@@ -1,9 +1,9 @@
 #include "symbols/image.h"
 
+#include "base/text.h"
 #include "symbols/debug_info.h"
 #include "symbols/debug_search.h"
 #include "symbols/demangle.h"
-#include "symbols/go_functions.h"
 #include "symbols/plt.h"
 
 struct image {
@@ -199,9 +199,28 @@ static void find_native_calls(struct image *image, uint64_t address, struct name
     if (options.inlines || options.lines || !symbol)
         debug_info_calls(image->debug, address, options.lines, &image->chain);
     if (!image->chain.count)
-        *ARRAY_PUSH(&image->chain) = (struct source_frame){ 0 };
+        *ARRAY_PUSH(&image->chain) = (struct chained_call){ 0 };
     if (symbol)
         image->chain.items[image->chain.count - 1].name = symbol;
+}
+
+/* Keeps the outermost calls, and the innermost, whose line is the one that ran. */
+static void shorten_chain(call_chain *chain, size_t capacity)
+{
+    size_t outer = capacity - 2;
+    chain->items[1] = (struct chained_call){ .name = MORE_INLINED_CALLS };
+    memmove(chain->items + 2, chain->items + chain->count - outer, outer * sizeof(*chain->items));
+    chain->count = capacity;
+}
+
+/* Appends the call's name and its full path, which is "" if its file says no less. */
+static void add_strings(struct buffer *out, const struct chained_call *call)
+{
+    demangle_add(out, call->name);
+    buffer_add_char(out, '\0');
+    if (call->file && *call->file != '/' && call->directory && *call->directory == '/')
+        buffer_printf(out, "%s/%s", call->directory, call->file);
+    buffer_add_char(out, '\0');
 }
 
 size_t image_name(struct image *image, uint64_t address, struct name_options options,
@@ -215,19 +234,28 @@ size_t image_name(struct image *image, uint64_t address, struct name_options opt
     if (!image_is_go(image) ||
         !go_functions_find(&image->go, address, options.lines, &image->chain))
         find_native_calls(image, address, options);
+    if (options.inlines && capacity > 2 && image->chain.count > capacity)
+        shorten_chain(&image->chain, capacity);
 
     size_t count = 0;
     for (size_t at = image->chain.count; at-- && count < capacity && (options.inlines || !count);) {
-        const struct source_frame *call = &image->chain.items[at];
+        const struct chained_call *call = &image->chain.items[at];
         if (!call->name || !*call->name)
             break;
-        demangle_add(&image->names, call->name);
-        buffer_add_char(&image->names, '\0');
-        frames[count++] = *call;
+        add_strings(&image->names, call);
+        frames[count++] = (struct source_frame){ .symbol = call->name,
+                                                 .file = call->file,
+                                                 .line = call->line,
+                                                 .first_line = call->first_line };
     }
     struct cursor names = cursor_over(image->names.data, image->names.size);
-    for (size_t i = 0; i < count; i++)
-        frames[i].name = cursor_string(&names);
+    for (struct source_frame *frame = frames; frame < frames + count; frame++) {
+        frame->name = cursor_string(&names);
+        const char *path = cursor_string(&names);
+        frame->path = *path ? path : NULL;
+        if (text_equal(frame->symbol, frame->name))
+            frame->symbol = NULL;
+    }
     return count;
 }
 
@@ -249,15 +277,15 @@ static bool covers_most_code(struct image *image)
     return missing < POLLED / 2 || text->bytes.size * missing / POLLED < STARTUP_BYTES;
 }
 
-struct module_survey image_survey(struct image *image)
+struct module_contents image_contents(struct image *image)
 {
     if (image_is_go(image))
-        return (struct module_survey){ UNWINDING_GO, SYMBOLS_GO, DWARF_GO };
-    struct module_survey survey = {
+        return (struct module_contents){ UNWINDING_GO, SYMBOLS_GO, DWARF_GO };
+    struct module_contents contents = {
         .unwinding = covers_most_code(image)        ? UNWINDING_EH_FRAME
                      : image_has_debug_frame(image) ? UNWINDING_DEBUG_FRAME
                                                     : UNWINDING_NONE,
     };
-    debug_info_survey(image->debug, &survey);
-    return survey;
+    debug_info_contents(image->debug, &contents);
+    return contents;
 }

@@ -6,29 +6,14 @@
 
 #include "base/cleanup.h"
 #include "base/cursor.h"
-#include "symbols/survey.h"
+#include "symbols/debug_source.h"
+#include "symbols/go_functions.h"
+#include "symbols/module_contents.h"
+#include "symbols/source_frame.h"
 
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-enum debug_place {
-    DEBUG_IN_TARGET, /* `where` is an absolute path in the target's root */
-    DEBUG_ON_HOST,   /* `where` is an absolute path in ours; only a matching build id will do */
-    DEBUG_BY_SERVER, /* `where` is a build id in hex, for debuginfod */
-};
-
-enum {
-    DEBUG_PENDING = -2 /* the server has not answered yet */
-};
-
-/* How an image finds separate debug files. */
-struct debug_source {
-    /* Returns a descriptor of a regular file that the caller closes, -1, or DEBUG_PENDING. */
-    int (*open)(void *context, enum debug_place place, const char *where);
-    void *context;
-    const char *dirs; /* with ':' between them; borrowed for the life of the image */
-};
 
 struct image;
 
@@ -85,39 +70,24 @@ bool image_function_bounds(struct image *image, uint64_t address, uint64_t *star
 
 bool image_is_go(struct image *image);
 
-/* What Go's pclntab says of the code at `address`. */
-struct go_function {
-    const char *name;
-    uint32_t frame_bytes; /* from the stack pointer up to the return address */
-    bool top_frame;       /* nothing calls it: a stack ends here */
-    bool switches_stack;  /* writes the stack pointer, so `frame_bytes` may not hold */
-};
-
 /* False if that is not Go code. */
 bool image_go_function(struct image *image, uint64_t address, struct go_function *out);
 
-struct source_frame {
-    const char *name;    /* demangled, without its argument list */
-    const char *symbol;  /* as the linker knows it, if that is not `name`; else NULL */
-    const char *file;    /* to show beside the name; NULL if unknown, or not asked for */
-    const char *path;    /* to open the source by, if more is known than `file`; else NULL */
-    unsigned line;       /* that was running; 0 if unknown */
-    unsigned first_line; /* where the function begins; 0 if unknown */
-};
-
 enum {
-    IMAGE_MAX_FRAMES = 1024 /* at one address */
+    IMAGE_MAX_FRAMES = CALL_CHAIN_MAX /* at one address */
 };
 
 struct name_options {
-    bool inlines, lines;
+    bool inlines;
+    bool lines; /* and files; with neither, DWARF is read only where there is no symbol */
 };
 
 /* Names the code at `address`: the function itself first, then each one inlined into the one
  * before. Returns how many, or 0 if no symbol covers the address: a neighbour is never given.
- * The strings last until the next call. */
+ * If they exceed `capacity`, MORE_INLINED_CALLS stands for those before the innermost. The strings
+ * last until the next call. */
 size_t image_name(struct image *image, uint64_t address, struct name_options options,
                   struct source_frame *frames, size_t capacity);
 
 /* What there is to unwind and name the file's code with. */
-struct module_survey image_survey(struct image *image);
+struct module_contents image_contents(struct image *image);

@@ -56,6 +56,46 @@ test_stripped_go_agrees_with_its_dwarf_however_it_is_linked() {
     done
 }
 
+# names_in FILE FUNCTION: the details of each of its instructions.
+names_in() {
+    instructions "$1" --disassemble="$2" | image-names "$1" details
+}
+
+test_frames_have_their_symbols_full_paths_and_first_lines() {
+    mkdir src
+    printf '%s\n' 'volatile int sink;' 'static inline void inner() {' 'sink = 1; }' \
+        'void outer(int)' '{' 'inner(); }' >src/a.cc
+    local flags
+    for flags in -gdwarf-5 '-gdwarf-4 -gz'; do
+        # shellcheck disable=SC2086
+        g++ -O2 -shared -fPIC $flags src/a.cc -o library
+        expect_contains "$(names_in library _Z5outeri)" \
+            "outer (a.cc:6) _Z5outeri $PWD/src/a.cc:4;inner (a.cc:3) - $PWD/src/a.cc:2"
+    done
+}
+
+# build_nested DEPTH: top() has f1() inlined, which has f2(), and so on. Line 2 is the innermost.
+build_nested() {
+    local inline='static inline __attribute__((always_inline)) void' i
+    {
+        echo 'volatile int sink;'
+        echo "$inline f$1(void) { sink = 1; }"
+        for ((i = $1 - 1; i > 0; i--)); do echo "$inline f$i(void) { f$((i + 1))(); }"; done
+        echo 'void top(void) { f1(); }'
+    } >nested.c
+    gcc -O1 -g -shared -fPIC nested.c -o library
+    instructions library --disassemble=top | image-names library >names
+    grep -m 1 ';' names | tr ';' '\n' >frames
+}
+
+test_deeply_inlined_calls_are_all_named_or_else_marked() {
+    build_nested 200
+    expect_equal "$(cut -d' ' -f1 frames | xargs)" "top $(seq -s ' ' -f 'f%g' 200)"
+    build_nested 1030
+    expect_equal "$(tail -n 3 frames | paste -sd';')" \
+        'f1021 (nested.c:11);[more inlined calls];f1030 (nested.c:2)'
+}
+
 test_stubs_are_named_after_their_functions_by_every_linker() {
     local flags
     for flags in -fuse-ld=bfd -fuse-ld=gold -fuse-ld=lld '-fcf-protection -Wl,-z,ibtplt'; do

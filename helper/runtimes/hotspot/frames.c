@@ -32,15 +32,23 @@ static void add_label(struct walk *walk, const char *name)
     walk_add_generated(walk, label);
 }
 
-/* With frames=native, one frame stands for each run of methods. */
+/* Among native frames, one frame stands for each run of methods. */
+static void add_stand_in(struct walk *walk)
+{
+    size_t count = walk->frames.count;
+    if (count && walk->frames.items[count - 1].role == FRAME_SCRIPT)
+        return;
+    walk_add_stand_in(walk, "[Java code]");
+    const struct walked_frame *frames = walk->frames.items;
+    if (count && walk->frames.count > count && frames[count - 1].name == frames[count].name)
+        walk->frames.count = count;
+}
+
 static void add_methods(struct walk *walk, const name_id *frames, size_t count)
 {
-    if (!walk_wants_script(walk)) {
-        add_label(walk, "Java code");
-        const struct walked_frame *last = &walk->frames.items[walk->frames.count - 1];
-        walk->frames.count -= walk->frames.count > 1 && last[-1].name == last->name;
+    add_stand_in(walk);
+    if (!walk_wants_script(walk))
         return;
-    }
     if (!count)
         walk_miss_script(walk, SCRIPT_UNREADABLE);
     for (size_t i = 0; i < count; i++)

@@ -84,7 +84,7 @@ static void add_entry(struct luajit *lua, struct walk *walk)
         return;
     }
     if (entry.chore)
-        walk_add_script(walk, names_intern_text(walk->names, chore_names[entry.chore]));
+        walk_add_script(walk, walk_script_label(walk, chore_names[entry.chore]));
     struct lua_frame frame;
     for (bool first = true; lua_frame_read(&frames, &frame); first = false) {
         if (first && entry.pc_in_rbx && frame.function.kind == FUNCTION_LUA) {
@@ -95,7 +95,7 @@ static void add_entry(struct luajit *lua, struct walk *walk)
         walk_add_script(walk, lua_labels_get(&lua->labels, lua->heap, walk, &frame));
     }
     if (entry.cut)
-        walk_add_script(walk, names_intern_text(walk->names, FRAME_TRUNCATED));
+        walk_add_script(walk, walk_script_label(walk, FRAME_TRUNCATED));
     lua->cut |= entry.cut;
 }
 

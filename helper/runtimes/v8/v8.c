@@ -8,6 +8,8 @@
 #include "runtimes/v8/places.h"
 #include "runtimes/v8/positions.h"
 
+static const char BASELINE[] = "[baseline JavaScript]", OPTIMIZED[] = "[optimized JavaScript]";
+
 struct v8 {
     struct v8_heap heap;
     struct v8_builtins builtins;
@@ -131,6 +133,8 @@ static void add_builtin(struct v8 *v8, struct walk *walk, const char *name, bool
         walk_miss_script(walk, SCRIPT_UNREADABLE);
     if (!function || !interprets)
         walk_add_generated(walk, name);
+    else
+        walk_add_stand_in(walk, name);
     if (function)
         add_function(walk, function, interprets ? interpreted_position(v8, walk) : -1);
 }
@@ -141,10 +145,11 @@ static void add_baseline(struct v8 *v8, struct walk *walk, const struct v8_place
     uint64_t closure = built ? frame_closure(walk) : walk->registers.value[X86_RDI];
     const struct v8_function *function = function_of(v8, walk, closure);
     if (function) {
+        walk_add_stand_in(walk, BASELINE);
         add_function(walk, function, place->position);
     } else {
         walk_miss_script(walk, SCRIPT_UNREADABLE);
-        walk_add_generated(walk, "[baseline JavaScript]");
+        walk_add_generated(walk, BASELINE);
     }
 }
 
@@ -160,6 +165,7 @@ static bool matches_frame(struct v8 *v8, struct walk *walk, const struct v8_plac
 static void add_optimized(struct v8 *v8, struct walk *walk, const struct v8_place *place)
 {
     if (reads_script(v8, walk) && matches_frame(v8, walk, place)) {
+        walk_add_stand_in(walk, OPTIMIZED);
         ARRAY_EACH (name, &place->frames)
             walk_add_script(walk, *name);
         return;
@@ -167,7 +173,7 @@ static void add_optimized(struct v8 *v8, struct walk *walk, const struct v8_plac
     if (walk_wants_script(walk) && !walk->miss)
         v8_places_forget(&v8->places, walk);
     walk_miss_script(walk, SCRIPT_UNREADABLE);
-    walk_add_generated(walk, "[optimized JavaScript]");
+    walk_add_generated(walk, OPTIMIZED);
 }
 
 /* False if it is not V8's. */

@@ -150,7 +150,7 @@ static bool read_elf(struct cursor input)
     if (!image)
         return false;
     HOLDS(strspn(image_build_id(image), "0123456789abcdef") == strlen(image_build_id(image)));
-    image_survey(image);
+    image_contents(image);
 
     uint64_t address, size, from, to;
     image_address_of_offset(image, 0x100, &address);

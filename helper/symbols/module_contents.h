@@ -1,7 +1,7 @@
 /* What a file offers for unwinding and naming its code. In each list, what falls short is first. */
 #pragma once
 
-struct module_survey {
+struct module_contents {
     enum {
         UNWINDING_NONE,
         UNWINDING_EH_FRAME,

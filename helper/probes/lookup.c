@@ -1,7 +1,7 @@
 #include "probes/lookup.h"
 
+#include "base/demangle.h"
 #include "base/text.h"
-#include "symbols/demangle.h"
 #include "symbols/elf_symbols.h"
 
 #include <limits.h>

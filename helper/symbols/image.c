@@ -1,9 +1,9 @@
 #include "symbols/image.h"
 
+#include "base/demangle.h"
 #include "base/text.h"
 #include "symbols/debug_info.h"
 #include "symbols/debug_search.h"
-#include "symbols/demangle.h"
 #include "symbols/plt.h"
 
 struct image {

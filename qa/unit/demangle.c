@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "symbols/demangle.h"
+#include "base/demangle.h"
 
 static void expect_name(const char *symbol, const char *name)
 {

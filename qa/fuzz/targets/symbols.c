@@ -2,9 +2,9 @@
 #include "fuzz/harness/fuzz.h"
 
 #include "analysis/diff.h"
+#include "base/demangle.h"
 #include "base/file.h"
 #include "model/spelling.h"
-#include "symbols/demangle.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"
 

@@ -1,4 +1,4 @@
-#include "symbols/demangle.h"
+#include "base/demangle.h"
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>

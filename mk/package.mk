@@ -4,14 +4,14 @@ RELEASE := pmdaflamegraph-$(VERSION)
 TARBALL := $(BUILD)/$(RELEASE).tar.gz
 # An unpacked tarball has no git to ask, and nothing but what it came with and the build.
 LIST_FILES := git ls-files -z --error-unmatch . GNUmakefile 2>/dev/null || \
-	find . \( -path ./build -o -path ./node_modules \) -prune -o ! -type d -printf '%P\0'
+	find . \( -path ./build -o -path ./bundle -o -path ./node_modules \) -prune -o ! -type d -printf '%P\0'
 
 .PHONY: dist deb check-release
 dist:
-	@mkdir -p $(BUILD)
-	@{ $(LIST_FILES); } | LC_ALL=C sort -zu | tar --create --null --files-from=- --owner=0 --group=0 \
+	@{ $(LIST_FILES); } | LC_ALL=C sort -zu | tar --create --null --owner=0 --group=0 \
 		--numeric-owner --mode=u+w,go=u-w --transform='flags=r;s|^|$(RELEASE)/|' \
-		--mtime="$$(sed -n 's/^ -- .*>  //p;T;q' debian/changelog)" | gzip -9n >$(TARBALL)
+		--mtime="$$(sed -n 's/^ -- .*>  //p;T;q' debian/changelog)" --files-from=- \
+		--directory=$(BUILD)/generated bundle/$(VIEWER_NAME) | gzip -9n >$(TARBALL)
 	@echo $(TARBALL)
 
 # From the tarball, so that it is known to be whole.

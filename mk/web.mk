@@ -1,21 +1,33 @@
 # The viewer that every SVG embeds, the dashboard, and the checks of web/.
 # Only the checks need node.
 
-# An SVG cannot load modules, so these are joined into one script, in this order.
-VIEWER_SCRIPTS := $(patsubst %,web/%.js,tree graph callers state scene search layout colors dom \
-	strips flame figures functions latency legend commands controls viewer embedded)
+# An SVG cannot load modules, so it embeds a bundle. A release's tarball carries one, named after
+# a hash of its sources: esbuild is needed there only once they have been changed.
+VIEWER_SOURCES := $(sort $(wildcard web/*.js)) web/viewer.css mk/web.mk
+VIEWER_NAME := viewer-$(shell cat $(VIEWER_SOURCES) | sha256sum | cut -c 1-16).xml
+VIEWER_BUNDLE := $(BUILD)/generated/bundle/$(VIEWER_NAME)
+PREBUILT_VIEWER := $(wildcard bundle/$(VIEWER_NAME))
 
-# Drops imports, exports, indentation, and the lines that hold only a comment.
-SQUEEZE := sed -E -e 's/^\s+//' -e '/^(import .*;$$|\/\/|$$)/d' -e 's/^export //' \
-	-e '/^\/\*\*/{:more;/\*\//!{N;bmore};/\*\/$$/d}'
+# $(call bundle_element,TAG,FILE). "]]>" would end the CDATA section, so it is split over two.
+bundle_element = text=$$(esbuild --bundle --minify --target=es2022 --log-level=warning $2) && \
+	printf '<$1><![CDATA[\n%s\n]]></$1>\n' "$$(printf %s "$$text" | sed 's/]]>/]]]]><![CDATA[>/g')"
+
+$(VIEWER_BUNDLE):
+	@mkdir -p $(@D)
+ifneq ($(PREBUILT_VIEWER),)
+	@cp $(PREBUILT_VIEWER) $@
+else
+	@{ $(call bundle_element,style,web/viewer.css) && \
+	   $(call bundle_element,script,web/embedded.js); } >$@.new
+	@mv $@.new $@
+endif
+
+dist: $(VIEWER_BUNDLE)
 
 AS_C_STRING := sed -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/'
 
-$(BUILD)/generated/viewer.inc: web/viewer.css $(VIEWER_SCRIPTS) mk/web.mk
-	@mkdir -p $(@D)
-	@{ echo '<style><![CDATA['; $(SQUEEZE) web/viewer.css | tr '\n' ' '; echo ']]></style>'; \
-	   echo '<script><![CDATA['; echo '(() => {"use strict";'; $(SQUEEZE) $(VIEWER_SCRIPTS); \
-	   echo '})();'; echo ']]></script>'; } | $(AS_C_STRING) >$@
+$(BUILD)/generated/viewer.inc: $(VIEWER_BUNDLE) $(VIEWER_SOURCES)
+	@$(AS_C_STRING) $< >$@
 
 $(BUILD)/obj/lib/render/svg.o: $(BUILD)/generated/viewer.inc
 

@@ -15,6 +15,19 @@ test_the_tarball_can_make_itself_again() {
     cmp "$tarball" "$(make -s dist)"
 }
 
+test_the_tarball_needs_esbuild_only_for_a_changed_viewer() {
+    tarball=$(make -s -C "$ROOT" BUILD="$PWD" dist)
+    tar -xf "$tarball"
+    mkdir broken
+    ln -s /bin/false broken/esbuild
+    PATH=$PWD/broken:$PATH
+    cd "pmdaflamegraph-$(<"$ROOT/VERSION")" || exit
+    make -s BUILD=build build/generated/viewer.inc
+    expect_contains "$(cat build/generated/viewer.inc)" hashchange
+    echo 'console.log(1);' >>web/embedded.js
+    expect_failure 2 'viewer-' make -s BUILD=build build/generated/viewer.inc
+}
+
 # completions LINE
 completions() {
     COMP_LINE=$1 COMP_POINT=${#1}

@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "os/command_line.h"
 
+#include <poll.h>
+#include <signal.h>
+
 /* In the order of --help. Each line names a `const struct command NAME_command`. */
 /* clang-format off */
 #define COMMANDS(ROW) \
@@ -110,11 +113,30 @@ static int exit_status_of(enum error_kind kind)
     return users_to_mend ? EXIT_USAGE : EXIT_FAILURE;
 }
 
+static void go_on(int signal)
+{
+    (void)signal;
+}
+
+/* Ends as other filters do, without a word, if the reader of standard output has left. */
+static void end_if_unread(void)
+{
+    struct pollfd out = { .fd = STDOUT_FILENO };
+    if ((fflush(stdout) != 0 || ferror(stdout)) && poll(&out, 1, 0) > 0 && out.revents & POLLERR) {
+        signal(SIGPIPE, SIG_DFL);
+        raise(SIGPIPE);
+    }
+}
+
 int main(int argc, char **argv)
 {
     /* Requests, job ids and the passwords of host specifications are not for ps. */
     command_line_hide(argv, 2);
+    /* A reader that leaves, as head does, must not cost the files that are still to be written.
+     * Unlike SIG_IGN, a handler is not passed on to a command that we run. */
+    sigaction(SIGPIPE, &(struct sigaction){ .sa_handler = go_on, .sa_flags = SA_RESTART }, NULL);
     AUTO(error_free) struct error *err = run(argc - 1, argv + 1);
+    end_if_unread();
     if (!err && (fflush(stdout) != 0 || ferror(stdout)))
         err = error_errno("cannot write to standard output");
     if (!err)

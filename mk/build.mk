@@ -68,6 +68,11 @@ PROGRAMS += $(if $(wildcard $1/main.c),$(BUILD)/bin/$($1_PROGRAM))
 endef
 $(foreach component,$(COMPONENTS),$(eval $(call program,$(component))))
 
+# The agent finds this script as it does its other programs, beside itself.
+PROGRAMS += $(BUILD)/bin/flamegraph-logger
+$(BUILD)/bin/flamegraph-logger: etc/flamegraph-logger
+	@install -D -m 755 $< $@
+
 .PHONY: all
 all: $(PROGRAMS)
 

@@ -66,7 +66,11 @@ static struct error *check_config(const struct options *options)
     printf("store: %s\n", config->store.directory);
     if (config->store.type->is_spool)
         printf("bucket: %s\n", config->s3.bucket);
-    printf("pmlogger: %s\n", config->access.pmlogger ? "yes" : "no");
+    static const char *const words[] = {
+        [ARCHIVING_NONE] = "no", [ARCHIVING_SHARED] = "yes", [ARCHIVING_PRIVATE] = "private"
+    };
+    printf("pmlogger: %s\narchives: %s\n", words[config->access.pmlogger],
+           config->events.archive_dir);
     return NULL;
 }
 
@@ -134,6 +138,7 @@ static void serve(pmdaInterface *dispatch, struct agent *agent, int signals)
         if (serving && !go_on) {
             exit_at_ns = clock_monotonic_ns() + SHUTDOWN_NS;
             agent->continuous.closed = true;
+            logger_process_close(&agent->shared.logger);
             job_table_stop_all(&agent->job_table, AGENT_STOPPED_REASON);
         }
     }

@@ -40,7 +40,16 @@ static struct error *publish(const struct store *store, const char *user)
     else
         renderer_add_notes(&renderer, &job);
     store_publish(store, !undrawn && has_graph(&renderer) ? renderer.files : NULL, &job);
+    job.stored_bytes = store_measure(store, job.id);
     return summary_write(&job, STDOUT_FILENO);
+}
+
+static struct error *remember(const struct store *store)
+{
+    AUTO(summary_release) struct summary job = { 0 };
+    TRY(summary_read(PUBLISHER_JOB_FD, &job));
+    store_publish(store, NULL, &job);
+    return NULL;
 }
 
 static struct error *remove_jobs(const struct store *store, char **ids)
@@ -60,11 +69,16 @@ static struct error *remove_jobs(const struct store *store, char **ids)
 
 static struct error *run(int argc, char **argv)
 {
-    bool publishing = argc == 5 && text_equal(argv[1], PUBLISHER_PUBLISH);
-    if (!publishing && (argc < 5 || !text_equal(argv[1], PUBLISHER_REMOVE)))
+    uint64_t group = 0;
+    bool publishing =
+        argc == 6 && text_equal(argv[1], PUBLISHER_PUBLISH) && text_to_u64(argv[5], &group);
+    bool remembering = argc == 4 && text_equal(argv[1], PUBLISHER_REMEMBER);
+    if (!publishing && !remembering && (argc < 5 || !text_equal(argv[1], PUBLISHER_REMOVE)))
         return error_new(ERROR_USAGE, "this program is run by pmdaflamegraph(1), not by hand");
-    struct store store = { .directory = argv[3] };
+    struct store store = { .directory = argv[3], .group = group };
     TRY(store_type_find(argv[2], &store.type));
+    if (remembering)
+        return remember(&store);
     return publishing ? publish(&store, argv[4]) : remove_jobs(&store, argv + 4);
 }
 

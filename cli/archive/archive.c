@@ -234,6 +234,11 @@ static struct error *read_context(struct reading *reading)
 struct error *archive_read(const struct archive *archive, struct archive_reach reach,
                            struct event_visitor visitor, struct error **damage)
 {
+    if (archive->wanted_until_ns) {
+        reach.from_ns = MAX(reach.from_ns, archive->wanted_from_ns);
+        reach.until_ns = MIN(reach.until_ns, archive->wanted_until_ns);
+        reach.records_until_ns = MIN(reach.records_until_ns, archive->wanted_until_ns);
+    }
     struct reading reading = { archive->name, reach, .visitor = visitor };
     TRY(archive_use(archive, reach.from_ns,
                     MAX(reach.until_ns, archive->start_ns) + NEXT_FETCH_NS));

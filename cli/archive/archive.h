@@ -10,6 +10,8 @@ struct archive {
     /* A compressed archive's `end_ns` is its index's. If pmlogger was killed, it goes on for up to
      * this long. 0 once the end is certain. */
     uint64_t end_doubt_ns;
+    /* If not 0, only the fetches between these count. */
+    uint64_t wanted_from_ns, wanted_until_ns;
     bool has_records;   /* the event metrics are in it */
     struct index index; /* empty unless it is read in unpacked parts */
 };

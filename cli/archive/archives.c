@@ -1,12 +1,17 @@
 #include "archive/archives.h"
 
+#include "archive/private_archives.h"
 #include "archive/volume.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "metrics/records.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
+
+/* By how much the private pmlogger may be ahead of one that logs once a minute. */
+#define LOGGERS_APART_NS (70 * NS_PER_SECOND)
 
 enum {
     /* How long after a record a pmlogger that was away may still have fetched it. */
@@ -73,11 +78,12 @@ static struct error *add_directory(struct archives *archives, const char *path)
                            path);
 }
 
-static struct error *add_name(struct archives *archives, char *name)
+static struct error *add_name(struct archives *archives, char *name, bool *any_directory)
 {
     struct stat facts;
     if (stat(name, &facts) < 0)
         return add_archive(archives, name);
+    *any_directory |= S_ISDIR(facts.st_mode);
     if (S_ISDIR(facts.st_mode))
         return add_directory(archives, name);
     if (!cut_to_base_name(name, false))
@@ -88,6 +94,59 @@ static struct error *add_name(struct archives *archives, char *name)
     return add_archive(archives, name);
 }
 
+/* Of the archives so far, the time that those of `host` cover which the private ones go with. */
+static struct window time_for_private(const struct archives *archives, const char *host)
+{
+    struct window time = { UINT64_MAX, 0 };
+    ARRAY_EACH (archive, &archives->all) {
+        if ((host && !text_equal(archive->host, host)) || !private_archives_go_with(archive->name))
+            continue;
+        time.start_ns = MIN(time.start_ns, archive->start_ns);
+        time.end_ns = MAX(time.end_ns, archive_latest_end_ns(archive) + LOGGERS_APART_NS);
+    }
+    return time;
+}
+
+static bool has_archive_of_this_host(const struct archives *archives)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof(host) - 1);
+    return time_for_private(archives, host).end_ns;
+}
+
+/* A whole directory stands for all that is known of its host; single archives for their time. */
+static void add_private(struct archives *archives, bool of_all_times)
+{
+    AUTO(free) char *path = private_archives_directory();
+    if (!time_for_private(archives, NULL).end_ns || access(path, F_OK) < 0)
+        return;
+    AUTO(archives_release) struct archives found = { 0 };
+    AUTO(error_free) struct error *err = add_directory(&found, path);
+    if (err && err->kind == ERROR_DENIED && has_archive_of_this_host(archives)) {
+        archives->private_ones_denied = true;
+        *ARRAY_PUSH(&archives->problems) = xasprintf(
+            "no permission: this host's stacks are archived in %s, for root and for those with a "
+            "read grant under [access] in flamegraph.conf",
+            path);
+    }
+    ARRAY_EACH (archive, &found.all) {
+        struct window time = time_for_private(archives, archive->host);
+        bool wanted = of_all_times ? time.end_ns
+                                   : window_meets(time, archive->start_ns,
+                                                  archive_latest_end_ns(archive));
+        if (!wanted)
+            continue;
+        if (!of_all_times) {
+            archive->wanted_from_ns = time.start_ns;
+            archive->wanted_until_ns = time.end_ns;
+        }
+        *ARRAY_PUSH(&archives->all) = *archive;
+        *archive = (struct archive){ 0 };
+    }
+    ARRAY_EACH (problem, &found.problems)
+        add_problem(archives, error_new(ERROR_MALFORMED, "%s", *problem));
+}
+
 static int by_start(const void *left, const void *right)
 {
     const struct archive *a = left, *b = right;
@@ -96,13 +155,21 @@ static int by_start(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
+struct error *archives_check_problems(const struct archives *archives)
+{
+    ARRAY_EACH (problem, &archives->problems)
+        if (!archives->private_ones_denied || text_starts_with(*problem, "no permission"))
+            return error_new(archives->private_ones_denied ? ERROR_DENIED : ERROR_MALFORMED, "%s",
+                             *problem);
+    return NULL;
+}
+
 struct error *archives_check_records(const struct archives *archives, const char *first_name)
 {
     ARRAY_EACH (archive, &archives->all)
         if (archive->has_records)
             return NULL;
-    if (archives->problems.count)
-        return error_new(ERROR_MALFORMED, "%s", archives->problems.items[0]);
+    TRY(archives_check_problems(archives));
     return error_new(ERROR_MALFORMED,
                      "%s holds no profiles: its pmlogger did not log flamegraph.event; see "
                      "ARCHIVES in pmflamegraph(1)",
@@ -111,11 +178,13 @@ struct error *archives_check_records(const struct archives *archives, const char
 
 struct error *archives_open(const struct pcp_options *source, struct archives *archives)
 {
+    bool any_directory = false;
     ARRAY_EACH (given, &source->archives) {
         AUTO(free) char *list = xstrdup(*given);
         for (char *rest = list, *name; (name = strsep(&rest, ","));)
-            TRY(add_name(archives, name));
+            TRY(add_name(archives, name, &any_directory));
     }
+    add_private(archives, any_directory);
     TRY(archives_check_records(archives, source->archives.items[0]));
     return archives_arrange(archives, source);
 }
@@ -157,7 +226,7 @@ struct window archives_span(struct archives *archives)
 }
 
 struct error *archives_parse_window(struct archives *archives, const char *start, const char *end,
-                                    struct window *window, bool *start_recurs)
+                                    struct window *window)
 {
     /* Most windows are the same wherever in its doubt the end lies, which spares finding it. */
     struct window span = span_of(archives, false), if_later;
@@ -168,7 +237,6 @@ struct error *archives_parse_window(struct archives *archives, const char *start
         span = archives_span(archives);
         TRY(window_parse(start, end, span, window));
     }
-    *start_recurs = window_start_recurs(start, span, *window);
     return NULL;
 }
 

@@ -103,6 +103,7 @@ static struct error *nothing_chosen(struct archives *archives, const struct surv
     struct window window = survey->selection->window;
     if (window.start_ns || window.end_ns != UINT64_MAX)
         TRY(job_search_list(archives, WINDOW_OPEN, catalog));
+    TRY(archives_check_problems(archives));
     if (!catalog->jobs.count)
         return error_new(ERROR_NOT_FOUND, "no job ran while the archive was written");
     const char *word = survey->selection->job;

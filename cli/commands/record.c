@@ -8,6 +8,7 @@
 #include "local/recording.h"
 
 #include "analysis/top.h"
+#include "export/output.h"
 #include "request/rules.h"
 
 #include <ctype.h>
@@ -121,11 +122,28 @@ static struct error *check(const struct invocation *invocation)
     return output_options_check(&invocation->output);
 }
 
+/* For a profile that is stored nowhere else. */
+static struct error *rescue(struct error *failure, const struct profile *profile)
+{
+    AUTO(free) char *path = xasprintf("%s/flamegraph-XXXXXX.pb.gz", getenv("TMPDIR") ?: "/tmp");
+    AUTO(close) int fd = mkstemps(path, strlen(".pb.gz"));
+    if (fd < 0)
+        return failure;
+    AUTO(error_free) struct error *err = output_save(NULL, profile, NULL, path);
+    if (err)
+        unlink(path);
+    else
+        failure->advice = xasprintf("The profile is kept in %s: 'pmflamegraph render' draws it.", path);
+    return failure;
+}
+
 /* Shows the hottest functions and where the graph is; on standard error if a command has ours. */
 static struct error *deliver(const struct invocation *invocation, struct profile *profile,
                              const char *url)
 {
-    TRY(output_options_save(&invocation->output, profile));
+    struct error *unsaved = output_options_save(&invocation->output, profile);
+    if (unsaved)
+        return invocation->local ? rescue(unsaved, profile) : unsaved;
     if (profile->info.quality.unnamed > profile->info.quality.samples / 2)
         command_say("most stacks have a frame without a name: 'pmflamegraph doctor -p PID' says "
                     "which debug files are missing");

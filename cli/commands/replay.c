@@ -133,13 +133,8 @@ static struct error *run(int argc, char **argv)
     TRY(logs_open(&invocation.source, &archives, &fleet));
     struct replay replay = { &invocation, &archives, selection_of(invocation.keys) };
     replay.selection.job = invocation.job;
-    bool start_recurs;
-    TRY(archives_parse_window(&archives, invocation.start, invocation.end, &replay.selection.window,
-                              &start_recurs));
-    if (start_recurs)
-        command_say("-S %s is that time on the archives' first day: for another, give its date, as "
-                    "in -S '@2026-03-14 03:12'",
-                    invocation.start);
+    TRY(archives_parse_window(&archives, invocation.start, invocation.end,
+                              &replay.selection.window));
     TRY(fleet.members.count > 1 || invocation.by_host
             ? replay_fleet(&replay, &fleet, &profile)
             : replay_host(&replay, invocation.source.archives.items[0], &profile));

@@ -5,10 +5,10 @@
 #include "analysis/describe.h"
 #include "analysis/latency_report.h"
 #include "base/clock.h"
+#include "base/draft.h"
 #include "export/output.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <sys/stat.h>
 
 void output_options_release(struct output_options *output)
@@ -26,15 +26,21 @@ struct error *output_options_option(struct output_options *output, int option, c
     return filter_option(&output->filter, option, value);
 }
 
-static bool can_write(const char *path)
+/* Only making a file tells: access() knows nothing of /proc, quotas or a name that is too long. */
+static struct error *check_writable(const char *path)
 {
     struct stat facts;
-    if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)) {
-        errno = EISDIR;
-        return !S_ISDIR(facts.st_mode) && access(path, W_OK) == 0;
-    }
-    AUTO(free) char *copy = xstrdup(path);
-    return access(dirname(copy), W_OK | X_OK) == 0;
+    bool exists = stat(path, &facts) == 0;
+    if (!exists && errno != ENOENT)
+        return error_errno("cannot write %s", path);
+    /* Opening a pipe would wait for its reader, and closing it would send the reader away. */
+    if (exists && S_ISFIFO(facts.st_mode))
+        return access(path, W_OK) < 0 ? error_errno("cannot write %s", path) : NULL;
+    AUTO(draft_release) struct draft draft = { 0 };
+    TRY(draft_open(&draft, path));
+    if (draft.temporary_path && (fputc('\n', draft.file) == EOF || fflush(draft.file) != 0))
+        return error_errno("cannot write %s", path);
+    return NULL;
 }
 
 struct error *output_options_check(const struct output_options *output)
@@ -42,8 +48,7 @@ struct error *output_options_check(const struct output_options *output)
     ARRAY_EACH (path, &output->paths) {
         const struct output_format *format;
         TRY(output_format_of_path(*path, &format));
-        if (!can_write(*path))
-            return error_errno("cannot write %s", *path);
+        TRY(check_writable(*path));
     }
     return NULL;
 }
@@ -74,9 +79,9 @@ struct error *output_options_save(const struct output_options *output, struct pr
         profile_notef(profile, "All after %g s is left out.",
                       (double)filter->until_ns / NS_PER_SECOND);
     filter_apply(filter, profile);
-    print_trust(profile);
     /* One file that cannot be written is no reason to lose the others. */
     struct error *last = NULL;
+    print_trust(profile);
     ARRAY_EACH (path, &output->paths) {
         struct error *err = output_save(NULL, profile, &output->render, *path);
         if (err && last) {

@@ -91,6 +91,18 @@ static void check_logging(void)
                       : "no pmlogger is running");
 }
 
+static void check_private_logging(const struct config *config)
+{
+    if (is_zero(METRIC_AGENT_ARCHIVING))
+        doctor_report(VERDICT_WARN, "logging",
+                      "stacks are not archived, so replay will not find them: the agent's "
+                      "pmlogger is not running; see %s/logger/pmlogger.log",
+                      config->state_dir);
+    else
+        doctor_report(VERDICT_OK, "logging", "the agent's pmlogger archives stacks in %s",
+                      config->events.archive_dir);
+}
+
 static void check_store(const char *directory)
 {
     struct stat status;
@@ -145,8 +157,10 @@ static void check_configuration(bool agent_answers)
                       "%s", err->message);
         return;
     }
-    if (!config->access.pmlogger)
+    if (config->access.pmlogger == ARCHIVING_NONE)
         doctor_report(VERDICT_WARN, "logging", "%s keeps stacks from pmlogger", path);
+    else if (agent_answers && config->access.pmlogger == ARCHIVING_PRIVATE)
+        check_private_logging(config);
     else if (agent_answers)
         check_logging();
     if (agent_answers)

@@ -52,6 +52,7 @@ static void absorb(struct archives *archives, struct archives *part)
         *ARRAY_PUSH(&archives->all) = *archive;
     ARRAY_EACH (problem, &part->problems)
         *ARRAY_PUSH(&archives->problems) = *problem;
+    archives->private_ones_denied |= part->private_ones_denied;
     part->all.count = part->problems.count = 0;
 }
 

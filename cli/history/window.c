@@ -1,12 +1,16 @@
 #include "history/window.h"
 
+#include "pcp/pcp_options.h"
+
 #include "base/clock.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <pcp/pmapi.h>
 #include <sys/param.h>
 
-#define NS_PER_DAY (NS_PER_SECOND * 3600 * 24)
-#define NS_PER_WEEK (NS_PER_DAY * 7)
+#define NS_PER_HOUR (NS_PER_SECOND * 3600)
+#define NS_PER_WEEK (NS_PER_HOUR * 24 * 7)
 
 static struct error *parse_from(const char *start, const char *end, struct window archive,
                                 struct window *window)
@@ -69,21 +73,67 @@ static struct error *parse_reaching_back(const char *start, const char *end, str
     return NULL;
 }
 
-struct error *window_parse(const char *start, const char *end, struct window archive,
-                           struct window *window)
+/* libpcp would take the T of ISO 8601 for a military time zone. Leaves *time_ns 0 for a text that
+ * is libpcp's to read. */
+static struct error *parse_iso_time(const char *text, uint64_t *time_ns)
 {
-    *window = WINDOW_OPEN;
-    TRY(parse_reaching_back(start, end, archive, window));
-    if (window->end_ns <= window->start_ns)
-        return error_new(ERROR_USAGE, "the time window is empty: -T must come after -S");
+    struct tm parts = { .tm_isdst = -1 };
+    const char *rest = text ? strptime(text + (*text == '@'), "%Y-%m-%d", &parts) : NULL;
+    if (!rest || !*rest || !strchr("Tt ", *rest))
+        return NULL;
+    bool is_ours = *rest != ' ';
+    rest = strptime(rest + 1, "%H:%M", &parts);
+    char *end = (char *)rest;
+    double seconds = rest && *rest == ':' && isdigit(rest[1]) ? strtod(rest + 1, &end) : 0;
+    bool has_zone = end && *end;
+    rest = has_zone ? strptime(end, "%z", &parts) : end;
+    long zone_seconds = parts.tm_gmtoff;
+    int day = parts.tm_mday;
+    time_t minute = has_zone ? timegm(&parts) - zone_seconds : mktime(&parts);
+    if (rest && !*rest && seconds < 61 && minute > 0 && parts.tm_mday == day)
+        *time_ns = minute * NS_PER_SECOND + llround(seconds * NS_PER_SECOND);
+    else if (is_ours)
+        return error_new(ERROR_USAGE, "cannot read the time %.60s: give one such as %s", text,
+                         "2026-03-14T15:12:00, with Z or +01:00 after it for a zone");
     return NULL;
 }
 
-bool window_start_recurs(const char *start, struct window archive, struct window window)
+/* A time with no date, such as @03:12, is the first such time in the archives to libpcp. */
+static struct error *check_happens_once(char option, const char *text, uint64_t first_ns,
+                                        struct window archive)
 {
-    return start && *start == '@' && strchr(start, ':') &&
-           !start[strspn(start, "@ 0123456789:.")] &&
-           window.start_ns + NS_PER_DAY <= archive.end_ns;
+    if (!text || *text == '-' || is_offset_from_start(text) || first_ns >= archive.end_ns)
+        return NULL;
+    struct window after = { MAX(first_ns + NS_PER_HOUR, archive.start_ns), archive.end_ns }, next;
+    AUTO(error_free) struct error *err = parse_from(text, NULL, after, &next);
+    if (err || next.start_ns <= after.start_ns || next.start_ns > archive.end_ns)
+        return NULL;
+    return error_new(ERROR_USAGE,
+                     "-%c %.60s could mean several days, since the archives run from %s to %s: "
+                     "give the date too, as in -%c '@%s'",
+                     option, text, pcp_time(archive.start_ns).text, pcp_time(archive.end_ns).text,
+                     option, pcp_time(next.start_ns).text);
+}
+
+struct error *window_parse(const char *start, const char *end, struct window archive,
+                           struct window *window)
+{
+    struct window given = { 0 };
+    TRY(parse_iso_time(start, &given.start_ns));
+    TRY(parse_iso_time(end, &given.end_ns));
+    start = given.start_ns ? NULL : start;
+    end = given.end_ns ? NULL : end;
+    /* An end that is an offset or a time of day counts from the start. */
+    struct window from_start = { given.start_ns ?: archive.start_ns,
+                                 MAX(given.start_ns + 1, archive.end_ns) };
+    TRY(parse_reaching_back(start, end, from_start, window));
+    TRY(check_happens_once('S', start, window->start_ns, archive));
+    if (!start && !given.start_ns)
+        TRY(check_happens_once('T', end, window->end_ns, archive));
+    *window = (struct window){ given.start_ns ?: window->start_ns, given.end_ns ?: window->end_ns };
+    if (window->end_ns <= window->start_ns)
+        return error_new(ERROR_USAGE, "the time window is empty: -T must come after -S");
+    return NULL;
 }
 
 void window_narrow(struct window *window, const struct filter *filter, uint64_t origin_ns)

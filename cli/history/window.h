@@ -13,12 +13,10 @@ struct window {
 #define WINDOW_OPEN ((struct window){ 0, UINT64_MAX })
 
 /* Reads -S and -T as PCPIntro(1) describes them, for archives whose fetches span `archive`. Either
- * may be NULL, which leaves that side open. */
+ * may be NULL, which leaves that side open, or a time of ISO 8601. A time of day that the archives
+ * reach more than once is refused. */
 struct error *window_parse(const char *start, const char *end, struct window archive,
                            struct window *window);
-
-/* Whether -S, which gave `window`, is a bare time of day that the archives reach again later. */
-bool window_start_recurs(const char *start, struct window archive, struct window window);
 
 /* Applies the filter's range, counted from `origin_ns` or the window's start if that is later. */
 void window_narrow(struct window *window, const struct filter *filter, uint64_t origin_ns);

@@ -12,7 +12,9 @@
 DEFINE_AUTO(pmFreeResult, pmResult *)
 
 struct agent {
-    char *host; /* in words */
+    char *host;          /* in words */
+    char *specification; /* as libpcp takes it */
+    char *token;         /* the latest that was accepted, or NULL */
     int context;
     unsigned domain;
     bool is_anonymous; /* reached over TCP, and no token has been accepted */
@@ -26,6 +28,8 @@ void agent_free(struct agent *agent)
     if (agent->context >= 0)
         pmDestroyContext(agent->context);
     free(agent->host);
+    free(agent->specification);
+    free(agent->token);
     free(agent);
 }
 
@@ -112,6 +116,8 @@ struct error *agent_store(struct agent *agent, enum metric_id metric, const char
     if (metric == METRIC_CONTROL_TOKEN) {
         agent->has_offered_token = true;
         agent->is_anonymous &= status < 0;
+        if (status >= 0)
+            string_replace(&agent->token, text);
     }
     if (status >= 0)
         return NULL;
@@ -157,7 +163,8 @@ struct error *agent_connect(const struct pcp_options *source, struct agent **out
     AUTO(agent_free) struct agent *agent = xcalloc(1, sizeof(*agent));
     agent->host = pcp_host_name(source->is_one_of_many ? "that host" : host ?: "this host");
     agent->is_anonymous = host && !is_local(host);
-    agent->context = pmNewContext(PM_CONTEXT_HOST, host ?: "local:");
+    agent->specification = xstrdup(host ?: "local:");
+    agent->context = pmNewContext(PM_CONTEXT_HOST, agent->specification);
     if (agent->context < 0)
         return unreachable(agent);
     const char *name = metrics[METRIC_CONTROL_START].name;
@@ -175,6 +182,20 @@ struct error *agent_connect(const struct pcp_options *source, struct agent **out
         TRY(agent_store(agent, METRIC_CONTROL_TOKEN, source->token));
     *out = take(&agent);
     return NULL;
+}
+
+/* pmReconnectContext() would refuse to try again for the next 5 to 80 seconds. */
+struct error *agent_reconnect(struct agent *agent)
+{
+    if (agent->context >= 0)
+        pmDestroyContext(agent->context);
+    agent->context = pmNewContext(PM_CONTEXT_HOST, agent->specification);
+    if (agent->context < 0)
+        return unreachable(agent);
+    AUTO(free) char *token = agent->token ? xstrdup(agent->token) : NULL;
+    AUTO(buffer_release) struct buffer version = { 0 };
+    TRY(agent_fetch(agent, METRIC_AGENT_VERSION, &version));
+    return token ? agent_store(agent, METRIC_CONTROL_TOKEN, token) : NULL;
 }
 
 #define FIELD(metric, field)                                                                       \

@@ -10,6 +10,8 @@ struct agent;
 
 /* Connects to the source's host, presents its token, and puts its zone to use. */
 struct error *agent_connect(const struct pcp_options *source, struct agent **out);
+/* For when pmcd or the agent has been restarted. Presents the token again. */
+struct error *agent_reconnect(struct agent *agent);
 void agent_free(struct agent *agent);
 DEFINE_AUTO(agent_free, struct agent *)
 

@@ -15,7 +15,9 @@
 #include <sys/param.h>
 
 enum {
-    SHORTEST_PAUSE_MS = 40
+    SHORTEST_PAUSE_MS = 40,
+    RECONNECT_PAUSE_MS = 200,
+    RESTART_SECONDS = 30,
 };
 
 struct error *remote_start(struct agent *agent, const struct request *request, struct buffer *id)
@@ -44,12 +46,45 @@ static int pause_ms(uint64_t begin_ns, uint64_t end_ns, int longest_ms)
     return MAX(MIN(distance_ns / NS_PER_MS / 2, (uint64_t)longest_ms), SHORTEST_PAUSE_MS);
 }
 
+/* An agent that is restarted stores what its jobs had, and the next one lists them. */
+static struct error *find_after_restart(struct agent *agent, const char *id, int signals,
+                                        struct catalog *catalog, struct listed_job **job)
+{
+    command_say("the agent has stopped answering: waiting %d s for it to come back with job %s",
+                RESTART_SECONDS, id);
+    uint64_t until_ns = clock_monotonic_ns() + RESTART_SECONDS * NS_PER_SECOND;
+    for (;;) {
+        poll(&(struct pollfd){ .fd = signals, .events = POLLIN }, 1, RECONNECT_PAUSE_MS);
+        struct error *err = agent_reconnect(agent);
+        if (!err)
+            return agent_find(agent, id, catalog, job);
+        if (clock_monotonic_ns() > until_ns ||
+            signals_next_stop(signals, &(struct signalfd_siginfo){ 0 }))
+            return err;
+        error_free(err);
+    }
+}
+
+static struct error *find_again(struct agent *agent, const char *id, int signals, bool may_wait,
+                                struct catalog *catalog, struct listed_job **job)
+{
+    struct error *err = agent_find(agent, id, catalog, job);
+    if (!err)
+        return NULL;
+    if (may_wait) {
+        error_free(err);
+        err = find_after_restart(agent, id, signals, catalog, job);
+    }
+    return err ? error_prefix(err, "lost sight of job %s ('pmflamegraph get' may still give it)", id)
+               : NULL;
+}
+
 struct error *remote_watch(struct agent *agent, const char *id, int signals, struct watcher watcher,
                            struct catalog *catalog, struct listed_job **job)
 {
     uint64_t begin_ns = clock_monotonic_ns(), end_ns = 0;
     for (bool stopping = false;;) {
-        TRY(agent_find(agent, id, catalog, job));
+        TRY(find_again(agent, id, signals, watcher.waits_for_restart, catalog, job));
         if (job_is_over(*job) || (job_is_uploading(*job) && !watcher.waits_for_upload))
             return NULL;
         double seconds = planned_seconds(*job);
@@ -102,7 +137,7 @@ struct error *remote_wait(struct agent *agent, const char *id, int signals, stru
                           struct listed_job **job)
 {
     struct display display = { .has_bar = signals >= 0 };
-    struct watcher watcher = { display_job, &display, PROGRESS_INTERVAL_MS, true };
+    struct watcher watcher = { display_job, &display, PROGRESS_INTERVAL_MS, true, true };
     struct error *err = remote_watch(agent, id, signals, watcher, catalog, job);
     progress_clear(&display.progress);
     return err;

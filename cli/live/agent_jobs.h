@@ -19,7 +19,7 @@ struct watcher {
     void (*see)(void *context, const struct listed_job *job, double planned_seconds, int pause_ms);
     void *context;
     int longest_pause_ms; /* far from the job's start and end */
-    bool waits_for_upload;
+    bool waits_for_upload, waits_for_restart;
 };
 
 /* Likewise, but tells the watcher and prints nothing. */

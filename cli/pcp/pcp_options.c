@@ -1,8 +1,12 @@
 #include "pcp/pcp_options.h"
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pcp/pmapi.h>
 #include <stdarg.h>
 
@@ -55,12 +59,32 @@ char *pcp_host_name(const char *specification)
     return xstrndup(specification, strcspn(specification, "?"));
 }
 
+/* The C library takes any other word for a name of UTC. */
+static bool is_known_zone(const char *zone)
+{
+    zone += *zone == ':';
+    const char *directory = *zone == '/' ? "" : getenv("TZDIR") ?: "/usr/share/zoneinfo";
+    AUTO(free) char *path = xasprintf("%s/%s", directory, zone);
+    char magic[sizeof("TZif")];
+    /* The other form is POSIX's: a name, and an offset as in EST5EDT or <+03>-3. */
+    int end = 0;
+    sscanf(zone, *zone == '<' ? "<%*[^>]>%*[-+0-9]%n" : "%*[A-Za-z]%*[-+0-9]%n", &end);
+    return text_equal(zone, "UTC") || text_equal(zone, "GMT") ||
+           (end > 3 && isdigit((unsigned char)zone[end - 1])) ||
+           (file_read_text(AT_FDCWD, path, magic, sizeof(magic)) && text_equal(magic, "TZif"));
+}
+
 struct error *pcp_use_zone(const struct pcp_options *source)
 {
     if (source->zone && source->host_zone)
         return error_new(ERROR_USAGE, "-z and -Z name different time zones: keep one");
     if (!source->zone && !source->host_zone)
         return NULL;
+    if (source->zone && !is_known_zone(source->zone))
+        return error_new(ERROR_USAGE,
+                         "there is no time zone '%.60s': give one such as UTC, Europe/Paris or "
+                         "EST5EDT; the package tzdata has the names",
+                         source->zone);
     int status = source->zone ? pmNewZone(source->zone) : pmNewContextZone();
     if (status < 0)
         return pcp_error(status, "cannot set the time zone");

@@ -115,17 +115,22 @@ static struct error *parse_duration(const struct setting *setting, const char *v
     return NULL;
 }
 
-static struct error *parse_flag(const struct setting *setting, const char *value,
-                                struct config *config)
+static struct error *parse_archiving(const struct setting *setting, const char *value,
+                                     struct config *config)
 {
     static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+    enum archiving *archiving = place_of(setting, config);
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (strcasecmp(value, words[i]) == 0) {
-            *(bool *)place_of(setting, config) = i % 2;
+            *archiving = i % 2 ? ARCHIVING_SHARED : ARCHIVING_NONE;
             return NULL;
         }
     }
-    return error_new(ERROR_USAGE, "%s = %.40s is not known: give yes or no", setting->key, value);
+    if (strcasecmp(value, "private") != 0)
+        return error_new(ERROR_USAGE, "%s = %.40s is not known: give private, yes or no",
+                         setting->key, value);
+    *archiving = ARCHIVING_PRIVATE;
+    return NULL;
 }
 
 static struct error *parse_grants(const struct setting *setting, const char *value,
@@ -157,6 +162,12 @@ static struct error *parse_store_type(const struct setting *setting, const char 
                                       struct config *config)
 {
     return store_type_find(value, place_of(setting, config));
+}
+
+static struct error *parse_group(const struct setting *setting, const char *value,
+                                 struct config *config)
+{
+    return grant_find_group(value, place_of(setting, config));
 }
 
 struct error *config_set_default(struct config *config, enum request_key key, const char *value)
@@ -195,6 +206,7 @@ static const struct setting settings[] = {
     { "store", "type", parse_store_type, FIELD(store.type) },
     { "store", "directory", parse_path, FIELD(store.directory) },
     { "store", "url", parse_text, FIELD(store.base_url) },
+    { "store", "group", parse_group, FIELD(store.group) },
     { "store", "max_age", parse_duration, FIELD(keep.age_ns), AGE },
     { "store", "max_size", parse_bytes, FIELD(keep.bytes), KIB, PIB, "a size from 1K to 1024T" },
     { "store", "max_jobs", parse_count, FIELD(keep.jobs), 1, 10000, "a number from 1 to 10000" },
@@ -220,6 +232,8 @@ static const struct setting settings[] = {
       "a size from 64K to 4G" },
     { "events", "block_age", parse_duration, FIELD(events.block_ns), NS_PER_SECOND, 5 * MINUTE,
       "a time with its unit, from 1s to 5m" },
+    { "events", "archive_age", parse_duration, FIELD(events.archive_age_ns), DAY, 36500 * DAY,
+      "a time with its unit, from 1d to 36500d" },
     { "continuous", "request", parse_continuous, FIELD(continuous.requests) },
     { "continuous", "max_cpu", parse_millionths, FIELD(continuous.cpu_ppm), 10, 1000000,
       "a share of all CPUs, from 0.001% to 100%" },
@@ -235,7 +249,7 @@ static const struct setting settings[] = {
     { "access", "profile", parse_grants, FIELD(access.profile) },
     { "access", "read", parse_grants, FIELD(access.read) },
     { "access", "deny", parse_deny, FIELD(access.deny) },
-    { "access", "pmlogger", parse_flag, FIELD(access.pmlogger) },
+    { "access", "pmlogger", parse_archiving, FIELD(access.pmlogger) },
 };
 
 static const char *keep_path(struct config *config, const char *dir, const char *name)
@@ -265,15 +279,16 @@ static struct config *config_new(struct config_places places)
                 .max_backoff_ns = MINUTE,
                 .max_spool_bytes = GIB },
         .keep = { .age_ns = 7 * DAY, .bytes = GIB, .jobs = 1000 },
-        .events = { .age_ns = 15 * MINUTE, .bytes = 32 * MIB, .block_ns = MINUTE },
+        .events = { .age_ns = 15 * MINUTE, .bytes = 32 * MIB, .block_ns = MINUTE, .archive_age_ns = 14 * DAY },
         .continuous = { .cpu_ppm = 10000, .memory_bytes = 256 * MIB },
         .collector.user = DEFAULT_UNPRIVILEGED_USER,
         .debuginfod.wait_ns = 10 * NS_PER_SECOND,
-        .access = { .pmlogger = true, .pcp_uid = pcp ? pcp->pw_uid : (uid_t)-1 },
+        .access = { .pmlogger = ARCHIVING_PRIVATE, .pcp_uid = pcp ? pcp->pw_uid : (uid_t)-1 },
         .strings = names_new(),
     };
     config->state_dir = keep_path(config, places.var_dir, "flamegraph");
     config->store.directory = keep_path(config, config->state_dir, "profiles");
+    config->events.archive_dir = keep_path(config, places.var_dir, CONFIG_ARCHIVE_DIR);
     config->debuginfod.cache = keep_path(config, config->state_dir, "debuginfod");
     return config;
 }

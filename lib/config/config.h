@@ -14,6 +14,15 @@ struct config_places {
     const char *pcp_user; /* PCP_USER */
 };
 
+/* Under PCP_VAR_DIR. It has no setting, so that clients find it without the configuration. */
+#define CONFIG_ARCHIVE_DIR "flamegraph/archives"
+
+enum archiving {
+    ARCHIVING_NONE,
+    ARCHIVING_SHARED,  /* by the host's own pmloggers */
+    ARCHIVING_PRIVATE, /* by one that the agent runs */
+};
+
 struct config {
     struct {
         const char *user; /* NULL to stay as started */
@@ -34,6 +43,8 @@ struct config {
     struct {
         uint64_t age_ns, bytes;
         uint64_t block_ns; /* how long a block is filled, at most */
+        const char *archive_dir;
+        uint64_t archive_age_ns;
     } events;
     struct {
         continuous_list requests;
@@ -52,7 +63,7 @@ struct config {
     struct {
         grant_list profile, read;
         struct deny_list deny;
-        bool pmlogger;
+        enum archiving pmlogger;
         uid_t pcp_uid; /* -1 if there is no such user */
     } access;
     const char *state_dir;

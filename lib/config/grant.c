@@ -33,7 +33,7 @@ static struct error *find_user(const char *name, uid_t pcp_uid, id_t *id)
     return NULL;
 }
 
-static struct error *find_group(const char *name, id_t *id)
+struct error *grant_find_group(const char *name, id_t *id)
 {
     const struct group *group = getgrnam(name);
     if (group)
@@ -84,7 +84,7 @@ static struct error *parse_grant(const char *word, uid_t pcp_uid, struct names *
     }
     if (text_starts_with(word, "group:")) {
         grant->type = GRANT_GROUP;
-        return find_group(value, &grant->id);
+        return grant_find_group(value, &grant->id);
     }
     if (text_starts_with(word, OWNER_TOKEN_PREFIX)) {
         grant->type = GRANT_TOKEN;

@@ -34,5 +34,8 @@ typedef ARRAY(struct grant) grant_list;
 struct error *grants_parse(grant_list *grants, const char *text, uid_t pcp_uid,
                            struct names *strings);
 
+/* Takes a group's name or number. */
+struct error *grant_find_group(const char *name, id_t *id);
+
 /* The grant that `secret` opens, or NULL. Its time does not tell how much of a guess was right. */
 const struct grant *grants_find_token(const grant_list *grants, const char *secret);

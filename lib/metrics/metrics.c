@@ -192,6 +192,7 @@ const struct metric metrics[METRIC_COUNT] = {
     AGENT(MISSED, "missed", 11, COUNTER, "Event records that readers fell too far behind to get"),
     AGENT(LOG_BYTES, "log_bytes", 12, BYTES, "Unpacked size of the event records that are kept"),
     AGENT(STORE_BYTES, "store_bytes", 13, BYTES, "Size of the stored files of all jobs"),
+    AGENT(ARCHIVING, "archiving", 14, COUNT(U32), "1 while the agent's own pmlogger runs"),
     AGENT(SPOOL_JOBS, "spool_jobs", 30, COUNT(U32), "Jobs that wait to be uploaded"),
     AGENT(SPOOL_BYTES, "spool_bytes", 31, BYTES, "Size of their files"),
     AGENT(SPOOL_AGE, "spool_age", 32, TIME(U64, SEC, INSTANT), "Age of the oldest of them"),

@@ -2,18 +2,15 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "os/access_list.h"
 #include "store/store.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 
-#include <linux/posix_acl.h>
-#include <linux/posix_acl_xattr.h>
 
 /* Before the name of a file that is being written. */
 #define PARTIAL_PREFIX ".partial-"
@@ -24,12 +21,18 @@ static struct error *open_directory(const struct store *store, int *dir)
     return *dir < 0 ? error_errno("cannot open the store %s", store->directory) : NULL;
 }
 
-static struct error *directory_prepare(const struct store *store)
+/* Every writer does this, since the directory may have been removed while the agent runs. */
+static struct error *make_directory(const struct store *store, int *dir)
 {
     /* Owners reach their files by name, and nobody can list the jobs of others. */
     TRY(file_make_directory(store->directory, 0711));
+    return open_directory(store, dir);
+}
+
+static struct error *directory_prepare(const struct store *store)
+{
     AUTO(close) int dir = -1;
-    TRY(open_directory(store, &dir));
+    TRY(make_directory(store, &dir));
     const struct timespec pause = clock_timespec(10 * NS_PER_MS);
     for (int tries = 100; tries && flock(dir, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
          tries--)
@@ -45,25 +48,22 @@ static void directory_hold(const struct store *store)
         flock(dir, LOCK_SH);
 }
 
-/* An access list lets `reader` read a file without being able to change what root will open. */
-static bool let_read(int fd, uid_t reader)
+static bool let_read(int fd, struct store_readers readers)
 {
-    const struct {
-        struct posix_acl_xattr_header header;
-        struct posix_acl_xattr_entry entries[5];
-    } list = {
-        { htole32(POSIX_ACL_XATTR_VERSION) },
-        {
-            { htole16(ACL_USER_OBJ), htole16(ACL_READ | ACL_WRITE), ACL_UNDEFINED_ID },
-            { htole16(ACL_USER), htole16(ACL_READ), htole32(reader) },
-            { htole16(ACL_GROUP_OBJ), 0, ACL_UNDEFINED_ID },
-            { htole16(ACL_MASK), htole16(ACL_READ), ACL_UNDEFINED_ID },
-            { htole16(ACL_OTHER), 0, ACL_UNDEFINED_ID },
-        },
-    };
-    return reader == (uid_t)-1 || reader == geteuid() || reader == 0 ||
-           fsetxattr(fd, "system.posix_acl_access", &list, sizeof(list), 0) == 0 ||
-           errno == EOPNOTSUPP;
+    struct access_entry entries[2];
+    size_t count = 0;
+    if (readers.user && readers.user != geteuid())
+        entries[count++] = (struct access_entry){ .id = readers.user };
+    if (readers.group)
+        entries[count++] = (struct access_entry){ .id = readers.group, .is_group = true };
+    if (!count || access_list_set(fd, entries, count))
+        return true;
+    if (errno != EOPNOTSUPP)
+        return false;
+    /* The file system has no access lists, and the file is worth keeping without one. */
+    if (readers.group && fchown(fd, -1, readers.group) == 0)
+        fchmod(fd, 0640);
+    return true;
 }
 
 static bool copy_all(int source, int target)
@@ -77,26 +77,26 @@ static bool copy_all(int source, int target)
 
 /* Until it is whole the file has no name, so nothing is left if the writer dies, or the file system
  * turns read-only. Returns false where that cannot be done, or the name is taken. */
-static bool put_unnamed(int dir, const char *name, int source, uid_t reader)
+static bool put_unnamed(int dir, const char *name, int source, struct store_readers readers)
 {
     AUTO(close) int fd = openat(dir, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
-    AUTO(free) char *path = xasprintf("/proc/self/fd/%d", fd);
-    return fd >= 0 && let_read(fd, reader) && copy_all(source, fd) &&
+    AUTO(free) char *path = xasprintf("/proc/thread-self/fd/%d", fd);
+    return fd >= 0 && let_read(fd, readers) && copy_all(source, fd) &&
            linkat(AT_FDCWD, path, dir, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
 /* There is no fsync: it would make each job wait for the disk, and after a power failure
  * store_list() tells a short file by its size. */
 static struct error *directory_put(const struct store *store, const char *name, int source,
-                                   uid_t reader)
+                                   struct store_readers readers)
 {
     AUTO(close) int dir = -1;
-    TRY(open_directory(store, &dir));
-    if (put_unnamed(dir, name, source, reader))
+    TRY(make_directory(store, &dir));
+    if (put_unnamed(dir, name, source, readers))
         return NULL;
     AUTO(free) char *partial = xasprintf(PARTIAL_PREFIX "%s", name);
     AUTO(close) int fd = openat(dir, partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0 && let_read(fd, reader) && copy_all(source, fd) && close(take_fd(&fd)) == 0 &&
+    if (fd >= 0 && let_read(fd, readers) && copy_all(source, fd) && close(take_fd(&fd)) == 0 &&
         renameat(dir, partial, dir, name) == 0)
         return NULL;
     struct error *err = error_errno("cannot write to the store %s", store->directory);
@@ -145,8 +145,8 @@ static struct error *directory_list(const struct store *store, store_visitor *vi
     return NULL;
 }
 
-#define DIRECTORY_OPERATIONS                                                                       \
-    .prepare = directory_prepare, .hold = directory_hold, .put = directory_put,                    \
+#define DIRECTORY_OPERATIONS \
+    .prepare = directory_prepare, .hold = directory_hold, .put = directory_put, \
     .open = directory_open, .remove = directory_remove, .list = directory_list
 
 const struct store_type directory_store = { .name = "directory", DIRECTORY_OPERATIONS };

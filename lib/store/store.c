@@ -51,10 +51,9 @@ static uint64_t size_of(int fd)
 static struct error *put_file(const struct store *store, const struct summary *summary,
                               enum store_file file, int source)
 {
-    uid_t reader;
-    if (!summary_owner_uid(summary, &reader))
-        reader = -1;
-    return store->type->put(store, name_of(summary->id, file).text, source, reader);
+    struct store_readers readers = { .group = file == STORE_SVG ? store->group : 0 };
+    summary_owner_uid(summary, &readers.user);
+    return store->type->put(store, name_of(summary->id, file).text, source, readers);
 }
 
 struct error *store_write_marker(const struct store *store, const char *id,
@@ -64,7 +63,7 @@ struct error *store_write_marker(const struct store *store, const char *id,
     if (fd < 0)
         return error_errno("cannot make a file in memory");
     TRY(upload_marker_write(marker, fd));
-    return store->type->put(store, name_of(id, STORE_UPLOAD_MARKER).text, fd, -1);
+    return store->type->put(store, name_of(id, STORE_UPLOAD_MARKER).text, fd, (struct store_readers){ 0 });
 }
 
 bool store_read_marker(const struct store *store, const char *id, struct upload_marker *marker)
@@ -133,11 +132,12 @@ static uint64_t stored_size(const struct store *store, const char *id, enum stor
     return err ? 0 : size_of(fd);
 }
 
-void store_measure(const struct store *store, struct summary *summary)
+uint64_t store_measure(const struct store *store, const char *id)
 {
-    summary->stored_bytes = 0;
+    uint64_t bytes = 0;
     for (enum store_file file = 0; file < STORE_FILE_COUNT; file++)
-        summary->stored_bytes += stored_size(store, summary->id, file);
+        bytes += stored_size(store, id, file);
+    return bytes;
 }
 
 char *store_url(const struct store *store, const char *id)
@@ -193,6 +193,7 @@ static struct summary load_job(const struct store *store, const char *id)
     struct summary job = { 0 };
     AUTO(error_free) struct error *err = read_metadata(store, id, &job);
     memcpy(job.id, id, JOB_ID_BYTES);
+    job.stored_bytes = 0;
     if (!err && job.state < JOB_DONE)
         err = error_new(ERROR_MALFORMED, "its metadata says that it has not ended");
     if (err) {

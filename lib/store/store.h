@@ -20,7 +20,13 @@ struct store {
     const struct store_type *type;
     const char *directory; /* absolute */
     const char *base_url;  /* under which a web server shows the files or bucket; may be NULL */
-    const char *group;     /* that the web server runs in; may be NULL */
+    gid_t group;           /* of that web server, which may read the SVGs; 0 for none */
+};
+
+/* Who may read a file besides its writer. Each is 0 for none. */
+struct store_readers {
+    uid_t user;
+    gid_t group;
 };
 
 typedef void store_visitor(void *context, const char *name, uint64_t bytes);
@@ -32,8 +38,8 @@ struct store_type {
     struct error *(*prepare)(const struct store *store);
     /* Announces a writer for as long as this process lives. */
     void (*hold)(const struct store *store);
-    /* Stores all of `source`, or nothing. Only this user and `reader` (or -1) may read it. */
-    struct error *(*put)(const struct store *store, const char *name, int source, uid_t reader);
+    /* Stores all of `source`, or nothing. Makes the store if it is missing. */
+    struct error *(*put)(const struct store *store, const char *name, int source, struct store_readers readers);
     struct error *(*open)(const struct store *store, const char *name, int *fd);
     /* Removes a file and whatever a put() that was killed left of it. It need not exist. */
     struct error *(*remove)(const struct store *store, const char *name);
@@ -61,8 +67,8 @@ bool store_read_marker(const struct store *store, const char *id, struct upload_
 struct error *store_open(const struct store *store, const char *id, enum store_file file, int *fd);
 struct error *store_remove(const struct store *store, const char *id);
 
-/* Sets `stored_bytes` to what the job's files take now. */
-void store_measure(const struct store *store, struct summary *summary);
+/* What the job's files take now. */
+uint64_t store_measure(const struct store *store, const char *id);
 
 /* Where the job's SVG is in the directory. The caller frees it. */
 char *store_url(const struct store *store, const char *id);

@@ -7,8 +7,11 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+
+#define DROPPED_NOTES "Earlier notes that are left out: %" PRIu64 "."
 
 struct field {
     const char *key;
@@ -99,7 +102,8 @@ static void append(char **text, const char *separator, const char *more)
 void summary_fail(struct summary *summary, const char *reason)
 {
     summary->state = JOB_FAILED;
-    append(&summary->error, "; also, ", reason);
+    if (!summary->error || !strstr(summary->error, reason))
+        append(&summary->error, "; also, ", reason);
 }
 
 static bool has_line(const char *text, const char *line)
@@ -111,6 +115,19 @@ static bool has_line(const char *text, const char *line)
     return false;
 }
 
+/* The count is kept in the text, so that it goes wherever the notes do. */
+static void drop_oldest_notes(struct summary *summary)
+{
+    AUTO(free) char *before = summary->notes;
+    const char *rest = before;
+    uint64_t dropped = 0;
+    if (sscanf(rest, DROPPED_NOTES, &dropped) == 1 && strchr(rest, '\n'))
+        rest = strchr(rest, '\n') + 1;
+    for (; strlen(rest) > SUMMARY_MAX_NOTES_BYTES && strchr(rest, '\n'); dropped++)
+        rest = strchr(rest, '\n') + 1;
+    summary->notes = xasprintf(DROPPED_NOTES "\n%s", dropped, rest);
+}
+
 void summary_note(struct summary *summary, const char *note)
 {
     const char *notes = summary->notes ? summary->notes : "";
@@ -119,10 +136,9 @@ void summary_note(struct summary *summary, const char *note)
         *c = ' ';
     if (!*line || has_line(notes, line))
         return;
-    if (strlen(notes) + strlen(line) > SUMMARY_MAX_NOTES_BYTES)
-        string_replace(&line, "More notes are left out.");
-    if (!has_line(notes, line))
-        append(&summary->notes, "\n", line);
+    append(&summary->notes, "\n", line);
+    if (strlen(summary->notes) > SUMMARY_MAX_NOTES_BYTES)
+        drop_oldest_notes(summary);
 }
 
 bool summary_owner_uid(const struct summary *summary, uid_t *uid)
@@ -153,6 +169,8 @@ struct error *summary_write(const struct summary *summary, int fd)
         json_object_set_new(object, text_fields[i].key, json_of_text(*text_of(summary, i)));
     for (size_t i = 0; i < COUNT_OF(number_fields); i++)
         json_object_set_new(object, number_fields[i].key, json_integer(*number_of(summary, i)));
+    if (summary->stored_bytes)
+        json_object_set_new(object, "stored_bytes", json_integer(summary->stored_bytes));
     AUTO(free) char *json = json_dumps(object, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     if (!json)
         out_of_memory();
@@ -200,5 +218,6 @@ struct error *summary_read(int fd, struct summary *summary)
     }
     for (size_t i = 0; i < COUNT_OF(number_fields); i++)
         *number_of(summary, i) = json_integer_value(json_object_get(object, number_fields[i].key));
+    summary->stored_bytes = json_integer_value(json_object_get(object, "stored_bytes"));
     return NULL;
 }

@@ -40,7 +40,7 @@ struct summary {
     uint64_t records; /* given to event.samples */
     struct quality quality;
     uint64_t svg_bytes;    /* 0 unless the graph and the stacks are stored */
-    uint64_t stored_bytes; /* of all its files; not in the JSON */
+    uint64_t stored_bytes; /* of all its files, so not in the stored JSON */
 };
 
 void summary_release(struct summary *summary);
@@ -54,10 +54,11 @@ void job_id_make(uint64_t time_ns, char id[JOB_ID_BYTES]);
 /* The time in the id that `text` starts with, or 0 if it starts with none. */
 uint64_t job_id_time_ns(const char *text);
 
-/* Marks the job as failed. A reason that it has already stays, before this one. */
+/* Marks the job as failed. A different reason that it has already stays, before this one. */
 void summary_fail(struct summary *summary, const char *reason);
 
-/* Adds a note as one line, unless it is there already. Past the limit, one last note says so. */
+/* Adds a note as one line, unless it is there already. Past the limit the oldest go, and a
+ * first line counts them. */
 void summary_note(struct summary *summary, const char *note);
 
 /* Returns false if the owner is not a user. */

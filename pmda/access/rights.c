@@ -106,7 +106,7 @@ struct rights rights_of(const struct credentials *credentials, const struct conf
     rights.profile_any = rights.administrator || is_granted(&config->access.profile, user);
     rights.is_pmlogger = is_pmlogger(credentials);
     rights.read_any = rights.administrator || is_granted(&config->access.read, user) ||
-                      (as_pcp && config->access.pmlogger && rights.is_pmlogger);
+                      (as_pcp && config->access.pmlogger == ARCHIVING_SHARED && rights.is_pmlogger);
     return rights;
 }
 

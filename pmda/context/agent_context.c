@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "collector/shared_budget.h"
+#include "events/saved_events.h"
 #include "s3/upload_attempt.h"
 #include "store/publication.h"
 #include "upload/credential_source.h"
@@ -21,16 +22,27 @@ static struct error *prepare_debuginfod_cache(const struct config *config)
     return lchown(cache, user.uid, user.gid) < 0 ? error_errno("cannot hand over %s", cache) : NULL;
 }
 
+static struct saved_events saved_events_of(struct agent_context *context)
+{
+    return (struct saved_events){ context->config->state_dir,
+                                  { &context->samples, &context->jobs, &context->blocks } };
+}
+
 struct error *agent_context_open(struct agent_context *context, struct config *config,
                                  unsigned domain)
 {
     /* Separate logs, so that a flood of stacks cannot push out the records of their jobs. */
     struct event_log log = { domain, config->events.bytes, .max_age_ns = config->events.age_ns };
     *context = (struct agent_context){
-        .config = config, .shared_budget = -1, .samples = log, .jobs = log
+        .config = config, .shared_budget = -1, .lock = -1, .samples = log, .jobs = log
     };
     context->blocks = log;
     context->jobs.max_bytes = MAX(log.max_bytes / 4, 2 * METRIC_CHUNK_BYTES);
+    log_warning(NULL, saved_events_lock(config->state_dir, &context->lock));
+    struct saved_events saved = saved_events_of(context);
+    log_warning(NULL, saved_events_take(&saved));
+    context->failed_jobs =
+        (struct store){ &directory_store, .directory = xasprintf("%s/failed", config->state_dir) };
 
     uint64_t cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
     TRY(shared_budget_new(
@@ -52,12 +64,19 @@ struct error *agent_context_open(struct agent_context *context, struct config *c
     if (config->store.type->is_spool)
         TRY(spool_open(config, &context->jobs, uploader, &context->spool));
     credential_source_clear_environment();
+    AUTO(free) char *logger = xasprintf("%.*sflamegraph-logger", length, self);
+    logger_process_open(&context->logger, config, logger);
     return NULL;
 }
 
 void agent_context_release(struct agent_context *context)
 {
+    struct saved_events saved = saved_events_of(context);
+    logger_process_close(&context->logger);
+    log_warning(NULL, saved_events_leave(&saved));
+    close_at_scope_end(&context->lock);
     close_at_scope_end(&context->shared_budget);
+    free((char *)context->failed_jobs.directory);
     spool_free(context->spool);
     event_log_release(&context->samples);
     event_log_release(&context->jobs);

@@ -18,6 +18,7 @@ enum {
 enum {
     BLOCK_BYTES = 128 * 1024,
     WORTH_PACKING_BYTES = 4096,
+    MAX_RUN_BYTES = BLOCK_BYTES + (1 << 24), /* a PCP value has a length of 24 bits */
 };
 
 /* What one owner has in the log. */
@@ -32,7 +33,7 @@ struct event_owner {
 struct event_block {
     struct event_block *previous, *next, *next_of_owner;
     struct event_owner *owner;
-    uint64_t serial, begun_ns, added_ns;
+    uint64_t serial, begun_ns, expires_ns;
     uint32_t count, size;
     struct buffer bytes; /* packed if fewer than `size` */
 };
@@ -206,7 +207,7 @@ static struct event_block *open_block(struct event_log *log, const char *name, u
     return log->newest = owner->newest = block;
 }
 
-size_t event_log_commit(struct event_log *log, const char *owner)
+static size_t commit(struct event_log *log, const char *owner, uint64_t life_ns)
 {
     size_t size = log->draft.size;
     while (log->oldest && log->bytes + sizeof(struct event_block) + size > log->max_bytes)
@@ -214,13 +215,73 @@ size_t event_log_commit(struct event_log *log, const char *owner)
     uint64_t now_ns = clock_monotonic_ns();
     struct event_block *block = open_block(log, owner ? owner : "", now_ns);
     buffer_add(&block->bytes, log->draft.data, size);
-    block->added_ns = now_ns;
+    block->expires_ns = now_ns + life_ns;
     block->size += size;
     block->count++;
     block->owner->cost += size;
     log->bytes += size;
-    log->added++;
     return size;
+}
+
+size_t event_log_commit(struct event_log *log, const char *owner)
+{
+    log->added++;
+    return commit(log, owner, log->max_age_ns);
+}
+
+void event_log_export(struct event_log *log,
+                      void (*visit)(void *context, const struct event_run *run), void *context)
+{
+    if (log->newest)
+        pack(log->newest);
+    log->last_serial++; /* so that nothing is added to the packed block */
+    uint64_t now_ns = clock_monotonic_ns();
+    for (const struct event_block *block = log->oldest; block; block = block->next)
+        visit(context, &(struct event_run){
+                           block->owner->name, block->expires_ns - MIN(now_ns, block->expires_ns),
+                           block->size, cursor_over(block->bytes.data, block->bytes.size) });
+}
+
+/* Makes the next record the draft, with this agent's domain. Returns false if it is malformed. */
+static bool draft_record(struct event_log *log, struct cursor *records)
+{
+    pmEventRecord header;
+    cursor_copy(records, &header, RECORD_HEADER_BYTES);
+    log->draft.size = 0;
+    buffer_add(&log->draft, &header, RECORD_HEADER_BYTES);
+    for (unsigned left = header.er_nparams; left && !records->overrun; left--) {
+        pmEventParameter parameter;
+        cursor_copy(records, &parameter, sizeof(parameter));
+        if (parameter.ep_len < PM_VAL_HDR_SIZE)
+            return false;
+        struct cursor value =
+            cursor_slice(records, roundup(parameter.ep_len - PM_VAL_HDR_SIZE, sizeof(int32_t)), 1);
+        parameter.ep_pmid =
+            pmID_build(log->domain, pmID_cluster(parameter.ep_pmid), pmID_item(parameter.ep_pmid));
+        buffer_add(&log->draft, &parameter, sizeof(parameter));
+        buffer_add(&log->draft, value.data, value.size);
+    }
+    return !records->overrun;
+}
+
+bool event_log_import(struct event_log *log, const struct event_run *run)
+{
+    struct cursor records = run->bytes;
+    AUTO(free) char *unpacked = NULL;
+    if (run->size > MAX_RUN_BYTES)
+        return false;
+    if (records.size < run->size) {
+        unpacked = xmalloc(run->size);
+        if (ZSTD_decompress(unpacked, run->size, records.data, records.size) != run->size)
+            return false;
+        records = cursor_over(unpacked, run->size);
+    }
+    while (cursor_left(&records)) {
+        if (!draft_record(log, &records))
+            return false;
+        commit(log, run->owner, MIN(run->life_ns, log->max_age_ns));
+    }
+    return true;
 }
 
 static size_t record_size(const char *record)
@@ -309,11 +370,11 @@ void event_log_tend(struct event_log *log, uint64_t now_ns, struct wakeup *wakeu
 {
     buffer_release(&log->reply);
     bool had_any = log->oldest;
-    while (log->oldest && now_ns >= log->oldest->added_ns + log->max_age_ns)
+    while (log->oldest && now_ns >= log->oldest->expires_ns)
         drop_oldest_of(log, log->oldest->owner);
     if (log->oldest) {
         /* A little late, so that one wakeup drops many. */
-        wakeup_at(wakeup, log->oldest->added_ns + log->max_age_ns + log->max_age_ns / 8);
+        wakeup_at(wakeup, log->oldest->expires_ns + log->max_age_ns / 8);
     } else if (had_any) {
         buffer_release(&log->draft);
         malloc_trim(0);

@@ -4,6 +4,7 @@
 
 #include "access/rights.h"
 #include "base/buffer.h"
+#include "base/cursor.h"
 #include "loop/wakeup.h"
 #include "metrics/metrics.h"
 
@@ -47,6 +48,21 @@ size_t event_log_commit(struct event_log *log, const char *owner);
 pmEventArray *event_log_read(struct event_log *log, struct event_reader *reader,
                              const struct rights *rights, size_t max_bytes);
 void event_log_leave(struct event_log *log, struct event_reader *reader);
+
+/* Consecutive records of one owner, as they pass from one agent's log to the next one's. */
+struct event_run {
+    const char *owner;
+    uint64_t life_ns;    /* how much longer they are to be kept */
+    uint64_t size;       /* of the records, which are laid out as in a pmEventArray */
+    struct cursor bytes; /* a zstd frame if fewer than `size` */
+};
+
+/* Visits all that the log holds, oldest first. */
+void event_log_export(struct event_log *log,
+                      void (*visit)(void *context, const struct event_run *run), void *context);
+
+/* Returns false if the run is malformed. The records before the fault are added. */
+bool event_log_import(struct event_log *log, const struct event_run *run);
 
 /* Drops the latest reply, and the records that are too old. */
 void event_log_tend(struct event_log *log, uint64_t now_ns, struct wakeup *wakeup);

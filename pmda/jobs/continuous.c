@@ -17,16 +17,18 @@ enum {
     STEADY_SECONDS = 60,
 };
 
-/* Readers get them again: pmlogger cannot have had the last, and replay drops the repeats. */
 static void take_over(struct continuous *continuous, struct agent_context *context)
 {
     AUTO(block_ring_release) struct block_ring left = { 0 };
     log_warning(SUBJECT, saved_blocks_take(context->config, &left));
     uint64_t now_ns = clock_wall_ns();
+    /* Saved event records have these blocks already. Without them, pmlogger may lack the last. */
+    bool has_records = context->blocks.oldest;
     ARRAY_EACH (block, &left.blocks) {
         if ((*block)->head.end_ns + context->config->events.age_ns < now_ns)
             continue;
-        event_records_block(&context->blocks, *block);
+        if (!has_records)
+            event_records_block(&context->blocks, *block);
         ARRAY_EACH (entry, &continuous->all)
             if (text_equal(entry->name, (*block)->head.job.name))
                 block_ring_share(&entry->ring, *block);

@@ -6,6 +6,7 @@
 #include "jobs/publisher_process.h"
 #include "jobs/recent.h"
 #include "jobs/recorder.h"
+#include "store/publication.h"
 #include "upload/spool.h"
 
 #include <inttypes.h>
@@ -256,6 +257,9 @@ static void finish(struct job *job, struct agent_context *context)
         summary_fail(summary, run->failure->message);
     if (run->publisher) {
         publisher_process_finish(run->publisher, summary);
+        job->unstored = !summary->stored_bytes;
+        if (job->unstored)
+            publisher_process_remember(context, summary);
         job->upload = spool_add(context->spool, summary, true);
         AUTO(free) char *url = job_url(job, context);
         event_records_end(&context->jobs, summary, run->spec.request->title, url);
@@ -266,6 +270,25 @@ static void finish(struct job *job, struct agent_context *context)
         log_line(LOG_INFO, "job %s is done: %" PRIu64 " samples", summary->id,
                  summary->quality.samples);
     run_free(run);
+}
+
+void job_abandon(struct job *job, struct agent_context *context)
+{
+    struct run *run = job->run;
+    if (!run || !run->publisher)
+        return;
+    if (run->collector)
+        end_collection(job, error_new(ERROR_FAILED, AGENT_STOPPED_REASON));
+    struct wakeup unused = { 0 };
+    publisher_process_tend(run->publisher, clock_monotonic_ns(), &unused);
+    free(unused.fds.items);
+    job->summary.state = JOB_DONE;
+    if (run->failure)
+        summary_fail(&job->summary, run->failure->message);
+    event_records_end(&context->jobs, &job->summary, run->spec.request->title, NULL);
+    /* The next agent lists this only if the publisher never gets through. */
+    summary_fail(&job->summary, "the store had not taken the job when the agent stopped");
+    publisher_process_remember(context, &job->summary);
 }
 
 static bool may_collect(const struct run *run)

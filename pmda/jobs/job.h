@@ -9,6 +9,7 @@ struct job {
     struct summary summary;
     int instance;
     bool dry_run;
+    bool unstored; /* has a record among the context's `failed_jobs` */
     bool expired;          /* and about to be pruned */
     struct buffer plan;    /* its `data` is NULL or a string */
     struct run *run;       /* NULL once it is done or failed */
@@ -37,6 +38,10 @@ void job_start(struct job *job, struct agent_context *context);
 
 /* Ends it early, keeping what it has. Given a `failure`, it ends as failed for that reason. */
 void job_stop(struct job *job, struct agent_context *context, const char *failure);
+
+/* For an agent that exits before the job has ended: makes its last event records. Its publisher
+ * goes on alone. */
+void job_abandon(struct job *job, struct agent_context *context);
 
 /* Does what can be done without waiting. Returns true when that has ended the job. */
 bool job_tend(struct job *job, struct agent_context *context, uint64_t now_ns,

@@ -36,6 +36,8 @@ void job_table_open(struct job_table *table, struct agent_context *context)
 
 void job_table_release(struct job_table *table)
 {
+    ARRAY_EACH (job, &table->live)
+        job_abandon(*job, table->context);
     ARRAY_EACH (job, &table->jobs)
         job_free(*job);
     free(table->jobs.items);

@@ -22,10 +22,10 @@ struct publisher_process {
     struct error *failure;
 };
 
-static struct error *spawn_publisher(const struct agent_context *context, const char *command,
-                                     const char *const *rest, const int fds[3], struct child **out)
+static struct error *spawn_publisher(const struct agent_context *context, const struct store *store,
+                                     const char *command, const char *const *rest, const int fds[3],
+                                     struct child **out)
 {
-    const struct store *store = &context->config->store;
     const char *first[] = { context->publisher, command, store->type->name, store->directory };
     size_t count = 0;
     while (rest[count])
@@ -53,8 +53,10 @@ static struct error *start(struct publisher_process *publisher, const struct sum
     AUTO(close) int far_end = ends[0];
     publisher->stream = ends[1];
     fcntl(publisher->stream, F_SETFL, O_NONBLOCK);
-    const char *user[] = { publisher->context->config->collector.user, NULL };
-    return spawn_publisher(publisher->context, PUBLISHER_PUBLISH, user,
+    const struct config *config = publisher->context->config;
+    AUTO(free) char *group = xasprintf("%u", config->store.group);
+    const char *rest[] = { config->collector.user, group, NULL };
+    return spawn_publisher(publisher->context, &config->store, PUBLISHER_PUBLISH, rest,
                            (int[]){ far_end, publisher->summary, first_summary },
                            &publisher->child);
 }
@@ -143,8 +145,8 @@ bool publisher_process_tend(struct publisher_process *publisher, uint64_t now_ns
     uint64_t timeout_ns = publisher->context->config->jobs.timeout_ns;
     if (!publisher->failure && now_ns >= publisher->deadline_ns && !publisher->child->ended)
         publisher->failure = error_new(
-            ERROR_FAILED, "the publisher was killed after %llu s without progress: check the store",
-            timeout_ns / NS_PER_SECOND);
+            ERROR_FAILED, "the publisher was killed after %llu s without progress: check the store %s",
+            timeout_ns / NS_PER_SECOND, publisher->context->config->store.directory);
     if (publisher->failure || publisher->child->ended) {
         if (publisher->child)
             child_kill(publisher->child);
@@ -173,6 +175,7 @@ static struct error *read_outcome(struct publisher_process *publisher, struct su
     TRY(summary_read(publisher->summary, &outcome));
     job->state = outcome.state;
     job->svg_bytes = outcome.svg_bytes;
+    job->stored_bytes = outcome.stored_bytes;
     job->quality = outcome.quality;
     string_replace(&job->error, outcome.error);
     string_replace(&job->notes, outcome.notes);
@@ -182,19 +185,31 @@ static struct error *read_outcome(struct publisher_process *publisher, struct su
 void publisher_process_finish(struct publisher_process *publisher, struct summary *job)
 {
     AUTO(error_free) struct error *err = read_outcome(publisher, job);
-    if (!err) {
-        store_measure(&publisher->context->config->store, job);
+    if (!err)
         return;
-    }
     summary_fail(job, err->message);
     if (publisher->child)
-        publisher_process_remove(publisher->context, (const char *[]){ job->id, NULL });
+        publisher_process_remove(publisher->context, &publisher->context->config->store,
+                                 (const char *[]){ job->id, NULL });
 }
 
-void publisher_process_remove(const struct agent_context *context, const char *const *ids)
+void publisher_process_remember(const struct agent_context *context, const struct summary *job)
 {
     struct child *child = NULL;
-    log_warning("cannot prune the store",
-                spawn_publisher(context, PUBLISHER_REMOVE, ids, (int[]){ -1, -1, -1 }, &child));
+    AUTO(close) int summary = -1;
+    struct error *err = write_new_summary(job, &summary);
+    if (!err)
+        err = spawn_publisher(context, &context->failed_jobs, PUBLISHER_REMEMBER,
+                              (const char *[]){ NULL }, (int[]){ -1, -1, summary }, &child);
+    log_warning("cannot record a failed job", err);
+    child_release(child, clock_monotonic_ns() + context->config->jobs.timeout_ns);
+}
+
+void publisher_process_remove(const struct agent_context *context, const struct store *store,
+                              const char *const *ids)
+{
+    struct child *child = NULL;
+    log_warning("cannot prune the store", spawn_publisher(context, store, PUBLISHER_REMOVE, ids,
+                                                          (int[]){ -1, -1, -1 }, &child));
     child_release(child, clock_monotonic_ns() + context->config->jobs.timeout_ns);
 }

@@ -36,5 +36,9 @@ bool publisher_process_tend(struct publisher_process *publisher, uint64_t now_ns
 /* Once it has ended: makes the summary say what became of the job's files. */
 void publisher_process_finish(struct publisher_process *publisher, struct summary *job);
 
+/* Has the summary put among the context's `failed_jobs`. */
+void publisher_process_remember(const struct agent_context *context, const struct summary *job);
+
 /* Has the files of these jobs removed. The list ends with NULL. */
-void publisher_process_remove(const struct agent_context *context, const char *const *ids);
+void publisher_process_remove(const struct agent_context *context, const struct store *store,
+                              const char *const *ids);

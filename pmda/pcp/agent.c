@@ -126,6 +126,7 @@ void agent_tend(struct agent *agent, struct wakeup *wakeup)
     bool had_jobs = agent->job_table.live.count;
     job_table_tend(&agent->job_table, now_ns, wakeup);
     continuous_tend(&agent->continuous, &agent->job_table, agent->enabled, now_ns, wakeup);
+    logger_process_tend(&agent->shared.logger, now_ns, wakeup);
     children_tend(now_ns, wakeup);
     audit_tend(&agent->audit, now_ns, wakeup);
     event_log_tend(&agent->shared.samples, now_ns, wakeup);

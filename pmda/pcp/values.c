@@ -248,6 +248,8 @@ static uint64_t agent_number(const struct agent *agent, enum metric_id id)
     switch (id) {
     case METRIC_AGENT_PRIVILEGED:
         return agent_user_is_privileged();
+    case METRIC_AGENT_ARCHIVING:
+        return logger_process_is_running(&agent->shared.logger);
     case METRIC_AGENT_MEMORY:
         return resident_bytes();
     case METRIC_AGENT_CPU:

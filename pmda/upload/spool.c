@@ -228,7 +228,7 @@ static void arrive(struct spool *spool, struct upload *upload)
     if (err)
         log_line(LOG_WARNING, "job %s may be uploaded again after a restart: %s", job->id,
                  err->message);
-    store_measure(store, job);
+    job->stored_bytes = store_measure(store, job->id);
     AUTO(free) char *url = upload_url(upload, false);
     event_records_upload(spool->job_records, job, url);
     log_line(LOG_INFO, "job %s is uploaded: %s", job->id, url);

@@ -197,6 +197,9 @@ logged_stacks() {
 
 test_only_the_real_pmlogger_reads_and_only_if_configured() {
     run_job "pid=$$ $QUICK"
+    expect_equal "$(logged_stacks pmlogger)" 0
+    printf '[access]\npmlogger = yes\n' >>"$FLAMEGRAPH_CONF"
+    restart_agent TERM
     expect_equal "$(logged_stacks pmlogger)" 2
     cp "$(command -v pmlogger)" .
     expect_equal "$(logged_stacks ./pmlogger)" 0

@@ -3,6 +3,8 @@
 # name, so they run in namespaces of their own, over overlays of the machine's files.
 # shellcheck source=qa/support/agent.sh
 source "$ROOT/qa/support/agent.sh"
+# shellcheck source=qa/support/leaks.sh
+source "$ROOT/qa/support/leaks.sh"
 
 wrap_test() {
     if [[ ${*: -1} == *destdir* ]]; then
@@ -59,7 +61,7 @@ archives_replay() {
         cmp -s replayed.folded "/var/lib/pcp/flamegraph/profiles/$1.folded"
 }
 
-test_after_install_the_running_pmlogger_records_the_next_job() {
+start_private_host() {
     enter_private_host
     (cd /var/log/pcp/pmcd && pmcd -i 127.0.0.1)
     wait_until pminfo -f pmcd.version
@@ -68,11 +70,50 @@ test_after_install_the_running_pmlogger_records_the_next_job() {
     make_install
     unset ROOT # to PCP, the root of another system
     conf=/etc/pcp/flamegraph/flamegraph.conf
+}
 
+# install_with LINES: of the configuration. Sets $output.
+install_with() {
+    printf '[collector]\nprogram = %s\n%b\n' "$BUILT/tools/fake-collector" "$1" >$conf
+    output=$(cd /var/lib/pcp/pmdas/flamegraph && ./Install </dev/null 2>&1) || fail "$output"
+}
+
+test_by_default_only_those_with_a_grant_can_read_the_archived_stacks() {
+    start_private_host
+    install_with '[access]\npmlogger = yes'
+    shared=$(run_job "pid=$$ title=start,stacks:100,finish")
+    wait_until archives_replay "$shared"
+
+    install_with '[access]\nread = user:60001, group:60003'
+    expect_contains "$output" "Stacks are archived in /var/lib/pcp/flamegraph/archives"
+    job=$(run_job "pid=$$ name=$SECRET title=start,stacks:100,finish")
+    wait_until archives_replay "$job"
+    archives_replay "$shared"
+    host=/var/log/pcp/pmlogger/$(hostname)
+    places=(/var/log/pcp /var/lib/pcp /run)
+    expect_contains "$(files_showing "$SECRET" "${places[@]}")" /var/lib/pcp/flamegraph/archives/
+    for stranger in 60002 "$(id -u pcp)"; do
+        expect_no_output as_user "$stranger" files_showing "$SECRET" "${places[@]}"
+        expect_no_output as_user "$stranger" files_showing "$job" "${places[@]}"
+        expect_failure 1 "for root and for those with a read grant" \
+            as_user "$stranger" pmflamegraph replay -a "$host" --job "$job"
+    done
+    AS_GROUPS=60003 expect_no_output as_user "$(id -u pcp)" files_showing "$SECRET" "${places[@]}"
+    expect_contains "$(as_user 60001 pmflamegraph jobs -a "$host")" "$job"
+    AS_GROUPS=60003 as_user 60002 pmflamegraph replay -a "$host" --job "$job" >granted.folded
+    cmp granted.folded "/var/lib/pcp/flamegraph/profiles/$job.folded"
+    newest=$(find "$host" -name '*.meta' | sort | tail -n 1)
+    expect_contains "$(pmflamegraph jobs -a "$newest")" "$job"
+
+    install_with ''
+    expect_no_output as_user 60001 files_showing "$SECRET" "${places[@]}"
+}
+
+test_after_install_the_running_pmlogger_records_the_next_job_if_asked_to() {
+    start_private_host
     printf '[access]\nread = user:pcp\n' >$conf
     expect_failure 2 "$conf:2: a grant to the user pcp" /var/lib/pcp/pmdas/flamegraph/Install
-    printf '[collector]\nprogram = %s\n' "$BUILT/tools/fake-collector" >$conf
-    output=$(cd /var/lib/pcp/pmdas/flamegraph && ./Install </dev/null 2>&1) || fail "$output"
+    install_with '[access]\npmlogger = yes'
     expect_contains "$output" "The primary pmlogger now records"
     expect_contains "$output" "Whoever can read pmlogger's archives"
     expect_equal "$(value_of agent.privileged)" 1

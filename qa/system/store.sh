@@ -25,9 +25,34 @@ stored_jobs_are() {
     [[ $(find "$FLAMEGRAPH_STORE" -name '2*' -printf '%f\n' | cut -d. -f1 | sort -u | xargs) == "$*" ]]
 }
 
-test_a_missing_store_fails_the_job_and_the_events_still_come() {
+test_a_store_that_was_removed_is_made_again() {
     rmdir "$FLAMEGRAPH_STORE"
-    expect_unstored "No such file or directory"
+    job=$(run_job "pid=$$ title=start,stacks:3,finish")
+    expect_job "$job" "done"
+    test -s "$FLAMEGRAPH_STORE/$job.svg"
+    expect_equal "$(stat -c %a "$FLAMEGRAPH_STORE")" 711
+}
+
+test_a_job_that_the_store_could_not_take_is_still_listed_after_a_restart() {
+    rmdir "$FLAMEGRAPH_STORE"
+    touch "$FLAMEGRAPH_STORE"
+    expect_unstored "Not a directory"
+    job=$(value_of control.job)
+    wait_until test -s "${FLAMEGRAPH_STORE%/*}/failed/$job.json"
+    rm "$FLAMEGRAPH_STORE"
+    restart_agent TERM
+    expect_job "$job" failed "Not a directory"
+}
+
+conf_of_test_the_web_server_may_read_the_graphs_and_nothing_else() {
+    printf '[store]\nurl = http://example.org/\ngroup = 60007\n'
+}
+test_the_web_server_may_read_the_graphs_and_nothing_else() {
+    need_root "acts as another user"
+    job=$(run_job "pid=$$ title=start,stacks:3,finish")
+    as_user 60007 grep -q '<svg' "$FLAMEGRAPH_STORE/$job.svg"
+    expect_failure 1 "Permission denied" as_user 60007 cat "$FLAMEGRAPH_STORE/$job.json"
+    expect_failure 1 "Permission denied" as_user 60008 cat "$FLAMEGRAPH_STORE/$job.svg"
 }
 
 test_a_read_only_or_full_store_fails_the_job_and_leaves_no_part() {

@@ -87,16 +87,32 @@ TEST(a_time_of_day_may_lie_before_the_archive_began)
     expect_window("@2026-03-13 03:12:00", "@2026-03-14 03:12:09", -86400, 9);
 }
 
-TEST(a_time_of_day_is_ambiguous_only_in_archives_that_reach_it_again)
+TEST(a_time_of_day_is_refused_only_in_archives_that_reach_it_again)
 {
-    struct window from_now = { NOW_NS, UINT64_MAX };
-    struct window day = { NOW_NS, NOW_NS + 86399 * NS_PER_SECOND };
-    struct window days = { NOW_NS, NOW_NS + 86400 * NS_PER_SECOND };
-    EXPECT_INT(window_start_recurs("@03:12", days, from_now), true);
-    EXPECT_INT(window_start_recurs("@03:12", day, from_now), false);
-    EXPECT_INT(window_start_recurs("@2026-03-14 03:12", days, from_now), false);
-    EXPECT_INT(window_start_recurs("0", days, from_now), false);
-    EXPECT_INT(window_start_recurs(NULL, days, from_now), false);
+    setenv("TZ", "UTC", 1);
+    tzset();
+    struct window day = { NOW_NS, NOW_NS + 86399 * NS_PER_SECOND }, window;
+    struct window days = { NOW_NS, NOW_NS + 86500 * NS_PER_SECOND };
+    EXPECT_ERROR(window_parse("@03:12", NULL, days, &window), ERROR_USAGE, "@2026-03-15 03:12:00");
+    EXPECT_ERROR(window_parse(NULL, "@03:13", days, &window), ERROR_USAGE, "give the date");
+    EXPECT_OK(window_parse("@03:12", NULL, day, &window));
+    EXPECT_OK(window_parse("@03:14", NULL, days, &window));
+    EXPECT_OK(window_parse("@2026-03-14 03:12", "@03:13", days, &window));
+    EXPECT_OK(window_parse("@Sat Mar 14 03:12:30 2026", NULL, days, &window));
+    EXPECT_OK(window_parse("0", "10", days, &window));
+    EXPECT_OK(window_parse("-1day", NULL, days, &window));
+}
+
+TEST(times_of_iso_8601_mean_what_they_say)
+{
+    expect_window("@2026-03-14T03:13:00", "10", 60, 70);
+    expect_window("2026-03-14T03:13:00.000Z", "2026-03-14T03:14Z", 60, 120);
+    expect_window("@2026-03-14T04:13:00+01:00", "@03:15", 60, 180);
+    expect_window("2026-03-14 03:13:00 -0000", NULL, 60, 0);
+    expect_window("30", "@2026-03-14T03:13:00", 30, 60);
+    struct window archive = { NOW_NS, NOW_NS + 600 * NS_PER_SECOND }, window;
+    EXPECT_ERROR(window_parse("@2026-03-14T25:00", NULL, archive, &window), ERROR_USAGE, "T25:00");
+    EXPECT_ERROR(window_parse("2026-02-30T01:00", NULL, archive, &window), ERROR_USAGE, "02-30");
 }
 
 TEST(a_window_that_is_empty_or_unreadable_is_refused)

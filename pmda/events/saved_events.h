@@ -1,0 +1,29 @@
+/* The event records that an exiting agent leaves for the next one, so that pmlogger gets them after
+ * a restart. All are kept, fetched or not: the agent cannot know which loggers there will be, and
+ * replay drops repeats. They do not age while no agent runs.
+ *
+ * Only the agent's user can read the file. It has the string "flamegraph events" with its NUL, the
+ * version as a varint, and then entries. Each is a varint size, so many bytes, and their CRC-32 as
+ * a varint. Those bytes are the log's number and then a struct event_run: the owner with its NUL,
+ * `life_ns` and `size` as varints, and `bytes`. */
+#pragma once
+
+#include "events/event_log.h"
+
+enum {
+    SAVED_EVENTS_LOGS = 3
+};
+
+struct saved_events {
+    const char *directory;
+    struct event_log *logs[SAVED_EVENTS_LOGS]; /* samples, jobs and blocks, as the file has them */
+};
+
+/* Gives an agent that is still exiting a moment to leave its records. Sets *lock, which this agent
+ * holds until it has left its own. */
+struct error *saved_events_lock(const char *directory, int *lock);
+
+/* Adds the records up to any damage, and removes the file. That there is none is no error. */
+struct error *saved_events_take(const struct saved_events *saved);
+
+struct error *saved_events_leave(const struct saved_events *saved);

@@ -63,6 +63,7 @@ outcome() {
     esac
 }
 
+conf_of_test_each_caller_gets_its_row_and_each_store_is_logged() { printf '[access]\npmlogger = yes\n'; }
 test_each_caller_gets_its_row_and_each_store_is_logged() {
     # The agent knows pmlogger by its file. The real one cannot store, so another stands in its place.
     install -D "$BUILT/tools/talk-to-agent" "$PCP_BIN_DIR/pmlogger"

@@ -3,6 +3,8 @@
 source "$ROOT/qa/support/names.sh"
 
 wrap_test() {
+    printf '[access]\npmlogger = yes\n' >shared.conf
+    [[ ${*: -1} != *are_logged ]] || export FLAMEGRAPH_CONF=$PWD/shared.conf
     "$ROOT/qa/sandbox" "$@"
 }
 
@@ -33,7 +35,7 @@ test_a_working_host_passes() {
     expect_check '(ok|warn)' pmcd 'answers'
     expect_check ok store "$FLAMEGRAPH_STORE"
     expect_check '(ok|warn)' 'perf events' perf_event_paranoid
-    expect_check warn logging 'no pmlogger is running'
+    expect_check ok logging "the agent's pmlogger archives stacks"
 }
 
 doctor_says() {
@@ -43,6 +45,7 @@ doctor_says() {
 
 test_it_tells_whether_stacks_are_logged() {
     local access='[access] allow unix:* : enquire; allow localhost : enquire;'
+    doctor_says 'no pmlogger is running'
     echo "log mandatory on 1 sec { pmcd.numagents } $access" >other.conf
     spawn pmlogger -c other.conf -l other.log other
     wait_until doctor_says 'no pmlogger logs flamegraph.event'

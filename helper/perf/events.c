@@ -237,9 +237,7 @@ static bool attach_source(struct events *events, const struct event_source *sour
     struct perf_event_attr attr = attr_for(events, source, index, subject);
     struct event_facts facts = { attr.sample_type, source->period, index,
                                  source_is_software(source, PERF_COUNT_SW_CONTEXT_SWITCHES) };
-    enum event_role role = index == PLAN_MAX_SOURCES ? EVENT_SWITCHES
-                           : source->in_bursts       ? EVENT_BURST
-                                                     : EVENT_SAMPLES;
+    enum event_role role = index == PLAN_MAX_SOURCES ? EVENT_SWITCHES : EVENT_SAMPLES;
     for (struct ring *ring = events->rings; ring < events->rings + events->ring_count; ring++) {
         int fd = attributes_open(&attr, subject.id, ring->cpu.number, subject.flags);
         if (fd >= 0)
@@ -259,8 +257,8 @@ static struct error *attach(struct events *events, enum event_role role, struct 
     events->last_attach = events->open.count;
     for (size_t i = 0; i < plan->source_count; i++) {
         has_switches |= plan->sources[i].switches;
-        if (attached && role == (plan->sources[i].in_bursts ? EVENT_BURST : EVENT_SAMPLES))
-            attached = attach_source(events, &plan->sources[i], i, subject);
+        attached = attached &&
+                   (role != EVENT_SAMPLES || attach_source(events, &plan->sources[i], i, subject));
     }
     if (role == EVENT_SWITCHES && !has_switches)
         attached = attach_source(events, &switches, PLAN_MAX_SOURCES, subject);
@@ -308,23 +306,6 @@ void events_close_finished(struct events *events)
             events->open.items[kept++] = *event;
     }
     events->open.count = kept;
-}
-
-uint64_t events_close_burst(struct events *events)
-{
-    uint64_t counted = 0;
-    size_t kept = 0;
-    ARRAY_EACH (event, &events->open) {
-        struct event_totals own = { 0 };
-        if (event->role != EVENT_BURST) {
-            events->open.items[kept++] = *event;
-            continue;
-        }
-        counted += read(event->fd, &own, sizeof(own)) > 0 ? own.counted : 0;
-        close_event(events, event);
-    }
-    events->open.count = kept;
-    return counted;
 }
 
 void events_retire(struct events *events, size_t count)

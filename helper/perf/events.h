@@ -10,7 +10,6 @@
 enum event_role {
     EVENT_SAMPLES,  /* one for each source of the plan */
     EVENT_SWITCHES, /* tell whether a held thread stayed off the CPUs */
-    EVENT_BURST,    /* one for each source that is `in_bursts` */
 };
 
 /* How to read the samples of one event. */
@@ -72,9 +71,6 @@ struct error *events_attach_cpus(struct events *events, enum event_role role, co
 
 /* Closes the events whose threads have exited and left no heirs. */
 void events_close_finished(struct events *events);
-
-/* Closes the events of a burst, and returns what they have counted in all. */
-uint64_t events_close_burst(struct events *events);
 
 /* Closes the first `count` events that are open. The rest take over from this moment. */
 void events_retire(struct events *events, size_t count);

@@ -22,7 +22,6 @@ struct event_source {
     bool registers, raw;
     bool switches;   /* records of each switch in and out */
     bool both_modes; /* stacks= chooses its frames, and not its samples */
-    bool in_bursts;  /* it is attached as EVENT_BURST, and not with the others */
 };
 
 struct event_plan {

@@ -168,11 +168,6 @@ struct error *sampler_reattach(struct sampler *sampler)
     return NULL;
 }
 
-struct error *sampler_attach_burst(struct sampler *sampler)
-{
-    return attach_to_known(sampler, EVENT_BURST);
-}
-
 void sampler_detach(struct sampler *sampler)
 {
     events_retire(sampler->events, sampler->events->open.count);

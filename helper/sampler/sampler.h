@@ -55,10 +55,6 @@ struct error *sampler_attach_named(struct sampler *sampler);
  * it between drains. */
 struct error *sampler_reattach(struct sampler *sampler);
 
-/* Adds the plan's sources that are `in_bursts`, until events_close_burst() or a reattach. Call it
- * just after a drain, and threads_forget_events() once their last records have been handled. */
-struct error *sampler_attach_burst(struct sampler *sampler);
-
 /* Closes all events, and handles their last records. sampler_reattach() brings them back. */
 void sampler_detach(struct sampler *sampler);
 

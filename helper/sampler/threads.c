@@ -58,13 +58,6 @@ bool threads_accept_event(struct threads *threads, const struct ring_record *rec
     return *event == record->by.event_id;
 }
 
-void threads_forget_events(struct threads *threads, size_t first_stream)
-{
-    MAP_EACH (entry, &threads->by_tid)
-        for (size_t i = first_stream; i < threads->ring_count * threads->source_count; i++)
-            ((struct tracked_thread *)entry->value.pointer)->event_of_stream[i] = 0;
-}
-
 void threads_forget(struct threads *threads, pid_t tid)
 {
     free(map_remove(&threads->by_tid, tid));

@@ -22,9 +22,6 @@ void threads_rename(struct threads *threads, pid_t pid, pid_t tid, const char *n
  * is one source in one ring: source * ring_count + ring. */
 bool threads_accept_event(struct threads *threads, const struct ring_record *record, size_t stream);
 
-/* Lets any event be the first again, in each stream from `first_stream` on. */
-void threads_forget_events(struct threads *threads, size_t first_stream);
-
 void threads_forget(struct threads *threads, pid_t tid);
 
 /* Forgets the threads that had already gone at the previous call. */

@@ -2,6 +2,7 @@
  * functions, by its own clock in microseconds or by count.
  *
  *   waits naps ROUNDS | deadlock | crowd MS | faults PAGES | rally MS [LONG_MS]
+ *   waits many THREADS MS [PERIOD_MS] | relay THREADS MS
  *
  * If $GATE names a FIFO, it first waits for a line from that. */
 #ifndef _GNU_SOURCE
@@ -242,6 +243,99 @@ static void rally(double us, long long_us)
         4e6 * rounds / (elapsed - in_rare));
 }
 
+/* Many threads that each wake twice in a period, after a quarter and three quarters of it. */
+static long period_us;
+static double until_us;
+static _Atomic long lifetimes_us, in_quarter_us, in_rest_us;
+
+FRAME static void sleep_us(long us)
+{
+    nanosleep(&(struct timespec){ us / 1000000, us % 1000000 * 1000 }, NULL);
+}
+
+FRAME static void quarter_nap(void)
+{
+    sleep_us(period_us / 4);
+}
+
+FRAME static void rest_nap(void)
+{
+    sleep_us(period_us / 4 * 3);
+}
+
+FRAME static void *doze(void *offset_us)
+{
+    double in_quarter = 0, in_rest = 0;
+    sleep_us((long)offset_us);
+    for (double now = now_us(); now < until_us;) {
+        quarter_nap();
+        double between = now_us();
+        rest_nap();
+        in_quarter += between - now;
+        now = now_us();
+        in_rest += now - between;
+    }
+    in_quarter_us += in_quarter;
+    in_rest_us += in_rest;
+    lifetimes_us += now_us();
+    return NULL;
+}
+
+static pthread_t start_thread_with(void *(*function)(void *), long argument)
+{
+    pthread_attr_t small;
+    pthread_t thread;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 256 << 10);
+    if (pthread_create(&thread, &small, function, (void *)argument))
+        exit(1);
+    return thread;
+}
+
+static void many(long count, double us, long period)
+{
+    double begin = now_us();
+    pthread_t *threads = calloc(count, sizeof(*threads));
+    period_us = period;
+    until_us = begin + us;
+    for (long i = 0; i < count; i++) {
+        threads[i] = start_thread_with(doze, random() % period_us);
+        lifetimes_us -= now_us();
+    }
+    puts("ready"), fflush(stdout);
+    for (long i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    printf("quarter_nap %ld\nrest_nap %ld\nlifetimes %.0f\n", in_quarter_us, in_rest_us,
+           lifetimes_us + now_us() - begin);
+    free(threads);
+}
+
+/* Lines of threads that live for about 20 ms, each of which starts the next. */
+static _Atomic long lines_running;
+
+FRAME static void *run_leg(void *unused)
+{
+    double begin = now_us();
+    sleep_us(10000 + random() % 20000);
+    bool goes_on = now_us() < until_us;
+    if (goes_on)
+        pthread_detach(start_thread_with(run_leg, 0));
+    lifetimes_us += now_us() - begin;
+    lines_running -= !goes_on;
+    return unused;
+}
+
+static void relay(long count, double us)
+{
+    until_us = now_us() + us;
+    lines_running = count;
+    while (count--)
+        pthread_detach(start_thread_with(run_leg, 0));
+    while (lines_running)
+        sleep_us(10000);
+    printf("lifetimes %ld\n", lifetimes_us);
+}
+
 FRAME static void await_gate(const char *gate)
 {
     char line;
@@ -267,6 +361,10 @@ int main(int argc, char **argv)
         faults(amount);
     else if (!strcmp(scene, "rally"))
         rally(amount * 1e3, argc > 3 ? atol(argv[3]) * 1000 : 0);
+    else if (!strcmp(scene, "many") && argc > 3)
+        many(amount, atol(argv[3]) * 1e3, argc > 4 ? atol(argv[4]) * 1000 : 200000);
+    else if (!strcmp(scene, "relay") && argc > 3)
+        relay(amount, atol(argv[3]) * 1e3);
     else
         return 2;
     return 0;

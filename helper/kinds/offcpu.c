@@ -2,12 +2,17 @@
 #include "base/file.h"
 #include "kinds/allowance.h"
 #include "kinds/waits/following.h"
+#include "kinds/waits/load.h"
 #include "kinds/waits/polling.h"
 #include "kinds/waits/thread_files.h"
+#include "model/frame.h"
+
+#include <inttypes.h>
 
 enum {
     BURST_MS = 250,
     CALM_MS = 2000, /* of under half the allowance, before events are attached again */
+    LONGEST_CALM_MS = 64000,
     USUAL_SNAPSHOT_US = 30,
 };
 
@@ -17,9 +22,11 @@ struct offcpu {
     struct following *following;
     struct polling *polling;
     struct allowance allowance;
-    int keepsake;                        /* see keep_switches_on() */
-    uint64_t judged_ns, judged_arrivals; /* when the stretch that is being judged for calm began */
-    uint64_t polling_since_ns, polled_ns, swept_ns;
+    bool starts_detached;
+    int keepsake;                /* see keep_switches_on() */
+    uint64_t rate;               /* of switches that may be followed */
+    uint64_t judged_ns, calm_ns; /* since when it has been calm, and how long it must be */
+    uint64_t since_ns, polled_ns, swept_ns;
 };
 
 static struct error *check_schedstat(void)
@@ -46,6 +53,7 @@ static struct error *plan_waits(struct sampler *sampler, bool with_cpu, void **s
                    .snapshot_ns = USUAL_SNAPSHOT_US * NS_PER_US },
         .allowance.burst_ns = BURST_MS * NS_PER_MS,
         .keepsake = -1,
+        .calm_ns = CALM_MS * NS_PER_MS,
     };
     /* Without switches' stacks, the clock's show where a thread was preempted. */
     struct event_source clock = source_cpu_clock(plan->period_ns);
@@ -58,7 +66,14 @@ static struct error *plan_waits(struct sampler *sampler, bool with_cpu, void **s
     plan->period_ns = MIN(plan->period_ns, NS_PER_SECOND / ALLOWED_PER_SECOND);
     plan->bursty = plan->samples_holders = true;
     TRY(attributes_check(plan->sources, plan));
-    return check_schedstat();
+    TRY(check_schedstat());
+    /* Putting events on thousands of threads would cost more than the whole job may. */
+    if (!sampler->request->dry_run && !plan->from_exec) {
+        struct waits_load load = load_measure(&sampler->scope);
+        offcpu->starts_detached = sampler->detached =
+            load.switches_a_second >= (double)load_allowed_switches(&offcpu->waits, load.threads);
+    }
+    return NULL;
 }
 
 static struct error *plan_offcpu(struct sampler *sampler, void **state)
@@ -94,8 +109,8 @@ static void begin(struct offcpu *offcpu, uint64_t now)
 {
     struct waits *waits = &offcpu->waits;
     offcpu->allowance = (struct allowance){ .burst_ns = offcpu->allowance.burst_ns };
-    offcpu->judged_ns = offcpu->polling_since_ns = now;
-    offcpu->judged_arrivals = 0;
+    offcpu->judged_ns = offcpu->since_ns = now;
+    offcpu->rate = MAX(load_allowed_switches(waits, 0), 1);
     if (waits->samples_switches && !waits->sampler->detached)
         offcpu->following = following_begin(waits, now);
     else
@@ -108,14 +123,8 @@ static void end(struct offcpu *offcpu, uint64_t end_ns)
         following_end(take(&offcpu->following), end_ns);
     } else {
         polling_end(take(&offcpu->polling), end_ns);
-        offcpu->polled_ns += end_ns - MIN(offcpu->polling_since_ns, end_ns);
+        offcpu->polled_ns += end_ns - MIN(offcpu->since_ns, end_ns);
     }
-}
-
-static void start(void *state, uint64_t now)
-{
-    struct offcpu *offcpu = state;
-    begin(offcpu, now);
 }
 
 static void advance(void *state, uint64_t time_ns)
@@ -132,18 +141,12 @@ static bool take_sample(void *state, const struct taken *taken)
                              : polling_sample(offcpu->polling, taken);
 }
 
-static uint64_t allowed_rate(const struct offcpu *offcpu)
-{
-    const struct sampler *sampler = offcpu->waits.sampler;
-    return allowance_rate(sampler, offcpu->waits.samples_switches && sampler->events->held);
-}
-
 static void take_record(void *state, const struct ring_record *record, struct cursor body,
                         size_t ring)
 {
     struct offcpu *offcpu = state;
     if (ring_is_switch(record) && record->header.misc & PERF_RECORD_MISC_SWITCH_OUT)
-        allowance_spend(&offcpu->allowance, record->by.time_ns, allowed_rate(offcpu));
+        allowance_spend(&offcpu->allowance, record->by.time_ns, offcpu->rate);
     offcpu->allowance.overdrawn |= record->header.type == PERF_RECORD_LOST;
     if (offcpu->following)
         following_record(offcpu->following, record, body);
@@ -162,31 +165,66 @@ static void keep_switches_on(struct offcpu *offcpu)
         offcpu->keepsake = attributes_open(&attr, 0, -1, 0);
 }
 
-static void detach(struct offcpu *offcpu)
+static void close_events(struct offcpu *offcpu)
 {
     keep_switches_on(offcpu);
     proc_scan_lose_events(&offcpu->waits.proc_scan);
-    uint64_t now = clock_monotonic_ns();
     sampler_detach(offcpu->waits.sampler);
+}
+
+static struct error *prepare(void *state)
+{
+    struct offcpu *offcpu = state;
+    if (offcpu->starts_detached)
+        close_events(offcpu);
+    return NULL;
+}
+
+static void start(void *state, uint64_t now)
+{
+    struct offcpu *offcpu = state;
+    if (offcpu->starts_detached && !offcpu->waits.sampler->detached)
+        close_events(offcpu);
+    begin(offcpu, now);
+}
+
+static void detach(struct offcpu *offcpu)
+{
+    uint64_t now = MIN(clock_monotonic_ns(), offcpu->waits.sampler->drainer.end_ns);
+    /* Each change of way costs time for every thread, so it must not happen again and again. */
+    bool is_relapse = offcpu->polled_ns && now - offcpu->since_ns < 4 * offcpu->calm_ns;
+    offcpu->calm_ns =
+        is_relapse ? MIN(2 * offcpu->calm_ns, LONGEST_CALM_MS * NS_PER_MS) : CALM_MS * NS_PER_MS;
+    close_events(offcpu);
     end(offcpu, now);
     begin(offcpu, now);
 }
 
-static struct error *attach_if_calm(struct offcpu *offcpu, uint64_t now)
+static bool is_overloaded(struct offcpu *offcpu)
+{
+    size_t threads = offcpu->following ? following_thread_count(offcpu->following) : 0;
+    uint64_t rate = load_allowed_switches(&offcpu->waits, threads);
+    offcpu->rate = MAX(rate, 1);
+    return !rate || offcpu->allowance.overdrawn ||
+           offcpu->waits.sampler->drainer.fullest_percent > 90;
+}
+
+static bool is_calm(const struct offcpu *offcpu)
+{
+    struct waits_load load = polling_load(offcpu->polling);
+    return 2 * load.switches_a_second <
+           (double)load_allowed_switches(&offcpu->waits, 2 * load.threads);
+}
+
+static struct error *reattach(struct offcpu *offcpu)
 {
     struct sampler *sampler = offcpu->waits.sampler;
-    uint64_t arrivals = polling_arrivals(offcpu->polling) - offcpu->judged_arrivals;
-    uint64_t ms = (now - offcpu->judged_ns) / NS_PER_MS;
-    offcpu->judged_arrivals += arrivals;
-    offcpu->judged_ns = now;
-    if (arrivals * 2000 >= allowed_rate(offcpu) * ms)
-        return NULL;
     polling_end_burst(offcpu->polling);
     proc_scan_search(&offcpu->waits.proc_scan);
     TRY(sampler_reattach(sampler));
     /* Whatever changed before the events were back must be found now. */
     proc_scan_review_all(&offcpu->waits.proc_scan);
-    now = clock_monotonic_ns();
+    uint64_t now = MIN(clock_monotonic_ns(), sampler->drainer.end_ns);
     end(offcpu, now);
     begin(offcpu, now);
     return NULL;
@@ -196,12 +234,13 @@ static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
 {
     struct offcpu *offcpu = state;
     struct sampler *sampler = offcpu->waits.sampler;
-    if (!sampler->detached &&
-        (offcpu->allowance.overdrawn || sampler->drainer.fullest_percent > 90))
+    if (!sampler->detached && is_overloaded(offcpu))
         detach(offcpu);
-    else if (sampler->detached && now - offcpu->judged_ns >= CALM_MS * NS_PER_MS)
-        TRY(attach_if_calm(offcpu, now));
-    if (now - offcpu->swept_ns > NS_PER_SECOND) {
+    else if (sampler->detached && now >= offcpu->judged_ns + offcpu->calm_ns)
+        TRY(reattach(offcpu));
+    if (now - offcpu->swept_ns > NS_PER_SECOND / 2) {
+        if (sampler->detached && !is_calm(offcpu))
+            offcpu->judged_ns = now;
         proc_scan_sweep(&offcpu->waits.proc_scan);
         offcpu->swept_ns = now;
     }
@@ -224,16 +263,23 @@ static void finish(void *state, uint64_t end_ns)
                    "kernel.perf_event_paranoid hides the stack at a switch.");
     else if (offcpu->polled_ns)
         queue_note(sampler->queue,
-                   "The shares of the stacks are estimates for %.1f of the %.1f s: threads "
-                   "switched too often to be followed cheaply, so waits were sampled by time.",
+                   "The shares of the stacks are estimates for %.1f of the %.1f s: following "
+                   "every switch would have cost too much, so waits were sampled by time.",
                    (double)offcpu->polled_ns / NS_PER_SECOND,
                    (double)(end_ns - sampler->drainer.start_ns) / NS_PER_SECOND);
+    uint64_t percent = offcpu->waits.stackless_ns / MAX(offcpu->waits.charged_ns / 100, 1);
+    if (percent)
+        queue_note(sampler->queue,
+                   "%" PRIu64 "%% of the time is under " FRAME_STACKLESS ": there were too many "
+                   "threads, or they ended too soon, to look at each. A longer job or a higher "
+                   "overhead= sees more of them.",
+                   percent);
 }
 
 #define WAITS_KIND(name, plan)                                                                     \
     {                                                                                              \
-        name, plan, release, describe, .start = start, advance, take_sample, take_record, tick,    \
-                                       finish, .adds_up = false                                    \
+        name, plan, release, describe, .prepare = prepare, start, advance, take_sample,            \
+                                       take_record, tick, finish, .adds_up = false                 \
     }
 
 const struct kind offcpu_kind = WAITS_KIND("offcpu", plan_offcpu);

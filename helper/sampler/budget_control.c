@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
@@ -34,14 +35,40 @@ static uint64_t owned_bytes(pid_t pid, bool with_queue)
     return kilobytes << 10;
 }
 
+static uint64_t cpu_ns_of(pid_t pid)
+{
+    clockid_t clock;
+    return pid > 0 && clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : 0;
+}
+
+uint64_t sampler_worker_cpu_ns(const struct sampler *sampler)
+{
+    return cpu_ns_of(sampler->worker);
+}
+
+/* Of all the collector's processes, with those that have ended. */
+static uint64_t collector_cpu_ns(const struct sampler *sampler)
+{
+    struct rusage ended = { 0 };
+    getrusage(RUSAGE_CHILDREN, &ended);
+    uint64_t ended_ns = (ended.ru_utime.tv_sec + ended.ru_stime.tv_sec) * NS_PER_SECOND +
+                        (ended.ru_utime.tv_usec + ended.ru_stime.tv_usec) * NS_PER_US;
+    return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + cpu_ns_of(sampler->worker) +
+           cpu_ns_of(sampler->fetcher.pid) + ended_ns;
+}
+
+double sampler_cpu_limit(const struct sampler *sampler)
+{
+    const struct budget *budget = &sampler->budget;
+    uint64_t us =
+        (budget->slowdown ? budget->limits : sampler->arguments->budget).cpu_us_per_second;
+    return us && us < UINT32_MAX ? (double)us * NS_PER_US / NS_PER_SECOND : INFINITY;
+}
+
 static struct budget_usage measure(struct sampler *sampler, uint64_t now_ns)
 {
     struct budget *budget = &sampler->budget;
-    struct budget_usage usage = { now_ns, clock_ns(CLOCK_PROCESS_CPUTIME_ID),
-                                  budget->last.memory_bytes };
-    clockid_t workers_clock;
-    if (clock_getcpuclockid(sampler->worker, &workers_clock) == 0)
-        usage.cpu_ns += clock_ns(workers_clock);
+    struct budget_usage usage = { now_ns, collector_cpu_ns(sampler), budget->last.memory_bytes };
     if (usage.cpu_ns < budget->read_memory_at_cpu_ns)
         return usage;
     budget->read_memory_at_cpu_ns = usage.cpu_ns + READ_MEMORY_EVERY_CPU_MS * NS_PER_MS;
@@ -84,6 +111,8 @@ static void yield_while_in_debt(struct sampler *sampler)
     if (budget->yielding)
         budget->usual_niceness = getpriority(PRIO_PROCESS, 0);
     setpriority(PRIO_PROCESS, sampler->worker, budget->yielding ? YIELDING_NICENESS : 0);
+    if (sampler->fetcher.pid)
+        setpriority(PRIO_PROCESS, sampler->fetcher.pid, budget->yielding ? YIELDING_NICENESS : 0);
     setpriority(PRIO_PROCESS, 0,
                 budget->yielding ? MAX(budget->usual_niceness, 0) : budget->usual_niceness);
 }

@@ -78,7 +78,7 @@ test_a_mistyped_zone_is_refused() {
     expect_contains "$(pmflamegraph jobs -a "$archive" -Z Asia/Tokyo)" " 18:33:04"
     started=$(pmflamegraph jobs -a "$archive" --json | jq -r '.[0].start')
     ended=$(pmflamegraph jobs -a "$archive" --json | jq -r '.[0].end')
-    pmflamegraph replay -a "$archive" -Z Asia/Tokyo -S "$started" -T "$ended" -o first.folded
+    pmflamegraph replay -a "$archive" -Z Asia/Tokyo -S "$started" -T "$ended" name=compact -o first.folded
     cmp first.folded "$ROOT"/qa/fixtures/releases/first/expected/20261225-093304371-825bd292.folded
 }
 

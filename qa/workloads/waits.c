@@ -275,9 +275,9 @@ FRAME static void *doze(void *offset_us)
         now = now_us();
         in_rest += now - between;
     }
-    in_quarter_us += in_quarter;
-    in_rest_us += in_rest;
-    lifetimes_us += now_us();
+    in_quarter_us += (long)(in_quarter);
+    in_rest_us += (long)(in_rest);
+    lifetimes_us += (long)(now_us());
     return NULL;
 }
 
@@ -300,7 +300,7 @@ static void many(long count, double us, long period)
     until_us = begin + us;
     for (long i = 0; i < count; i++) {
         threads[i] = start_thread_with(doze, random() % period_us);
-        lifetimes_us -= now_us();
+        lifetimes_us -= (long)(now_us());
     }
     puts("ready"), fflush(stdout);
     for (long i = 0; i < count; i++)
@@ -320,7 +320,7 @@ FRAME static void *run_leg(void *unused)
     bool goes_on = now_us() < until_us;
     if (goes_on)
         pthread_detach(start_thread_with(run_leg, 0));
-    lifetimes_us += now_us() - begin;
+    lifetimes_us += (long)(now_us() - begin);
     lines_running -= !goes_on;
     return unused;
 }

@@ -23,15 +23,11 @@ bool blocked_stack_falls_short(const struct waits *waits, const struct blocked_s
                                      blocked_stack->stack_bytes));
 }
 
-/* For a thread whose registers are not to be had. Its name may hold anything, so go by the last
- * `)`. */
+/* For a thread whose registers are not to be had. */
 static enum sighting read_state(struct thread_files *files)
 {
-    char text[128];
-    thread_files_read(files, THREAD_STAT, text, sizeof(text));
-    const char *end = strrchr(text, ')');
-    char state = end && end[1] ? end[2] : 'X';
-    return state == 'R' ? SEEN_RUNNABLE : state == 'Z' || state == 'X' ? SEEN_GONE : SEEN_BLOCKED;
+    char state = thread_files_state(files);
+    return state == 'R' ? SEEN_RUNNABLE : state == 'X' ? SEEN_GONE : SEEN_BLOCKED;
 }
 
 /* The file holds "running"; or a call's number, its arguments, sp and pc; or "-1", sp and pc. */
@@ -148,6 +144,7 @@ enum sighting blocked_stack_take(struct waits *waits, struct thread_files *files
         return SEEN_FLEETING;
     /* Not those during which the collector itself was kept waiting. */
     uint64_t took_ns = MIN(clock_monotonic_ns() - sample->time_ns, 2 * waits->snapshot_ns);
+    waits->snapshots++;
     waits->snapshot_ns = (7 * waits->snapshot_ns + took_ns) / 8;
     *out = (struct blocked_stack){ drainer_keep_own(&sampler->drainer, sample), sample->stack_bytes,
                                    sample->user.value[REGISTER_SP], sample->capture_bytes > 0, 0 };

@@ -442,6 +442,11 @@ void following_tick(struct following *all, uint64_t now, uint64_t *next_ns)
     *next_ns = all->snapshots_ns ? all->boundary_ns : now;
 }
 
+size_t following_thread_count(const struct following *all)
+{
+    return all->threads.count;
+}
+
 struct following *following_begin(struct waits *waits, uint64_t now)
 {
     struct following *all = xmalloc(sizeof(*all));

@@ -17,5 +17,7 @@ bool following_sample(struct following *all, const struct taken *taken);
 void following_record(struct following *all, const struct ring_record *record, struct cursor body);
 void following_tick(struct following *all, uint64_t now, uint64_t *next_ns);
 
+size_t following_thread_count(const struct following *all);
+
 /* Charges everything up to `end_ns`, and frees it. */
 void following_end(struct following *all, uint64_t end_ns);

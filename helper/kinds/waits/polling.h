@@ -1,6 +1,6 @@
-/* Estimates threads' time by looking at each of them often, which costs a thread nothing however
- * often it switches. While the job's own events are detached, others are put on busy threads for a
- * moment now and then: a burst, to see the stacks that a look cannot. See watched.h. */
+/* Estimates threads' time by looking at them in turn (watched.h), which costs a thread nothing
+ * however often it switches. The collector's own cost is fixed (cpu_share.h): with more threads,
+ * each one's turn comes more seldom, and each look stands for more time. */
 #pragma once
 
 #include "kinds/waits/waits.h"
@@ -14,8 +14,8 @@ bool polling_sample(struct polling *all, const struct taken *taken);
 void polling_record(struct polling *all, const struct ring_record *record, size_t ring);
 void polling_tick(struct polling *all, uint64_t now, uint64_t *next_ns);
 
-/* How often the threads have got a CPU so far. */
-uint64_t polling_arrivals(const struct polling *all);
+/* As of each thread's last looks. */
+struct waits_load polling_load(const struct polling *all);
 
 /* Closes the events of a burst, if one is under way. */
 void polling_end_burst(struct polling *all);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <sys/param.h>
 #include <sys/stat.h>
 
 enum {
@@ -121,18 +122,21 @@ bool proc_scan_wants(const struct proc_scan *proc_scan, pid_t pid, pid_t tid)
            (!process->comm[0] || scope_wants_name(&sampler->scope, process->comm));
 }
 
-void proc_scan_threads(const struct proc_scan *proc_scan, pid_t pid, pid_list *tids)
+uint64_t proc_scan_threads(const struct proc_scan *proc_scan, pid_t pid, pid_list *tids)
 {
     const struct sampler *sampler = proc_scan->sampler;
     /* Until its exec, a command is still our own launcher. */
     bool started = !sampler->arguments->from_exec || sampler->tracker->last_birth_ns;
     pid_t any_tid = sampler->scope.only_tid ? sampler->scope.only_tid : pid;
     if (!started || !proc_scan_wants(proc_scan, pid, any_tid) || proc_scan_has_left(proc_scan, pid))
-        return;
+        return 0;
     struct process_facts facts;
     AUTO(close) int dir = tracked_open_proc(tracker_find(sampler->tracker, pid), pid, &facts);
-    if (dir >= 0)
-        scope_threads(&sampler->scope, dir, tids);
+    if (dir < 0)
+        return 0;
+    scope_threads(&sampler->scope, dir, tids);
+    uint64_t ticks = procfs_ticks_now();
+    return (ticks - MIN(facts.start_ticks, ticks)) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
 static ino_t program_of(pid_t pid)

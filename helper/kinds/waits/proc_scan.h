@@ -27,8 +27,9 @@ bool proc_scan_wants(const struct proc_scan *proc_scan, pid_t pid, pid_t tid);
 /* Whether the process has been moved out of the target's cgroup, as of the last search. */
 bool proc_scan_has_left(const struct proc_scan *proc_scan, pid_t pid);
 
-/* Appends the process's threads that the job wants. */
-void proc_scan_threads(const struct proc_scan *proc_scan, pid_t pid, pid_list *tids);
+/* Appends the process's threads that the job wants. If there are any, it returns the process's age.
+ */
+uint64_t proc_scan_threads(const struct proc_scan *proc_scan, pid_t pid, pid_list *tids);
 
 /* The process's present memory, opened with the rights of the job's owner; -1 if it cannot be. The
  * descriptor is borrowed. Without events, this also notices an exec. */

@@ -1,6 +1,7 @@
 #include "kinds/waits/thread_files.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 void thread_files_close(struct thread_files *files)
 {
@@ -24,6 +25,15 @@ ssize_t thread_files_read(struct thread_files *files, enum thread_file which, ch
     ssize_t length = *fd < 0 ? -1 : pread(*fd, out, size - 1, 0);
     out[length < 0 ? 0 : length] = '\0';
     return length;
+}
+
+char thread_files_state(struct thread_files *files)
+{
+    char text[128];
+    thread_files_read(files, THREAD_STAT, text, sizeof(text));
+    /* Its name may hold anything, so go by the last `)`. */
+    const char *end = strrchr(text, ')');
+    return end && end[1] && end[2] != 'Z' ? end[2] : 'X';
 }
 
 bool thread_files_schedstat(struct thread_files *files, struct schedstat *out)

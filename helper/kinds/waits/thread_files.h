@@ -30,6 +30,9 @@ DEFINE_AUTO_VALUE(thread_files_close, struct thread_files)
 ssize_t thread_files_read(struct thread_files *files, enum thread_file which, char *out,
                           size_t size);
 
+/* 'R' if it can run, 'X' if it has exited or gone, and otherwise a letter as ps shows it. */
+char thread_files_state(struct thread_files *files);
+
 /* The scheduler's totals. The first lags by up to a tick while the thread runs, and the second
  * grows only when it gets a CPU. */
 struct schedstat {

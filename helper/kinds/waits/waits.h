@@ -16,7 +16,16 @@ struct waits {
     uint64_t odd_ns;
     struct sample *snapshot; /* room for the largest */
     uint64_t snapshot_ns;    /* about how long a thread must stay blocked for one to succeed */
-    uint64_t look_ns;        /* between two looks at a thread */
+    uint64_t look_ns;        /* between two looks at the present thread */
+    size_t spare_files;      /* how many more threads may keep their files open */
+    uint64_t snapshots;
+    uint64_t charged_ns, stackless_ns;
+};
+
+/* What following a target would cost depends on this. */
+struct waits_load {
+    size_t threads;
+    double switches_a_second;
 };
 
 /* Whole microseconds, as folded text shows them. What is cut off goes to the next one. */

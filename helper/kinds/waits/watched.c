@@ -12,23 +12,39 @@ enum {
     HASTY_US = 250, /* from one switch to the next */
     TIMER_SLACK_US = 60,
     SCHEDULER_TICK_MS = 10, /* at most */
+    /* With fewer looks than this between two settlings, they cannot check the scheduler's totals.
+     */
+    MANY_LOOKS = 4,
+    PROMPT_MS = 20, /* after a boundary */
+    RENAME_AFTER_LOOKS = 20,
+    BUSY_SWITCHES_A_SECOND = 100,
+    BUSY_PERCENT = 2,
 };
 
-struct watched *watched_new(pid_t pid, pid_t tid, uint64_t now)
+struct watched *watched_new(struct waits *waits, pid_t pid, pid_t tid, uint64_t since_ns,
+                            uint64_t most_age_ns)
 {
     AUTO(free) struct watched *thread = xmalloc(sizeof(*thread));
-    *thread = (struct watched){
-        { pid, .tid = tid }, .looked_ns = now, .settled_ns = now, .has_run = true
-    };
-    bool alive = thread_files_schedstat(&thread->files, &thread->settled);
-    thread->totals = thread->settled;
-    thread_files_close(&thread->files);
+    *thread = (struct watched){ { pid, .tid = tid },
+                                .looked_ns = since_ns,
+                                .settled_ns = since_ns,
+                                .named_ns = since_ns,
+                                .has_run = true };
+    bool alive = thread_files_schedstat(&thread->files, &thread->totals);
+    if (thread->totals.ran_ns + thread->totals.queued_ns < most_age_ns)
+        thread->totals = (struct schedstat){ 0 };
+    thread->settled = thread->totals;
+    thread->keeps_files = alive && waits->spare_files;
+    waits->spare_files -= thread->keeps_files;
+    if (!thread->keeps_files)
+        thread_files_close(&thread->files);
     return alive ? take(&thread) : NULL;
 }
 
 void watched_free(struct waits *waits, struct watched *thread)
 {
     thread_files_close(&thread->files);
+    waits->spare_files += thread->keeps_files;
     waits_replace(waits, &thread->sleep.kept, 0);
     waits_replace(waits, &thread->leaving, 0);
     pool_release(waits, &thread->seen);
@@ -65,6 +81,8 @@ void watched_try(struct waits *waits, struct watched *thread)
         thread->asleep = false;
     }
     thread->on_trial = false;
+    if (!thread->keeps_files)
+        thread_files_close(&thread->files);
 }
 
 uint64_t watched_blind_ns(const struct waits *waits, const struct watched *thread)
@@ -96,9 +114,8 @@ static void retake(struct waits *waits, struct watched *thread)
     thread->sleep.retakes = retakes;
 }
 
-bool watched_look(struct waits *waits, struct watched *thread, uint64_t now)
+static bool look(struct waits *waits, struct watched *thread, uint64_t now)
 {
-    watched_try(waits, thread);
     struct schedstat before = thread->totals;
     if (!thread_files_schedstat(&thread->files, &thread->totals))
         return false;
@@ -106,6 +123,12 @@ bool watched_look(struct waits *waits, struct watched *thread, uint64_t now)
     thread->has_run |= moved || thread->totals.ran_ns != before.ran_ns;
     uint64_t gap_ns = now - MIN(thread->looked_ns, now),
              weight_ns = weigh_look(waits, thread, &before, gap_ns);
+    /* Where looks are far apart, the last one says as much of the time between as this one. */
+    if (moved && thread->asleep && !thread->looks &&
+        gap_ns >= SETTLING_MS * NS_PER_MS / MANY_LOOKS) {
+        thread->sleep_seen_ns += weight_ns / 2;
+        weight_ns -= weight_ns / 2;
+    }
     if (moved) {
         end_sleep(waits, thread, now);
         thread->is_hasty =
@@ -129,7 +152,19 @@ bool watched_look(struct waits *waits, struct watched *thread, uint64_t now)
     thread->sleep_seen_ns += thread->asleep ? weight_ns : 0;
     thread->fleeting_ns += sighting == SEEN_FLEETING ? weight_ns : 0;
     thread->looked_ns = MAX(thread->looked_ns, now);
+    thread->looks++;
+    thread->was_looked_at = true;
     return true;
+}
+
+bool watched_look(struct waits *waits, struct watched *thread, uint64_t now)
+{
+    watched_try(waits, thread);
+    if (!look(waits, thread, now))
+        thread->gone_ns = now;
+    if (!thread->keeps_files)
+        thread_files_close(&thread->files);
+    return !thread->gone_ns;
 }
 
 /* Charges what has waited long enough to a stack of the thread's names alone. */
@@ -140,10 +175,12 @@ static bool give_up_on(struct waits *waits, const struct watched *thread, struct
         return false;
     if (waits->min_wait_ns)
         return true;
-    bool on_cpu = portion.reason == CHARGE_PLAIN;
-    uint32_t bare = waits_keep_bare(waits, thread->files.pid, thread->files.tid, !on_cpu);
-    waits_charge(waits, bare, on_cpu ? CHARGE_UNSAMPLED : portion.reason, portion.from_ns,
-                 portion.to_ns, portion.amount_ns);
+    enum charge_reason reason = portion.reason == CHARGE_PLAIN ? CHARGE_UNSAMPLED
+                                : thread->was_looked_at        ? portion.reason
+                                                               : CHARGE_STACKLESS;
+    uint32_t bare =
+        waits_keep_bare(waits, thread->files.pid, thread->files.tid, reason == portion.reason);
+    waits_charge(waits, bare, reason, portion.from_ns, portion.to_ns, portion.amount_ns);
     waits_replace(waits, &bare, 0);
     return true;
 }
@@ -164,21 +201,23 @@ static uint64_t weigh_seen(struct watched *thread, uint64_t arrivals)
 }
 
 static void charge_present_sleep(struct waits *waits, struct watched *thread,
-                                 struct portion portion)
+                                 struct portion portion, uint64_t usual_length_ns)
 {
     thread->sleep_put_off_ns += portion.amount_ns;
-    if (waits->min_wait_ns && (thread->sleep_looks < 2 ||
-                               thread->looked_ns - thread->sleep_since_ns < waits->min_wait_ns))
+    uint64_t length_ns =
+        thread->sleep_looks > 1 ? thread->looked_ns - thread->sleep_since_ns : usual_length_ns;
+    if (length_ns < waits->min_wait_ns)
         return;
     waits_charge(waits, thread->sleep.kept, CHARGE_SLEEPING,
-                 MAX(portion.from_ns, thread->sleep_since_ns), portion.to_ns,
+                 MIN(MAX(portion.from_ns, thread->sleep_since_ns), portion.to_ns), portion.to_ns,
                  thread->sleep_put_off_ns);
     thread->sleep_put_off_ns = 0;
 }
 
 static void settle_sleep(struct waits *waits, struct watched *thread, struct portion portion,
-                         uint64_t arrivals, bool last)
+                         uint64_t arrivals, uint64_t lag_ns, bool last)
 {
+    bool seldom = thread->looks < MANY_LOOKS;
     uint64_t ended_ns = weigh_seen(thread, arrivals);
     uint64_t found_ns = ended_ns + thread->sleep_seen_ns + thread->fleeting_ns;
     /* The totals lag while it is runnable, and lack what a hypervisor or interrupts took: neither
@@ -187,7 +226,10 @@ static void settle_sleep(struct waits *waits, struct watched *thread, struct por
     uint64_t credible_ns = found_ns + found_ns / 4 + arrivals * waits->look_ns / 8;
     if (found_ns)
         credible_ns += 2 * waits->look_ns;
-    slept_ns = MIN(slept_ns, arrivals || thread->asleep ? credible_ns : 0);
+    if (seldom && (found_ns || !thread->was_looked_at))
+        slept_ns -= last && !thread->was_looked_at ? 0 : MIN(lag_ns, slept_ns);
+    else
+        slept_ns = MIN(slept_ns, arrivals || thread->asleep ? credible_ns : 0);
     /* A look can take a brief sleep for none, but does not miss a long one. */
     if (thread->fleeting_ns && slept_ns > found_ns) {
         thread->fleeting_ns += slept_ns - found_ns;
@@ -196,7 +238,7 @@ static void settle_sleep(struct waits *waits, struct watched *thread, struct por
 
     portion.amount_ns =
         found_ns ? (unsigned __int128)slept_ns * thread->sleep_seen_ns / found_ns : 0;
-    charge_present_sleep(waits, thread, portion);
+    charge_present_sleep(waits, thread, portion, seldom ? slept_ns / MAX(arrivals, 1) : 0);
     uint64_t rest_ns = slept_ns - portion.amount_ns;
     portion.amount_ns =
         ended_ns ? (unsigned __int128)rest_ns * ended_ns / (ended_ns + thread->fleeting_ns) : 0;
@@ -228,12 +270,34 @@ static void settle_queued(struct waits *waits, struct watched *thread, struct po
     if (pool_share(waits, &thread->seen, portion))
         thread->queued_ns -= portion.amount_ns;
     portion.amount_ns = thread->queued_ns;
-    if (pool_share(waits, &thread->running, portion) || give_up_on(waits, thread, portion, last))
+    if (pool_share(waits, &thread->running, portion)) {
         thread->queued_ns = 0;
+    } else if (last && thread->asleep && !thread->is_busy && !waits->min_wait_ns) {
+        waits_charge(waits, thread->sleep.kept, CHARGE_RUNNABLE, portion.from_ns, portion.to_ns,
+                     portion.amount_ns);
+        thread->queued_ns = 0;
+    } else if (give_up_on(waits, thread, portion, last)) {
+        thread->queued_ns = 0;
+    }
 }
 
-void watched_settle(struct waits *waits, struct watched *thread, uint64_t from_ns, uint64_t to_ns,
-                    bool last)
+static void measure(struct watched *thread, struct schedstat added)
+{
+    double span_ns = (double)(thread->looked_ns - thread->settled_ns);
+    if (span_ns < PROMPT_MS * NS_PER_MS)
+        return;
+    thread->is_measured = true;
+    thread->switches_a_second = (double)added.arrivals * NS_PER_SECOND / span_ns;
+    thread->ran_part = (double)added.ran_ns / span_ns;
+    thread->queued_part = (double)added.queued_ns / span_ns;
+    thread->is_busy = thread->switches_a_second >= BUSY_SWITCHES_A_SECOND ||
+                      thread->ran_part * 100 >= BUSY_PERCENT ||
+                      (!thread->asleep && thread->queued_part > 0.5);
+}
+
+/* Charges its time up to the last look, as spent between those two moments. */
+static void settle(struct waits *waits, struct watched *thread, uint64_t from_ns, uint64_t to_ns,
+                   bool last)
 {
     uint64_t ran_ns = thread->totals.ran_ns - thread->settled.ran_ns;
     uint64_t queued_ns = thread->totals.queued_ns - thread->settled.queued_ns;
@@ -242,13 +306,21 @@ void watched_settle(struct waits *waits, struct watched *thread, uint64_t from_n
     thread->ran_ns += ran_ns;
     thread->queued_ns += queued_ns;
 
+    measure(thread, (struct schedstat){ ran_ns, queued_ns, arrivals });
+
     struct portion portion = { CHARGE_SLEEPING, 0, from_ns, to_ns };
-    settle_sleep(waits, thread, portion, arrivals, last);
-    /* What is left, and cannot be a lag, was taken from it while it ran. */
-    int64_t lag_ns = last || thread->asleep ? 0 : SCHEDULER_TICK_MS * NS_PER_MS;
-    if (thread->slept_ns > lag_ns && (ran_ns || last)) {
-        thread->ran_ns += thread->slept_ns - lag_ns;
-        thread->slept_ns = lag_ns;
+    /* A wait for a CPU is in the totals only once it has ended. */
+    uint64_t lag_ns =
+        thread->asleep ? 0 : SCHEDULER_TICK_MS * NS_PER_MS + 2 * queued_ns / MAX(arrivals, 1);
+    settle_sleep(waits, thread, portion, arrivals, lag_ns, last);
+    /* What is left, and cannot be a lag, was taken from it while it ran or waited to. */
+    int64_t left_ns = thread->slept_ns - (last ? 0 : (int64_t)lag_ns);
+    if (left_ns > 0 && (last || (ran_ns && thread->looks >= MANY_LOOKS))) {
+        uint64_t running_ns =
+            ran_ns ? (uint64_t)((unsigned __int128)left_ns * ran_ns / (ran_ns + queued_ns)) : 0;
+        thread->ran_ns += running_ns;
+        thread->queued_ns += left_ns - running_ns;
+        thread->slept_ns -= left_ns;
     }
     settle_queued(waits, thread, portion, ran_ns / MAX(arrivals, 1), last);
     portion = (struct portion){ CHARGE_PLAIN, thread->ran_ns, from_ns, to_ns };
@@ -261,4 +333,46 @@ void watched_settle(struct waits *waits, struct watched *thread, uint64_t from_n
     thread->sleep_seen_ns = thread->fleeting_ns = 0;
     thread->settled = thread->totals;
     thread->settled_ns = thread->looked_ns;
+    thread->looks = 0;
+}
+
+void watched_settle_if_due(struct waits *waits, struct watched *thread, uint64_t now)
+{
+    const uint64_t period_ns = SETTLING_MS * NS_PER_MS;
+    uint64_t boundary_ns = clock_next_boundary(now, period_ns) - period_ns;
+    uint64_t span_ns = now - MIN(thread->settled_ns, now);
+    bool is_prompt = now - boundary_ns < PROMPT_MS * NS_PER_MS && span_ns < 2 * period_ns;
+    if (thread->settled_ns >= boundary_ns || (!is_prompt && span_ns < period_ns))
+        return;
+    /* It may have renamed itself unheard. */
+    if (waits->sampler->detached && thread->totals.ran_ns != thread->settled.ran_ns &&
+        now - thread->named_ns >= RENAME_AFTER_LOOKS * waits->look_ns) {
+        threads_forget(&waits->sampler->tracker->threads, thread->files.tid);
+        thread->named_ns = now;
+    }
+    /* A second that has passed cannot be charged any more. */
+    if (is_prompt)
+        settle(waits, thread, MAX(boundary_ns - period_ns, thread->settled_ns), boundary_ns, false);
+    else
+        settle(waits, thread, now, now, false);
+}
+
+void watched_finish(struct waits *waits, struct watched *thread, uint64_t end_ns)
+{
+    uint64_t gap_ns = end_ns - MIN(thread->looked_ns, end_ns);
+    if (gap_ns && (thread->gone_ns || !thread_files_schedstat(&thread->files, &thread->totals))) {
+        double ran_part =
+            thread->is_measured ? thread->ran_part : thread->was_looked_at && !thread->asleep;
+        thread->totals.ran_ns += (uint64_t)((double)gap_ns * MIN(ran_part, 1));
+        thread->totals.queued_ns += (uint64_t)((double)gap_ns * MIN(thread->queued_part, 1));
+        thread->totals.arrivals +=
+            (uint64_t)((double)gap_ns * thread->switches_a_second / NS_PER_SECOND);
+    }
+    thread->sleep_seen_ns += thread->asleep ? gap_ns : 0;
+    thread->looked_ns += gap_ns;
+    if (thread->looks < MANY_LOOKS)
+        waits->look_ns = MAX(gap_ns, waits->look_ns);
+    uint64_t boundary_ns =
+        clock_next_boundary(end_ns, SETTLING_MS * NS_PER_MS) - SETTLING_MS * NS_PER_MS;
+    settle(waits, thread, MIN(MAX(boundary_ns, thread->settled_ns), end_ns), end_ns, true);
 }

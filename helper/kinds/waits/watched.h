@@ -10,14 +10,29 @@
 #include "kinds/waits/pool.h"
 
 enum {
-    TRIAL_US = 100
+    TRIAL_US = 100,
+    SETTLING_MS = 200, /* how often its time is charged, if it is looked at that often */
 };
 
 struct watched {
     struct thread_files files;
     struct schedstat totals, settled; /* at the last look; at the last settling */
     uint64_t looked_ns, settled_ns;
+    uint64_t named_ns;
+    uint64_t gone_ns; /* when it was found to have ended; or 0 */
+    bool keeps_files;
     bool has_run; /* since the last burst */
+    bool was_looked_at;
+    unsigned looks; /* since the last settling */
+
+    /* Between the last two settlings, if `is_measured`. */
+    bool is_measured;
+    bool is_busy; /* it switched or ran enough for a burst to see it */
+    double switches_a_second, ran_part, queued_part;
+
+    /* For thread_table.c and polling.c. */
+    uint64_t listed_ns, listed_ran_ns;
+    bool in_round;
 
     /* The sleep that it was in at the last look, if `asleep`. */
     bool asleep;
@@ -46,11 +61,13 @@ struct watched {
     unsigned burst_samples;
 };
 
-/* NULL if it has gone. Its time is counted from `now`. */
-struct watched *watched_new(pid_t pid, pid_t tid, uint64_t now);
+/* NULL if it has gone. Its time is counted from `since_ns`. If it has run and waited to run for
+ * less than `most_age_ns`, it is taken to have started then. */
+struct watched *watched_new(struct waits *waits, pid_t pid, pid_t tid, uint64_t since_ns,
+                            uint64_t most_age_ns);
 void watched_free(struct waits *waits, struct watched *thread);
 
-/* False if it has gone. */
+/* False, with `gone_ns` set, if it has gone. */
 bool watched_look(struct waits *waits, struct watched *thread, uint64_t now);
 
 /* Call it about TRIAL_US after a look that left the thread on trial. */
@@ -59,7 +76,10 @@ void watched_try(struct waits *waits, struct watched *thread);
 /* How much of the end of each of its sleeps looks cannot read. */
 uint64_t watched_blind_ns(const struct waits *waits, const struct watched *thread);
 
-/* Charges its time up to the last look, as spent between those two moments. What has no stack yet
- * is put off for a while, unless this is the `last` time. */
-void watched_settle(struct waits *waits, struct watched *thread, uint64_t from_ns, uint64_t to_ns,
-                    bool last);
+/* After a look: charges its time so far, about every SETTLING_MS. What has no stack yet is put off
+ * for a while. */
+void watched_settle_if_due(struct waits *waits, struct watched *thread, uint64_t now);
+
+/* Charges all its time up to `end_ns`, with no new stack. If it has gone, it is taken to have gone
+ * on as before since the last look. */
+void watched_finish(struct waits *waits, struct watched *thread, uint64_t end_ns);

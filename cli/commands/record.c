@@ -13,6 +13,9 @@
 
 #include <ctype.h>
 
+/* A command may be over in a fraction of a second. */
+#define COMMAND_HZ "999"
+
 enum {
     HOTTEST_FUNCTIONS = 10,
     OPTION_LOCAL = 256,
@@ -266,6 +269,9 @@ static struct error *record_launched(struct invocation *invocation, int signals)
     struct error *err = add_key(invocation, KEY_PID, pid);
     if (!request_has(invocation->request, KEY_SECONDS))
         invocation->request->seconds = 0;
+    if (!err && invocation->request->kind == profile_kinds &&
+        !request_has(invocation->request, KEY_HZ))
+        err = add_key(invocation, KEY_HZ, COMMAND_HZ);
     if (!err)
         err = record_here(invocation, &launch, signals);
     bool released = launch.gate < 0;

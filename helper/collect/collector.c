@@ -37,6 +37,7 @@ static void sampler_release(struct sampler *sampler)
     queue_free(sampler->queue);
     scope_release(&sampler->scope);
     free(sampler->cpus.items);
+    free(sampler->hotplug.online);
     request_free(sampler->request);
     fetcher_finish(&sampler->fetcher);
 }
@@ -54,7 +55,7 @@ static struct error *plan_job(struct sampler *sampler)
     const struct collector_arguments *arguments = sampler->arguments;
     struct request *request = sampler->request = request_new();
     TRY(request_parse(request, arguments->request));
-    TRY(cpus_online(&sampler->cpus));
+    TRY(cpus_present(&sampler->cpus));
     TRY(scope_resolve(request, arguments, &sampler->scope));
     TRY(placement_choose(request, arguments, sampler->cpus.count,
                          events_task_limit(sampler->cpus.count), &sampler->scope));

@@ -101,6 +101,7 @@ enum sample_flag {
     SAMPLE_32_BIT = 1 << 2,
     SAMPLE_OF_BLOCKED = 1 << 3, /* read from /proc, which gives only some registers */
     SAMPLE_UNSEEN = 1 << 4,     /* the thread has a stack, but it could not be had */
+    SAMPLE_OF_CLOCK = 1 << 5,   /* in kind=latency: it counts only if it is within the function */
 };
 
 /* Followed by the kernel's return addresses, the stack from its pointer up, the capture, and

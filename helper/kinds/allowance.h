@@ -8,7 +8,8 @@
 #include <sys/param.h>
 
 enum {
-    /* A sample with its stack takes about 6 us of the thread's time, or 40 if it is held. */
+    /* A sample with its stack takes about 6 us of the thread's time, or 40 if it is held. These
+     * are for the default of overhead=. */
     ALLOWED_PER_SECOND = 4000,
     ALLOWED_HELD_PER_SECOND = 1000,
     CPUS_TO_AN_ALLOWANCE = 4,
@@ -18,8 +19,9 @@ enum {
 static inline uint64_t allowance_rate(const struct sampler *sampler, bool held)
 {
     size_t shares = MIN(MAX(sampler->cpus.count / CPUS_TO_AN_ALLOWANCE, 1), MOST_ALLOWANCES);
-    return shares * (held ? ALLOWED_HELD_PER_SECOND : ALLOWED_PER_SECOND) /
-           MAX(sampler->budget.slowdown, 1);
+    double scale = shares * sampler->request->overhead * 100 / REQUEST_DEFAULT_OVERHEAD_PERCENT;
+    double rate = MIN(scale, MOST_ALLOWANCES) * (held ? ALLOWED_HELD_PER_SECOND : ALLOWED_PER_SECOND);
+    return MAX((uint64_t)rate / MAX(sampler->budget.slowdown, 1), 1);
 }
 
 /* Set `burst_ns`: how far ahead of their rate events may get. */

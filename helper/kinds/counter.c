@@ -38,8 +38,10 @@ static struct error *plan_counter(struct sampler *sampler, const char *name, voi
                          name);
 
     struct counting *counting = *state = xcalloc(1, sizeof(*counting));
-    return pace_plan(&counting->pace, sampler, source,
-                     traced || (source.type == PERF_TYPE_SOFTWARE && !source_is_clock(&source)));
+    bool countable = traced || (source.type == PERF_TYPE_SOFTWARE && !source_is_clock(&source));
+    if (countable && sampler->request->overhead >= 1 && !sampler->request->period)
+        sampler->request->period = 1;
+    return pace_plan(&counting->pace, sampler, source, countable);
 }
 
 static struct error *plan_csw(struct sampler *sampler, void **state)
@@ -100,7 +102,7 @@ static void finish(void *state, uint64_t end_ns)
                    "The counts are estimates: %" PRIu64
                    "%% of the events were sampled, not taken one by one.%s",
                    MAX(counting->estimated_events * 100 / counting->all_events, 1),
-                   counting->pace.adapts ? " period=1 takes every one, at a higher cost." : "");
+                   counting->pace.adapts ? " overhead=100% takes every one, at a higher cost." : "");
 }
 
 #define COUNTER_KIND(name, plan)                                                                   \

@@ -1,8 +1,12 @@
-/* kind=latency: every call of a function is timed by probes that take no stack. The callers are
- * sampled at hz=, as the function returns. */
+/* kind=latency: the calls of a function are timed by probes that take no stack. The callers are
+ * sampled at hz=, as the function returns.
+ *
+ * When calls come too fast they are timed in bursts. If they are then also shorter than the probes
+ * take, the graph comes from the CPU clock, which needs no probe to find a thread in the function. */
 #include "ipc/probe.h"
 #include "kinds/allowance.h"
 #include "kinds/calls/calibration.h"
+#include "kinds/calls/call_bursts.h"
 #include "kinds/calls/timing.h"
 #include "sampler/sampler.h"
 
@@ -18,15 +22,23 @@ enum {
     SOURCE_ENTRY,
 };
 
+enum {
+    CLOCK_COSTS_ONE_IN = 150 /* of a busy thread's time */
+};
+
 struct probed {
     struct sampler *sampler;
     struct uprobes *uprobes;
     struct probe_cost costs[2];
     struct uprobe_event entry, exit;
+    int kept_events[2]; /* see keep_registered() */
+    size_t kept_count;
     size_t probes, entries, emulated_entries;
     bool all_given, armed;
     struct timing timing;
     struct call_weights call_weights;
+    struct call_bursts bursts;
+    bool by_clock, was_by_clock;
     uint64_t cut_short;
 };
 
@@ -67,6 +79,33 @@ static void add_sources(struct sampler *sampler)
     sampler->plan.stacks = sampler->request->stacks = STACKS_USER;
 }
 
+static void repeat(void *state, double times)
+{
+    struct probed *probed = state;
+    timing_repeat(&probed->timing, times);
+    call_weights_repeat(&probed->call_weights, probed->by_clock ? 0 : times);
+}
+
+static void reset(void *state, bool in_bursts)
+{
+    struct probed *probed = state;
+    const struct latency *latency = &probed->timing.latency;
+    timing_reset(&probed->timing, in_bursts);
+    call_weights_reset(&probed->call_weights, in_bursts);
+    probed->by_clock = in_bursts && latency_mean_ns(latency) < latency->overhead_ns / 2;
+    probed->was_by_clock |= probed->by_clock;
+    uint64_t stack_ns = overhead_stack_ns(probed->sampler->events->held);
+    probed->bursts.between =
+        probed->by_clock ? source_cpu_clock(stack_ns * CLOCK_COSTS_ONE_IN) : source_silent();
+    probed->bursts.between.both_modes = true;
+}
+
+static bool is_waiting(const void *state)
+{
+    const struct probed *probed = state;
+    return probed->timing.open.count;
+}
+
 static struct error *plan_latency(struct sampler *sampler, void **state)
 {
     TRY(keep_to_threads(sampler));
@@ -74,6 +113,8 @@ static struct error *plan_latency(struct sampler *sampler, void **state)
     struct probed *probed = *state = xcalloc(1, sizeof(*probed));
     probed->sampler = sampler;
     probed->call_weights.drainer = &sampler->drainer;
+    call_bursts_init(&probed->bursts,
+                     (struct call_bursts_setup){ sampler, probed, repeat, reset, is_waiting, 0 });
     snprintf(probed->timing.latency.subject, LATENCY_SUBJECT_BYTES, "%s",
              sampler->request->function);
     TRY(uprobes_new(&probed->uprobes));
@@ -86,7 +127,10 @@ static void release(void *state)
     struct events *events = probed->sampler->events;
     if (events)
         events_retire(events, events->open.count);
+    for (size_t i = 0; i < probed->kept_count; i++)
+        close(probed->kept_events[i]);
     uprobes_free(probed->uprobes);
+    call_bursts_release(&probed->bursts);
     timing_release(&probed->timing);
     call_weights_release(&probed->call_weights);
     free(probed);
@@ -95,7 +139,8 @@ static void release(void *state)
 static const char *describe(const void *state)
 {
     (void)state;
-    return "every call is timed, which slows it by some microseconds; only the callers are sampled";
+    return "timing a call slows it by some microseconds; calls that come too fast for overhead= "
+           "are timed in bursts";
 }
 
 /* The worker is not trusted: it gets a few probes, once, in code that the job's processes map. */
@@ -126,6 +171,19 @@ static int add_probe(void *state, uint32_t file, uint64_t detail)
     return 0;
 }
 
+/* The kernel takes tens of milliseconds to give a tracepoint up, in which the function's other
+ * probe would still be set. An event of our own, never enabled, spares each burst that. */
+static void keep_registered(struct probed *probed, const struct uprobe_event *event)
+{
+    struct perf_event_attr attr = attributes_silent();
+    attr.type = PERF_TYPE_TRACEPOINT;
+    attr.config = event->id;
+    attr.disabled = 1;
+    int fd = attributes_open(&attr, 0, -1, 0);
+    if (fd >= 0)
+        probed->kept_events[probed->kept_count++] = fd;
+}
+
 static struct error *arm(void *state)
 {
     struct probed *probed = state;
@@ -146,6 +204,9 @@ static struct error *arm(void *state)
     probed->timing.latency.cost_ns = cost.cost_ns;
     probed->timing.latency.noise_ns = cost.noise_ns;
     probed->timing.latency.overhead_ns = cost.overhead_ns;
+    probed->bursts.rate.least_cycle_ns = cost.noise_ns;
+    keep_registered(probed, &probed->entry);
+    keep_registered(probed, &probed->exit);
     return NULL;
 }
 
@@ -159,11 +220,22 @@ static bool take_hit(void *state, const struct taken *taken)
 {
     struct probed *probed = state;
     size_t source = taken->event->source;
+    struct sample *sample = &taken->data->sample;
+    if (!(taken->event->sample_type & PERF_SAMPLE_RAW)) {
+        sample->flags |= SAMPLE_OF_CLOCK;
+        return true;
+    }
+    call_bursts_spend(&probed->bursts, sample,
+                      source == SOURCE_STACK ? overhead_stack_ns(taken->held)
+                                             : probed->timing.latency.overhead_ns / 2);
     struct uprobe_hit hit =
         uprobe_hit_of(source == SOURCE_ENTRY ? &probed->entry : &probed->exit, taken->data);
     struct call_mark mark = { hit.sp, hit.caller };
     if (source == SOURCE_ENTRY) {
-        timing_begin(&probed->timing, &taken->data->sample, mark, hit.flags & PROBE_JUMPED_TO);
+        if (!call_bursts_wants(&probed->bursts, sample->time_ns))
+            return false;
+        call_bursts_count(&probed->bursts, sample, false);
+        timing_begin(&probed->timing, sample, mark, hit.flags & PROBE_JUMPED_TO);
         return false;
     }
     enum ending ending = timing_end(&probed->timing, &probed->call_weights, taken, mark,
@@ -176,6 +248,7 @@ static void follow(void *state, const struct ring_record *record, struct cursor 
 {
     (void)body, (void)ring;
     struct probed *probed = state;
+    call_bursts_follow(&probed->bursts, record);
     timing_follow(&probed->timing, record);
 }
 
@@ -194,8 +267,8 @@ static struct error *arm_late(struct probed *probed)
 
 static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
 {
-    (void)now, (void)next_ns;
     struct probed *probed = state;
+    TRY(call_bursts_tick(&probed->bursts, now, next_ns));
     call_weights_settle(&probed->call_weights);
     if (!probed->armed)
         queue_publish(probed->sampler->queue);
@@ -206,6 +279,13 @@ static void finish(void *state, uint64_t end_ns)
 {
     struct probed *probed = state;
     struct queue *queue = probed->sampler->queue;
+    call_bursts_finish(&probed->bursts, end_ns);
+    if (probed->was_by_clock)
+        queue_note(queue, "The calls are shorter than the probes take, so the graph has the CPU time "
+                          "within the function, from samples of the clock.");
+    if (probed->bursts.rate.was_too_fast)
+        queue_note(queue, "The calls follow each other too fast to be counted under a probe: there "
+                          "may be many more than the histogram says.");
     call_weights_close(&probed->call_weights);
     timing_finish(&probed->timing, queue, end_ns);
     if (probed->timing.latency.unpaired)
@@ -219,7 +299,7 @@ static void finish(void *state, uint64_t end_ns)
     if (probed->timing.nested)
         queue_note(queue, "The function recurses: the histogram has each call whole, and the graph "
                           "has each moment once.");
-    if (probed->sampler->drainer.lost.in_rings)
+    if (probed->sampler->drainer.lost.in_rings && !probed->bursts.estimated_ns)
         queue_note(queue, "Records were lost, so the histogram may lack some calls.");
 }
 

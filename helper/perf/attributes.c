@@ -11,6 +11,7 @@
 
 enum {
     FORMAT_LOST = 1 << 4, /* PERF_FORMAT_LOST, which older headers lack */
+    PMU_TYPE_SHIFT = 32,  /* PERF_PMU_TYPE_SHIFT, likewise */
 };
 
 int attributes_open(struct perf_event_attr *attr, int subject, int cpu, unsigned long flags)
@@ -75,6 +76,15 @@ struct perf_event_attr attributes_of(const struct event_source *source,
     attr.exclude_callchain_kernel =
         attr.exclude_kernel || !plan->kernel_frames || plan->stacks == STACKS_USER;
     attr.context_switch = source->switches;
+    return attr;
+}
+
+struct perf_event_attr attributes_for_cpu(struct perf_event_attr attr, const struct cpu *cpu)
+{
+    if (attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE)
+        attr.config |= (uint64_t)cpu->pmu << PMU_TYPE_SHIFT;
+    else if (attr.type == PERF_TYPE_RAW && cpu->pmu)
+        attr.type = cpu->pmu;
     return attr;
 }
 

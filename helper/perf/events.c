@@ -198,6 +198,7 @@ static struct perf_event_attr attr_for(const struct events *events,
     if (index == 0)
         attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
     attr.inherit = subject.inherit;
+    attr.inherit_stat = subject.inherit && source->reports_exits;
     attr.enable_on_exec = plan->from_exec && index < PLAN_MAX_SOURCES;
     attr.disabled = attr.enable_on_exec || source->filter || source->limit;
     /* Nobody may be waiting for this wake-up yet, but it cannot be turned on later. */
@@ -231,6 +232,14 @@ static bool start_event(int fd, const struct ring *ring, const struct event_sour
     return !source->filter || at_exec || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
 
+static bool is_online(const struct cpu *cpu)
+{
+    int failure = errno;
+    AUTO(free) char *online = cpus_online_text();
+    errno = failure;
+    return cpus_text_has(online, cpu->number);
+}
+
 static bool attach_source(struct events *events, const struct event_source *source, size_t index,
                           struct subject subject)
 {
@@ -239,9 +248,17 @@ static bool attach_source(struct events *events, const struct event_source *sour
                                  source_is_software(source, PERF_COUNT_SW_CONTEXT_SWITCHES) };
     enum event_role role = index == PLAN_MAX_SOURCES ? EVENT_SWITCHES : EVENT_SAMPLES;
     for (struct ring *ring = events->rings; ring < events->rings + events->ring_count; ring++) {
-        int fd = attributes_open(&attr, subject.id, ring->cpu.number, subject.flags);
+        struct perf_event_attr own = attributes_for_cpu(attr, &ring->cpu);
+        int fd = attributes_open(&own, subject.id, ring->cpu.number, subject.flags);
+        /* Before Linux 6.6, arm64 takes no PMU's type there, and finds the right one itself. */
+        if (fd < 0 && own.config != attr.config)
+            fd = attributes_open(&attr, subject.id, ring->cpu.number, subject.flags);
+        /* Only a thread's events can wait for a CPU that is offline. */
+        bool of_cpu = subject.id < 0 || subject.flags & PERF_FLAG_PID_CGROUP;
+        if (fd < 0 && errno == ENODEV && of_cpu && !is_online(&ring->cpu))
+            continue;
         if (fd >= 0)
-            remember(events, (struct event){ fd, .role = role, .counts = !index }, facts);
+            remember(events, (struct event){ fd, .role = role, .counts = !index, .is_tracepoint = source->type == PERF_TYPE_TRACEPOINT }, facts);
         if (fd < 0 || !start_event(fd, ring, source, attr.enable_on_exec))
             return false;
     }
@@ -314,6 +331,10 @@ void events_retire(struct events *events, size_t count)
         return;
     events->retired_ns = clock_monotonic_ns();
     events->retired_id = events->open.items[count - 1].id;
+    /* Closing the last event of a tracepoint takes long, and the others would go on meanwhile. */
+    for (size_t i = 0; i < count; i++)
+        if (events->open.items[i].is_tracepoint)
+            ioctl(events->open.items[i].fd, PERF_EVENT_IOC_DISABLE, 0);
     for (size_t i = 0; i < count; i++)
         close_event(events, &events->open.items[i]);
     events->open.count -= count;

@@ -25,6 +25,7 @@ struct event {
     uint64_t id;
     enum event_role role;
     bool counts; /* it is of the first source */
+    bool is_tracepoint;
 };
 
 struct events {

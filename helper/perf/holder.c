@@ -263,7 +263,7 @@ struct holders *holders_start(struct events *events, struct hold_slots *hold_slo
                                    .ring = &events->rings[i],
                                    .mailbox = &hold_slots->mailboxes[i],
                                    .unanswered_position = UINT64_MAX };
-        if (!holder->ring->cpu.isolated && all->stop_fd >= 0)
+        if (!holder->ring->cpu.isolated && !holder->ring->cpu.offline && all->stop_fd >= 0)
             start_holder(holder);
     }
     return all;
@@ -297,7 +297,7 @@ struct holder_counts holders_count(const struct holders *holders)
         counts.realtime += one->realtime;
         counts.ordinary += one->running && !one->realtime;
         counts.isolated += one->ring->cpu.isolated;
-        counts.unreachable += !one->running && !one->ring->cpu.isolated;
+        counts.unreachable += !one->running && !one->ring->cpu.isolated && !one->ring->cpu.offline;
     }
     return counts;
 }

@@ -2,6 +2,7 @@
 #include "sampler/sampler.h"
 
 #include "sampler/tracker_check.h"
+#include "targets/placement.h"
 
 #include <fcntl.h>
 
@@ -165,6 +166,20 @@ struct error *sampler_reattach(struct sampler *sampler)
         TRY(attach_to_known(sampler, EVENT_SWITCHES));
     events_retire(sampler->events, old_count);
     sampler->detached = false;
+    return NULL;
+}
+
+struct error *sampler_move_to_cpus(struct sampler *sampler, const pid_list *pids)
+{
+    /* The last records of the threads' own events, which may be copies, are judged as before. */
+    drainer_drain(&sampler->drainer);
+    if (!pids->count ||
+        !placement_move_to_cpus(sampler->request, sampler->arguments, pids, &sampler->scope))
+        return NULL;
+    sampler->plan.from_exec = false;
+    /* A kernel without events for cgroups leaves the job as it was. */
+    AUTO(error_free) struct error *err = sampler_reattach(sampler);
+    sampler->scope.per_cpu = !err;
     return NULL;
 }
 

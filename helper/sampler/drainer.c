@@ -5,10 +5,12 @@
 #include "sampler/tracker_follow.h"
 
 #include <limits.h>
+#include <math.h>
 #include <sys/param.h>
 
 enum {
     HOLDER_PATIENCE_MS = 20,
+    FEW_RECORDS = 64,
     STACK_START_MARGIN = 128, /* a loader that is run as a command drops arguments */
 };
 
@@ -203,6 +205,13 @@ static void handle_throttling(struct drainer *drainer, const struct ring_record 
             MIN(record->by.time_ns - since, 10 * NS_PER_MS) / drainer->events->plan->period_ns;
 }
 
+void drainer_lose_records(struct drainer *drainer, uint64_t records)
+{
+    double share = drainer->recent.records > 0 ? drainer->recent.samples / drainer->recent.records : 1;
+    drainer->lost.records += records;
+    drainer->lost.in_rings += MAX((uint64_t)llround((double)records * share), records > 0);
+}
+
 static void handle_other(struct drainer *drainer, const struct reading *reading)
 {
     const struct ring_record *record = &reading->next;
@@ -219,7 +228,8 @@ static void handle_other(struct drainer *drainer, const struct reading *reading)
         break;
     case PERF_RECORD_LOST:
         cursor_u64(&body); /* the event */
-        drainer->lost.in_rings += record->by.time_ns >= drainer->start_ns ? cursor_u64(&body) : 0;
+        drainer_lose_records(drainer,
+                             record->by.time_ns >= drainer->start_ns ? cursor_u64(&body) : 0);
         drainer->tracker->records_lost = true;
         /* The switch that would prove a hold late may be among them. */
         ARRAY_EACH (hold, &drainer->undecided)
@@ -287,7 +297,7 @@ static void advance(struct drainer *drainer, uint64_t time_ns)
 /* Most records of a job that holds threads are such. */
 static bool is_needless_switch(const struct drainer *drainer, const struct ring_record *record)
 {
-    return ring_is_switch(record) && !drainer->undecided.count && !drainer->kind->record;
+    return ring_is_switch(record) && !drainer->undecided.count && (!drainer->kind->record || drainer->kind->has_rate);
 }
 
 static void handle_record(struct drainer *drainer, const struct reading *reading)
@@ -307,12 +317,18 @@ void drainer_drain(struct drainer *drainer)
     if (!drainer->readings)
         drainer->readings = xcalloc(drainer->events->ring_count, sizeof(*drainer->readings));
     struct reading *heap = drainer->readings;
+    if (drainer->recent.records > FEW_RECORDS) {
+        drainer->recent.records /= 2;
+        drainer->recent.samples /= 2;
+    }
     for (size_t count = begin_readings(drainer, heap); count && heap->next.by.time_ns <= now;) {
         if (must_wait_for_holder(drainer, heap, now)) {
             horizon = heap->next.by.time_ns;
             break;
         }
         struct ring *ring = &drainer->events->rings[heap->ring];
+        drainer->recent.records += heap->next.header.type != PERF_RECORD_LOST;
+        drainer->recent.samples += heap->next.header.type == PERF_RECORD_SAMPLE;
         if (!is_needless_switch(drainer, &heap->next))
             handle_record(drainer, heap);
 

@@ -17,8 +17,12 @@ struct drainer {
     uint64_t drained_ns;      /* every record up to here has been handled */
     unsigned fullest_percent; /* of any ring, at the last drain */
     struct {
-        uint64_t in_rings, in_queue, throttled;
+        uint64_t in_rings, in_queue, throttled; /* samples */
+        uint64_t records;                       /* of any type, in the rings */
     } lost;
+    struct {
+        double samples, records;
+    } recent; /* those read, with earlier drains' counting for less and less */
     uint64_t foreign; /* samples of processes outside our PID namespace */
 
     bool met_deep_stack; /* of a first thread, longer than the kernel's copy */
@@ -30,6 +34,10 @@ struct drainer {
 };
 
 void drainer_drain(struct drainer *drainer);
+
+/* The kernel counts the records that it could not write, and not which were samples. They are taken
+ * to be as much of them as of the records just before. */
+void drainer_lose_records(struct drainer *drainer, uint64_t records);
 
 /* Has the worker keep the sample's stack, to be charged later, and takes its weight away. Returns
  * the number to charge it by, which is never 0 and must be discarded in the end. */

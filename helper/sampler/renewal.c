@@ -25,6 +25,7 @@ bool sampler_wants_renewal(struct sampler *sampler, uint64_t now_ns)
         return false;
     sampler->renewal.check_ns = now_ns + NS_PER_SECOND;
     const char *reason = sampler->budget.outgrown   ? "its collector had outgrown its memory budget"
+                         : sampler->hotplug.has_new_cpus ? "CPUs were added to the machine"
                          : cgroup_has_gone(sampler) ? "the target's cgroup was removed"
                                                     : NULL;
     if (reason)

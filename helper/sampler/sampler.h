@@ -35,6 +35,11 @@ struct sampler {
     struct {
         uint64_t check_ns, cgroup_inode;
     } renewal;
+    struct {
+        uint64_t check_ns;
+        char *online;      /* the kernel's list, at the last check */
+        bool has_new_cpus; /* that have no ring */
+    } hotplug;
     bool worker_ready;
     bool detached; /* the plan's events are closed for now */
 };
@@ -55,6 +60,9 @@ struct error *sampler_attach_named(struct sampler *sampler);
  * it between drains. */
 struct error *sampler_reattach(struct sampler *sampler);
 
+/* Replaces the events of each thread by events for each CPU, if placement_move_to_cpus() agrees. */
+struct error *sampler_move_to_cpus(struct sampler *sampler, const pid_list *pids);
+
 /* Closes all events, and handles their last records. sampler_reattach() brings them back. */
 void sampler_detach(struct sampler *sampler);
 
@@ -70,6 +78,9 @@ bool sampler_serve(struct sampler *sampler);
 
 /* sampling.c: samples until the job's end, and tells the worker of that. */
 struct error *sampler_sample(struct sampler *sampler);
+
+/* hotplug.c: puts events on CPUs that have come online. Call it between drains. */
+struct error *sampler_follow_cpus(struct sampler *sampler, uint64_t now_ns);
 
 /* renewal.c: whether a job that will be started again should end now. If so, it has noted why. */
 bool sampler_wants_renewal(struct sampler *sampler, uint64_t now_ns);

@@ -164,6 +164,8 @@ static struct error *drain(struct sampler *sampler, struct schedule *schedule, u
     schedule->stopping |= now >= drainer->end_ns || target_has_exited(sampler);
     if (schedule->started && !schedule->stopping)
         TRY(sampler_keep_budget(sampler, now));
+    if (schedule->started && !schedule->stopping)
+        TRY(sampler_follow_cpus(sampler, now));
     schedule->stopping |= sampler_wants_renewal(sampler, now);
     return schedule->stopping ? NULL : search(sampler, schedule, now);
 }
@@ -198,7 +200,8 @@ static void explain_losses(const struct sampler *sampler)
 {
     const struct drainer *drainer = &sampler->drainer;
     if (drainer->lost.in_rings)
-        queue_note(sampler->queue, "%" PRIu64 " samples were lost to full ring buffers%s.",
+        queue_note(sampler->queue, "%s%" PRIu64 " samples were lost to full ring buffers%s.",
+                   drainer->lost.records > drainer->lost.in_rings ? "About " : "",
                    drainer->lost.in_rings,
                    sampler->request->period ? "; raise period="
                    : sampler->plan.bursty   ? ", in a burst of events"
@@ -240,7 +243,8 @@ static void finish(struct sampler *sampler, const struct schedule *schedule,
     if (schedule->started && sampler->kind->finish)
         sampler->kind->finish(sampler->kind_state, drainer->end_ns);
     /* The kernel reports a loss with the next record, and there will be none. */
-    drainer->lost.in_rings = MAX(drainer->lost.in_rings, totals.lost - schedule->at_start.lost);
+    uint64_t lost_records = totals.lost - schedule->at_start.lost;
+    drainer_lose_records(drainer, lost_records - MIN(drainer->lost.records, lost_records));
     explain_losses(sampler);
     if (target_has_exited(sampler) && !sampler->arguments->from_exec)
         queue_note(sampler->queue, "The target ended after %.1f s.",

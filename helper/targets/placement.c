@@ -140,3 +140,21 @@ struct error *placement_choose(const struct request *request,
                          scope->cgroup.directory);
     return NULL;
 }
+
+bool placement_move_to_cpus(const struct request *request,
+                            const struct collector_arguments *arguments, const pid_list *pids,
+                            struct scope *scope)
+{
+    if (arguments->restricted || !may_sample_cpus() || request->attach == ATTACH_TASK ||
+        !scope->named.count || scope->only_tid)
+        return false;
+    AUTO(cgroup_release) struct cgroup around = { 0 };
+    AUTO(error_free) struct error *err = cgroup_around(pids, &around);
+    if (!around.directory || around.is_top)
+        return false;
+    scope->per_cpu = true;
+    cgroup_release(&scope->cgroup);
+    scope->cgroup = around;
+    around.directory = NULL;
+    return true;
+}

@@ -9,3 +9,9 @@
 struct error *placement_choose(const struct request *request,
                                const struct collector_arguments *arguments, size_t cpu_count,
                                size_t task_limit, struct scope *scope);
+
+/* For a job with events on each thread, once those have proved too short-lived for that: changes to
+ * events for each CPU if it may, and if these processes have a cgroup other than the top one. */
+bool placement_move_to_cpus(const struct request *request,
+                            const struct collector_arguments *arguments, const pid_list *pids,
+                            struct scope *scope);

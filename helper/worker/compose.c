@@ -150,6 +150,13 @@ void compose_stack(struct naming *naming, const struct walk *walk, struct compos
         insert_label(naming, FRAME_TRUNCATED, owners, out);
 }
 
+void compose_unsampled(struct naming *naming, const char *frame, struct composed *out)
+{
+    *out = (struct composed){ .frames = out->frames };
+    out->frames.count = 0;
+    add_label(naming, frame, out);
+}
+
 void compose_reason(struct naming *naming, enum charge_reason reason, name_list *frames)
 {
     static const char *const labels[][2] = {

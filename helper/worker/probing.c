@@ -19,7 +19,13 @@ enum {
     MAX_FILE_LIST_BYTES = 300
 };
 
+struct probed_function {
+    uint32_t file;
+    struct address_range range;
+};
+
 struct probing {
+    ARRAY(struct probed_function) probed;
     const char *file; /* the start of a file's name, or "" */
     int calls;
     struct lookup lookup;
@@ -33,7 +39,7 @@ struct probing *probing_new(const char *function, int calls)
 {
     size_t length = strcspn(function, "@");
     struct probing *probing = xmalloc(sizeof(*probing));
-    *probing = (struct probing){ function + length + (function[length] != '\0'), calls,
+    *probing = (struct probing){ .file = function + length + (function[length] != '\0'), .calls = calls,
                                  .lookup.name = xstrndup(function, length) };
     return probing;
 }
@@ -98,6 +104,8 @@ struct error *probing_search(struct probing *probing, struct module *module)
         buffer_printf(&probing->files, "%s%s", probing->functions ? ", " : "",
                       text_basename(module->path));
     probing->functions += found.count;
+    ARRAY_EACH (range, &found)
+        *ARRAY_PUSH(&probing->probed) = (struct probed_function){ module->file, *range };
     return NULL;
 }
 
@@ -112,6 +120,28 @@ bool probing_commit(struct probing *probing)
                   "chooses among them.",
                   probing->functions, probing->lookup.name, buffer_text(&probing->files));
     return true;
+}
+
+static bool is_probed(const struct probing *probing, const struct walked_frame *frame)
+{
+    ARRAY_EACH (function, &probing->probed)
+        if (frame->site && frame->module->file == function->file &&
+            frame->site->named_at >= function->range.start &&
+            frame->site->named_at < function->range.end)
+            return true;
+    return false;
+}
+
+bool probing_cut_walk(const struct probing *probing, struct walk *walk)
+{
+    ARRAY_EACH (frame, &walk->frames) {
+        if (!is_probed(probing, frame))
+            continue;
+        walk->frames.count -= frame - walk->frames.items;
+        memmove(walk->frames.items, frame, walk->frames.count * sizeof(*frame));
+        return true;
+    }
+    return false;
 }
 
 static char *similar_names(const struct probing *probing, const char *before, const char *after)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "process/modules.h"
+#include "process/walk.h"
 
 struct probing;
 
@@ -15,6 +15,9 @@ struct error *probing_search(struct probing *probing, struct module *module);
 
 /* Has the probes set, unless they are or nothing has been found. Returns whether they now are. */
 bool probing_commit(struct probing *probing);
+
+/* Drops the frames that the function has called. Returns false if the walk has not met it. */
+bool probing_cut_walk(const struct probing *probing, struct walk *walk);
 
 /* Why nothing has been found. */
 struct error *probing_failure(const struct probing *probing);

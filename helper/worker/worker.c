@@ -132,6 +132,8 @@ static void add_sample(struct worker *worker, const struct sample *sample)
         walk->miss = SCRIPT_NOT_MISSED;
         walk->whole = true;
     }
+    if (sample->flags & SAMPLE_OF_CLOCK && !probing_cut_walk(worker->probing, walk))
+        return;
     /* First, so that no placeholder is in a stack that has yet to be tallied. */
     if (sample->weight)
         tally_advance(&worker->tally, sample->time_ns);
@@ -198,7 +200,20 @@ static void note_missed(uint64_t samples, const char *frame, const char *reason)
                   reason);
 }
 
-static void explain_result(const struct worker *worker, const struct feed_end *end)
+/* Such as that of many threads that each ran for less than a period, and have not ended. */
+static void add_unsampled(struct worker *worker, const struct feed_end *end, uint64_t weight)
+{
+    uint64_t count = weight / worker->weight_per_count;
+    bool is_time = worker->setup->request->kind->unit != UNIT_COUNT;
+    compose_unsampled(&worker->naming, is_time ? FRAME_UNSAMPLED : FRAME_STACKLESS, &worker->stack);
+    tally_add(&worker->tally, &worker->stack,
+              &(struct feed_charge){ .from_ns = end->progress.time_ns,
+                                     .to_ns = end->progress.time_ns,
+                                     .weight = count * worker->weight_per_count,
+                                     .count = count });
+}
+
+static void explain_result(struct worker *worker, const struct feed_end *end)
 {
     const struct quality *quality = &worker->tally.quality;
     const struct request *request = worker->setup->request;
@@ -208,13 +223,16 @@ static void explain_result(const struct worker *worker, const struct feed_end *e
         worker->tally.weight + quality->lost * (request->kind->unit == UNIT_COUNT ? 1 : usual);
     uint64_t unsampled = end->counted - MIN(sampled, end->counted);
     bool falls_short = unsampled > 20 * worker->weight_per_count && unsampled > end->counted / 10;
+    if (falls_short)
+        add_unsampled(worker, end, unsampled);
     if (falls_short && request->kind->unit == UNIT_COUNT)
         notes_add("%" PRIu64 " of the target's %" PRIu64
-                  " events have no sample, most likely in threads that had few.",
+                  " events are under " FRAME_STACKLESS ", most likely from threads that had few.",
                   unsampled, end->counted);
     else if (falls_short)
-        notes_add("%" PRIu64 "%% of the target's CPU time has no sample, most likely in threads "
-                  "that ended between two; raise hz=, or profile its cgroup.",
+        notes_add("%" PRIu64 "%% of the target's CPU time is under " FRAME_UNSAMPLED
+                  ", most likely from threads that each ran little; raise hz=, or profile its "
+                  "cgroup as root.",
                   unsampled * 100 / end->counted);
     else if (worker->probing && !worker->saw_calls)
         probing_explain_silence(worker->probing);

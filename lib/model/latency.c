@@ -45,12 +45,15 @@ uint64_t latency_bucket_ns(size_t bucket)
     return bucket < STEPS ? bucket : (uint64_t)(STEPS + bucket % STEPS) << (bucket / STEPS - 1);
 }
 
-void latency_add(struct latency *latency, uint64_t ns)
+void latency_add(struct latency *latency, uint64_t ns, uint64_t calls)
 {
-    latency->min_ns = latency->count++ ? MIN(latency->min_ns, ns) : ns;
+    if (!calls)
+        return;
+    latency->min_ns = latency->count ? MIN(latency->min_ns, ns) : ns;
     latency->max_ns = MAX(latency->max_ns, ns);
-    latency->sum_ns += ns;
-    latency->buckets[bucket_of(ns)]++;
+    latency->count += calls;
+    latency->sum_ns += ns * calls;
+    latency->buckets[bucket_of(ns)] += calls;
 }
 
 uint64_t latency_percentile_ns(const struct latency *latency, double percent)

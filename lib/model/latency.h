@@ -1,4 +1,4 @@
-/* How long calls took: a histogram in which every call is counted.
+/* How long calls took: a histogram of all of them, counted or estimated.
  *
  * It travels and is stored as one line of text, which has no part that a reader must know:
  *
@@ -30,7 +30,8 @@ struct latency {
     uint64_t buckets[LATENCY_BUCKETS];
 };
 
-void latency_add(struct latency *latency, uint64_t ns);
+/* Adds so many calls of that duration. */
+void latency_add(struct latency *latency, uint64_t ns, uint64_t calls);
 
 /* The shortest duration of a bucket, which may be LATENCY_BUCKETS. */
 uint64_t latency_bucket_ns(size_t bucket);

@@ -28,7 +28,7 @@ static uint64_t drain(struct events *events)
 static struct error *run(pid_t pid, unsigned hz, double seconds)
 {
     cpu_list cpus = { 0 };
-    TRY(cpus_online(&cpus));
+    TRY(cpus_present(&cpus));
     AUTO(free) struct cpu *owned = cpus.items;
     struct event_plan plan = { .period_ns = NS_PER_SECOND / hz, .kernel_frames = true };
     plan_add(&plan, source_cpu_clock(plan.period_ns));

@@ -8,7 +8,7 @@ static char *text_of(const char *subject, uint64_t from_ns, uint64_t to_ns)
     struct latency latency = { .cost_ns = 2000, .noise_ns = 500, .overhead_ns = 8000 };
     snprintf(latency.subject, sizeof(latency.subject), "%s", subject);
     for (uint64_t ns = from_ns; ns <= to_ns; ns++)
-        latency_add(&latency, ns);
+        latency_add(&latency, ns, 1);
     return latency_format(&latency);
 }
 
@@ -16,7 +16,7 @@ TEST(every_duration_falls_in_the_bucket_that_spans_it)
 {
     for (uint64_t ns = 0; ns < 1ULL << LATENCY_POWERS; ns += 1 + ns / 7) {
         struct latency latency = { 0 };
-        latency_add(&latency, ns);
+        latency_add(&latency, ns, 1);
         size_t bucket = 0;
         while (!latency.buckets[bucket])
             bucket++;

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/sendfile.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -286,6 +287,81 @@ static void slowly()
     }
 }
 
+// 600 bytes each way, in 3 calls.
+WHOLE void send_all_ways(int socket)
+{
+    static iovec parts[] = { { bytes, 100 }, { bytes, 200 } };
+    static mmsghdr two[] = { { { nullptr, 0, parts, 1 } }, { { nullptr, 0, parts + 1, 1 } } };
+    moved(send(socket, bytes, 200, 0), 200);
+    moved(sendmsg(socket, &two[0].msg_hdr, 0), 100);
+    moved(sendmmsg(socket, two, 2, 0), 2);
+}
+
+WHOLE void receive_all_ways(int socket)
+{
+    static iovec part = { bytes, 1000 };
+    static mmsghdr two[] = { { { nullptr, 0, &part, 1 } }, { { nullptr, 0, &part, 1 } } };
+    msghdr one = two[0].msg_hdr;
+    moved(recv(socket, bytes, 1000, 0), 200);
+    moved(recvmsg(socket, &one, 0), 100);
+    moved(recvmmsg(socket, two, 2, 0, nullptr), 2);
+}
+
+// Stays a moment, as the lengths of several messages are read from its memory.
+static void sockets()
+{
+    int ends[2];
+    moved(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends), 0);
+    for (long i = 0; i < count; i++) {
+        send_all_ways(ends[0]);
+        receive_all_ways(ends[1]);
+    }
+    sleep(2);
+}
+
+// The loops below run for COUNT milliseconds, with three parts of four in often(). Every 100 ms
+// they print the calls made so far and the time.
+static void (*step)(long);
+static long step_size;
+static volatile int zeros;
+
+WHOLE void churn(long rounds)
+{
+    for (long i = 0; i < rounds; i++)
+        zeros = zeros * 3;
+}
+
+WHOLE void read_one(long)
+{
+    moved(read(step_size, bytes, 1), 1);
+}
+
+WHOLE void often()
+{
+    for (int i = 0; i < 3; i++)
+        step(step_size);
+    THEN_RETURN();
+}
+
+WHOLE void seldom()
+{
+    step(step_size);
+    THEN_RETURN();
+}
+
+static void loop(void (*function)(long), long size)
+{
+    step = function, step_size = size;
+    long calls = 0;
+    for (long now = now_ns(), end = now + count * 1000000, told = now; now < end; now = now_ns()) {
+        for (int i = 0; i < 16; i++, calls += 4)
+            often(), seldom();
+        if (now - told > 100000000)
+            fprintf(stderr, "%ld %ld\n", calls, told = now);
+    }
+    printf("calls %ld\n", calls);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -293,7 +369,11 @@ int main(int argc, char **argv)
         void (*run)();
     } shapes[] = { { "family", family }, { "escape", escape_often },  { "transfer", transfer },
                    { "flood", flood },   { "wait", wait_for_a_byte }, { "mixed", mixed },
-                   { "steady", steady }, { "slowly", slowly } };
+                   { "steady", steady }, { "slowly", slowly }, { "sockets", sockets },
+    { "reads", [] { loop(read_one, open("/dev/zero", O_RDONLY)); } },
+    { "tiny", [] { loop(churn, 10); } },
+    { "short", [] { loop(churn, 700); } },
+    { "spins", [] { loop(spin, 30); } } };
     if (argc != 3)
         return 2;
     count = atol(argv[2]);

@@ -4,18 +4,21 @@
 #include "model/frame.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <sys/param.h>
 
 enum {
     SHARE_AFTER_MS = 200,
     GIVE_UP_AFTER_MS = 1000, /* of waiting for a stack */
     FORGET_AFTER_MS = 10000,
+    MAX_IDLE_WITNESSES = 1000,
     MAX_ACCOUNTS = 4096, /* beyond this, new ones tell only processes and reasons apart */
 };
 
 struct account {
     enum charge_reason reason;
     int64_t owed; /* below 0 while a stack has come and its call's own record has not */
+    uint64_t in_burst;
     uint64_t since_ns, latest_ns;
     uint32_t bare;     /* a kept sample with no frames */
     uint32_t fallback; /* the last witness, or 0 */
@@ -52,9 +55,33 @@ static struct account *account_of(struct call_weights *call_weights, const struc
 void call_weights_count(struct call_weights *call_weights, const struct sample *sample,
                         struct ended_call call)
 {
-    account_of(call_weights, sample, call)->owed += (int64_t)call.weight;
+    struct account *account = account_of(call_weights, sample, call);
+    if (call_weights->in_bursts) {
+        account->in_burst += call.weight;
+        return;
+    }
+    account->owed += (int64_t)call.weight;
     call_weights->calls++;
     call_weights->weight += call.weight;
+}
+
+void call_weights_repeat(struct call_weights *call_weights, double times)
+{
+    MAP_EACH (entry, &call_weights->accounts) {
+        struct account *account = entry->value.pointer;
+        int64_t weight = llround((double)account->in_burst * times);
+        if (weight && !account->since_ns)
+            account->since_ns = call_weights->drainer->drained_ns;
+        account->owed += weight;
+        call_weights->weight += weight;
+    }
+}
+
+void call_weights_reset(struct call_weights *call_weights, bool in_bursts)
+{
+    MAP_EACH (entry, &call_weights->accounts)
+        ((struct account *)entry->value.pointer)->in_burst = 0;
+    call_weights->in_bursts = in_bursts;
 }
 
 void call_weights_witness(struct call_weights *call_weights, const struct taken *taken,
@@ -64,8 +91,8 @@ void call_weights_witness(struct call_weights *call_weights, const struct taken 
     struct account *account = account_of(call_weights, sample, call);
     struct witness witness = { drainer_keep(call_weights->drainer, sample), call.reason,
                                sample->time_ns, call.weight };
-    call_weights->stacks++;
-    if (taken->event->period == 1) {
+    call_weights->stacks += !call_weights->in_bursts;
+    if (taken->event->period == 1 && !call_weights->in_bursts) {
         account->owed -= (int64_t)call.weight;
         *ARRAY_PUSH(&call_weights->exact) = witness;
     } else {
@@ -132,6 +159,9 @@ static void settle_account(struct call_weights *call_weights, struct account *ac
             charge_without_witness(call_weights, account);
         account->owed = 0;
     }
+    /* Bursts of a kind that is drawn from the clock bring stacks and no weight. */
+    if (!account->owed && account->witnesses.count > MAX_IDLE_WITNESSES)
+        share(call_weights, account);
     if (!account->owed && !account->witnesses.count)
         account->since_ns = 0;
 }
@@ -176,7 +206,7 @@ void call_weights_close(struct call_weights *call_weights)
 {
     settle_up_to(call_weights, UINT64_MAX);
     struct queue *queue = call_weights->drainer->queue;
-    if (call_weights->stacks < call_weights->calls)
+    if (call_weights->stacks < call_weights->calls && !call_weights->in_bursts)
         queue_note(queue,
                    "How the total divides among stacks is an estimate, from %" PRIu64
                    " of the %" PRIu64 " calls. period=1 takes every one, at a higher cost.",

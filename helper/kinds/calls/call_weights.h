@@ -26,6 +26,7 @@ struct call_weights {
     struct drainer *drainer;
     struct map accounts;
     ARRAY(struct witness) exact; /* that stand for themselves alone */
+    bool in_bursts; /* a call then counts only by call_weights_repeat() */
     uint64_t calls, stacks, weight, unsampled_weight;
 };
 
@@ -36,6 +37,10 @@ void call_weights_count(struct call_weights *call_weights, const struct sample *
 /* Before or after that, for a call with a stack; the worker is then to have the sample. */
 void call_weights_witness(struct call_weights *call_weights, const struct taken *taken,
                           struct ended_call call);
+
+/* As in struct call_bursts_setup. */
+void call_weights_repeat(struct call_weights *call_weights, double times);
+void call_weights_reset(struct call_weights *call_weights, bool in_bursts);
 
 /* Charges what is due. Call it after each drain. */
 void call_weights_settle(struct call_weights *call_weights);

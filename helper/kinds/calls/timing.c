@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 enum {
-    MAX_OPEN_CALLS = 1 << 18
+    MAX_OPEN_CALLS = 1 << 18,
+    FEW_OUTLASTING = 10, /* any burst that is cut short leaves one of each busy thread */
 };
 
 struct timed_thread {
@@ -52,7 +54,7 @@ static void free_values(struct map *map)
 
 static void abandon_all(struct timing *timing)
 {
-    timing->latency.unpaired += timing->open.count;
+    *(timing->in_bursts ? &timing->outlasting : &timing->latency.unpaired) += timing->open.count;
     free_values(&timing->open);
     free_values(&timing->threads);
 }
@@ -87,7 +89,10 @@ static uint64_t close_call(struct timing *timing, struct timed_thread *thread,
     uint64_t inner_ns = stayed ? thread->ended_ns - call->ended_ns : 0;
     uint64_t cost_ns = latency->cost_ns + hits * latency->overhead_ns / 2;
     uint64_t ns = MAX(sample->time_ns, call->start_ns + cost_ns) - call->start_ns - cost_ns;
-    latency_add(latency, ns);
+    if (timing->in_bursts)
+        *ARRAY_PUSH(&timing->in_burst) = ns;
+    else
+        latency_add(latency, ns, 1);
     timing->nested += inner_ns > 0;
     uint64_t weight = ns > inner_ns ? ns - inner_ns : 1;
     thread->ended_ns += weight;
@@ -121,6 +126,24 @@ enum ending timing_end(struct timing *timing, struct call_weights *call_weights,
     return ending;
 }
 
+void timing_repeat(struct timing *timing, double times)
+{
+    ARRAY_EACH (ns, &timing->in_burst) {
+        timing->odd_calls += times;
+        uint64_t calls = (uint64_t)timing->odd_calls;
+        timing->odd_calls -= (double)calls;
+        latency_add(&timing->latency, *ns, calls);
+    }
+}
+
+void timing_reset(struct timing *timing, bool in_bursts)
+{
+    timing->in_bursts |= in_bursts;
+    abandon_all(timing);
+    timing->in_burst.count = 0;
+    timing->in_bursts = in_bursts;
+}
+
 static void tell(const struct timing *timing, struct queue *queue, uint64_t time_ns)
 {
     AUTO(free) char *text = latency_format(&timing->latency);
@@ -149,10 +172,16 @@ void timing_finish(struct timing *timing, struct queue *queue, uint64_t end_ns)
 {
     abandon_all(timing);
     tell(timing, queue, end_ns);
+    if (timing->outlasting > FEW_OUTLASTING)
+        queue_note(queue,
+                   "%" PRIu64 " calls outlasted their burst and are left out, so long calls are "
+                   "more common than shown; kind=offcpu finds the long waits.",
+                   timing->outlasting);
 }
 
 void timing_release(struct timing *timing)
 {
+    free(timing->in_burst.items);
     free_values(&timing->open);
     free_values(&timing->threads);
 }

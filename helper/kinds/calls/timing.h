@@ -18,6 +18,10 @@ struct timing {
     struct latency latency;
     struct map open, threads;
     uint64_t next_told_ns;
+    bool in_bursts;
+    ARRAY(uint64_t) in_burst; /* durations, which count only by timing_repeat() */
+    double odd_calls;         /* what rounding has left over */
+    uint64_t outlasting;      /* calls that were still under way when their burst ended */
     uint64_t nested; /* calls that had others within them */
 };
 
@@ -36,6 +40,10 @@ enum ending {
 enum ending timing_end(struct timing *timing, struct call_weights *call_weights,
                        const struct taken *taken, struct call_mark mark, enum charge_reason reason,
                        bool has_stack);
+
+/* As in struct call_bursts_setup. */
+void timing_repeat(struct timing *timing, double times);
+void timing_reset(struct timing *timing, bool in_bursts);
 
 /* For a kind's advance(), record() and finish(). The histogram is sent as each second of the wall
  * clock passes, and at the end. */

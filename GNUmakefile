@@ -1,6 +1,7 @@
 # make          build the programs into build/bin
 # make demo     profile a loaded redis through a private pmcd
-# make check    install what is missing, lint, and run the tests, plain and sanitized
+# make check    install what is missing, lint, and run the tests
+# make check-long   run them with sanitizers, on other runtime versions and in guests
 # make fuzz     fuzz every parser; make coverage counts the lines that tests reach
 # make bench    measure the figures in docs/figures.md
 # make install  install under $(DESTDIR), where PCP keeps such things

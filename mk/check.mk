@@ -24,18 +24,23 @@ QA_TOOLS := $(patsubst qa/tools/%.c,$(BUILD)/tools/%,$(wildcard qa/tools/*.c))
 $(BUILD)/tools/%: $(BUILD)/obj/qa/tools/%.o $(ARCHIVES)
 	$(call link_test)
 
-.PHONY: check test test-programs bench
+.PHONY: check check-long test test-programs bench
 test-programs: all $(UNIT_TESTS) $(QA_TOOLS)
 
 # Most tests wait more than they compute. So twice as many run at once as there are CPUs, and the
-# lint and the second build go on beside the first run.
-check: export QA_BOTH_BUILDS := yes
-check: export QA_JOBS ?= $(shell echo $$((2 * $(JOBS))))
+# lint goes on beside them.
+check check-long: export QA_JOBS ?= $(shell echo $$((2 * $(JOBS))))
 check:
 	qa/install-packages build test
 	$(MAKE) -j$(JOBS) test-programs $(NODE_TOOLS)
-	$(MAKE) -j$(JOBS) --keep-going test lint sanitized
-	$(MAKE) $(SANITIZED) test
+	$(MAKE) -j$(JOBS) --keep-going test lint
+
+check-long:
+	qa/install-packages build test
+	$(MAKE) -j$(JOBS) test-programs $(NODE_TOOLS)
+	$(MAKE) -j$(JOBS) --keep-going test sanitized ONLY="$(filter-out %/sanitizers.sh,$(wildcard qa/long/*.sh))"
+	$(MAKE) $(SANITIZED) test ONLY="qa/long/sanitizers.sh $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/%) $(wildcard qa/system/*.sh)"
+	$(MAKE) check-guest
 
 # `make test ONLY=qa/system/agent.sh` runs one file.
 test: test-programs

@@ -131,9 +131,9 @@ static void add_private(struct archives *archives, bool of_all_times)
     }
     ARRAY_EACH (archive, &found.all) {
         struct window time = time_for_private(archives, archive->host);
-        bool wanted = of_all_times ? time.end_ns
-                                   : window_meets(time, archive->start_ns,
-                                                  archive_latest_end_ns(archive));
+        bool wanted = of_all_times
+                          ? time.end_ns
+                          : window_meets(time, archive->start_ns, archive_latest_end_ns(archive));
         if (!wanted)
             continue;
         if (!of_all_times) {

@@ -136,7 +136,8 @@ static struct error *rescue(struct error *failure, const struct profile *profile
     if (err)
         unlink(path);
     else
-        failure->advice = xasprintf("The profile is kept in %s: 'pmflamegraph render' draws it.", path);
+        failure->advice =
+            xasprintf("The profile is kept in %s: 'pmflamegraph render' draws it.", path);
     return failure;
 }
 

@@ -75,7 +75,8 @@ static struct error *find_again(struct agent *agent, const char *id, int signals
         error_free(err);
         err = find_after_restart(agent, id, signals, catalog, job);
     }
-    return err ? error_prefix(err, "lost sight of job %s ('pmflamegraph get' may still give it)", id)
+    return err ? error_prefix(err, "lost sight of job %s ('pmflamegraph get' may still give it)",
+                              id)
                : NULL;
 }
 

@@ -20,7 +20,8 @@ static inline uint64_t allowance_rate(const struct sampler *sampler, bool held)
 {
     size_t shares = MIN(MAX(sampler->cpus.count / CPUS_TO_AN_ALLOWANCE, 1), MOST_ALLOWANCES);
     double scale = shares * sampler->request->overhead * 100 / REQUEST_DEFAULT_OVERHEAD_PERCENT;
-    double rate = MIN(scale, MOST_ALLOWANCES) * (held ? ALLOWED_HELD_PER_SECOND : ALLOWED_PER_SECOND);
+    double rate =
+        MIN(scale, MOST_ALLOWANCES) * (held ? ALLOWED_HELD_PER_SECOND : ALLOWED_PER_SECOND);
     return MAX((uint64_t)rate / MAX(sampler->budget.slowdown, 1), 1);
 }
 

@@ -102,7 +102,8 @@ static void finish(void *state, uint64_t end_ns)
                    "The counts are estimates: %" PRIu64
                    "%% of the events were sampled, not taken one by one.%s",
                    MAX(counting->estimated_events * 100 / counting->all_events, 1),
-                   counting->pace.adapts ? " overhead=100% takes every one, at a higher cost." : "");
+                   counting->pace.adapts ? " overhead=100% takes every one, at a higher cost."
+                                         : "");
 }
 
 #define COUNTER_KIND(name, plan)                                                                   \

@@ -81,7 +81,8 @@ static void charge_owed(struct cpu_time *cpu, pid_t pid, pid_t tid, uint64_t tim
     cpu->all_ns += kept ? weight : 0;
 }
 
-static void take_exit(void *state, const struct ring_record *record, struct cursor body, size_t ring)
+static void take_exit(void *state, const struct ring_record *record, struct cursor body,
+                      size_t ring)
 {
     struct cpu_time *cpu = state;
     if (record->header.type != PERF_RECORD_READ)

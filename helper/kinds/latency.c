@@ -2,7 +2,8 @@
  * sampled at hz=, as the function returns.
  *
  * When calls come too fast they are timed in bursts. If they are then also shorter than the probes
- * take, the graph comes from the CPU clock, which needs no probe to find a thread in the function. */
+ * take, the graph comes from the CPU clock, which needs no probe to find a thread in the function.
+ */
 #include "ipc/probe.h"
 #include "kinds/allowance.h"
 #include "kinds/calls/calibration.h"
@@ -281,11 +282,15 @@ static void finish(void *state, uint64_t end_ns)
     struct queue *queue = probed->sampler->queue;
     call_bursts_finish(&probed->bursts, end_ns);
     if (probed->was_by_clock)
-        queue_note(queue, "The calls are shorter than the probes take, so the graph has the CPU time "
-                          "within the function, from samples of the clock.");
+        queue_note(queue,
+                   "The calls are shorter than the probes take, so the graph has the CPU time "
+                   "within the function, from samples of the clock.");
     if (probed->bursts.rate.was_too_fast)
         queue_note(queue, "The calls follow each other too fast to be counted under a probe: there "
                           "may be many more than the histogram says.");
+    if (probed->was_by_clock)
+        probed->call_weights.unsampled_weight =
+            0; /* of the first moments, and no part to speak of */
     call_weights_close(&probed->call_weights);
     timing_finish(&probed->timing, queue, end_ns);
     if (probed->timing.latency.unpaired)

@@ -174,8 +174,9 @@ static struct error *plan_transfers(struct sampler *sampler, void **state)
     transfers->sampler = sampler;
     transfers->timed = sampler->request->kind->unit == UNIT_NANOSECONDS;
     transfers->call_weights.drainer = &sampler->drainer;
-    call_bursts_init(&transfers->bursts, (struct call_bursts_setup){ sampler, transfers, repeat, reset,
-                                                                     is_waiting, OVERHEAD_DORMANT_NS });
+    call_bursts_init(&transfers->bursts,
+                     (struct call_bursts_setup){ sampler, transfers, repeat, reset, is_waiting,
+                                                 OVERHEAD_DORMANT_NS });
     transfers->bursts.rate.only_reads = sampler->request->io == IO_READ;
     transfers->bursts.rate.only_writes = sampler->request->io == IO_WRITE;
     snprintf(transfers->timing.latency.subject, LATENCY_SUBJECT_BYTES, "%s",
@@ -202,9 +203,9 @@ static void release(void *state)
 static const char *describe(const void *state)
 {
     const struct transfers *transfers = state;
-    return transfers->pace.adapts
-               ? "when calls come too fast for overhead=, stacks are taken only at hz=, and beyond that calls only in bursts"
-               : NULL;
+    return transfers->pace.adapts ? "when calls come too fast for overhead=, stacks are taken only "
+                                    "at hz=, and beyond that calls only in bursts"
+                                  : NULL;
 }
 
 static void advance(void *state, uint64_t time_ns)
@@ -226,7 +227,8 @@ static void count_call(struct transfers *transfers, const struct sample *sample,
                        const struct system_call *made, int64_t result)
 {
     bool exact = transfers->bursts.stage == CALLS_EXACT;
-    struct transfer_totals *totals = (exact ? transfers->totals : transfers->in_burst) + made->direction;
+    struct transfer_totals *totals =
+        (exact ? transfers->totals : transfers->in_burst) + made->direction;
     totals->calls++;
     totals->failed += result < 0;
     totals->bytes += (double)MAX(result, 0);
@@ -294,9 +296,10 @@ static bool take_call(void *state, const struct taken *taken)
     if (taken->event->source != SOURCE_ENTRY)
         return take_end(transfers, taken, raw);
     if (call_bursts_wants(&transfers->bursts, sample->time_ns))
-    timing_begin(&transfers->timing, sample,
-                 (struct call_mark){ sample->tid, tracefs_value(raw, transfers->entry_number_at) },
-                 false);
+        timing_begin(
+            &transfers->timing, sample,
+            (struct call_mark){ sample->tid, tracefs_value(raw, transfers->entry_number_at) },
+            false);
     return false;
 }
 
@@ -352,8 +355,9 @@ static void finish(void *state, uint64_t end_ns)
     struct queue *queue = transfers->sampler->queue;
     call_bursts_finish(&transfers->bursts, end_ns);
     if (transfers->messages && !transfers->timed)
-        queue_note(queue, "The bytes of sendmmsg() and recvmmsg() are estimates: they are read from "
-                          "the caller's memory a moment after each call.");
+        queue_note(queue,
+                   "The bytes of sendmmsg() and recvmmsg() are estimates: they are read from "
+                   "the caller's memory a moment after each call.");
     for (enum direction direction = 0; direction < DIRECTIONS; direction++)
         note_totals(transfers, direction);
     call_weights_close(&transfers->call_weights);

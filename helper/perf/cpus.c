@@ -79,10 +79,10 @@ struct error *cpus_present(cpu_list *cpus)
     file_read_text(AT_FDCWD, CPU_DIR "nohz_full", tickless, sizeof(tickless));
     for (int number = 0; number < MAX_CPUS; number++)
         if (cpus_text_has(online, number) || cpus_text_has(present, number))
-            *ARRAY_PUSH(cpus) = (struct cpu){
-                number, cpus_text_has(isolated, number) || cpus_text_has(tickless, number),
-                .offline = !cpus_text_has(online, number)
-            };
+            *ARRAY_PUSH(cpus) =
+                (struct cpu){ number,
+                              cpus_text_has(isolated, number) || cpus_text_has(tickless, number),
+                              .offline = !cpus_text_has(online, number) };
     cpus_find_pmus(cpus, CPUS_PMU_DIR);
     return NULL;
 }

@@ -258,7 +258,10 @@ static bool attach_source(struct events *events, const struct event_source *sour
         if (fd < 0 && errno == ENODEV && of_cpu && !is_online(&ring->cpu))
             continue;
         if (fd >= 0)
-            remember(events, (struct event){ fd, .role = role, .counts = !index, .is_tracepoint = source->type == PERF_TYPE_TRACEPOINT }, facts);
+            remember(events,
+                     (struct event){ fd, .role = role, .counts = !index,
+                                     .is_tracepoint = source->type == PERF_TYPE_TRACEPOINT },
+                     facts);
         if (fd < 0 || !start_event(fd, ring, source, attr.enable_on_exec))
             return false;
     }

@@ -21,8 +21,8 @@ struct event_source {
     bool stack;     /* the registers, the kernel's frames and the user stack */
     bool registers, raw;
     bool reports_exits; /* a thread that has inherited it writes its count as it exits */
-    bool switches;   /* records of each switch in and out */
-    bool both_modes; /* stacks= chooses its frames, and not its samples */
+    bool switches;      /* records of each switch in and out */
+    bool both_modes;    /* stacks= chooses its frames, and not its samples */
 };
 
 struct event_plan {

@@ -22,6 +22,8 @@ struct process {
     ARRAY(struct attachment *) attachments;
     uint32_t runtimes_settled; /* a bit for each that was attached, or cannot be */
     uint64_t examine_ns;       /* when to look for runtimes again */
+    uint64_t first_failure_ns; /* of attaching to one */
+    char *failure;             /* the note for the latest, unless it has been given */
 };
 
 /* `parent` may be NULL. */

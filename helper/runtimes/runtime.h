@@ -35,9 +35,9 @@ struct runtime {
     /* Whether this file is the runtime. It is asked once of every mapped file. */
     bool (*recognize)(struct image *image, const char *path);
 
-    /* Appends the version to `version` as soon as it is known. ERROR_BUSY, for a runtime that is
-     * still starting, is tried again; any other error becomes a note that says why there are only
-     * native frames. */
+    /* Appends the version to `version` as soon as it is known. After an error it is tried again:
+     * at short intervals for ERROR_BUSY, which is for a runtime that is still starting. An error
+     * that lasts becomes a note that says why there are only native frames. */
     struct error *(*attach)(const struct runtime_target *target, struct buffer *version,
                             void **state);
     void (*detach)(void *state);

@@ -207,9 +207,11 @@ static void handle_throttling(struct drainer *drainer, const struct ring_record 
 
 void drainer_lose_records(struct drainer *drainer, uint64_t records)
 {
-    double share = drainer->recent.records > 0 ? drainer->recent.samples / drainer->recent.records : 1;
+    double share =
+        drainer->recent.records > 0 ? drainer->recent.samples / drainer->recent.records : 1;
     drainer->lost.records += records;
-    drainer->lost.in_rings += MAX((uint64_t)llround((double)records * share), records > 0);
+    if (!drainer->losses_are_estimated)
+        drainer->lost.in_rings += MAX((uint64_t)llround((double)records * share), records > 0);
 }
 
 static void handle_other(struct drainer *drainer, const struct reading *reading)
@@ -297,7 +299,8 @@ static void advance(struct drainer *drainer, uint64_t time_ns)
 /* Most records of a job that holds threads are such. */
 static bool is_needless_switch(const struct drainer *drainer, const struct ring_record *record)
 {
-    return ring_is_switch(record) && !drainer->undecided.count && (!drainer->kind->record || drainer->kind->has_rate);
+    return ring_is_switch(record) && !drainer->undecided.count &&
+           (!drainer->kind->record || drainer->kind->has_rate);
 }
 
 static void handle_record(struct drainer *drainer, const struct reading *reading)

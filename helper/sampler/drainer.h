@@ -20,9 +20,10 @@ struct drainer {
         uint64_t in_rings, in_queue, throttled; /* samples */
         uint64_t records;                       /* of any type, in the rings */
     } lost;
+    bool losses_are_estimated; /* the kind makes up for full rings, so no sample is missing */
     struct {
         double samples, records;
-    } recent; /* those read, with earlier drains' counting for less and less */
+    } recent;         /* those read, with earlier drains' counting for less and less */
     uint64_t foreign; /* samples of processes outside our PID namespace */
 
     bool met_deep_stack; /* of a first thread, longer than the kernel's copy */

@@ -24,10 +24,10 @@ bool sampler_wants_renewal(struct sampler *sampler, uint64_t now_ns)
     if (!sampler->arguments->budget.renewable || now_ns < sampler->renewal.check_ns)
         return false;
     sampler->renewal.check_ns = now_ns + NS_PER_SECOND;
-    const char *reason = sampler->budget.outgrown   ? "its collector had outgrown its memory budget"
+    const char *reason = sampler->budget.outgrown ? "its collector had outgrown its memory budget"
                          : sampler->hotplug.has_new_cpus ? "CPUs were added to the machine"
-                         : cgroup_has_gone(sampler) ? "the target's cgroup was removed"
-                                                    : NULL;
+                         : cgroup_has_gone(sampler)      ? "the target's cgroup was removed"
+                                                         : NULL;
     if (reason)
         queue_note(sampler->queue, "The job made way for a new one, as %s.", reason);
     return reason;

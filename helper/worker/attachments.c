@@ -1,15 +1,19 @@
 #include "worker/attachments.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "ipc/call.h"
 #include "ipc/futex.h"
 #include "process/notes.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/param.h>
 
 enum {
     RETRY_MS = 10,
+    LONGEST_RETRY_MS = 60000,
+    NOTE_FAILURE_MS = 5000, /* after which a runtime is no longer taken to be starting */
     THREAD_STACK_BYTES = 512 << 10,
 };
 
@@ -134,6 +138,33 @@ static void publish(struct attachments *all, struct process *process, struct att
         start_capture_threads(all);
 }
 
+void attachments_note_failure(struct process *process)
+{
+    AUTO(free) char *note = take(&process->failure);
+    if (note)
+        notes_add("%s", note);
+}
+
+/* A runtime that is starting may look like one that cannot be read, so none is given up. The
+ * pauses grow with the time that it has been failing. */
+static void retry_later(struct process *process, const char *name, const char *version,
+                        const struct error *err)
+{
+    uint64_t now = clock_monotonic_ns();
+    process->first_failure_ns = process->first_failure_ns ?: now;
+    uint64_t failing_ms = (now - process->first_failure_ns) / NS_PER_MS;
+    bool starting = err->kind == ERROR_BUSY && failing_ms < NOTE_FAILURE_MS;
+    uint64_t pause_ms = starting ? RETRY_MS : MIN(failing_ms + RETRY_MS, LONGEST_RETRY_MS);
+    process->examine_ns = MIN(process->examine_ns, now + pause_ms * NS_PER_MS);
+    if (starting)
+        return;
+    free(process->failure);
+    process->failure = xasprintf("%s%s%s frames are missing: %s.", name, *version ? " " : "",
+                                 version, err->message);
+    if (failing_ms >= NOTE_FAILURE_MS)
+        attachments_note_failure(process);
+}
+
 /* Returns false if it should be tried again. */
 static bool attach(struct attachments *all, struct process *process, uint32_t index,
                    const struct mapping *mapping)
@@ -168,11 +199,12 @@ static bool attach(struct attachments *all, struct process *process, uint32_t in
     remote_forget(all->memory, memory_fd);
     AUTO(error_free)
     struct error *err = runtime->attach(&attachment->target, &version, &attachment->state);
-    if (err && err->kind != ERROR_BUSY)
-        notes_add("%s%s%s frames are missing: %s.", runtime->name, version.size ? " " : "",
-                  buffer_text(&version), err->message);
-    if (err)
-        return err->kind != ERROR_BUSY;
+    if (err) {
+        retry_later(process, runtime->name, buffer_text(&version), err);
+        return false;
+    }
+    if (process->failure && text_starts_with(process->failure, runtime->name))
+        free(take(&process->failure));
     attachment->memory_fd = take_fd(&memory_fd);
     attachment->module->users++;
     publish(all, process, take(&attachment));
@@ -212,14 +244,13 @@ void attachments_examine(struct attachments *all, struct process *process, uint6
             uint32_t index = __builtin_ctz(found);
             if (attach(all, process, index, largest_of_module(process, mapping)))
                 process->runtimes_settled |= 1U << index;
-            else
-                process->examine_ns = clock_monotonic_ns() + RETRY_MS * NS_PER_MS;
         }
     }
 }
 
 void attachments_detach(struct attachments *all, struct process *process)
 {
+    attachments_note_failure(process);
     if (!process->attachments.count)
         return;
     pid_set_put(&all->setup->hold_slots->wants_capture, process->pid, false);

@@ -25,3 +25,6 @@ void attachments_detach(struct attachments *all, struct process *process);
 
 /* This attachment's part of a sample's capture; empty if there is none. */
 struct cursor attachment_capture(const struct attachment *attachment, const struct sample *sample);
+
+/* Says why a runtime of the process could not be attached, if that has not been said yet. */
+void attachments_note_failure(struct process *process);

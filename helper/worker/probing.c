@@ -39,7 +39,8 @@ struct probing *probing_new(const char *function, int calls)
 {
     size_t length = strcspn(function, "@");
     struct probing *probing = xmalloc(sizeof(*probing));
-    *probing = (struct probing){ .file = function + length + (function[length] != '\0'), .calls = calls,
+    *probing = (struct probing){ .file = function + length + (function[length] != '\0'),
+                                 .calls = calls,
                                  .lookup.name = xstrndup(function, length) };
     return probing;
 }

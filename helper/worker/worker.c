@@ -226,8 +226,8 @@ static void explain_result(struct worker *worker, const struct feed_end *end)
     if (falls_short)
         add_unsampled(worker, end, unsampled);
     if (falls_short && request->kind->unit == UNIT_COUNT)
-        notes_add("%" PRIu64 " of the target's %" PRIu64
-                  " events are under " FRAME_STACKLESS ", most likely from threads that had few.",
+        notes_add("%" PRIu64 " of the target's %" PRIu64 " events are under " FRAME_STACKLESS
+                  ", most likely from threads that had few.",
                   unsampled, end->counted);
     else if (falls_short)
         notes_add("%" PRIu64 "%% of the target's CPU time is under " FRAME_UNSAMPLED
@@ -247,6 +247,8 @@ static void explain_result(struct worker *worker, const struct feed_end *end)
 static void finish(struct worker *worker, const struct feed_end *end)
 {
     struct tally *tally = &worker->tally;
+    MAP_EACH (entry, &worker->processes)
+        attachments_note_failure(entry->value.pointer);
     pending_symbols_await(tally->pending_symbols);
     tally_write(tally);
     pending_symbols_release(tally->pending_symbols, &tally->quality);

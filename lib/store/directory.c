@@ -11,7 +11,6 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
-
 /* Before the name of a file that is being written. */
 #define PARTIAL_PREFIX ".partial-"
 
@@ -145,8 +144,8 @@ static struct error *directory_list(const struct store *store, store_visitor *vi
     return NULL;
 }
 
-#define DIRECTORY_OPERATIONS \
-    .prepare = directory_prepare, .hold = directory_hold, .put = directory_put, \
+#define DIRECTORY_OPERATIONS                                                                       \
+    .prepare = directory_prepare, .hold = directory_hold, .put = directory_put,                    \
     .open = directory_open, .remove = directory_remove, .list = directory_list
 
 const struct store_type directory_store = { .name = "directory", DIRECTORY_OPERATIONS };

@@ -63,7 +63,8 @@ struct error *store_write_marker(const struct store *store, const char *id,
     if (fd < 0)
         return error_errno("cannot make a file in memory");
     TRY(upload_marker_write(marker, fd));
-    return store->type->put(store, name_of(id, STORE_UPLOAD_MARKER).text, fd, (struct store_readers){ 0 });
+    return store->type->put(store, name_of(id, STORE_UPLOAD_MARKER).text, fd,
+                            (struct store_readers){ 0 });
 }
 
 bool store_read_marker(const struct store *store, const char *id, struct upload_marker *marker)

@@ -39,7 +39,8 @@ struct store_type {
     /* Announces a writer for as long as this process lives. */
     void (*hold)(const struct store *store);
     /* Stores all of `source`, or nothing. Makes the store if it is missing. */
-    struct error *(*put)(const struct store *store, const char *name, int source, struct store_readers readers);
+    struct error *(*put)(const struct store *store, const char *name, int source,
+                         struct store_readers readers);
     struct error *(*open)(const struct store *store, const char *name, int *fd);
     /* Removes a file and whatever a put() that was killed left of it. It need not exist. */
     struct error *(*remove)(const struct store *store, const char *name);

@@ -30,7 +30,8 @@ static struct error *admit_readers(const struct config *config)
             return fchmod(dir, 0755) < 0 ? error_errno("cannot open %s to everyone", path) : NULL;
         }
         if (grant->type != GRANT_TOKEN)
-            entries[count++] = (struct access_entry){ grant->id, grant->type == GRANT_GROUP, false };
+            entries[count++] =
+                (struct access_entry){ grant->id, grant->type == GRANT_GROUP, false };
     }
     if (count && config->access.pcp_uid != (uid_t)-1)
         entries[count++] = (struct access_entry){ config->access.pcp_uid, .is_refused = true };

@@ -9,7 +9,7 @@ struct job {
     struct summary summary;
     int instance;
     bool dry_run;
-    bool unstored; /* has a record among the context's `failed_jobs` */
+    bool unstored;         /* has a record among the context's `failed_jobs` */
     bool expired;          /* and about to be pruned */
     struct buffer plan;    /* its `data` is NULL or a string */
     struct run *run;       /* NULL once it is done or failed */

@@ -144,9 +144,10 @@ bool publisher_process_tend(struct publisher_process *publisher, uint64_t now_ns
 {
     uint64_t timeout_ns = publisher->context->config->jobs.timeout_ns;
     if (!publisher->failure && now_ns >= publisher->deadline_ns && !publisher->child->ended)
-        publisher->failure = error_new(
-            ERROR_FAILED, "the publisher was killed after %llu s without progress: check the store %s",
-            timeout_ns / NS_PER_SECOND, publisher->context->config->store.directory);
+        publisher->failure =
+            error_new(ERROR_FAILED,
+                      "the publisher was killed after %llu s without progress: check the store %s",
+                      timeout_ns / NS_PER_SECOND, publisher->context->config->store.directory);
     if (publisher->failure || publisher->child->ended) {
         if (publisher->child)
             child_kill(publisher->child);

@@ -90,6 +90,7 @@ start_redis() {
     spawn in_cgroup /sys/fs/cgroup/system.slice/redis-server.service "$1" --bind 127.0.0.1 --port "$PORT" --save '' >redis.log
     wait_until grep -q 'Ready to accept' redis.log
     spawn redis-benchmark -p "$PORT" -l -c 4 -r 10000 -t set,get -n 20000 >/dev/null
+    REDIS_LOAD=$SPAWNED
 }
 
 redis_recipe_works() {
@@ -98,8 +99,13 @@ redis_recipe_works() {
         ! grep -q bioProcessBackgroundJobs stalls.svg
 }
 
+# With few enough calls for each to be timed. qa/guest/bursts.sh has the floods.
 latency_recipe_works() {
+    kill -STOP "$REDIS_LOAD"
+    spawn redis-cli -p "$PORT" -r -1 -i 0.01 get key >/dev/null
     follow "Redis on and off" 2
+    kill "$SPAWNED"
+    kill -CONT "$REDIS_LOAD"
     grep -E '^lookupKeyReadOrReply: [1-9][0-9,]* calls' said && has lookup.svg processCommand
 }
 

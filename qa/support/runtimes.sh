@@ -51,22 +51,33 @@ stop_workload() {
     wait "$SPAWNED" 2>/dev/null || true
 }
 
-# record_target FILE SAMPLES [KEY=VALUE...]: profiles $TARGET at 999 Hz, again and again until FILE
-# holds that many samples, however little of a CPU it gets. What was said is left in record.log.
+# The CPU time of all of $TARGET's threads.
+target_cpu_ms() {
+    awk '{ sub(/.*\) /, ""); print ($12 + $13) * 10 }' "/proc/$TARGET/stat"
+}
+
+target_has_run_ms() {
+    (($(target_cpu_ms) >= $1))
+}
+
+# record_target FILE SAMPLES [KEY=VALUE...]: profiles $TARGET at 999 Hz while it uses the CPU time
+# for that many samples, and fails if they are not there. What was said is left in record.log.
 record_target() {
-    local file=$1 samples=$2 deadline=$((SECONDS + 90)) have=0 spent_ms=0 per_second=900 ms
+    local file=$1 ms=$(($2 + 20)) from_ms recording taken
     shift 2
-    : >"$file"
-    while ((have < samples)); do
-        ((SECONDS < deadline)) || fail "too few samples of $TARGET: $(cat record.log)"
-        # Each round costs a start, so the next asks for all that is lacking, at the pace so far.
-        ms=$((100 + (samples - have) * 1000 / per_second))
-        pmflamegraph record --local "pid=$TARGET" hz=999 "seconds=$((ms / 1000)).$(printf %03d $((ms % 1000)))" \
-            "$@" -o part.folded >record.top 2>record.log || fail "record failed: $(cat record.log)"
-        cat part.folded >>"$file"
-        have=$(folded_count "$file") spent_ms=$((spent_ms + ms))
-        per_second=$((have * 900 / spent_ms)) per_second=$((per_second < 200 ? 200 : per_second))
-    done
+    : >record.log
+    pmflamegraph record --local "pid=$TARGET" hz=999 seconds=0 "$@" -o "part.folded" -o part.json \
+        </dev/null >record.top 2>>record.log &
+    recording=$!
+    wait_until test -s record.log
+    from_ms=$(target_cpu_ms)
+    wait_until target_has_run_ms $((from_ms + ms))
+    kill -TERM "$recording"
+    wait "$recording" || fail "record failed: $(cat record.log)"
+    mv part.folded "$file"
+    # A busy virtual machine drops some timer ticks.
+    taken=$(jq .quality.samples part.json)
+    ((taken * 10 >= ms * 7)) || fail "$taken samples in $ms ms of CPU time: $(cat record.log)"
 }
 
 # language_stacks FILE: folded text with only the language's functions, without file, line or mark.

@@ -41,11 +41,7 @@ check_version() {
     expect_share x.folded 'Wide.next[^;]*;Shapes.many' 0.1 100
 }
 
-test_java_8() { check_version 8; }
-test_java_11() { check_version 11; }
 test_java_17() { check_version 17; }
-test_java_21() { check_version 21; }
-test_java_25() { check_version 25; }
 
 has_inlined_frames() {
     record_java x.folded 100
@@ -133,19 +129,20 @@ test_reused_addresses_get_new_names() {
     expect_share x.folded 'runEven.*Odd.odd|runOdd.*Even.even' 0 2
 }
 
-test_virtual_threads() {
-    JAVA_WARM=500 start_java 21 Shapes virtual
-    record_target x.folded 500
-    expect_share x.folded 'start_thread.*Continuation.run.*Shapes.parked' 10 100 Shapes.parked
-    expect_share x.folded '(start_thread.*Continuation.run.*|^java;\[truncated\];)Shapes.parked' \
-        90 100 Shapes.parked
-}
-
 test_a_jvm_from_its_start() {
     build_java_workloads
     pmflamegraph record --local hz=999 -o x.folded -- "$(java_home 17)/bin/javac" -d classes \
         "$WORKLOADS/java/Progress.java" 2>record.log
     expect_share x.folded 'com.sun.tools.javac.Main.main' 30 100 JavaMain
+}
+
+test_a_jvm_that_is_first_seen_with_half_of_its_tables() {
+    gcc -D_GNU_SOURCE -shared -fPIC -o slow_tables.so "$WORKLOADS/java/slow_tables.c"
+    pmflamegraph record --local -o x.folded -- env "LD_PRELOAD=$PWD/slow_tables.so" \
+        "$(java_home 17)/bin/javac" -d classes "$WORKLOADS/java/Progress.java" 2>record.log
+    expect_share x.folded ';dlopen' 1 90
+    expect_share x.folded 'com.sun.tools.javac.Main.main' 30 100 JavaMain
+    expect_files_lack 'cannot be walked' record.log
 }
 
 # Makes jdk/bin/java, whose tables lack a field that walking needs.

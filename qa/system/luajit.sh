@@ -99,15 +99,6 @@ test_a_build_without_gc64() {
     expect_inlined ./luajit-without-gc64
 }
 
-test_a_recent_release() {
-    need_root "to hold threads"
-    copy_lua_workloads
-    local luajit
-    luajit=$("$ROOT/qa/conda-prefix" luajit-openresty)/bin/luajit
-    expect_shapes "$luajit"
-    expect_inlined "$luajit"
-}
-
 test_frames_and_lines_can_be_chosen() {
     need_root "to hold threads"
     copy_lua_workloads

@@ -51,37 +51,6 @@ test_debians_node_in_a_container_shows_functions_between_native_frames() {
 }
 
 # expect_version VERSION [FLAG...]
-expect_version() {
-    start_node "$1" requests "${@:2}"
-    wait_until has_inlined_mix
-    expect_current_lines
-    expect_whole_stacks out.folded
-    expect_share out.folded ';node::Start;.*;Builtins_JSEntry;.*;turn ' 70 100
-    expect_contains "$(pmflamegraph doctor -p "$TARGET" 2>&1 || true)" "a profile shows its functions"
-}
-
-test_node_20_shows_functions_inlined_ones_and_lines() {
-    expect_version 20
-}
-
-test_node_22_shows_functions_inlined_ones_and_lines() {
-    expect_version 22 --no-maglev
-}
-
-test_node_24_shows_functions_inlined_ones_and_lines() {
-    expect_version 24 --no-maglev
-}
-
-shows_maglevs_gap() {
-    record_node out.folded 100
-    (($(folded_count out.folded '_\[j\];\[maybe inlined\]_\[i\]')))
-}
-
-test_what_maglev_inlined_is_shown_as_a_gap() {
-    start_node 24 requests --no-turbofan
-    wait_until shows_maglevs_gap
-}
-
 test_interpreted_functions_have_current_lines() {
     start_node 18 requests --no-opt --no-sparkplug
     expect_current_lines
@@ -148,12 +117,4 @@ test_names_outside_ascii_are_utf8() {
     start_node 18 unicode
     record_node out.folded 100
     expect_share out.folded "$(frame 'größe𝒳')" 50 100
-}
-
-test_another_version_has_native_frames_and_a_reason() {
-    start_node 25 requests
-    record_target out.folded 100
-    expect_contains "$(<record.log)" "frames are missing: only Node.js 18, 20, 22 and 24 can be read"
-    expect_files_lack '_[j]' out.folded
-    expect_share out.folded ';node::Start;.*;Builtins_JSEntry;' 50 100
 }

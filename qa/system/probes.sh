@@ -111,7 +111,7 @@ test_a_cgroup_is_probed_and_traced() {
 test_redis_calls_are_all_counted_and_an_inlined_function_is_explained() {
     start_redis
     for function in lookupKeyReadOrReply lookupKeyRead; do
-        start_recording "pid=$REDIS" kind=latency hz=99 "function=$function@own-redis" >top
+        start_recording "pid=$REDIS" kind=latency hz=99 overhead=100% "function=$function@own-redis" >top
         redis-benchmark "${REDIS_AT[@]}" -t get -n 2000 -c 1 -q >/dev/null
         stop_recording
         [[ $function == lookupKeyRead ]] || expect_equal "$(latency count)" 2000

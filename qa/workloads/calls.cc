@@ -367,13 +367,19 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)();
-    } shapes[] = { { "family", family }, { "escape", escape_often },  { "transfer", transfer },
-                   { "flood", flood },   { "wait", wait_for_a_byte }, { "mixed", mixed },
-                   { "steady", steady }, { "slowly", slowly }, { "sockets", sockets },
-    { "reads", [] { loop(read_one, open("/dev/zero", O_RDONLY)); } },
-    { "tiny", [] { loop(churn, 10); } },
-    { "short", [] { loop(churn, 700); } },
-    { "spins", [] { loop(spin, 30); } } };
+    } shapes[] = { { "family", family },
+                   { "escape", escape_often },
+                   { "transfer", transfer },
+                   { "flood", flood },
+                   { "wait", wait_for_a_byte },
+                   { "mixed", mixed },
+                   { "steady", steady },
+                   { "slowly", slowly },
+                   { "sockets", sockets },
+                   { "reads", [] { loop(read_one, open("/dev/zero", O_RDONLY)); } },
+                   { "tiny", [] { loop(churn, 10); } },
+                   { "short", [] { loop(churn, 700); } },
+                   { "spins", [] { loop(spin, 30); } } };
     if (argc != 3)
         return 2;
     count = atol(argv[2]);

@@ -83,6 +83,7 @@ static struct error *leave_exact(struct call_bursts *bursts, uint64_t now)
 {
     struct sampler *sampler = bursts->setup.sampler;
     bursts->plan = sampler->plan;
+    sampler->drainer.losses_are_estimated = true;
     TRY(attach_pause(bursts));
     bursts->setup.reset(bursts->setup.state, true);
     /* Records are lost in the flood, so the time since the last one is estimated too. */
@@ -99,8 +100,10 @@ static struct error *leave_exact(struct call_bursts *bursts, uint64_t now)
 static uint64_t stack_period(struct call_bursts *bursts)
 {
     const struct sampler *sampler = bursts->setup.sampler;
-    uint64_t stacks = STACKS_IN_BURST * OVERHEAD_STACK_NS / overhead_stack_ns(sampler->events->held);
-    double period = (double)bursts->calls / (double)stacks * (1 + erand48(bursts->overhead.random) / 2);
+    uint64_t stacks =
+        STACKS_IN_BURST * OVERHEAD_STACK_NS / overhead_stack_ns(sampler->events->held);
+    double period =
+        (double)bursts->calls / (double)stacks * (1 + erand48(bursts->overhead.random) / 2);
     return (uint64_t)period | 1;
 }
 
@@ -155,9 +158,11 @@ static struct error *end_burst(struct call_bursts *bursts)
     uint64_t pause_ns = overhead_pause_ns(&bursts->overhead, cost_ns, LEAST_PAUSE_MS * NS_PER_MS);
     bursts->due_ns = now + pause_ns;
 
-    bool calm = 2 * load * NS_PER_SECOND < (double)overhead_allowed_ns(&bursts->overhead, NS_PER_SECOND);
+    bool calm =
+        2 * load * NS_PER_SECOND < (double)overhead_allowed_ns(&bursts->overhead, NS_PER_SECOND);
     bursts->calm_ns = calm ? bursts->calm_ns + bursts->due_ns - bursts->from_ns : 0;
-    double length_ns = MIN(BURST_COST_US * NS_PER_US / MAX(load, 1e-6), 2.0 * (double)bursts->length_ns);
+    double length_ns =
+        MIN(BURST_COST_US * NS_PER_US / MAX(load, 1e-6), 2.0 * (double)bursts->length_ns);
     bursts->length_ns =
         MIN(MAX((uint64_t)length_ns, SHORTEST_BURST_US * NS_PER_US), LONGEST_BURST_MS * NS_PER_MS);
     sampler_report_slowdown(sampler, bursts->all_calls / (double)MAX(bursts->taken_calls, 1));
@@ -172,6 +177,7 @@ static struct error *return_to_exact(struct call_bursts *bursts)
     cover(bursts, sampler->events->retired_ns - bursts->until_ns);
     bursts->setup.reset(bursts->setup.state, false);
     bursts->stage = CALLS_EXACT;
+    sampler->drainer.losses_are_estimated = false;
     bursts->overhead.paid_until_ns = bursts->cost_ns = bursts->calls = 0;
     sampler_report_slowdown(sampler, 1);
     return NULL;
@@ -199,7 +205,8 @@ struct error *call_bursts_tick(struct call_bursts *bursts, uint64_t now, uint64_
         *next_ns = MIN(*next_ns, bursts->due_ns);
     uint64_t check_ns = clock_monotonic_ns() + CHECK_US * NS_PER_US;
     if (bursts->stage == CALLS_BURST)
-        *next_ns = MIN(*next_ns, now < bursts->until_ns ? MIN(check_ns, bursts->until_ns) : check_ns);
+        *next_ns =
+            MIN(*next_ns, now < bursts->until_ns ? MIN(check_ns, bursts->until_ns) : check_ns);
     return NULL;
 }
 

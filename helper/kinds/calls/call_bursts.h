@@ -56,7 +56,8 @@ void call_bursts_spend(struct call_bursts *bursts, const struct sample *sample, 
 /* Whether a call that begins at that time, or that is seen only as it ends then, counts. */
 static inline bool call_bursts_wants(const struct call_bursts *bursts, uint64_t time_ns)
 {
-    return bursts->stage == CALLS_EXACT || (bursts->stage == CALLS_BURST && time_ns < bursts->until_ns);
+    return bursts->stage == CALLS_EXACT ||
+           (bursts->stage == CALLS_BURST && time_ns < bursts->until_ns);
 }
 
 /* Once for each call that counts. `in_proc_io` is whether /proc/PID/io counts such a call too. */

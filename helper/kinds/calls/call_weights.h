@@ -26,7 +26,7 @@ struct call_weights {
     struct drainer *drainer;
     struct map accounts;
     ARRAY(struct witness) exact; /* that stand for themselves alone */
-    bool in_bursts; /* a call then counts only by call_weights_repeat() */
+    bool in_bursts;              /* a call then counts only by call_weights_repeat() */
     uint64_t calls, stacks, weight, unsampled_weight;
 };
 

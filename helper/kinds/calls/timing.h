@@ -22,7 +22,7 @@ struct timing {
     ARRAY(uint64_t) in_burst; /* durations, which count only by timing_repeat() */
     double odd_calls;         /* what rounding has left over */
     uint64_t outlasting;      /* calls that were still under way when their burst ended */
-    uint64_t nested; /* calls that had others within them */
+    uint64_t nested;          /* calls that had others within them */
 };
 
 /* If `may_resume`, a call that is under way there has only jumped back to its start. */

@@ -15,19 +15,17 @@ static uint64_t read_named(const struct vm *vm, uint64_t object, const char *nam
     return vm_read(vm->memory, object, vmstructs_find(&vm->structs, name));
 }
 
-/* The call stub is made just after the code cache. */
-static bool is_starting(const struct vm *vm)
-{
-    const char *name = "StubRoutines::_call_stub_return_address";
-    return vmstructs_find(&vm->structs, name).bytes && !read_named(vm, 0, name);
-}
-
 struct error *vm_open(const struct runtime_target *target, struct buffer *release, struct vm *vm)
 {
     *vm = (struct vm){ .memory = target->memory };
     TRY(vmstructs_read(target, &vm->structs));
-    if (is_starting(vm))
+    /* The call stub is made just after the code cache. */
+    if (!read_named(vm, 0, "StubRoutines::_call_stub_return_address"))
         return error_new(ERROR_BUSY, "the JVM is starting");
+    /* The library's constructors may have been filling the tables in while they were read. */
+    vmstructs_release(&vm->structs);
+    remote_forget(vm->memory, vm->memory->fd);
+    TRY(vmstructs_read(target, &vm->structs));
     vm->version = read_named(vm, 0, "Abstract_VM_Version::_vm_major_version");
     /* Until Java 9 the VM had version numbers of its own, and 25 was that of Java 8. */
     if (vmstructs_find(&vm->structs, "CodeCache::_heap").bytes)

@@ -31,7 +31,7 @@ uploader_PROGRAM := flamegraph-uploader
 uploader_LIBS := -lcurl -lnettle -ljansson -linih -lz -lseccomp
 
 cli_PROGRAM := pmflamegraph
-cli_LIBS := -lpcp -ljansson -linih -llzma -lz -lzstd
+cli_LIBS := -lpcp -larchive -liberty -ljansson -linih -llzma -lz -lzstd
 
 # A file whose name starts with an architecture's is built for that one alone.
 ARCH := $(subst aarch64,arm64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))

@@ -134,7 +134,14 @@ static struct error *read_sides(struct comparison *comparison, char *const paths
         if (comparison->sample_weight)
             profile->info.sample_weight =
                 comparison->sample_weight * profile->info.weight_per_count;
+        if (!profile->info.count_name)
+            string_replace(&profile->info.count_name, comparison->graph_options.count_name);
         comparison->runs[side] = noise_run_of(profile);
+    }
+    bool is_judged = comparison->path || comparison->top || comparison->fail_above;
+    if (is_judged && !before.profile->info.sample_weight && !after.profile->info.sample_weight) {
+        AUTO(free) double *earlier = diff_align(after.profile, before.profile);
+        noise_allow_for_scatter(comparison->runs, after.profile, earlier);
     }
     return NULL;
 }

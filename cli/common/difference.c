@@ -1,6 +1,8 @@
 #include "common/difference.h"
 
+#include "analysis/describe.h"
 #include "analysis/diff.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -20,6 +22,22 @@ static struct error *match_units(struct profile *before, const struct profile *a
     return NULL;
 }
 
+static struct error *check_measures(const struct profile *before, struct profile *after)
+{
+    const char *earlier = describe_measure(before), *later = describe_measure(after);
+    if (!earlier || !later || text_equal(earlier, later) ||
+        (before->info.kind && after->info.kind && after->info.kind->unit != UNIT_COUNT))
+        return NULL;
+    if (!describe_is_cpu_time(earlier) || !describe_is_cpu_time(later))
+        return error_new(ERROR_USAGE,
+                         "the first profile counts %s and the second %s, which cannot be compared: "
+                         "record both alike, or choose with --event-filter",
+                         earlier, later);
+    profile_notef(after, "It counts %s, and the other %s: only their shares can be compared.",
+                  later, earlier);
+    return NULL;
+}
+
 /* The later profile is the one that is shown, so it gets the notes of both. */
 static void gather_notes(const struct profile *before, struct profile *after)
 {
@@ -34,6 +52,7 @@ static void gather_notes(const struct profile *before, struct profile *after)
 struct error *difference_prepare(struct profile *before, struct profile *after)
 {
     TRY(match_units(before, after));
+    TRY(check_measures(before, after));
     gather_notes(before, after);
     return NULL;
 }

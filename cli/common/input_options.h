@@ -46,9 +46,10 @@ enum {
     FILTER_OPTIONS
 
 #define INPUT_HELP \
-    "Input, plain or gzipped:\n" \
-    "  --from FORMAT         perf, perf-data, folded, pprof, dtrace, stap, ktap, bcc,\n" \
-    "                        bpftrace, gdb, jstack, hprof or xperf (default: recognise it)\n" \
+    "Input, plain or compressed:\n" \
+    "  --from FORMAT         perf, perf-data, folded, pprof, speedscope, cpuprofile, dtrace,\n" \
+    "                        stap, ktap, bcc, bpftrace, gdb, eu-stack, jstack, jcmd, hprof\n" \
+    "                        or xperf (default: recognise it)\n" \
     "  --pid, --tid          add the PID, or the PID and TID, to process names\n" \
     "  --kernel, --jit       mark kernel frames with _[k], JIT frames with _[j]\n" \
     "  --all                 both marks\n" \

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/spell.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -17,6 +18,27 @@ const char *describe_unit(const struct profile *profile)
         [UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"
     };
     return names[profile->info.kind ? profile->info.kind->unit : UNIT_COUNT];
+}
+
+const char *describe_measure(const struct profile *profile)
+{
+    const struct profile_info *info = &profile->info;
+    if (info->kind == profile_kinds)
+        return MEASURE_CPU_SAMPLES;
+    if (info->kind && info->kind->unit == UNIT_COUNT && info->count_name)
+        return info->count_name;
+    return info->kind ? info->kind->count_name : info->measure ?: info->count_name;
+}
+
+bool describe_is_cpu_time(const char *measure)
+{
+    static const char *const measures[] = { MEASURE_CPU_SAMPLES, "cpu-clock",
+                                            "task-clock",        "cycles",
+                                            "cpu-cycles",        "ref-cycles" };
+    for (size_t i = 0; i < COUNT_OF(measures); i++)
+        if (text_equal(measure, measures[i]))
+            return true;
+    return false;
 }
 
 static struct buffer *next_part(struct buffer *out, size_t start)

@@ -9,6 +9,12 @@ const char *describe_count(const struct profile *profile);
 /* "count", "nanoseconds" or "bytes": the unit of its weights. */
 const char *describe_unit(const struct profile *profile);
 
+/* What it measures, in the words of profile_info's `measure`, or NULL. */
+const char *describe_measure(const struct profile *profile);
+
+/* Whether such numbers go with the time spent on a CPU, so that their shares can be compared. */
+bool describe_is_cpu_time(const char *measure);
+
 /* Appends what is known of host, target, time and rate. */
 void describe_source(const struct profile *profile, struct buffer *out);
 

@@ -1,6 +1,7 @@
 #include "analysis/filter.h"
 
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 #include "model/frame.h"
 
@@ -78,24 +79,14 @@ struct error *filter_add_pattern(pattern_list *list, const char *text)
     return NULL;
 }
 
-/* Consumes a number of seconds, if there is one. */
-static uint64_t take_seconds(const char **text)
-{
-    if (!isdigit((unsigned char)**text) && **text != '.')
-        return 0;
-    char *end;
-    double seconds = strtod(*text, &end);
-    *text = end + (*end == 's');
-    return llround(fmin(seconds, 1e9) * NS_PER_SECOND);
-}
-
 struct error *filter_set_range(struct filter *filter, const char *text)
 {
-    const char *at = text;
-    filter->from_ns = take_seconds(&at);
-    const char *until = *at && strchr(",:-", *at) ? ++at : NULL;
-    filter->until_ns = take_seconds(&at);
-    if (!until || *at)
+    AUTO(free) char *from = xstrdup(text);
+    char *until = from;
+    strsep(&until, ",:-");
+    filter->from_ns = filter->until_ns = 0;
+    if (!until || (*from && !duration_parse(from, NS_PER_SECOND, &filter->from_ns)) ||
+        (*until && !duration_parse(until, NS_PER_SECOND, &filter->until_ns)))
         return error_new(ERROR_USAGE, "'%s' is not FROM,UNTIL in seconds, such as 10,20.5", text);
     if (*until && filter->until_ns <= filter->from_ns)
         return error_new(ERROR_USAGE, "the range %s does not end after its start", text);

@@ -1,5 +1,8 @@
 #include "analysis/noise.h"
 
+#include "base/text.h"
+#include "model/frame.h"
+
 #include <math.h>
 
 /* No profile has this many samples, and no timer's period is shorter than this many nanoseconds. */
@@ -7,6 +10,16 @@
 #define SHORTEST_TIMER_PERIOD 1e5
 /* A common factor of large weights that is no coincidence. */
 #define SHORTEST_PERIOD 1e3
+
+/* Sizes in bytes have this factor, and counts of samples seldom do. */
+#define BLOCK_BYTES 512
+/* The median of the square of a normal deviate. */
+#define MEDIAN_SQUARE 0.455
+
+enum {
+    FEWEST_STACKS_TO_COMPARE = 8,
+    MOST_SCATTER = 9, /* three times the deviation that sampling gives */
+};
 
 static double common_factor(double a, double b)
 {
@@ -38,6 +51,25 @@ static double weight_of_light_stack(const struct profile *profile, double total)
     return weights[at];
 }
 
+/* Stacks that end so weigh microseconds or bytes, in our folded text and in bcc's. */
+static bool has_stacks_of_amounts(const struct profile *profile)
+{
+    double total = 0, of_amounts = 0;
+    ARRAY_EACH (node, &profile->nodes) {
+        if (node->weight == 0)
+            continue;
+        const char *leaf = names_text(profile->names, node->name);
+        total += node->weight;
+        if (frame_is_waiting(leaf) || text_equal(leaf, FRAME_READ) ||
+            text_equal(leaf, FRAME_WRITE) || text_equal(leaf, FRAME_COPY))
+            return true;
+        if (text_starts_with(leaf, "finish_task_switch") || text_starts_with(leaf, "schedule") ||
+            text_starts_with(leaf, "__schedule"))
+            of_amounts += node->weight;
+    }
+    return of_amounts > 0.9 * total;
+}
+
 struct noise_run noise_run_of(const struct profile *profile)
 {
     const struct profile_info *info = &profile->info;
@@ -54,13 +86,48 @@ struct noise_run noise_run_of(const struct profile *profile)
         whole &= count == floor(count);
         factor = whole ? common_factor(count, factor) : 0;
     }
-    if (whole && run.total / info->weight_per_count < MOST_SAMPLES &&
+    bool are_amounts = (info->count_name && !text_equal(info->count_name, "samples")) ||
+                       (factor > 0 && fmod(factor, BLOCK_BYTES) == 0) ||
+                       has_stacks_of_amounts(profile);
+    if (whole && !are_amounts && run.total / info->weight_per_count < MOST_SAMPLES &&
         factor < SHORTEST_TIMER_PERIOD)
         return run;
     run.guessed = true;
-    run.sample_weight = factor >= SHORTEST_PERIOD ? factor * info->weight_per_count
-                                                  : weight_of_light_stack(profile, run.total);
+    run.sample_weight = factor >= (are_amounts ? BLOCK_BYTES : SHORTEST_PERIOD)
+                            ? factor * info->weight_per_count
+                            : weight_of_light_stack(profile, run.total);
     return run;
+}
+
+static double median_of(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof(*numbers), compare_weights);
+    return numbers[count / 2];
+}
+
+void noise_allow_for_scatter(struct noise_run runs[2], const struct profile *after,
+                             const double *before)
+{
+    AUTO(free) double *numbers = xcalloc(after->nodes.count, sizeof(*numbers));
+    size_t count = 0;
+    for (node_id id = 1; id < after->nodes.count; id++)
+        if (before[id] > 0 && after->nodes.items[id].weight > 0)
+            numbers[count++] = log(after->nodes.items[id].weight / before[id]);
+    if (count < FEWEST_STACKS_TO_COMPARE)
+        return;
+    double usual_change = median_of(numbers, count);
+    count = 0;
+    for (node_id id = 1; id < after->nodes.count; id++) {
+        double later = after->nodes.items[id].weight;
+        if (before[id] > 0 && later > 0)
+            numbers[count++] = pow(log(later / before[id]) - usual_change, 2) /
+                               (runs[0].sample_weight / before[id] + runs[1].sample_weight / later);
+    }
+    double scatter = median_of(numbers, count) / MEDIAN_SQUARE;
+    for (int run = 0; run < 2 && scatter > MOST_SCATTER; run++) {
+        runs[run].sample_weight *= scatter;
+        runs[run].guessed = true;
+    }
 }
 
 static double surprise(double seen, double expected)

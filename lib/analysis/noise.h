@@ -18,8 +18,15 @@ struct noise_run {
 };
 
 /* Folded text does not say what a sample weighs. Counts are taken for samples unless they have
- * fractions or are too large for that, as perf's periods are; the guess then errs towards few. */
+ * fractions, are too large for that, or look like bytes or microseconds; the guess then errs
+ * towards few. */
 struct noise_run noise_run_of(const struct profile *profile);
+
+/* For runs that do not say what a sample weighs. If the typical stack differs between them far more
+ * than sampling would make it, a sample weighs more than was thought. `before` has the earlier
+ * weights by the nodes of `after`. */
+void noise_allow_for_scatter(struct noise_run runs[2], const struct profile *after,
+                             const double *before);
 
 static inline double noise_samples(const struct noise_run *run)
 {

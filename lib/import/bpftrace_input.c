@@ -7,6 +7,7 @@
  *       a second stack
  *   , 1234]: 5
  */
+#include "import/perf_line.h"
 #include "import/reader.h"
 
 #include <inttypes.h>
@@ -132,6 +133,19 @@ static void start_entry(struct bpftrace *trace, struct field line, const char *b
     }
 }
 
+/* ustack(perf) prints "55000000164a spin+12 (/opt/app)", whose address differs between processes.
+ */
+static struct field function_of(struct field line)
+{
+    struct perf_frame frame;
+    struct field word = field_word_at(line.text);
+    if (word.length == line.length || strcspn(word.text, "0123456789") >= word.length ||
+        !perf_parse_frame(line, &frame))
+        return line;
+    return field_between(frame.symbol.text,
+                         field_end(frame.offset.length ? frame.offset : frame.symbol));
+}
+
 static void read_line(struct bpftrace *trace, struct field line)
 {
     struct reader *reader = trace->reader;
@@ -153,7 +167,7 @@ static void read_line(struct bpftrace *trace, struct field line)
     } else if (line.text[0] == ']') {
         abandon(trace, reader->source.line_number); /* its value is a histogram, or text */
     } else if (line.length) {
-        reader_push_text(reader, line);
+        reader_push_text(reader, function_of(line));
     }
 }
 

@@ -1,5 +1,7 @@
 #include "import/counted.h"
 
+#include "import/terminal.h"
+
 /* The lines since the latest count. */
 struct record {
     uint64_t first_line, line_count;
@@ -30,6 +32,15 @@ static void add_line(struct reader *reader, const struct counted_dialect *dialec
     dialect->push(reader, line);
 }
 
+/* It is asked only where a stack may begin, since frames are too many to look at each so. */
+static bool is_terminal_noise(const struct reader *reader, const struct record *record,
+                              struct field whole)
+{
+    if ((record->line_count && reader->stack_count) || field_find(whole, "+0x"))
+        return false;
+    return terminal_is_prompt(whole) || (!is_blank(*whole.text) && terminal_is_message(whole));
+}
+
 struct error *counted_read(struct reader *reader, const struct counted_dialect *dialect)
 {
     struct record record = { 0 };
@@ -45,7 +56,13 @@ struct error *counted_read(struct reader *reader, const struct counted_dialect *
         } else if (!whole.length) {
             if (!record.may_continue)
                 abandon(reader, &record);
-        } else if (bar < line.length && !line_is_comment(line) && !dialect->is_chatter(line)) {
+        } else if (dialect->is_chatter(line)) {
+            if (!reader->stack_count && !record.indent)
+                abandon(reader, &record); /* what came before the tool began to talk */
+        } else if (is_terminal_noise(reader, &record, whole)) {
+            abandon(reader, &record);
+            reader_reject(reader);
+        } else if (bar < line.length && !line_is_comment(line)) {
             add_line(reader, dialect, &record, line, line.text - whole.text);
         }
     }

@@ -46,6 +46,7 @@ static struct error *read_dtrace(struct reader *reader)
 const struct input_format dtrace_input = {
     .name = "dtrace",
     .description = "DTrace output",
-    .signature = "^[ \t]+[0-9]+$|^[ \t]*[^ `]+`[^`]+\\+0x[0-9a-f]+$|^CPU +ID +FUNCTION:NAME",
+    .signature = "^[ \t]*[^ `]+`[^`]+\\+0x[0-9a-f]+$|^[ \t]+([^ `]+`[^`]+|[^ ]*0x[0-9a-f]+)$|"
+                 "^CPU +ID +FUNCTION:NAME|^dtrace: ",
     .read = read_dtrace,
 };

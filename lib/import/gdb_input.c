@@ -3,6 +3,11 @@
  *   Thread 2 (Thread 0x7f39f52a66c0 (LWP 12211) "worker"):
  *   #0  0x00007f3a2b35b26f in poll (fds=0x7f39f52a5428, nfds=1) at poll.c:29
  *   #1  wait_for_work () at main.c:12
+ *
+ * and those of eu-stack:
+ *
+ *   TID 12211:
+ *   #0  0x00007f3a2b35b26f poll - /usr/lib/libc.so.6
  */
 #include "import/reader.h"
 #include "import/symbol.h"
@@ -13,7 +18,17 @@ struct backtrace {
     uint64_t first_stray_line, stray_lines; /* since its latest frame */
 };
 
-static struct field function_of(struct field rest)
+static struct field eu_stack_function(struct field rest)
+{
+    rest = field_after(rest, field_word_at(rest.text).length);
+    if (field_starts_with(rest, "- 1")) /* with --activation */
+        rest = field_after(rest, strlen("- 1"));
+    const char *module = field_starts_with(rest, "- ") ? rest.text : field_find(rest, " - ");
+    const char *version = field_find(rest, "@");
+    return symbol_without_arguments(field_between(rest.text, version ?: module ?: field_end(rest)));
+}
+
+static struct field gdb_function(struct field rest)
 {
     struct field first = field_word_at(rest.text);
     if (field_starts_with(first, "0x")) {
@@ -41,7 +56,15 @@ static void end_backtrace(struct reader *reader, struct backtrace *trace, bool l
     *trace = (struct backtrace){ 0 };
 }
 
-static struct error *read_gdb(struct reader *reader)
+static bool is_whole_gdb_frame(struct field line)
+{
+    return field_ends_with(line, ")") || field_ends_with(line, ">") ||
+           field_find(line, ") from /") ||
+           (field_find(line, ") at ") && is_digit(field_end(line)[-1]));
+}
+
+static struct error *read_backtraces(struct reader *reader,
+                                     struct field (*function_of)(struct field))
 {
     struct backtrace trace = { 0 };
     for (struct field whole; reader_line(reader, &whole);) {
@@ -59,7 +82,11 @@ static struct error *read_gdb(struct reader *reader)
             trace.stray_lines = 0;
             trace.latest_number = number;
             reader_push_text(reader, function_of(field_after(line, rest - line.text)));
-        } else if (field_starts_with(line, "Thread ") && field_ends_with(line, ":")) {
+            if (reader_may_be_cut(reader) && function_of == gdb_function &&
+                !is_whole_gdb_frame(line))
+                reader_drop_cut_stack(reader);
+        } else if ((field_starts_with(line, "Thread ") || field_starts_with(line, "TID ")) &&
+                   field_ends_with(line, ":")) {
             end_backtrace(reader, &trace, false);
             trace.announced = true;
         } else if (whole.length && !is_blank(whole.text[0]) && !field_starts_with(line, "No ")) {
@@ -72,7 +99,26 @@ static struct error *read_gdb(struct reader *reader)
     return NULL;
 }
 
+static struct error *read_gdb(struct reader *reader)
+{
+    return read_backtraces(reader, gdb_function);
+}
+
+static struct error *read_eu_stack(struct reader *reader)
+{
+    return read_backtraces(reader, eu_stack_function);
+}
+
+const struct input_format eu_stack_input = {
+    .name = "eu-stack",
+    .description = "eu-stack output",
+    .signature = "^[ \t]*(PID [0-9]+ - (process|core)|TID [0-9]+:)$",
+    .measure = MEASURE_THREADS,
+    .read = read_eu_stack,
+};
+
 const struct input_format gdb_input = {
+    .measure = MEASURE_THREADS,
     .name = "gdb",
     .description = "gdb backtraces",
     .signature = "^(\\(gdb\\))?[ \t]*#[0-9]+[ \t]+(0x[0-9a-f]+ in |[^ ].* \\()",

@@ -118,5 +118,6 @@ const struct input_format hprof_input = {
     .name = "hprof",
     .description = "hprof output",
     .signature = "^JAVA PROFILE 1\\.0\\.1, |^TRACE [0-9]+:|^CPU SAMPLES BEGIN",
+    .measure = MEASURE_CPU_SAMPLES,
     .read = read_hprof,
 };

@@ -1,7 +1,10 @@
 #include "import/input.h"
 
 #include "base/text.h"
+#include "import/json_file.h"
 #include "import/reader.h"
+#include "import/terminal.h"
+#include "lines/unpack.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,14 +12,16 @@
 
 /* The first that recognises a file reads it, so those that are easily mistaken come last. */
 static const struct input_format *const formats[] = {
-    &pprof_input,  &perf_data_input, &perf_input,   &xperf_input, &bpftrace_input,
-    &folded_input, &hprof_input,     &jstack_input, &gdb_input,   &bcc_input,
-    &ktap_input,   &stap_input,      &dtrace_input,
+    &pprof_input,    &perf_data_input, &speedscope_input, &cpuprofile_input, &jcmd_input,
+    &perf_input,     &xperf_input,     &bpftrace_input,   &hprof_input,      &jstack_input,
+    &eu_stack_input, &folded_input,    &gdb_input,        &bcc_input,        &ktap_input,
+    &stap_input,     &dtrace_input,
 };
 
 enum {
     HEAD_LINES = 1000,
     QUOTED_BYTES = 60,
+    EXAMINED_BYTES = 4096,
 };
 
 void input_release(struct input *input)
@@ -38,6 +43,23 @@ static struct error *find_format(const char *name, const struct input_format **f
                      buffer_text(&known));
 }
 
+/* A process may have a name like a prompt, so a line of several frames stays. */
+static bool is_short_prompt(struct field line)
+{
+    return !memchr(line.text, ';', line.length) && terminal_is_prompt(line);
+}
+
+/* A run of one control character counts once, as a log that was rotated may start with a hole. */
+static bool is_binary(const struct head *head)
+{
+    size_t size = MIN(head->size, EXAMINED_BYTES), controls = 0;
+    const uint8_t *bytes = (const uint8_t *)head->bytes;
+    for (size_t i = 0; i < size; i++)
+        controls += bytes[i] < ' ' && !memchr("\t\n\r\033", bytes[i], 4) &&
+                    (!i || bytes[i] != bytes[i - 1]);
+    return controls > 8 + size / 50 || (controls > size / 50 && memchr(bytes, '\0', size));
+}
+
 /* The lines are made in `copy`, which must outlive the head. */
 static void find_head(const struct source *source, struct buffer *copy, struct head *head)
 {
@@ -53,7 +75,7 @@ static void find_head(const struct source *source, struct buffer *copy, struct h
     for (char *text = copy->data, *stop = text + copy->size; text < stop;) {
         char *line_end = memchr(text, source->line_break, stop - text);
         struct field line = line_between(text, line_end);
-        if (line.length && !line_is_comment(line))
+        if (line.length && !line_is_comment(line) && !(is_short_prompt(line)))
             *ARRAY_PUSH(&head->lines) = line;
         text = line_end + 1;
     }
@@ -73,10 +95,13 @@ static bool has_signature(const struct head *head, const char *signature)
 
 static const struct input_format *recognize(const struct head *head)
 {
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i]->recognize ? formats[i]->recognize(head)
-                                  : has_signature(head, formats[i]->signature))
-            return formats[i];
+    bool is_text = !is_binary(head) && !json_recognize(head);
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const struct input_format *format = formats[i];
+        if ((is_text || format->is_not_only_lines) &&
+            (format->recognize ? format->recognize(head) : has_signature(head, format->signature)))
+            return format;
+    }
     return NULL;
 }
 
@@ -86,21 +111,19 @@ static char *describe(const struct head *head)
     static const struct {
         const char *start, *description;
     } strangers[] = {
-        { "\x28\xb5\x2f\xfd", "it is compressed with zstd: pipe it through zstdcat" },
-        { "\xfd"
-          "7zXZ",
-          "it is compressed with xz: pipe it through xzcat" },
-        { "BZh", "it is compressed with bzip2: pipe it through bzcat" },
         { "PK\3\4", "it is a zip archive: unpack it first" },
         { "\177ELF", "it is a program or a core dump, not a profiler's output" },
         { "PERFILE2", "it holds no samples: record for longer, or while the program is busy" },
         { "FLR", "it is a Java flight recording: convert it to folded text first" },
         { "JAVA PROFILE 1.0.2", "it is a Java heap dump, not hprof's CPU samples" },
         { "<", "it is SVG, HTML or XML: give the profiler's own output" },
-        { "{", "it is JSON: give the profiler's text, or pprof" },
     };
     if (!head->lines.count)
-        return xstrdup(head->size ? "it has only blank lines and comments" : "it is empty");
+        return xstrdup(head->size ? "it has only blank lines, comments and prompts"
+                                  : "it is empty");
+    if (json_recognize(head))
+        return xstrdup(
+            "it is JSON, but not speedscope's, V8's or jcmd's: give the profiler's text, or pprof");
     const char *first = head->lines.items[0].text;
     for (size_t i = 0; i < COUNT_OF(strangers); i++)
         if (text_starts_with(first, strangers[i].start))
@@ -108,9 +131,11 @@ static char *describe(const struct head *head)
     if (head->lines.items[0].length > SOURCE_MAX_LINE_BYTES)
         return xasprintf("its first line is longer than the limit of %d MiB",
                          SOURCE_MAX_LINE_BYTES >> 20);
-    if (memchr(head->bytes, '\0', MIN(head->size, 4096)))
-        return xstrdup("it is binary data of an unknown kind");
-    return xasprintf("it is text that starts with \"%.*s\"", QUOTED_BYTES, first);
+    if (is_binary(head))
+        return xstrdup("it is binary data of an unknown kind, or UTF-16 without a byte order mark");
+    return xasprintf(
+        "it is text that starts with \"%.*s\"; if it is a profile, name its format with --from",
+        QUOTED_BYTES, first);
 }
 
 static struct error *check_result(struct reader *reader, const struct input_format *format,
@@ -122,6 +147,16 @@ static struct error *check_result(struct reader *reader, const struct input_form
     if (!reader->stack_count)
         return error_new(ERROR_MALFORMED, "no stacks when read as %s: %s", format->description,
                          looks);
+    uint64_t read_lines =
+        reader->source.line_number - MIN(reader->bad_lines, reader->source.line_number);
+    if (!reader->options->format && reader->bad_lines > 100 + 10 * read_lines)
+        return error_new(ERROR_MALFORMED, "hardly any of its lines are %s: %s", format->description,
+                         looks);
+    TRY(reader_set_measure(reader, format->measure));
+    if (reader->was_cut)
+        profile_notef(reader->profile,
+                      "%s ends in the middle of a line, so its last stack is left out.",
+                      reader->path);
     if (filter_has_range(&reader->options->filter) && !reader->timed)
         return error_new(ERROR_USAGE, "this %s has no times, so no time range can be cut from it",
                          format->description);
@@ -136,7 +171,7 @@ static struct error *check_result(struct reader *reader, const struct input_form
 
 static struct error *read_source(struct reader *reader, const struct input_format *format)
 {
-    source_open(&reader->source, reader->fd);
+    source_open_stream(&reader->source, unpack_stream(reader->fd));
     AUTO(buffer_release) struct buffer copy = { 0 };
     struct head head;
     find_head(&reader->source, &copy, &head);

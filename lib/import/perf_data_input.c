@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "import/coprocess.h"
 #include "import/reader.h"
+#include "lines/unpack.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -12,7 +13,7 @@ static bool recognize(const struct head *head)
     return field_starts_with(start, "PERFILE2") || field_starts_with(start, "2ELIFREP");
 }
 
-/* perf seeks in its input, so what is piped or gzipped goes to a temporary file. */
+/* perf seeks in its input, so what is piped or compressed goes to a temporary file. */
 static struct error *spool(struct source *source, FILE **file)
 {
     if (!(*file = tmpfile()))
@@ -46,7 +47,7 @@ static struct error *read_perf_data(struct reader *reader)
 {
     AUTO(fclose) FILE *copy = NULL;
     struct stat status;
-    if (source_is_compressed(&reader->source) || fstat(reader->fd, &status) != 0 ||
+    if (unpack_is_compressed(&reader->source.bytes) || fstat(reader->fd, &status) != 0 ||
         !S_ISREG(status.st_mode))
         TRY(spool(&reader->source, &copy));
     int ends[2];
@@ -71,5 +72,6 @@ const struct input_format perf_data_input = {
     .name = "perf-data",
     .description = "perf.data",
     .recognize = recognize,
+    .is_not_only_lines = true,
     .read = read_perf_data,
 };

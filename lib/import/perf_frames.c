@@ -115,11 +115,13 @@ void perf_frames_push(struct perf_frames *frames, const struct perf_frame *frame
 {
     struct reader *reader = frames->reader;
     const char *mark = mark_of(reader->options, frame->module);
+    frames->has_modules |= frame->module.length > 0;
     if (reader->options->find_inlined && !is_jit(frame->module) &&
         push_from_debug_info(frames, frame, mark))
         return;
     AUTO(buffer_release) struct buffer copy = { 0 };
-    struct field symbol = without_quotes(frame->symbol, &copy);
+    AUTO(buffer_release) struct buffer decoded = { 0 };
+    struct field symbol = without_quotes(symbol_demangled(frame->symbol, &decoded), &copy);
     if (!symbol.length || field_is(symbol, FRAME_UNKNOWN))
         push_unnamed(reader, frame, mark);
     else

@@ -7,7 +7,8 @@
 /* All zeros but `reader` is a fresh one. */
 struct perf_frames {
     struct reader *reader;
-    bool java; /* the sample is a JVM's */
+    bool java;        /* the sample is a JVM's */
+    bool has_modules; /* some frame has named its module */
     /* Most lines come again and again, so each is parsed once. This maps the 64-bit hash of a line
      * to its frame, or to where its several frames start in `runs`. Of a million different lines,
      * two share a hash once in 30 million inputs. */

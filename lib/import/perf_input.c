@@ -1,4 +1,5 @@
 /* The text of `perf script`: a header line for each sample, then its frames, innermost first. */
+#include "analysis/describe.h"
 #include "import/perf_frames.h"
 
 #include <inttypes.h>
@@ -20,7 +21,8 @@ struct perf {
     struct buffer rest; /* of its header */
 
     char *event; /* that is counted */
-    bool mixed_modifiers;
+    bool mixed_modifiers, has_periods;
+    bool has_call_chains;
     ARRAY(char *) other_events;
     uint64_t other_samples;
 };
@@ -28,6 +30,7 @@ struct perf {
 static void end_sample(struct perf *perf)
 {
     struct reader *reader = perf->reader;
+    perf->has_call_chains |= reader->stack.count > 0;
     if (perf->open && perf->bare_line && !reader->stack.count) {
         reader_reject_lines(reader, perf->bare_line, 1);
     } else if (perf->open && perf->wanted) {
@@ -44,15 +47,30 @@ static void end_sample(struct perf *perf)
     perf->open = false;
 }
 
-/* The length of cycles:ppp or cpu/cycles/u without the modifiers. */
-static size_t without_modifiers(struct field event)
+/* cycles:ppp, cpu/cycles/u and cpu_atom/cycles:P/ are all cycles. */
+static struct field bare_event(struct field event)
 {
     size_t at = event.length;
     while (at && strchr("ukhIGHpPSDWeb", event.text[at - 1]))
         at--;
     if (at && event.text[at - 1] == ':')
-        return at - 1;
-    return at && event.text[at - 1] == '/' ? at : event.length;
+        return (struct field){ event.text, at - 1 };
+    if (!at || event.text[at - 1] != '/')
+        return event;
+    const char *slash = memchr(event.text, '/', at - 1);
+    bool of_cores = field_starts_with(event, "cpu") || field_starts_with(event, "armv");
+    if (!slash || !of_cores)
+        return (struct field){ event.text, at };
+    struct field name = field_between(slash + 1, event.text + at - 1);
+    const char *colon = memchr(name.text, ':', name.length);
+    return colon ? field_between(name.text, colon) : name;
+}
+
+/* Without the name of the kind of core that counted it. */
+static struct field without_core(struct field event)
+{
+    const char *slash = memchr(event.text, '/', event.length);
+    return slash ? field_between(slash, field_end(event)) : event;
 }
 
 static void remember_other_event(struct perf *perf, struct field event)
@@ -72,19 +90,16 @@ static bool is_wanted(struct perf *perf, struct field event)
     const char *asked = perf->reader->options->event;
     if (perf->event && field_is(event, perf->event))
         return true;
-    struct field bare = { event.text, without_modifiers(event) };
-    bool wanted = !perf->event;
-    if (asked) {
-        wanted = field_is(event, asked) || field_is(bare, asked);
-    } else if (perf->event) {
-        struct field first = field_of(perf->event);
-        first.length = without_modifiers(first);
-        wanted = field_equal(first, bare);
-    }
+    struct field bare = bare_event(event);
+    bool wanted = !perf->event || field_equal(bare_event(field_of(perf->event)), bare);
+    if (asked)
+        wanted = field_is(event, asked) || field_is(bare, asked) ||
+                 (field_ends_with(field_of(asked), "/") && field_starts_with(event, asked));
     if (!wanted)
         remember_other_event(perf, event);
     else if (perf->event)
-        perf->mixed_modifiers = true;
+        perf->mixed_modifiers |=
+            !field_equal(without_core(event), without_core(field_of(perf->event)));
     else
         perf->event = xstrndup(event.text, event.length);
     return wanted;
@@ -104,9 +119,32 @@ static void start_sample(struct perf *perf, const struct perf_header *header)
     perf->frames.java = field_starts_with(header->comm, "java");
     perf->root = reader_process_frame(perf->reader, header->comm, header->pid, header->tid);
     perf->weight = header->period ? header->period : 1;
+    perf->has_periods |= perf->wanted && header->period > 1;
     perf->time_ns = header->time_ns;
     perf->rest.size = 0;
     buffer_add(&perf->rest, header->rest.text, header->rest.length);
+}
+
+/* perf ends a frame with its module, unless it was told to print none. */
+static bool is_cut(const struct perf *perf, struct field line)
+{
+    struct perf_header header;
+    struct perf_frame frame;
+    if (perf_parse_header(line, &header) &&
+        !(perf->open && line.text[0] == '\t' && perf->has_call_chains))
+        return perf->has_call_chains ||
+               (perf->frames.has_modules && !perf_parse_last_frame(header.rest, &frame));
+    if (!perf_parse_frame(line, &frame))
+        return !field_starts_with(line, "  ") || !field_find(line, ":");
+    return perf->frames.has_modules && !frame.module.length;
+}
+
+/* In a file without call chains, each line is a sample, however it is indented. */
+static bool is_indented_header(const struct perf *perf, struct field line,
+                               struct perf_header *header)
+{
+    return !perf->reader->stack.count && (!perf->has_call_chains || perf->rest.size) &&
+           perf_parse_header(line, header) && header->time_ns != READER_NO_TIME;
 }
 
 static void read_line(struct perf *perf, struct field line)
@@ -116,7 +154,17 @@ static void read_line(struct perf *perf, struct field line)
     if (line_is_comment(line))
         return;
     /* Without perf's tab a header is tried first, as "dd 12 3.4: cycles:" could be a frame. */
-    if (perf->open && line.text[0] == '\t')
+    if (reader_may_be_cut(perf->reader)) {
+        /* A sample without a call chain is whole, whatever follows it. */
+        if (!perf->has_call_chains && !perf->reader->stack.count && perf->rest.size)
+            end_sample(perf);
+        if (is_cut(perf, line)) {
+            reader_drop_cut_stack(perf->reader);
+            perf->open = false;
+            return;
+        }
+    }
+    if (perf->open && line.text[0] == '\t' && !is_indented_header(perf, line, &header))
         perf_frames_read_several(frames, line);
     else if (perf_parse_header(line, &header))
         start_sample(perf, &header);
@@ -144,7 +192,13 @@ static struct error *report_events(const struct perf *perf)
                       "%s: added up %s and the same event with other modifiers; choose one with "
                       "--event-filter.",
                       reader->path, perf->event);
-    return NULL;
+    if (!perf->event)
+        return NULL;
+    struct field bare = bare_event(field_of(perf->event));
+    AUTO(free) char *measure = xstrndup(bare.text, bare.length);
+    return reader_set_measure(reader, describe_is_cpu_time(measure) && !perf->has_periods
+                                          ? MEASURE_CPU_SAMPLES
+                                          : measure);
 }
 
 static struct error *read_perf(struct reader *reader)

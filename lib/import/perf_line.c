@@ -11,12 +11,12 @@ enum {
     PERIOD_COLUMNS = 10,
 };
 
-/* 1234.567890: */
+/* 1234.567890:, with a comma in some locales. */
 static bool parse_time(struct field word, uint64_t *time_ns)
 {
     uint64_t seconds, fraction;
     const char *point = skip_number(word.text, &seconds);
-    if (point == word.text || *point != '.')
+    if (point == word.text || (*point != '.' && *point != ','))
         return false;
     const char *colon = skip_number(point + 1, &fraction);
     if (*colon != ':' || colon + 1 != field_end(word))
@@ -65,11 +65,17 @@ static bool parse_task(struct field task, struct perf_header *header)
     return has_ids;
 }
 
+/* Whether the text takes more than so many columns. An editor may have put tabs for the blanks. */
+static bool is_padded(const char *start, const char *end, ptrdiff_t columns)
+{
+    return end - start > columns || memchr(start, '\t', end - start);
+}
+
 /* Without a time: comm tid [cpu] period event: */
 static bool parse_untimed_task(struct field task, struct perf_header *header)
 {
     struct field word = field_last_word(task), before = field_between(task.text, word.text);
-    if (field_end(task) - field_end(before) > PERIOD_COLUMNS &&
+    if (is_padded(field_end(before), field_end(task), PERIOD_COLUMNS) &&
         field_to_number(word, &header->period) && parse_task(before, header))
         return true;
     header->period = 0;
@@ -148,10 +154,10 @@ bool perf_parse_last_frame(struct field rest, struct perf_frame *frame)
     if (!field_ends_with(rest, ")"))
         return false;
     /* A tracepoint's own text may come first. An address is padded to 16 columns. */
-    const char *previous = rest.text - 16;
+    const char *previous = NULL;
     for (struct field word = field_word_at(rest.text); word.length;
          word = field_word_at(field_end(word))) {
-        if (field_end(word) - previous > 16 &&
+        if ((!previous || is_padded(previous, field_end(word), 16)) &&
             perf_parse_frame(field_between(word.text, field_end(rest)), frame))
             return frame->module.length > 0;
         previous = field_end(word);

@@ -141,6 +141,7 @@ static struct error *merge(struct profile *profile, struct profile *added,
                            struct pprof_column *column)
 {
     struct profile_info *into = &profile->info, *from = &added->info;
+    string_replace(&from->measure, describe_measure(added));
     if (profile->nodes.count == 1 && !into->kind) {
         struct profile_info blank = *into;
         *into = *from;
@@ -148,12 +149,13 @@ static struct error *merge(struct profile *profile, struct profile *added,
         return NULL;
     }
     if (!text_equal(describe_count(profile), describe_count(added)) ||
-        (into->kind && from->kind && into->kind != from->kind))
+        (into->kind && from->kind && into->kind != from->kind) ||
+        (into->measure && from->measure && !text_equal(into->measure, from->measure)))
         return error_new(ERROR_MALFORMED,
                          "it measures something else (%s) than the input before it (%s): read them "
                          "one at a time",
                          from->kind ? from->kind->name : describe_count(added),
-                         into->kind ? into->kind->name : describe_count(profile));
+                         into->kind ? into->kind->name : into->measure ?: describe_count(profile));
     /* Where both have a kind, weights are in its unit whatever the rate; else counts are added. */
     if (into->kind != from->kind)
         column->divisor *= from->weight_per_count / into->weight_per_count;

@@ -198,5 +198,6 @@ const struct input_format pprof_input = {
     .name = "pprof",
     .description = "pprof profile",
     .recognize = recognize,
+    .is_not_only_lines = true,
     .read = read_input,
 };

@@ -1,5 +1,6 @@
 #include "import/reader.h"
 
+#include "base/text.h"
 #include "import/symbol.h"
 #include "model/frame.h"
 
@@ -15,6 +16,19 @@ void reader_reject_lines(struct reader *reader, uint64_t first, uint64_t count)
 void reader_reject(struct reader *reader)
 {
     reader_reject_lines(reader, reader->source.line_number, 1);
+}
+
+struct error *reader_set_measure(struct reader *reader, const char *measure)
+{
+    char **known = &reader->profile->info.measure;
+    if (measure && *known && !text_equal(measure, *known))
+        return error_new(ERROR_USAGE,
+                         "it counts %s, which cannot be added to the %s of the input before it: "
+                         "read them one at a time, or choose with --event-filter",
+                         measure, *known);
+    if (measure)
+        string_replace(known, measure);
+    return NULL;
 }
 
 void reader_refuse_depth(struct reader *reader)

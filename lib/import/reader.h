@@ -27,6 +27,7 @@ struct reader {
     double out_of_range; /* weight */
     struct buffer scratch;
     uint64_t bad_lines, first_bad_line;
+    bool was_cut;
 };
 
 struct input_format {
@@ -35,13 +36,15 @@ struct input_format {
     /* A format has one of these: a test, or a regular expression for a line that gives it away. */
     bool (*recognize)(const struct head *head);
     const char *signature;
+    bool is_not_only_lines; /* it may be binary or JSON */
+    const char *measure;    /* for reader_set_measure(), if it is always the same */
     /* Reads to the end. Source's failures and the lack of stacks are found by the caller. */
     struct error *(*read)(struct reader *reader);
 };
 
 extern const struct input_format bcc_input, bpftrace_input, dtrace_input, folded_input, gdb_input,
     hprof_input, jstack_input, ktap_input, perf_data_input, perf_input, pprof_input, stap_input,
-    xperf_input;
+    xperf_input, speedscope_input, cpuprofile_input, jcmd_input, eu_stack_input;
 
 static inline bool reader_line(struct reader *reader, struct field *line)
 {
@@ -51,6 +54,23 @@ static inline bool reader_line(struct reader *reader, struct field *line)
 /* Counts the latest line, or `count` lines from `first` on, as unreadable. */
 void reader_reject(struct reader *reader);
 void reader_reject_lines(struct reader *reader, uint64_t first, uint64_t count);
+
+/* Whether the latest line ends the file without a line break, and so may have been cut. */
+static inline bool reader_may_be_cut(const struct reader *reader)
+{
+    return reader->source.lacks_last_break;
+}
+
+/* Drops the stack so far, as its outer frames are missing. */
+static inline void reader_drop_cut_stack(struct reader *reader)
+{
+    reader->was_cut = true;
+    reader->stack.count = 0;
+}
+
+/* Says what the file's numbers count, as profile_info does, or NULL. It is an error if an earlier
+ * file counted something else. */
+struct error *reader_set_measure(struct reader *reader, const char *measure);
 
 /* Ends the input with an error about the depth of the stack. */
 void reader_refuse_depth(struct reader *reader);

@@ -1,8 +1,18 @@
 #include "import/symbol.h"
 
+#include "base/demangle.h"
 #include "base/memory.h"
 
 #include <ctype.h>
+
+struct field symbol_demangled(struct field name, struct buffer *decoded)
+{
+    if (!field_starts_with(name, "_Z") && !field_starts_with(name, "_R"))
+        return name;
+    AUTO(free) char *mangled = xstrndup(name.text, name.length);
+    demangle_add(decoded, mangled);
+    return field_starts_with(name, buffer_text(decoded)) ? name : field_of(buffer_text(decoded));
+}
 
 static bool has_at(struct field name, size_t at, const char *text)
 {

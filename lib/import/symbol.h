@@ -1,7 +1,11 @@
 /* Tidies function names as profilers print them. Each returns the start of `name`. */
 #pragma once
 
+#include "base/buffer.h"
 #include "lines/field.h"
+
+/* The exception: a mangled name of C++ or Rust is decoded into `decoded`, which must be empty. */
+struct field symbol_demangled(struct field name, struct buffer *decoded);
 
 /* Without a final +0x1f, or +0x1f/0x80. */
 struct field symbol_without_offset(struct field name);

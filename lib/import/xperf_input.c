@@ -120,6 +120,11 @@ static bool read_stack(struct xperf *xperf, struct field row)
         return true;
     }
     struct field address = take_column(&rest);
+    if (reader_may_be_cut(xperf->reader))
+        profile_notef(
+            xperf->reader->profile,
+            "%s has no line break at its end: if it was cut, its last stack is not whole.",
+            xperf->reader->path);
     /* The top bit is set in the kernel, on 32 and on 64 bits. */
     bool in_kernel = address.length > 2 && address.text[2] >= '8';
     sample->whole |= number == 1 && sample->frames.count && (in_kernel || !sample->in_kernel);
@@ -162,5 +167,6 @@ const struct input_format xperf_input = {
     .name = "xperf",
     .description = "xperf output",
     .recognize = recognize,
+    .measure = MEASURE_CPU_SAMPLES,
     .read = read_xperf,
 };

@@ -1,34 +1,15 @@
 #include "lines/source.h"
 
 #include "base/memory.h"
-#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <zlib.h>
 
 enum {
     /* Small enough to stay in the processor's cache between the kernel's copy and our reading. */
     STEP_BYTES = 128 << 10,
     HEAD_BYTES = 512 << 10,
-    GZIP_ONLY = 16, /* added to zlib's window bits */
-};
-
-enum encoding {
-    ENCODING_BYTES,
-    ENCODING_UTF16_LITTLE,
-    ENCODING_UTF16_BIG,
-};
-
-/* read(), then inflate() if `compressed`, then UTF-16 to UTF-8 by `encoding`. */
-struct decoder {
-    int fd;
-    bool ended, compressed, inside_member;
-    z_stream zlib;
-    struct buffer packed; /* zlib's input */
-    enum encoding encoding;
-    struct buffer wide; /* UTF-16 that is not yet converted */
 };
 
 static bool fail(struct source *source, struct error *err)
@@ -40,89 +21,39 @@ static bool fail(struct source *source, struct error *err)
     return false;
 }
 
-static bool add_read(struct source *source, struct buffer *out)
-{
-    struct decoder *decoder = source->decoder;
-    if (decoder->ended)
-        return false;
-    ssize_t got =
-        TEMP_FAILURE_RETRY(read(decoder->fd, buffer_reserve(out, STEP_BYTES), STEP_BYTES));
-    if (got < 0)
-        return fail(source, error_errno("cannot read"));
-    out->size += got;
-    decoder->ended = got == 0;
-    return got > 0;
-}
-
-static bool add_inflated(struct source *source, struct buffer *out)
-{
-    struct decoder *decoder = source->decoder;
-    z_stream *zlib = &decoder->zlib;
-    zlib->next_out = (Bytef *)buffer_reserve(out, STEP_BYTES);
-    zlib->avail_out = STEP_BYTES;
-    while (zlib->avail_out == STEP_BYTES) {
-        if (!zlib->avail_in) {
-            decoder->packed.size = 0;
-            if (!add_read(source, &decoder->packed) && !decoder->inside_member)
-                return false;
-            zlib->next_in = (Bytef *)decoder->packed.data;
-            zlib->avail_in = decoder->packed.size;
-        }
-        int status = inflate(zlib, Z_NO_FLUSH);
-        decoder->inside_member = status != Z_STREAM_END;
-        if (status == Z_STREAM_END)
-            inflateReset(zlib);
-        else if (status != Z_OK)
-            return fail(source, error_new(ERROR_MALFORMED, "the gzip data is %s: copy it again",
-                                          status == Z_BUF_ERROR ? "cut short" : "damaged"));
-    }
-    out->size += STEP_BYTES - zlib->avail_out;
-    return true;
-}
-
 static bool add_bytes(struct source *source, struct buffer *out)
 {
-    if (source->failure)
+    if (source->failure || source->ended)
         return false;
-    return source->decoder->compressed ? add_inflated(source, out) : add_read(source, out);
+    size_t got = 0;
+    source->failure =
+        source->bytes.read(&source->bytes, buffer_reserve(out, STEP_BYTES), STEP_BYTES, &got);
+    out->size += got;
+    source->ended = !got;
+    return got;
 }
 
-static uint32_t utf16_unit(const struct decoder *decoder, size_t at)
+/* Converts the whole characters of `wide`. */
+static bool convert(struct source *source)
 {
-    const uint8_t *bytes = (uint8_t *)decoder->wide.data + at;
-    return decoder->encoding == ENCODING_UTF16_BIG ? bytes[0] << 8 | bytes[1]
-                                                   : bytes[1] << 8 | bytes[0];
-}
-
-/* Converts the whole characters of `wide`. Half a surrogate pair becomes U+FFFD. */
-static void convert_utf16(struct decoder *decoder, struct buffer *out)
-{
-    size_t at = 0;
-    for (; at + 2 <= decoder->wide.size; at += 2) {
-        uint32_t c = utf16_unit(decoder, at);
-        bool leads = (c & 0xfc00) == 0xd800;
-        if (leads && at + 4 > decoder->wide.size)
-            break;
-        if (leads && (utf16_unit(decoder, at + 2) & 0xfc00) == 0xdc00) {
-            at += 2;
-            c = 0x10000 + ((c & 0x3ff) << 10) + (utf16_unit(decoder, at) & 0x3ff);
-        }
-        text_add_utf8(out, c);
-    }
-    buffer_consume(&decoder->wide, at);
+    char *in = source->wide.data;
+    size_t in_left = source->wide.size, room = 2 * in_left, out_left = room;
+    char *out = buffer_reserve(&source->window, room);
+    bool damaged =
+        iconv(source->converter, &in, &in_left, &out, &out_left) == (size_t)-1 && errno != EINVAL;
+    source->window.size += room - out_left;
+    buffer_consume(&source->wide, source->wide.size - in_left);
+    return !damaged ||
+           fail(source, error_new(ERROR_MALFORMED, "the UTF-16 text is damaged: save it as UTF-8"));
 }
 
 bool source_fill(struct source *source)
 {
     buffer_consume(&source->window, source->at);
     source->at = 0;
-    struct decoder *decoder = source->decoder;
-    if (decoder->encoding == ENCODING_BYTES)
+    if (!source->converter)
         return add_bytes(source, &source->window);
-    if (!add_bytes(source, &decoder->wide))
-        return false;
-    convert_utf16(decoder, &source->window);
-    return true;
+    return add_bytes(source, &source->wide) && convert(source);
 }
 
 static void fill_to(struct source *source, size_t size)
@@ -131,43 +62,17 @@ static void fill_to(struct source *source, size_t size)
         continue;
 }
 
-/* Its magic, and then the one method that there is. */
-static bool is_gzip(const char *start, size_t size)
+static void start_converting(struct source *source)
 {
-    return size >= 2 && memcmp(start, "\x1f\x8b", 2) == 0 && (size == 2 || start[2] == Z_DEFLATED);
-}
-
-static void start_inflating(struct source *source)
-{
-    struct decoder *decoder = source->decoder;
-    if (inflateInit2(&decoder->zlib, GZIP_ONLY + MAX_WBITS) != Z_OK)
-        out_of_memory();
-    decoder->compressed = true;
-    decoder->packed = source->window;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1) {
+        fail(source, error_errno("cannot convert UTF-16"));
+        return;
+    }
+    source->converter = converter;
+    source->wide = source->window;
     source->window = (struct buffer){ 0 };
-    decoder->zlib.next_in = (Bytef *)decoder->packed.data;
-    decoder->zlib.avail_in = decoder->packed.size;
-}
-
-/* By the byte order mark, or else by ASCII characters with a NUL beside each. */
-static enum encoding encoding_of(const uint8_t *start, size_t size)
-{
-    if (size >= 2 && start[0] == 0xff && start[1] == 0xfe)
-        return ENCODING_UTF16_LITTLE;
-    if (size >= 2 && start[0] == 0xfe && start[1] == 0xff)
-        return ENCODING_UTF16_BIG;
-    if (size < 8)
-        return ENCODING_BYTES;
-    bool big = start[0] == 0;
-    for (size_t at = 0; at < 8; at += 2)
-        if (start[at + !big] != 0 || start[at + big] < '\t' || start[at + big] > '~')
-            return ENCODING_BYTES;
-    return big ? ENCODING_UTF16_BIG : ENCODING_UTF16_LITTLE;
-}
-
-bool source_would_decode(const char *start, size_t size)
-{
-    return is_gzip(start, size) || encoding_of((const uint8_t *)start, size) != ENCODING_BYTES;
+    convert(source);
 }
 
 static bool has_break(const struct buffer *window, size_t from)
@@ -189,23 +94,28 @@ static void fill_head(struct source *source)
     }
 }
 
+static struct error *read_plain(struct byte_stream *bytes, char *out, size_t size, size_t *got)
+{
+    ssize_t count = TEMP_FAILURE_RETRY(read(bytes->fd, out, size));
+    if (count < 0)
+        return error_errno("cannot read");
+    *got = count;
+    return NULL;
+}
+
 void source_open(struct source *source, int fd)
 {
-    struct decoder *decoder = xcalloc(1, sizeof(*decoder));
-    decoder->fd = fd;
-    *source = (struct source){ .decoder = decoder };
+    source_open_stream(source, (struct byte_stream){ .fd = fd, .read = read_plain });
+}
+
+void source_open_stream(struct source *source, struct byte_stream bytes)
+{
+    *source = (struct source){ .bytes = bytes };
     struct buffer *window = &source->window;
-    fill_to(source, 8);
-    if (is_gzip(window->data, window->size)) {
-        start_inflating(source);
-        fill_to(source, 8);
-    }
-    decoder->encoding = encoding_of((uint8_t *)window->data, window->size);
-    if (decoder->encoding != ENCODING_BYTES) {
-        decoder->wide = *window;
-        *window = (struct buffer){ 0 };
-        convert_utf16(decoder, window);
-    }
+    fill_to(source, 2);
+    if (window->size >= 2 &&
+        (!memcmp(window->data, "\xff\xfe", 2) || !memcmp(window->data, "\xfe\xff", 2)))
+        start_converting(source);
     fill_head(source);
     bool only_returns =
         !memchr(window->data, '\n', window->size) && memchr(window->data, '\r', window->size);
@@ -214,22 +124,14 @@ void source_open(struct source *source, int fd)
 
 void source_release(struct source *source)
 {
-    struct decoder *decoder = source->decoder;
-    if (decoder) {
-        if (decoder->compressed)
-            inflateEnd(&decoder->zlib);
-        buffer_release(&decoder->packed);
-        buffer_release(&decoder->wide);
-    }
-    free(decoder);
+    if (source->bytes.release)
+        source->bytes.release(&source->bytes);
+    if (source->converter)
+        iconv_close(source->converter);
+    buffer_release(&source->wide);
     buffer_release(&source->window);
     error_free(source->failure);
     *source = (struct source){ 0 };
-}
-
-bool source_is_compressed(const struct source *source)
-{
-    return source->decoder->compressed;
 }
 
 char *source_complete_line(struct source *source)
@@ -241,6 +143,7 @@ char *source_complete_line(struct source *source)
             if (!searched || source->failure)
                 return NULL;
             buffer_add_char(window, source->line_break);
+            source->lacks_last_break = true;
         }
         char *end = memchr(window->data + searched, source->line_break, window->size - searched);
         if ((end ? (size_t)(end - window->data) : window->size) > SOURCE_MAX_LINE_BYTES) {

@@ -1,10 +1,12 @@
-/* The bytes of a file or pipe, gunzipped, and its lines however they were saved: in UTF-16, with
- * byte order marks, with CRLF or CR, or without a last line break. */
+/* The bytes of a file or pipe, and its lines however they were saved: with a byte order mark, in
+ * UTF-8 or UTF-16; with CRLF or CR; or without a last line break. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
 #include "lines/field.h"
+
+#include <iconv.h>
 
 /* Input past these is an ERROR_LIMIT. */
 enum {
@@ -12,25 +14,43 @@ enum {
     SOURCE_MAX_LIST_BYTES = 256 << 20, /* of a file given to source_each_line() */
 };
 
+struct byte_stream {
+    int fd;
+    void *state;
+    /* *got is 0 at the end. */
+    struct error *(*read)(struct byte_stream *bytes, char *out, size_t size, size_t *got);
+    void (*release)(struct byte_stream *bytes); /* may be NULL */
+};
+
 struct source {
     struct buffer window; /* bytes read; those before `at` are used up */
     size_t at;
     char line_break;
-    uint64_t line_number; /* of the line last returned */
-    struct decoder *decoder;
+    uint64_t line_number;  /* of the line last returned */
+    bool lacks_last_break; /* the line last returned is the last, and had none */
+    struct byte_stream bytes;
+    bool ended;
+    iconv_t converter;     /* NULL unless it is UTF-16 */
+    struct buffer wide;    /* what has yet to be converted */
     struct error *failure; /* why the input ended early, or NULL */
 };
 
 /* Reads the start of `fd`, which stays the caller's, into the window. */
 void source_open(struct source *source, int fd);
+void source_open_stream(struct source *source, struct byte_stream bytes);
 void source_release(struct source *source);
 DEFINE_AUTO_VALUE(source_release, struct source)
 
-bool source_is_compressed(const struct source *source);
-
-/* Whether a file that starts so is taken for gzip or UTF-16. A writer of text puts a blank line
- * before such a start. */
-bool source_would_decode(const char *start, size_t size);
+/* Whether a file that starts so may be taken for a compressed one or for UTF-16. A writer of text
+ * puts a blank line before such a start. */
+static inline bool source_would_decode(const char *start, size_t size)
+{
+    static const char *const magics[] = { "\x1f\x8b\x08", "\xfd\x37z", "BZh", "(\xb5/",
+                                          "\xff\xfe",     "\xfe\xff",  NULL };
+    struct field text = { start, size };
+    /* The second is a frame that zstd skips. */
+    return field_starts_with_any(text, magics) || (size > 3 && !memcmp(start + 1, "*M\x18", 3));
+}
 
 /* Drops the used bytes and adds more to the window. False at the end, or after a failure. */
 bool source_fill(struct source *source);

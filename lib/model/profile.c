@@ -20,8 +20,8 @@ void profile_free(struct profile *profile)
     if (!profile)
         return;
     struct profile_info *info = &profile->info;
-    char *strings[] = { info->job,  info->name,   info->title,      info->colors,
-                        info->host, info->target, info->count_name, info->latency };
+    char *strings[] = { info->job,    info->name,       info->title,   info->colors, info->host,
+                        info->target, info->count_name, info->latency, info->measure };
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free(strings[i]);
     ARRAY_EACH (note, &profile->notes)

@@ -37,12 +37,16 @@ struct origin {
     uint64_t address; /* as linked */
 };
 
+#define MEASURE_CPU_SAMPLES "CPU samples"
+#define MEASURE_THREADS "threads' stacks"
+
 /* The strings are owned, and NULL when unknown. So are times of 0. */
 struct profile_info {
     const struct profile_kind *kind; /* NULL for text of unknown meaning */
     char *job, *name, *title, *colors, *host, *target;
     char *count_name; /* what the numbers are, unless they are samples or the kind says so */
-    char *latency;    /* how long calls took, as profile/latency.h spells it */
+    char *measure; /* what the input counted, if it said: an event, a kind, a unit or a MEASURE_ */
+    char *latency; /* how long calls took, as model/latency.h spells it */
     uint64_t start_ns, end_ns; /* wall clock */
     unsigned hz;
     /* The weight that is shown as 1 in folded text and graphs: the sampling period for `cpu`. */

@@ -35,10 +35,22 @@ seed_pprof() {
     done
 }
 
+seed_speedscope() {
+    cp "$SAMPLE_INPUTS"/speedscope-*.json seeds
+}
+
+seed_cpuprofile() {
+    cp "$SAMPLE_INPUTS"/*.cpuprofile seeds
+}
+
+seed_eu_stack() {
+    cp "$SAMPLE_INPUTS/eu-stack.txt" seeds
+}
+
 seed_any_format() {
     cp "$SAMPLE_INPUTS"/*.txt seeds
     gzip <"$SAMPLE_INPUTS/gdb-threads.txt" >seeds/gzipped
-    iconv -t UTF-16BE <"$SAMPLE_INPUTS/jstack-dumps.txt" >seeds/wide
+    iconv -t UTF-16 <"$SAMPLE_INPUTS/jstack-dumps.txt" >seeds/wide
     pmflamegraph render "$SAMPLE_INPUTS/perf-modules.txt" -o seeds/profile.pb.gz
 }
 

@@ -73,3 +73,24 @@ test_wrong_usage_is_explained() {
     expect_failure 2 ".svg, .folded or .txt" pmflamegraph diff before after -o d.json
     expect_failure 2 "/dev/null: no stacks" pmflamegraph diff --fail-above 5 before /dev/null
 }
+
+# amounts SEED UNIT LEAF: 40 stacks, each of which had some 20 events of that size.
+amounts() {
+    python3 -c '
+import random, sys
+random.seed(sys.argv[1])
+for stack in range(40):
+    events = sum(random.random() < 0.02 for _ in range(1000))
+    print("app;%s;f%d%s" % ("ab"[stack % 2], stack, sys.argv[3]), sum(eval(sys.argv[2]) for _ in range(events)))' "$@"
+}
+
+test_bytes_and_microseconds_are_not_taken_for_samples() {
+    local kind
+    for kind in '4096 ' 'random.randint(1,999) ;[sleeping]' 'random.randint(1,999) '; do
+        amounts 1 "${kind%% *}" "${kind#* }" >before
+        amounts 2 "${kind%% *}" "${kind#* }" >after
+        pmflamegraph diff --fail-above 1 before after >out 2>err
+        expect_contains "$(<out)" inconclusive
+        expect_contains "$(<err)" "do not look like samples"
+    done
+}

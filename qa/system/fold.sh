@@ -18,14 +18,90 @@ test_every_fixture_folds_byte_for_byte() {
 }
 
 test_files_saved_in_other_ways_read_like_clean_ones() {
-    expect_each_input gzip
+    for compressor in gzip xz zstd bzip2; do expect_each_input "$compressor" -c; done
     expect_each_input sed 's/$/\r/'
     expect_each_input tr '\n' '\r'
     expect_each_input sed '1s/^/\xef\xbb\xbf/'
     expect_each_input iconv -f UTF-8 -t UTF-16
-    expect_each_input iconv -f UTF-8 -t UTF-16BE
+    expect_each_input sh -c 'printf "\376\377" && iconv -f UTF-8 -t UTF-16BE'
     expect_each_input sed '1s/^/\n\nProfile of the nightly run\n\n/'
     expect_each_input sed -z 's/[\r\n]*$//'
+}
+
+in_terminal_log() {
+    printf '%s\n' 'Script started on 2026-01-05 09:58:00+00:00' 'Welcome to the shop' '  Processes:    123' \
+        'Last login: Mon Jan  5 09:58:01 2026' "$1cd /tmp; record -p 100 -t 30" '[sudo] password for op:'
+    cat
+    printf '\n%s\n' "$1sleep 5" "$1"
+}
+
+test_a_terminals_prompts_and_banners_are_no_stacks() {
+    for prompt in 'op@web1:~$ ' '[root@web1 tmp]# ' '(venv) op@mac app % ' '$ ' 'bash-5.2# ' 'PS C:\work> ' \
+        $'\e[01;32mop@web1\e[00m:~$ '; do
+        expect_each_input in_terminal_log "$prompt"
+    done
+    expect_contains "$(pmflamegraph fold "$INPUTS/folded-terminal-log.txt" 2>&1)" "skipped 2 lines"
+    # A process may well have a name that reads like a message.
+    printf '%s\n' 'nginx: worker process 3' 'nginx: worker process;main 5' >titled
+    pmflamegraph fold titled | cmp - titled
+}
+
+test_what_is_no_profile_is_refused() {
+    local file
+    python3 -c 'import random, sys; random.seed(1); sys.stdout.buffer.write(random.randbytes(99999) + b"\na;b 1\n")' >random
+    for file in "$ROOT"/qa/fixtures/refused/* random; do
+        expect_failure 2 "no stacks in any known format: it is" pmflamegraph fold "$file"
+    done
+    expect_failure 2 "without a byte order mark" pmflamegraph fold <(iconv -t UTF-16BE "$INPUTS/folded-crlf.txt")
+    for compressor in gzip xz zstd bzip2; do
+        expect_failure 2 "cut short" pmflamegraph fold <(seq -f 'a;f%g 1' 99999 | "$compressor" -c | head -c -100)
+    done
+}
+
+# Whatever it gives must be a stack of the whole file. A cut at the end of a line cannot be seen.
+test_a_file_that_is_cut_within_a_line_gives_no_false_stack() {
+    python3 - "$INPUTS"/{perf-period-weights,perf-no-call-chain,jstack-virtual-thread,jcmd-dump-to-file}.txt <<'END'
+import subprocess, sys
+def fold(text):
+    out = subprocess.run(["pmflamegraph", "fold"], input=text, capture_output=True).stdout
+    return {line.rsplit(b" ", 1)[0] for line in out.splitlines()}
+for path in sys.argv[1:]:
+    text = open(path, "rb").read()
+    whole = fold(text)
+    assert whole
+    for end in range(len(text) * 2 // 3, len(text), 3):
+        if text[text.rfind(b"\n", 0, end):end].strip() and text[end:text.find(b"\n", end)].strip():
+            assert fold(text[:end]) <= whole, (path, text[end - 40:end], fold(text[:end]) - whole)
+END
+    expect_contains "$(head -c -9 "$INPUTS/perf-no-final-blank.txt" | pmflamegraph fold 2>&1)" "middle of a line"
+}
+
+test_different_events_are_neither_added_nor_compared() {
+    cp "$INPUTS/perf-no-final-blank.txt" clock
+    sed s/cpu-clock/page-faults/ clock >faults
+    sed s/cpu-clock/cycles/ clock >cycles
+    expect_failure 2 "page-faults, which cannot be added to the cpu-clock" pmflamegraph fold clock faults
+    expect_failure 2 "cannot be added" pmflamegraph fold clock "$INPUTS/jstack-dumps.txt"
+    expect_failure 2 "cannot be compared" pmflamegraph diff --fail-above 5 clock faults
+    expect_contains "$(pmflamegraph diff -n clock cycles 2>&1)" "only their shares can be compared"
+    expect_equal "$(pmflamegraph fold clock clock)" $'demo;main;emit 2000\ndemo;main;parse 2000'
+}
+
+test_our_speedscope_export_and_real_tools_output_are_read() {
+    pmflamegraph record --local -o own.speedscope.json -o own.folded -- sha256sum "$(command -v node)" &>log
+    pmflamegraph fold own.speedscope.json | cmp - own.folded
+
+    echo 'function hot() { let s = 0; for (let i = 0; i < 2e8; i++) s += i % 7; return s } hot()' >hot.js
+    node --cpu-prof --cpu-prof-name=hot.cpuprofile hot.js
+    pmflamegraph fold hot.cpuprofile >out
+    expect_share out ';hot \(/.*/hot.js:1\)$' 50 100
+
+    spawn sleep 600
+    wait_until grep -q nanosleep "/proc/$SPAWNED/wchan"
+    for flags in -m -a -s; do
+        eu-stack "$flags" -p "$SPAWNED" | pmflamegraph fold >out
+        expect_share out ';__libc_start_main[a-z_]*;.*nanosleep$' 100 100
+    done
 }
 
 test_files_of_different_formats_are_summed() {

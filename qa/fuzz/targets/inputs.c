@@ -77,6 +77,10 @@ FORMAT(perf)
 FORMAT(pprof)
 FORMAT(stap)
 FORMAT(xperf)
+FORMAT(jcmd)
+FORMAT(speedscope)
+FORMAT(cpuprofile)
+FUZZ_TARGET(eu_stack, read_input, .variant = "eu-stack")
 
-/* Recognition, gzip and UTF-16. */
+/* Recognition, compression and UTF-16. */
 FUZZ_TARGET(any_format, read_input)

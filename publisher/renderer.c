@@ -1,7 +1,7 @@
 #include "renderer.h"
 
 #include "base/file.h"
-#include "blocks/assembly.h"
+#include "collector/assembly.h"
 #include "export/output.h"
 #include "os/ending.h"
 #include "os/privilege.h"

@@ -5,7 +5,7 @@
 #include "fleet/hosts.h"
 #include "fleet/report.h"
 #include "live/agent_jobs.h"
-#include "local/recording.h"
+#include "local/local_job.h"
 
 #include "analysis/top.h"
 #include "export/output.h"
@@ -253,7 +253,7 @@ static struct error *record_here(struct invocation *invocation, struct launch *l
     TRY(need_a_path(invocation));
     AUTO(profile_free) struct profile *profile = NULL;
     struct error *failure =
-        recording_run(invocation->request, &invocation->output.filter, launch, signals, &profile);
+        local_job_run(invocation->request, &invocation->output.filter, launch, signals, &profile);
     if (!profile)
         return failure;
     if (failure)

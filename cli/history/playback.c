@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "blocks/assembly.h"
+#include "collector/assembly.h"
 #include "metrics/records.h"
 #include "model/frame.h"
 

@@ -7,14 +7,14 @@ enum {
     MAX_NESTED = 16
 };
 
-struct function {
+struct table_function {
     uint64_t start;
     uint32_t size, index;
 };
 
 struct function_table {
     struct elf_symbols symbols;
-    ARRAY(struct function) functions;
+    ARRAY(struct table_function) functions;
 };
 
 /* The code section that holds the symbol, or NULL. */
@@ -68,7 +68,7 @@ struct function_table *function_table_new(struct elf_symbols symbols)
         GElf_Sym symbol = elf_symbols_at(&symbols, index);
         if (names_code(&symbols, &symbol))
             *ARRAY_PUSH(&table->functions) =
-                (struct function){ symbol.st_value, symbol.st_size, index };
+                (struct table_function){ symbol.st_value, symbol.st_size, index };
     }
     ADDRESS_SORT(&table->functions);
     return table;
@@ -81,7 +81,7 @@ void function_table_free(struct function_table *table)
     free(table);
 }
 
-static bool sizeless_covers(const struct function_table *table, const struct function *function,
+static bool sizeless_covers(const struct function_table *table, const struct table_function *function,
                             const struct eh_frame *frames, uint64_t address)
 {
     struct address_range unwound;
@@ -95,14 +95,14 @@ static bool sizeless_covers(const struct function_table *table, const struct fun
 /* Chooses among the aliases just before index *end, and moves that to the first of them. If some
  * have a size, it must cover `address`. Names are compared only here, so that most are never read.
  */
-static const struct function *best_alias(const struct function_table *table, size_t *end,
+static const struct table_function *best_alias(const struct function_table *table, size_t *end,
                                          uint64_t address)
 {
-    const struct function *functions = table->functions.items, *best = NULL;
+    const struct table_function *functions = table->functions.items, *best = NULL;
     uint64_t start = functions[*end - 1].start, best_rank = UINT64_MAX;
     bool sized = false;
     for (; *end && functions[*end - 1].start == start; --*end) {
-        const struct function *alias = &functions[*end - 1];
+        const struct table_function *alias = &functions[*end - 1];
         sized |= alias->size != 0;
         if (alias->size && address - start >= alias->size)
             continue;
@@ -119,10 +119,10 @@ const char *function_table_find(const struct function_table *table, const struct
                                 uint64_t address)
 {
     size_t end = address_rank(table->functions.items, table->functions.count,
-                              sizeof(struct function), address);
-    const struct function *label = NULL;
+                              sizeof(struct table_function), address);
+    const struct table_function *label = NULL;
     for (int back = 0; end && back <= MAX_NESTED; back++) {
-        const struct function *function = best_alias(table, &end, address);
+        const struct table_function *function = best_alias(table, &end, address);
         if (function && function->size)
             return elf_symbols_name(&table->symbols, function->index);
         if (back == 0)

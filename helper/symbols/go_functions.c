@@ -9,7 +9,7 @@ enum {
 };
 
 /* The runtime's `_func`. A table is an offset into `value_tables`. */
-struct function {
+struct function_entry {
     const struct go_module *module;
     uint64_t start;
     const char *name;
@@ -46,7 +46,7 @@ static uint64_t index_field(const struct go_module *module, uint64_t row, unsign
 }
 
 /* A table gives a value to each run of instructions: pairs of a change and a length. */
-static int32_t value_at(const struct function *function, uint32_t table, uint64_t address)
+static int32_t value_at(const struct function_entry *function, uint32_t table, uint64_t address)
 {
     struct cursor in = function->module->value_tables;
     cursor_seek(&in, table);
@@ -63,7 +63,7 @@ static int32_t value_at(const struct function *function, uint32_t table, uint64_
     return NO_VALUE;
 }
 
-static bool read_function(const struct go_module *module, uint64_t offset, struct function *out)
+static bool read_function(const struct go_module *module, uint64_t offset, struct function_entry *out)
 {
     struct cursor in = module->functions;
     cursor_seek(&in, offset);
@@ -88,7 +88,7 @@ static bool read_function(const struct go_module *module, uint64_t offset, struc
 }
 
 /* The table of frame sizes ends with the function, and C code among Go's has none. */
-static bool function_around(const struct go_module *module, uint64_t address, struct function *out)
+static bool function_around(const struct go_module *module, uint64_t address, struct function_entry *out)
 {
     uint64_t low = 0, high = module->function_count;
     while (low < high) {
@@ -105,7 +105,7 @@ static bool function_around(const struct go_module *module, uint64_t address, st
 bool go_functions_describe(const struct go_module *module, uint64_t address,
                            struct go_function *out)
 {
-    struct function function;
+    struct function_entry function;
     if (!function_around(module, address, &function))
         return false;
     *out = (struct go_function){
@@ -117,7 +117,7 @@ bool go_functions_describe(const struct go_module *module, uint64_t address,
     return true;
 }
 
-static struct chained_call place_of(const struct function *function, uint64_t address)
+static struct chained_call place_of(const struct function_entry *function, uint64_t address)
 {
     int32_t file = value_at(function, function->file_table, address);
     int32_t line = value_at(function, function->line_table, address);
@@ -128,7 +128,7 @@ static struct chained_call place_of(const struct function *function, uint64_t ad
     return (struct chained_call){ .file = name, .line = line };
 }
 
-static struct cursor function_data(const struct function *function, unsigned index)
+static struct cursor function_data(const struct function_entry *function, unsigned index)
 {
     const struct go_module *module = function->module;
     struct cursor offsets = function->data, data = module->function_data;
@@ -142,7 +142,7 @@ static struct cursor function_data(const struct function *function, unsigned ind
 
 /* If *address is in inlined code, returns its name, gives its first line, and moves to an
  * instruction of the caller. */
-static const char *leave_inlined_call(const struct function *function, uint64_t *address,
+static const char *leave_inlined_call(const struct function_entry *function, uint64_t *address,
                                       unsigned *first_line)
 {
     const struct go_module *module = function->module;
@@ -165,7 +165,7 @@ static const char *leave_inlined_call(const struct function *function, uint64_t 
 bool go_functions_find(const struct go_module *module, uint64_t address, bool lines,
                        call_chain *chain)
 {
-    struct function function;
+    struct function_entry function;
     if (!function_around(module, address, &function))
         return false;
     for (bool inlined = true; inlined;) {

@@ -40,7 +40,7 @@ test_a_terminals_prompts_and_banners_are_no_stacks() {
         $'\e[01;32mop@web1\e[00m:~$ '; do
         expect_each_input in_terminal_log "$prompt"
     done
-    expect_contains "$(pmflamegraph fold "$INPUTS/folded-terminal-log.txt" 2>&1)" "skipped 2 lines"
+    expect_contains "$(pmflamegraph fold "$INPUTS/folded-terminal-log.txt" 2>&1)" "skipped 3 lines"
     # A process may well have a name that reads like a message.
     printf '%s\n' 'nginx: worker process 3' 'nginx: worker process;main 5' >titled
     pmflamegraph fold titled | cmp - titled

@@ -1,4 +1,4 @@
-#include "blocks/assembly.h"
+#include "collector/assembly.h"
 #include "support/unit.h"
 
 static struct assembly *new_assembly(const char *words)

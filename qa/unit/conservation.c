@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "blocks/assembly.h"
+#include "collector/assembly.h"
 #include "events/event_records.h"
 #include "history/playback.h"
 

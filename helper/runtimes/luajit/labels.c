@@ -10,7 +10,7 @@ enum {
     BYTECODE_MARK = 0x1b,
 };
 
-struct label {
+struct lua_label {
     struct map frames; /* by running line, which is 0 if unknown */
     char *function, *file;
     struct buffer lines; /* for each instruction after the header, its distance from the first */
@@ -19,7 +19,7 @@ struct label {
 static void forget_labels(struct lua_labels *labels)
 {
     MAP_EACH (entry, &labels->by_identity) {
-        struct label *label = entry->value.pointer;
+        struct lua_label *label = entry->value.pointer;
         free(label->function);
         free(label->file);
         buffer_release(&label->lines);
@@ -145,10 +145,10 @@ static void read_lines(struct lua_heap heap, const struct lua_function *function
         out->size = size;
 }
 
-static struct label *label_new(struct lua_labels *labels, struct lua_heap heap,
+static struct lua_label *label_new(struct lua_labels *labels, struct lua_heap heap,
                                const struct lua_function *function)
 {
-    struct label *label = xcalloc(1, sizeof(*label));
+    struct lua_label *label = xcalloc(1, sizeof(*label));
     label->function = function_text(labels, function);
     label->file = file_text(function);
     if (label->file)
@@ -158,7 +158,7 @@ static struct label *label_new(struct lua_labels *labels, struct lua_heap heap,
     return label;
 }
 
-static unsigned running_line(const struct label *label, const struct lua_frame *frame)
+static unsigned running_line(const struct lua_label *label, const struct lua_frame *frame)
 {
     const struct lua_function *function = &frame->function;
     uint64_t index = (frame->pc - function->bytecode) / LUA_INSTRUCTION_BYTES - 2;
@@ -174,7 +174,7 @@ name_id lua_labels_get(struct lua_labels *labels, struct lua_heap heap, struct w
                        const struct lua_frame *frame)
 {
     const struct lua_function *function = &frame->function;
-    struct label *label = map_pointer(&labels->by_identity, function->identity);
+    struct lua_label *label = map_pointer(&labels->by_identity, function->identity);
     if (!label)
         label = label_new(labels, heap, function);
     struct source_frame source = { .name = label->function,

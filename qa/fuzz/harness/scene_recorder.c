@@ -71,14 +71,14 @@ static struct scene_result add_sample(struct buffer *scene, const struct stop *s
     return result;
 }
 
-struct recording {
+struct scene_recording {
     pid_t pid;
     int dir;
     struct buffer previous; /* the scene of the stop before */
     struct map signatures;  /* of the seeds so far */
 };
 
-static void record_thread(struct recording *recording, pid_t tid)
+static void record_thread(struct scene_recording *recording, pid_t tid)
 {
     struct user_regs_struct r;
     HOLDS(ptrace(PTRACE_GETREGS, tid, 0, &r) == 0);
@@ -121,7 +121,7 @@ void scene_record(char **arguments)
     SUCCEEDS(procfs_open(pid, &dir));
 
     /* A workload may have fewer stacks than are wanted. */
-    struct recording recording = { pid, dir };
+    struct scene_recording recording = { pid, dir };
     const size_t *made = &recording.signatures.count;
     for (size_t tries = 0; *made < wanted && tries < (*made ? 10 * wanted : MAX_TRIES); tries++) {
         pid_list tids = { 0 };

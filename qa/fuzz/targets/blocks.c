@@ -2,7 +2,7 @@
 #include "fuzz/harness/fuzz.h"
 
 #include "base/clock.h"
-#include "blocks/assembly.h"
+#include "collector/assembly.h"
 #include "blocks/writer.h"
 #include "support/profiles.h"
 

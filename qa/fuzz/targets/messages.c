@@ -3,7 +3,7 @@
 #include "fuzz/harness/fuzz.h"
 
 #include "base/clock.h"
-#include "blocks/assembly.h"
+#include "collector/assembly.h"
 #include "events/event_records.h"
 #include "history/playback.h"
 #include "support/profiles.h"

@@ -12,5 +12,5 @@
  *
  * *profile is set if sampling began, even when an error is returned: it holds what was collected.
  */
-struct error *recording_run(const struct request *request, const struct filter *filter,
+struct error *local_job_run(const struct request *request, const struct filter *filter,
                             struct launch *launch, int signals, struct profile **profile);

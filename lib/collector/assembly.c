@@ -1,4 +1,4 @@
-#include "blocks/assembly.h"
+#include "collector/assembly.h"
 
 #include "base/clock.h"
 #include "collector/slowdown.h"

@@ -1,4 +1,4 @@
-#include "local/recording.h"
+#include "local/local_job.h"
 
 #include "common/command.h"
 #include "common/helper_program.h"
@@ -7,7 +7,7 @@
 #include "history/latency_cut.h"
 
 #include "base/text.h"
-#include "blocks/assembly.h"
+#include "collector/assembly.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -173,7 +173,7 @@ static struct error *follow_collector(struct session *session, int signals)
     return NULL;
 }
 
-struct error *recording_run(const struct request *request, const struct filter *filter,
+struct error *local_job_run(const struct request *request, const struct filter *filter,
                             struct launch *launch, int signals, struct profile **profile)
 {
     AUTO(session_release)

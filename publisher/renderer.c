@@ -64,7 +64,7 @@ static struct error *draw(const struct summary *job, const char *user,
                               .parent = parent }));
     AUTO(request_free) struct request *request = request_new();
     TRY(request_parse(request, job->request ? job->request : ""));
-    AUTO(assembly_free) struct assembly *assembly = assembly_new(request);
+    AUTO(assembly_free) struct assembly *assembly = assembly_new(request, DETAIL_EVERYTHING);
     string_replace(&assembly->profile->info.job, job->id);
     string_replace(&assembly->profile->info.host, job->host);
     AUTO(error_free) struct error *cut_short = assemble(assembly);

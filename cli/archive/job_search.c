@@ -27,29 +27,13 @@ static bool has_samples(const struct survey *survey, const struct listed_job *jo
     return map_number(&survey->has_selected_samples, (uintptr_t)job);
 }
 
-static bool block_has_selected(const struct selection *selection, const struct block_head *head)
+static bool has_selected(struct selection selection, const struct listed_job *job,
+                         const struct event *event)
 {
-    if (!window_meets(selection->window, head->start_ns, head->end_ns))
-        return false;
+    selection.detail = (struct detail){ 0 };
     AUTO(block_release) struct block block = { 0 };
-    AUTO(buffer_release) struct buffer text = { 0 };
-    AUTO(error_free) struct error *damage = block_decode(head, &block);
-    for (size_t i = 0; !damage && i < block.entries.count; i++) {
-        const struct block_entry *entry = &block.entries.items[i];
-        struct stack_message stack = block_stack(&block, entry);
-        stack.stack = block_stack_text(&block, entry->leaf, &text);
-        if (selection_cut(selection, entry->time_ns, &stack))
-            return true;
-    }
-    return false;
-}
-
-static bool has_selected(const struct selection *selection, const struct event *event)
-{
-    struct stack_message stack;
-    return event->block
-               ? block_has_selected(selection, event->block)
-               : event->metric == METRIC_EVENT_SAMPLES && selection_take(selection, event, &stack);
+    AUTO(error_free) struct error *damage = selection_read(&selection, job, event, &block);
+    return !damage && block.entries.count;
 }
 
 static struct error *visit(void *context, const struct event *event)
@@ -57,7 +41,7 @@ static struct error *visit(void *context, const struct event *event)
     struct survey *survey = context;
     const struct listed_job *job = catalog_add_event(survey->catalog, event);
     if (job && !has_samples(survey, job) && selection_matches_job(survey->selection, job) &&
-        has_selected(survey->selection, event))
+        has_selected(*survey->selection, job, event))
         map_set_number(&survey->has_selected_samples, (uintptr_t)job, true);
     /* What was missed is older than the record that says so. */
     if (event->time_ns >= survey->selection->window.start_ns)

@@ -40,7 +40,7 @@ static struct error *get_from_fleet(const struct hosts_options *hosts,
     AUTO(fleet_release) struct fleet fleet = { 0 };
     TRY(hosts_ask(hosts, source, (struct hosts_fleet_task){ get_from_host, .context = &wish },
                   &fleet));
-    return report_sum(&fleet, hosts->by_host, sum);
+    return report_sum(&fleet, hosts->by_host, wish.filter, sum);
 }
 
 static struct error *run(int argc, char **argv)

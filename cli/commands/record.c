@@ -244,7 +244,7 @@ static struct error *record_on_fleet(struct invocation *invocation)
     if (invocation->detach || invocation->request->dry_run)
         return report_lines(&fleet);
     AUTO(profile_free) struct profile *sum = NULL;
-    TRY(report_sum(&fleet, invocation->hosts.by_host, &sum));
+    TRY(report_sum(&fleet, invocation->hosts.by_host, &invocation->output.filter, &sum));
     return deliver(invocation, sum, "");
 }
 

@@ -17,6 +17,7 @@ struct invocation {
     struct pcp_options source;
     struct output_options output;
     struct request *keys;
+    struct conditions where;
     const char *job, *start, *end;
     bool by_host;
 };
@@ -26,6 +27,7 @@ static void invocation_release(struct invocation *invocation)
     pcp_options_release(&invocation->source);
     output_options_release(&invocation->output);
     request_free(invocation->keys);
+    conditions_release(&invocation->where);
 }
 DEFINE_AUTO_VALUE(invocation_release, struct invocation)
 
@@ -33,7 +35,7 @@ DEFINE_AUTO_VALUE(invocation_release, struct invocation)
 static struct error *take_operand(struct invocation *invocation, const char *word)
 {
     if (word[strcspn(word, "=/")] == '=')
-        return request_add_word(invocation->keys, word);
+        return selection_add_word(invocation->keys, &invocation->output.filter.view, word);
     pcp_option(&invocation->source, 'a', word);
     return NULL;
 }
@@ -79,7 +81,6 @@ static struct error *parse(int argc, char **argv, struct invocation *invocation)
         return error_new(ERROR_USAGE, "replay needs an archive or a directory of them: give -a");
     while (optind < argc)
         TRY(take_operand(invocation, argv[optind++]));
-    TRY(selection_check_keys(invocation->keys));
     return output_options_check(&invocation->output);
 }
 
@@ -117,7 +118,7 @@ static struct error *replay_fleet(const struct replay *replay, struct fleet *fle
     /* Not every host runs what was selected. */
     ARRAY_EACH (member, &fleet->members)
         member->excused = member->error && member->error->kind == ERROR_NOT_FOUND;
-    TRY(report_sum(fleet, replay->invocation->by_host, sum));
+    TRY(report_sum(fleet, replay->invocation->by_host, &replay->invocation->output.filter, sum));
     ARRAY_EACH (problem, &replay->archives->problems)
         profile_note(*sum, *problem);
     return NULL;
@@ -131,7 +132,8 @@ static struct error *run(int argc, char **argv)
     AUTO(profile_free) struct profile *profile = NULL;
     TRY(parse(argc, argv, &invocation));
     TRY(logs_open(&invocation.source, &archives, &fleet));
-    struct replay replay = { &invocation, &archives, selection_of(invocation.keys) };
+    struct replay replay = { &invocation, &archives, selection_of(invocation.keys, NULL) };
+    selection_take_conditions(&replay.selection, &invocation.output.filter, &invocation.where);
     replay.selection.job = invocation.job;
     TRY(archives_parse_window(&archives, invocation.start, invocation.end,
                               &replay.selection.window));
@@ -148,7 +150,8 @@ const struct command replay_command = {
         "Usage: pmflamegraph replay -a ARCHIVE... [-S START] [-T END] [--job JOB] [KEY=VALUE...]\n"
         "                           [-o FILE]\n"
         "\n"
-        "Selects by pid=N[,N...], tid=N, comm=NAME, cgroup=PATH, kind=KIND and name=LABEL.\n"
+        "Selects by kind=KIND, name=NAME, and any LABEL=VALUE as --where does. frames= and\n"
+        "lines=yes are --frames and --lines.\n"
         "The archives of several hosts are added up.\n"
         "Without -o, folded stacks go to standard output.\n"
         "\n" PCP_ARCHIVE_HELP "  --job JOB            only this job: an id, a name or 'latest'\n"

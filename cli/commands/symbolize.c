@@ -6,7 +6,6 @@
 #include "analysis/rename.h"
 #include "base/text.h"
 #include "import/input.h"
-#include "model/frame.h"
 
 #include <inttypes.h>
 
@@ -17,6 +16,7 @@ enum {
 struct naming {
     struct profile *profile;
     struct buffer question, dirs;
+    struct names *texts; /* places, and their names */
     struct map name_of_place;
 };
 
@@ -24,14 +24,15 @@ static void naming_release(struct naming *naming)
 {
     buffer_release(&naming->question);
     buffer_release(&naming->dirs);
+    names_free(naming->texts);
     map_release(&naming->name_of_place);
 }
 DEFINE_AUTO_VALUE(naming_release, struct naming)
 
-static name_id place_of(struct profile *profile, const char *build_id, uint64_t address)
+static name_id place_of(struct naming *naming, const char *build_id, uint64_t address)
 {
     AUTO(free) char *place = xasprintf("%s+%" PRIx64, build_id, address);
-    return names_intern_text(profile->names, place);
+    return names_intern_text(naming->texts, place);
 }
 
 static void take_answer(void *context, const struct message *message)
@@ -39,11 +40,9 @@ static void take_answer(void *context, const struct message *message)
     struct naming *naming = context;
     if (message->type != MESSAGE_ORIGIN || !*message->origin.frame)
         return;
-    AUTO(buffer_release) struct buffer frame = { 0 };
-    frame_add_name(&frame, message->origin.frame);
     map_set_number(&naming->name_of_place,
-                   place_of(naming->profile, message->origin.build_id, message->origin.address),
-                   names_intern(naming->profile->names, frame.data, frame.size));
+                   place_of(naming, message->origin.build_id, message->origin.address),
+                   names_intern_text(naming->texts, message->origin.frame));
 }
 
 static bool is_build_id(const char *text)
@@ -51,47 +50,56 @@ static bool is_build_id(const char *text)
     return *text && !text[strspn(text, "0123456789abcdef")];
 }
 
-static void ask_about_origins(struct naming *naming)
+/* Returns how many frames could have a name. */
+static size_t ask_about_frames(struct naming *naming, const struct frame_table *frames)
 {
-    const struct names *names = naming->profile->names;
-    size_t unsure = 0;
-    ARRAY_EACH (origin, &naming->profile->origins) {
-        struct message message = { MESSAGE_ORIGIN, .origin = { "", names_text(names, origin->path),
-                                                               names_text(names, origin->build_id),
-                                                               origin->address } };
-        if (is_build_id(message.origin.build_id))
-            message_encode(&message, &naming->question);
+    size_t count = 0, unsure = 0;
+    ARRAY_EACH (frame, &frames->all) {
+        if (!rename_is_possible(frame))
+            continue;
+        const struct module_file *module = &frame->function.module;
+        count++;
+        if (module->build_id && is_build_id(module->build_id))
+            message_encode(
+                &(struct message){ MESSAGE_ORIGIN, .origin = { "", module->path, module->build_id,
+                                                               frame->address } },
+                &naming->question);
         else
             unsure++;
     }
     if (unsure)
         command_say("%zu frames have no build id, so no file can be known to be theirs", unsure);
+    return count;
 }
 
 static struct error *name_frames(struct naming *naming)
 {
     struct profile *profile = naming->profile;
-    if (!profile->origins.count) {
+    const struct frame_table *frames = &profile_recording(profile)->frames;
+    size_t unnamed = ask_about_frames(naming, frames), named = 0;
+    if (!unnamed) {
         command_say("nothing to name: no frame has a build id and an address, which only the "
                     ".pb.gz form of a profile keeps");
         return NULL;
     }
-    ask_about_origins(naming);
     struct collector_arguments arguments = helper_arguments("");
     buffer_add_text(&naming->dirs, arguments.debug_dirs ?: COLLECTOR_DEBUG_DIRS);
     arguments.debug_dirs = buffer_text(&naming->dirs);
     arguments.debuginfod_wait_ms = arguments.debuginfod_wait_ms ?: DEFAULT_WAIT_MS;
     TRY(helper_ask("symbolize", &arguments, &naming->question, take_answer, naming));
 
-    AUTO(map_release) struct map new_names = { 0 };
-    ARRAY_EACH (origin, &profile->origins) {
-        name_id place =
-            place_of(profile, names_text(profile->names, origin->build_id), origin->address);
-        if (map_number(&naming->name_of_place, place))
-            map_set_number(&new_names, origin->frame, map_number(&naming->name_of_place, place));
+    AUTO(free) const char **names = xcalloc(frames->all.count, sizeof(*names));
+    ARRAY_EACH (frame, &frames->all) {
+        if (!rename_is_possible(frame))
+            continue;
+        name_id name =
+            map_number(&naming->name_of_place,
+                       place_of(naming, frame->function.module.build_id ?: "", frame->address));
+        names[frame - frames->all.items] = name ? names_text(naming->texts, name) : NULL;
+        named += name != 0;
     }
-    command_say("named %zu of %zu frames", new_names.count, profile->origins.count);
-    rename_origins(profile, &new_names);
+    command_say("named %zu of %zu frames", named, unnamed);
+    rename_frames(profile, names);
     return NULL;
 }
 
@@ -118,7 +126,7 @@ static struct error *symbolize(int argc, char **argv)
         { 0 },
     };
     AUTO(output_options_release) struct output_options output_options = { 0 };
-    AUTO(naming_release) struct naming naming = { 0 };
+    AUTO(naming_release) struct naming naming = { .texts = names_new() };
     struct error *err = NULL;
     for (int option; (option = command_next_option(argc, argv, "d:f:" OUTPUT_OPTIONS_LETTERS, table,
                                                    &err)) != -1;)

@@ -3,6 +3,15 @@
 struct error *filter_option(struct filter *filter, int option, const char *value)
 {
     switch (option) {
+    case OPTION_WHERE:
+        return conditions_parse(&filter->view.where, value);
+    case OPTION_GROUP_BY:
+        return view_add_groups(&filter->view, value);
+    case OPTION_FRAMES:
+        return view_set_frames(&filter->view, value);
+    case OPTION_LINES:
+        filter->view.lines = true;
+        return NULL;
     case OPTION_KEEP:
         return filter_add_pattern(&filter->keep, value);
     case OPTION_DROP:

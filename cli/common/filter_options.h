@@ -15,10 +15,18 @@ enum {
     OPTION_FOLD_RECURSION,
     OPTION_MERGE_THREADS,
     OPTION_RANGE,
+    OPTION_WHERE,
+    OPTION_GROUP_BY,
+    OPTION_FRAMES,
+    OPTION_LINES,
 };
 
 /* clang-format off */
 #define FILTER_OPTIONS \
+    { "where", required_argument, NULL, OPTION_WHERE }, \
+    { "group-by", required_argument, NULL, OPTION_GROUP_BY }, \
+    { "frames", required_argument, NULL, OPTION_FRAMES }, \
+    { "lines", no_argument, NULL, OPTION_LINES }, \
     { "keep", required_argument, NULL, OPTION_KEEP }, \
     { "drop", required_argument, NULL, OPTION_DROP }, \
     { "focus", required_argument, NULL, OPTION_FOCUS }, \
@@ -29,6 +37,11 @@ enum {
 
 #define FILTER_HELP \
     "Filters:\n" \
+    "  --where LABEL=VALUE   only those samples; may be repeated. The labels are host, job,\n" \
+    "                        pid, tid, comm, thread, cgroup, unit and container\n" \
+    "  --group-by LABEL,...  a frame for each value, at the root\n" \
+    "  --frames CHOICE       mixed (default), script or native\n" \
+    "  --lines               a frame for each line of source\n" \
     "  --keep REGEX          only stacks with a frame that matches\n" \
     "  --drop REGEX          no stack with a frame that matches\n" \
     "  --focus FUNCTION      only that function and what it calls\n" \

@@ -19,8 +19,12 @@ void output_options_release(struct output_options *output)
 
 struct error *output_options_option(struct output_options *output, int option, const char *value)
 {
-    if (option == 'o')
+    if (option == 'o') {
+        const struct output_format *format;
+        TRY(output_format_of_path(value, &format));
+        output->filter.keeps_everything |= format == &output_pprof;
         *ARRAY_PUSH(&output->paths) = value;
+    }
     if (graph_options_owns(option))
         return graph_options_set(&output->render, option, value);
     return filter_option(&output->filter, option, value);
@@ -45,12 +49,9 @@ static struct error *check_writable(const char *path)
 
 struct error *output_options_check(const struct output_options *output)
 {
-    ARRAY_EACH (path, &output->paths) {
-        const struct output_format *format;
-        TRY(output_format_of_path(*path, &format));
+    ARRAY_EACH (path, &output->paths)
         TRY(check_writable(*path));
-    }
-    return NULL;
+    return view_check_labels(&output->filter.view, NULL);
 }
 
 static void print_trust(const struct profile *profile)

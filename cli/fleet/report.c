@@ -5,7 +5,6 @@
 
 #include "analysis/merge.h"
 #include "base/text.h"
-#include "model/frame.h"
 
 #include <sys/param.h>
 
@@ -157,23 +156,18 @@ static void summing_release(struct summing *summing)
 DEFINE_AUTO_VALUE(summing_release, struct summing)
 
 /* By the host's own name, which its archives have too, unless another has the same. */
-static char *frame_of(const struct summing *summing, const struct member *member)
+static const char *name_of(const struct summing *summing, const struct member *member)
 {
     bool is_unique = member->hostname && chorus_count(&summing->hostnames, member->hostname) == 1;
-    struct buffer frame = { 0 };
-    buffer_add_text(&frame, FRAME_HOST_START);
-    frame_add_name(&frame, is_unique ? member->hostname : member->name);
-    buffer_add_char(&frame, ']');
-    return buffer_take_text(&frame);
+    return is_unique ? member->hostname : member->name;
 }
 
 static struct error *add_member(struct summing *summing, const struct member *member)
 {
     AUTO(profile_free) struct profile *profile = NULL;
     TRY(remote_decode(&member->pprof, &profile));
-    AUTO(free) char *frame = summing->by_host ? frame_of(summing, member) : NULL;
     unsigned hz = summing->sum->info.hz;
-    TRY(merge_profile(summing->sum, profile, frame, MAX_SUM_BYTES));
+    TRY(merge_profile(summing->sum, profile, summing->by_host ? name_of(summing, member) : NULL));
     summing->rates_differ |= hz && hz != profile->info.hz;
     ARRAY_EACH (note, &profile->notes)
         chorus_add(&summing->notes, *note, member->name, NAMES_IN_A_NOTE);
@@ -214,9 +208,12 @@ static void describe_sum(struct summing *summing, const struct fleet *fleet)
     note_chorus(sum, &summing->notes);
 }
 
-struct error *report_sum(struct fleet *fleet, bool by_host, struct profile **sum)
+struct error *report_sum(struct fleet *fleet, bool by_host, const struct filter *filter,
+                         struct profile **sum)
 {
-    AUTO(summing_release) struct summing summing = { profile_new(), .by_host = by_host };
+    AUTO(summing_release)
+    struct summing summing = { merge_begin(filter_detail(filter), MAX_SUM_BYTES),
+                               .by_host = by_host };
     ARRAY_EACH (member, &fleet->members)
         if (member->hostname)
             chorus_add(&summing.hostnames, member->hostname, member->name, NAMES_IN_A_NOTE);
@@ -229,6 +226,7 @@ struct error *report_sum(struct fleet *fleet, bool by_host, struct profile **sum
         member->pprof.size = 0;
     }
     TRY(conclude(fleet, count_delivered(fleet) ? summing.sum : NULL));
+    merge_end(summing.sum);
     describe_sum(&summing, fleet);
     *sum = take(&summing.sum);
     return NULL;

@@ -5,8 +5,12 @@
 
 #include "fleet/fleet.h"
 
-/* Adds up the profiles, each under a frame for its host if `by_host`. Failures become notes. */
-struct error *report_sum(struct fleet *fleet, bool by_host, struct profile **sum);
+#include "analysis/filter.h"
+
+/* Adds up the profiles, each under a frame for its host if `by_host`. The sum has the detail that
+ * the filter needs. Failures become notes. */
+struct error *report_sum(struct fleet *fleet, bool by_host, const struct filter *filter,
+                         struct profile **sum);
 
 /* Prints each host's lines after its name, and then the failures. */
 struct error *report_lines(struct fleet *fleet);

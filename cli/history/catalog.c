@@ -119,6 +119,34 @@ static bool take_block(struct listed_job *job, const struct block_head *head)
     return true;
 }
 
+/* Likewise. */
+static bool take_record(struct listed_job *job, const struct event *event)
+{
+    const struct block_head *detail = event->detail;
+    uint64_t first = event->number[METRIC_PARAM_SEQUENCE],
+             records = event->number[METRIC_PARAM_RECORDS];
+    if (!first || first > INT64_MAX)
+        return false;
+    job->repeated_entries = 0;
+    job->takes_detail = detail && records && records <= detail->entries &&
+                        !sequences_have_any(&job->seen, first, first + records - 1);
+    uint64_t samples = event->number[METRIC_PARAM_COUNT];
+    if (job->takes_detail) {
+        samples = detail->after.samples - detail->before.samples;
+        sequences_add_run(&job->seen, (struct sequence_run){ first, first + records - 1,
+                                                             event->time_ns, detail->end_ns });
+        take_time(job, MAX(detail->end_ns, event->time_ns));
+    } else if (!sequences_add(&job->seen, first, event->time_ns)) {
+        return false;
+    }
+    take_time(job, event->time_ns);
+    job->samples_seen += samples;
+    job->readable_samples += samples;
+    if (!job->has_end)
+        job->quality.samples = job->samples_seen;
+    return true;
+}
+
 struct listed_job *catalog_add_event(struct catalog *catalog, const struct event *event)
 {
     if (!*event->text[METRIC_PARAM_JOB])
@@ -128,14 +156,8 @@ struct listed_job *catalog_add_event(struct catalog *catalog, const struct event
         if (!take_block(job, event->block))
             return NULL;
     } else if (event->metric == METRIC_EVENT_SAMPLES) {
-        uint64_t sequence = event->number[METRIC_PARAM_SEQUENCE];
-        if (!sequence || !sequences_add(&job->seen, sequence, event->time_ns))
+        if (!take_record(job, event))
             return NULL;
-        take_time(job, event->time_ns);
-        job->samples_seen += event->number[METRIC_PARAM_COUNT];
-        job->readable_samples += event->number[METRIC_PARAM_COUNT];
-        if (!job->has_end)
-            job->quality.samples = job->samples_seen;
     } else if (text_equal(event->text[METRIC_PARAM_EVENT], RECORD_START)) {
         job->has_start = true;
         take_time(job, event->time_ns);

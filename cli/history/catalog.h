@@ -26,6 +26,7 @@ struct listed_job {
     struct seen_blocks blocks;
     uint64_t readable_samples; /* of `samples_seen`, those that were in no block */
     uint64_t repeated_entries; /* how many at the start of the latest block had come before */
+    bool takes_detail; /* the latest record's detail stands for it and for those that follow */
 };
 
 /* All zeros is empty. Jobs never move. */

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "collector/assembly.h"
 #include "metrics/records.h"
-#include "model/frame.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -20,13 +19,15 @@ struct playback {
     struct map latencies; /* a struct latency_cut for each wanted job that timed calls */
     bool expects_no_end;
     struct quality counted; /* of the samples taken, as their stacks show; lost to damage */
+    uint64_t lost_in_details,
+        lost_outside; /* what details tell of, and the part outside the window */
 };
 
 struct playback *playback_new(const struct selection *selection)
 {
     struct playback *playback = xcalloc(1, sizeof(*playback));
     playback->selection = selection;
-    playback->assembly = assembly_new(selection->keys);
+    playback->assembly = assembly_new(selection->keys, selection->detail);
     return playback;
 }
 
@@ -66,44 +67,29 @@ __attribute__((format(printf, 2, 3))) static void note(struct playback *playback
     error_free(assembly_add(playback->assembly, &(struct message){ MESSAGE_NOTE, .text = text }));
 }
 
-struct block_choice {
-    const struct selection *selection;
-    const struct block *block;
-    size_t repeated_entries;
-    struct buffer text;
-};
-
-static bool choose_entry(void *context, size_t index, uint64_t time_ns, struct stack_message *stack)
+static void add_stacks(struct playback *playback, const struct listed_job *job,
+                       const struct event *event)
 {
-    struct block_choice *choice = context;
-    if (choice->selection->keys->comm)
-        stack->stack = block_stack_text(choice->block, choice->block->entries.items[index].leaf,
-                                        &choice->text);
-    return index >= choice->repeated_entries && selection_cut(choice->selection, time_ns, stack);
-}
-
-static void add_block(struct playback *playback, const struct listed_job *job,
-                      const struct block_head *head)
-{
-    if (!window_meets(playback->selection->window, head->start_ns, head->end_ns))
-        return;
+    const struct block_head *head = selection_head(job, event);
     AUTO(block_release) struct block block = { 0 };
-    AUTO(error_free) struct error *damage = block_decode(head, &block);
-    if (damage) {
+    AUTO(error_free) struct error *damage = selection_read(playback->selection, job, event, &block);
+    if (damage && head) {
         note(playback, "Job %s has a gap from %s to %s: %s.", job->id,
              pcp_zoned_time(head->start_ns).text, pcp_zoned_time(head->end_ns).text,
              damage->message);
         playback->counted.lost += head->after.samples - head->before.samples;
         return;
     }
-    struct block_choice choice = { playback->selection, &block, job->repeated_entries, { 0 } };
     struct assembly *assembly = playback->assembly;
-    uint64_t before = playback->counted.samples;
-    assembly_add_block(assembly, &block, (struct entry_filter){ choose_entry, &choice },
-                       &playback->counted);
-    if (playback->counted.samples > before)
-        assembly->slowdown = MAX(assembly->slowdown, head->slowdown);
-    buffer_release(&choice.text);
+    assembly_add_block(assembly, &block, job->id, job->host, &playback->counted);
+    if (event->block && block.entries.count)
+        assembly->slowdown = MAX(assembly->slowdown, event->block->slowdown);
+    if (head && !event->block) {
+        uint64_t lost = head->after.lost - head->before.lost;
+        playback->lost_in_details += lost;
+        playback->lost_outside +=
+            window_meets(playback->selection->window, head->start_ns, head->end_ns) ? 0 : lost;
+    }
 }
 
 static void take_latency(struct playback *playback, const struct listed_job *job,
@@ -125,12 +111,8 @@ static struct error *visit(void *context, const struct event *event)
     if (*event->text[METRIC_PARAM_LATENCY])
         take_latency(playback, job, event);
     struct message message = { .time_ns = event->time_ns };
-    if (event->block) {
-        add_block(playback, job, event->block);
-    } else if (event->metric == METRIC_EVENT_SAMPLES &&
-               selection_take(playback->selection, event, &message.stack)) {
-        message.type = MESSAGE_STACK;
-        assembly_count(message.stack.stack, message.stack.count, &playback->counted);
+    if (event->block || event->metric == METRIC_EVENT_SAMPLES) {
+        add_stacks(playback, job, event);
     } else if (text_equal(event->text[METRIC_PARAM_EVENT], RECORD_ORIGIN)) {
         message.type = MESSAGE_ORIGIN;
         message.origin.frame = event->text[METRIC_PARAM_FRAME];
@@ -257,8 +239,7 @@ static struct quality count_losses(struct playback *playback, const struct liste
                                   job->has_end ? &last : NULL);
     }
     uint64_t missing = job->quality.samples - MIN(job->samples_seen, job->quality.samples);
-    return (struct quality){ .lost = job->quality.lost + (uint64_t)(missing * share),
-                             .late = job->quality.late };
+    return (struct quality){ .lost = job->quality.lost + (uint64_t)(missing * share) };
 }
 
 static void count_quality(struct playback *playback, struct quality *quality)
@@ -270,7 +251,7 @@ static void count_quality(struct playback *playback, struct quality *quality)
         const struct listed_job *job = *each;
         struct quality losses = count_losses(playback, job);
         quality->lost += losses.lost;
-        quality->late += losses.late;
+        totals.late += job->quality.late;
         totals.samples += job->has_end ? job->samples_seen : 0;
         totals.truncated += job->quality.truncated;
         totals.unnamed += job->quality.unnamed;
@@ -280,9 +261,12 @@ static void count_quality(struct playback *playback, struct quality *quality)
     bool whole = totals.samples == quality->samples && !missing;
     quality->truncated = whole ? totals.truncated : playback->counted.truncated;
     quality->unnamed = whole ? totals.unnamed : playback->counted.unnamed;
+    quality->late = whole ? totals.late : playback->counted.late;
+    quality->lost -= MIN(quality->lost, playback->lost_outside);
     bool part = has_blocks ? !whole : quality->samples < totals.samples;
-    if (part && (quality->lost || quality->late))
-        note(playback, "Lost and late samples are counted over whole %s, not just this part.",
+    /* A lost sample has no time of its own. */
+    if (part && quality->lost > playback->lost_in_details - playback->lost_outside)
+        note(playback, "Lost samples are counted over whole %s, not just this part.",
              has_blocks ? "blocks, of a minute or so" : "jobs");
 }
 
@@ -356,8 +340,8 @@ static void add_latencies(struct playback *playback, struct profile *profile)
         if (cut)
             latency_cut_add(cut, playback->selection->window, profile);
     }
-    if (profile->info.latency && playback->selection->keys->comm)
-        note(playback, "The histogram is of all processes, whatever comm= says.");
+    if (profile->info.latency && selection_names_processes(playback->selection))
+        note(playback, "The histogram is of all processes, not just of those that were chosen.");
 }
 
 struct profile *playback_take(struct playback *playback)

@@ -33,7 +33,6 @@ static uint64_t growth(uint64_t from, uint64_t to)
 static void add_losses(const struct quality *from, const struct quality *to, struct quality *sum)
 {
     sum->lost += growth(from->lost, to->lost);
-    sum->late += growth(from->late, to->late);
 }
 
 static void add_gap(struct window window, const struct stretch *from, const struct stretch *to,
@@ -46,7 +45,6 @@ static void add_gap(struct window window, const struct stretch *from, const stru
     add_losses(&from->after, &to->before, &gap);
     uint64_t shared_ns = growth(MAX(start_ns, window.start_ns), MIN(to->start_ns, window.end_ns));
     sum->lost += length_ns ? (unsigned __int128)gap.lost * shared_ns / length_ns : gap.lost;
-    sum->late += length_ns ? (unsigned __int128)gap.late * shared_ns / length_ns : gap.late;
 }
 
 struct quality seen_blocks_losses(const struct seen_blocks *seen_blocks, struct window window,

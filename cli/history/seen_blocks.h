@@ -20,7 +20,7 @@ struct seen_blocks {
 bool seen_blocks_add(struct seen_blocks *seen_blocks, const struct block_head *head,
                      struct stretch *earlier);
 
-/* The lost and late samples of the blocks that meet the window, with the samples of those that are
+/* The lost samples of the blocks that meet the window, with the samples of those that are
  * missing there as lost; of a gap, the part that the window has of its time. `first` stands for
  * what came before any block, and `last`, unless NULL, for the job's end. */
 struct quality seen_blocks_losses(const struct seen_blocks *seen_blocks, struct window window,

@@ -2,30 +2,49 @@
 
 #include "base/text.h"
 #include "metrics/records.h"
-#include "os/procfs.h"
 
-static const uint64_t process_keys = 1 << KEY_PID | 1 << KEY_TID | 1 << KEY_COMM | 1 << KEY_CGROUP;
-
-struct selection selection_of(const struct request *keys)
+struct selection selection_of(const struct request *keys, const struct filter *filter)
 {
-    return (struct selection){ .keys = keys, .window = WINDOW_OPEN };
+    return (struct selection){ keys, .window = WINDOW_OPEN,
+                               .detail = filter ? filter_detail(filter) : (struct detail){ 0 } };
 }
 
-struct error *selection_check_keys(const struct request *keys)
+struct error *selection_add_word(struct request *keys, struct view *view, const char *word)
 {
-    uint64_t others = keys->given & ~(process_keys | 1 << KEY_KIND | 1 << KEY_NAME |
-                                      1 << KEY_TITLE | 1 << KEY_COLORS);
+    AUTO(free) char *key = xstrndup(word, strcspn(word, "="));
+    const char *value = word + strlen(key) + (word[strlen(key)] == '=');
+    if (text_equal(key, "frames"))
+        return view_set_frames(view, value);
+    /* Those that are keys of a request too are checked as such. */
+    bool is_key = !label_is_known(key) || text_equal(key, LABEL_PID) || text_equal(key, LABEL_TID);
+    if (is_key)
+        TRY(request_add_word(keys, word));
+    if (label_is_known(key))
+        return conditions_parse(&view->where, word);
+    view->lines |= keys->lines;
+    uint64_t others =
+        keys->given & ~(1ULL << KEY_PID | 1ULL << KEY_TID | 1ULL << KEY_KIND | 1ULL << KEY_NAME |
+                        1ULL << KEY_TITLE | 1ULL << KEY_COLORS | 1ULL << KEY_LINES);
     if (!others)
         return NULL;
     return error_new(ERROR_USAGE,
-                     "%s= does not apply to what has been recorded: select by pid=, tid=, comm=, "
-                     "cgroup=, kind=, name=, --job, -S or -T",
+                     "%s= does not apply to what has been recorded: select by kind=, name=, --job, "
+                     "-S, -T or one of the labels " LABEL_LIST,
                      request_key_name(__builtin_ctzll(others)));
+}
+
+void selection_take_conditions(struct selection *selection, struct filter *filter,
+                               struct conditions *where)
+{
+    *where = filter->view.where;
+    filter->view.where = (struct conditions){ 0 };
+    selection->where = where;
+    selection->detail = filter_detail(filter);
 }
 
 bool selection_names_processes(const struct selection *selection)
 {
-    return selection->keys->given & process_keys;
+    return selection->where && selection->where->all.count;
 }
 
 bool selection_matches_job(const struct selection *selection, const struct listed_job *job)
@@ -43,65 +62,71 @@ bool selection_wants_job(const struct selection *selection, const struct listed_
            job->ended_ns >= selection->window.start_ns;
 }
 
-/* Whether `path` is `start`, or goes on from it after `separator`. */
-static bool leads_with(const char *path, const char *start, size_t length, char separator)
+const struct block_head *selection_head(const struct listed_job *job, const struct event *event)
 {
-    return strncmp(path, start, length) == 0 && (!path[length] || path[length] == separator);
+    return event->block ?: event->detail && job->takes_detail ? event->detail : NULL;
 }
 
-static bool is_within_cgroup(const char *path, const char *cgroup)
+static void read_text(const struct event *event, struct block *block)
 {
-    static const char mount_point[] = "/sys/fs/cgroup";
-    if (leads_with(cgroup, mount_point, strlen(mount_point), '/'))
-        cgroup += strlen(mount_point);
-    cgroup += strspn(cgroup, "/");
-    size_t length = strlen(cgroup);
-    while (length && cgroup[length - 1] == '/')
-        length--;
-    return !length || leads_with(path + strspn(path, "/"), cgroup, length, '/');
-}
-
-/* A process's name is the first frame, or the one after its container's. */
-static bool is_named(const char *stack, const char *comm)
-{
-    size_t length = strnlen(comm, COMM_BYTES - 1);
-    const char *second = strchr(stack, ';');
-    return leads_with(stack, comm, length, ';') ||
-           (*stack == '[' && second && leads_with(second + 1, comm, length, ';'));
-}
-
-static bool wants_process(const struct request *keys, const struct stack_message *stack)
-{
-    bool listed = !keys->pids.count;
-    ARRAY_EACH (pid, &keys->pids)
-        listed |= (uint32_t)*pid == stack->pid;
-    return listed && (!keys->tid || (uint32_t)keys->tid == stack->tid) &&
-           (!keys->comm || is_named(stack->stack, keys->comm)) &&
-           (!keys->cgroup || is_within_cgroup(stack->cgroup, keys->cgroup));
-}
-
-bool selection_cut(const struct selection *selection, uint64_t time_ns, struct stack_message *stack)
-{
-    return wants_process(selection->keys, stack) && window_cut(selection->window, time_ns, stack);
-}
-
-bool selection_take(const struct selection *selection, const struct event *event,
-                    struct stack_message *stack)
-{
-    const char *frames = event->text[METRIC_PARAM_STACK];
+    const char *text = event->text[METRIC_PARAM_STACK];
     /* A line break, which the agent never sends, would forge a line of folded text. */
-    if (!*frames || strpbrk(frames, "\r\n"))
-        return false;
-    *stack = (struct stack_message){
-        .pid = event->number[METRIC_PARAM_PID],
-        .tid = event->number[METRIC_PARAM_TID],
-        .thread = event->text[METRIC_PARAM_THREAD],
-        .cgroup = event->text[METRIC_PARAM_CGROUP],
-        .stack = frames,
+    if (event->metric != METRIC_EVENT_SAMPLES || !*text || strpbrk(text, "\r\n"))
+        return;
+    struct block_stack stack = {
+        .thread = { event->number[METRIC_PARAM_PID], event->number[METRIC_PARAM_TID],
+                    event->text[METRIC_PARAM_THREAD], event->text[METRIC_PARAM_CGROUP] },
+        .time_ns = event->time_ns,
         .count = event->number[METRIC_PARAM_COUNT],
         .weight = event->number[METRIC_PARAM_WEIGHT],
     };
-    if (!record_ticks_parse(event->text[METRIC_PARAM_TICKS], stack->ticks))
-        memset(stack->ticks, 0, sizeof(stack->ticks));
-    return selection_cut(selection, event->time_ns, stack);
+    if (!record_ticks_parse(event->text[METRIC_PARAM_TICKS], stack.ticks))
+        memset(stack.ticks, 0, sizeof(stack.ticks));
+    block_of_text(&stack, text, block);
+}
+
+static void keep_admitted(const struct selection *selection, const struct listed_job *job,
+                          struct block *block)
+{
+    AUTO(buffer_release) struct buffer set = { 0 };
+    AUTO(free) struct {
+        struct block_entry entry;
+        bool is_known, is_admitted;
+    } *of_thread = xcalloc(block->threads.count + 1, sizeof(*of_thread));
+    size_t kept = 0;
+    ARRAY_EACH (entry, &block->entries) {
+        __auto_type latest = &of_thread[entry->thread];
+        if (!latest->is_known || !block_same_labels(block, entry, &latest->entry))
+            latest->is_admitted = conditions_admit(
+                selection->where, block_labels(block, entry, job->id, job->host, &set));
+        latest->entry = *entry;
+        latest->is_known = true;
+        if (latest->is_admitted)
+            block->entries.items[kept++] = *entry;
+    }
+    block->entries.count = kept;
+}
+
+struct error *selection_read(const struct selection *selection, const struct listed_job *job,
+                             const struct event *event, struct block *block)
+{
+    const struct block_head *head = selection_head(job, event);
+    struct window window = selection->window;
+    if (!head)
+        read_text(event, block);
+    else if (window_meets(window, head->start_ns, head->end_ns))
+        TRY(block_decode(head, detail_has_frames(selection->detail), block));
+    for (size_t i = 0; head && i < block->entries.count; i++) {
+        struct block_entry *entry = &block->entries.items[i];
+        if (i < job->repeated_entries)
+            entry->count = entry->weight = 0;
+        /* The job began within its first tick. */
+        if (entry->time_ns < job->started_ns &&
+            entry->time_ns + BLOCK_TICK_MS * NS_PER_MS > job->started_ns)
+            entry->time_ns = job->started_ns;
+    }
+    block_cut(block, window.start_ns, window.end_ns);
+    if (selection_names_processes(selection))
+        keep_admitted(selection, job, block);
+    return NULL;
 }

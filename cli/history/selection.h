@@ -4,20 +4,28 @@
 #include "history/catalog.h"
 #include "history/window.h"
 
-#include "collector/message.h"
 #include "request/request.h"
 
 struct selection {
-    const struct request *keys; /* pid, tid, comm, cgroup, kind and name, as far as given */
+    const struct request *keys; /* kind, name, title and colors, as far as given */
     const char *job;            /* NULL for any */
     struct window window;
+    const struct conditions *where; /* may be NULL */
+    struct detail detail;           /* that is wanted of the samples */
 };
 
-/* Of everything. */
-struct selection selection_of(const struct request *keys);
+/* Of everything, with the detail that the filter needs. That may be NULL. */
+struct selection selection_of(const struct request *keys, const struct filter *filter);
 
-/* Refuses keys that say how to sample, which it is too late for. */
-struct error *selection_check_keys(const struct request *keys);
+/* Takes a KEY=VALUE about what has been recorded: a label, frames= or lines= into the view, and any
+ * other into `keys`. Keys that say how to sample are refused, as it is too late for them. */
+struct error *selection_add_word(struct request *keys, struct view *view, const char *word);
+
+/* Moves the filter's conditions to `where`, so that they choose jobs too, and are met while
+ * reading.
+ */
+void selection_take_conditions(struct selection *selection, struct filter *filter,
+                               struct conditions *where);
 
 /* Whether it picks among the processes of a job. */
 bool selection_names_processes(const struct selection *selection);
@@ -28,10 +36,10 @@ bool selection_matches_job(const struct selection *selection, const struct liste
 /* Whether it does, and ran within the window. */
 bool selection_wants_job(const struct selection *selection, const struct listed_job *job);
 
-/* Fills in the wanted part of a record of event.samples, or returns false if there is none. */
-bool selection_take(const struct selection *selection, const struct event *event,
-                    struct stack_message *stack);
+/* The block of an event that catalog_add_event() has just taken, or NULL if it is plain text. */
+const struct block_head *selection_head(const struct listed_job *job, const struct event *event);
 
-/* Reduces a stack to its wanted part likewise. Its frames are needed only for comm=. */
-bool selection_cut(const struct selection *selection, uint64_t time_ns,
-                   struct stack_message *stack);
+/* Gives the wanted stacks of such an event, whatever their form, and none for another event. It
+ * fails for a damaged block. Release `block` then too. */
+struct error *selection_read(const struct selection *selection, const struct listed_job *job,
+                             const struct event *event, struct block *block);

@@ -65,3 +65,9 @@ void sequences_add_run(struct sequences *sequences, struct sequence_run run)
     memmove(own + 1, next, (end - next) * sizeof(*next));
     sequences->runs.count -= next - own - 1;
 }
+
+bool sequences_have_any(const struct sequences *sequences, uint64_t first, uint64_t last)
+{
+    size_t at = count_before(sequences, first);
+    return at < sequences->runs.count && sequences->runs.items[at].first <= last;
+}

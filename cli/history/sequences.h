@@ -22,3 +22,5 @@ bool sequences_add(struct sequences *sequences, uint64_t number, uint64_t time_n
 
 /* Adds them all, whether or not some had been seen. */
 void sequences_add_run(struct sequences *sequences, struct sequence_run run);
+
+bool sequences_have_any(const struct sequences *sequences, uint64_t first, uint64_t last);

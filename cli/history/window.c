@@ -145,53 +145,6 @@ void window_narrow(struct window *window, const struct filter *filter, uint64_t 
         window->start_ns = MIN(window->end_ns, origin_ns + filter->from_ns);
 }
 
-struct share {
-    uint64_t part, whole;
-};
-
-/* The share of a stack's samples that came before `edge_ns`. */
-static struct share share_before(const struct stack_message *stack, uint64_t time_ns,
-                                 uint64_t edge_ns)
-{
-    uint64_t second_ns = time_ns - time_ns % NS_PER_SECOND;
-    if (edge_ns <= time_ns)
-        return (struct share){ 0, 1 };
-    struct share share = { 0 };
-    for (unsigned tick = 0; edge_ns - second_ns < NS_PER_SECOND && tick < MESSAGE_TICKS; tick++) {
-        share.whole += stack->ticks[tick];
-        if (second_ns + tick * MESSAGE_TICK_MS * NS_PER_MS < edge_ns)
-            share.part += stack->ticks[tick];
-    }
-    return share.whole ? share : (struct share){ 1, 1 };
-}
-
-/* As a difference of running totals, so that rounding loses nothing between windows. */
-static uint64_t amount_between(uint64_t amount, struct share from, struct share to)
-{
-    return (unsigned __int128)amount * to.part / to.whole -
-           (unsigned __int128)amount * from.part / from.whole;
-}
-
-bool window_cut(struct window window, uint64_t time_ns, struct stack_message *stack)
-{
-    uint64_t second_ns = time_ns - time_ns % NS_PER_SECOND;
-    if (window.start_ns <= second_ns && second_ns + NS_PER_SECOND <= window.end_ns)
-        return stack->count || stack->weight;
-    struct share from = share_before(stack, time_ns, window.start_ns),
-                 to = share_before(stack, time_ns, window.end_ns);
-    stack->count = amount_between(stack->count, from, to);
-    stack->weight = amount_between(stack->weight, from, to);
-    uint64_t passed = 0;
-    for (unsigned tick = 0; tick < MESSAGE_TICKS; tick++) {
-        uint16_t count = stack->ticks[tick];
-        bool before_start = from.part == from.whole || passed < from.part;
-        bool before_end = to.part == to.whole || passed < to.part;
-        stack->ticks[tick] = !before_start && before_end ? count : 0;
-        passed += count;
-    }
-    return stack->count || stack->weight;
-}
-
 void window_describe(struct window window, struct profile_info *info)
 {
     info->start_ns = MAX(info->start_ns, window.start_ns);

@@ -3,7 +3,7 @@
 
 #include "analysis/filter.h"
 #include "base/clock.h"
-#include "collector/message.h"
+#include "blocks/block.h"
 
 /* On the wall clock. The end is outside, so windows that touch add up to the whole. */
 struct window {
@@ -25,13 +25,9 @@ void window_narrow(struct window *window, const struct filter *filter, uint64_t 
  * from the start of its tick. */
 static inline bool window_meets(struct window window, uint64_t first_ns, uint64_t last_ns)
 {
-    return first_ns - first_ns % (MESSAGE_TICK_MS * NS_PER_MS) < window.end_ns &&
+    return first_ns - first_ns % (BLOCK_TICK_MS * NS_PER_MS) < window.end_ns &&
            last_ns >= window.start_ns;
 }
 
-/* Reduces the count, weight and ticks of a stack first seen at `time_ns` to its samples in the
- * window, as its ticks tell. Returns false if there are none. */
-bool window_cut(struct window window, uint64_t time_ns, struct stack_message *stack);
-
-/* Reduces a profile's times likewise. */
+/* Reduces a profile's times to those in the window. */
 void window_describe(struct window window, struct profile_info *info);

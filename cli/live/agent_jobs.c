@@ -159,7 +159,7 @@ static struct error *read_events(struct agent *agent, const struct listed_job *j
                                  const struct filter *filter, struct profile **profile)
 {
     AUTO(request_free) struct request *no_keys = request_new();
-    struct selection selection = selection_of(no_keys);
+    struct selection selection = selection_of(no_keys, filter);
     window_narrow(&selection.window, filter, job->started_ns);
     AUTO(playback_free) struct playback *playback = playback_new(&selection);
     playback_want(playback, job);

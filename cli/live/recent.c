@@ -38,7 +38,7 @@ struct error *recent_profile(struct agent *agent, const char *word, uint64_t spa
         end_ns = job->ended_ns;
 
     AUTO(request_free) struct request *no_keys = request_new();
-    struct selection selection = selection_of(no_keys);
+    struct selection selection = selection_of(no_keys, filter);
     selection.window.start_ns = end_ns - MIN(end_ns, span_ns);
     window_narrow(&selection.window, filter, selection.window.start_ns);
     AUTO(playback_free) struct playback *playback = playback_new(&selection);

@@ -96,6 +96,8 @@ static void stop_collector(struct session *session)
 static struct error *begin(struct session *session, struct message *started)
 {
     window_narrow(&session->window, session->filter, started->time_ns);
+    session->assembly->from_ns = session->window.start_ns;
+    session->assembly->until_ns = session->window.end_ns;
     /* A command has the terminal to itself. */
     if (!session->launch)
         session->progress = progress_begin(session->request->seconds);
@@ -117,9 +119,6 @@ static struct error *take_message(struct session *session, struct message *messa
         latency_cut_take(&session->latency, session->window, message->time_ns, message->text);
         return NULL;
     }
-    if (message->type == MESSAGE_STACK &&
-        !window_cut(session->window, message->time_ns, &message->stack))
-        return NULL;
     return assembly_add(session->assembly, message);
 }
 
@@ -177,20 +176,22 @@ struct error *local_job_run(const struct request *request, const struct filter *
                             struct launch *launch, int signals, struct profile **profile)
 {
     AUTO(session_release)
-    struct session session = {
-        request,       filter, WINDOW_OPEN, .launch = launch, .assembly = assembly_new(request),
-        .messages = -1
-    };
+    struct session session = { request,
+                               filter,
+                               WINDOW_OPEN,
+                               .launch = launch,
+                               .assembly = assembly_new(request, filter_detail(filter)),
+                               .messages = -1 };
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof(host) - 1);
+    string_replace(&session.assembly->profile->info.host, host);
     TRY(start_collector(&session));
     struct error *err = follow_collector(&session, signals);
     if (err)
         kill(-session.collector, SIGKILL);
     waitpid(session.collector, NULL, 0);
     if (session.assembly->started) {
-        char host[HOST_NAME_MAX + 1] = "";
-        gethostname(host, sizeof(host) - 1);
         *profile = assembly_take(session.assembly);
-        string_replace(&(*profile)->info.host, host);
         latency_cut_add(&session.latency, session.window, *profile);
         window_describe(session.window, &(*profile)->info);
     }

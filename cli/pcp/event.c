@@ -25,7 +25,7 @@ static void read_parameter(struct cursor *array, struct event *event, struct buf
         event->text[id] = strings->data + strings->size;
         buffer_add(strings, value.data, value.size);
         buffer_add_char(strings, '\0');
-    } else if (id == METRIC_PARAM_BLOCK) {
+    } else if (id == METRIC_PARAM_BLOCK || id == METRIC_PARAM_DETAIL) {
         *block = value;
     }
     array->overrun |= value.overrun;
@@ -72,6 +72,18 @@ static struct error *visit_block(struct event *event, struct cursor bytes,
     return take(&err);
 }
 
+/* A record's text is enough if its detail cannot be read. */
+static struct error *visit_record(struct event *event, struct cursor detail,
+                                  struct event_visitor visitor)
+{
+    struct block_head head;
+    AUTO(error_free) struct error *err = detail.size ? block_read_head(detail, &head) : NULL;
+    event->detail = detail.size && !err && event->metric == METRIC_EVENT_SAMPLES ? &head : NULL;
+    struct error *result = visitor.visit(visitor.context, event);
+    event->detail = NULL;
+    return result;
+}
+
 static struct error *visit_array(const pmValueBlock *block, enum metric_id metric,
                                  struct event_visitor visitor, uint64_t *count)
 {
@@ -87,7 +99,7 @@ static struct error *visit_array(const pmValueBlock *block, enum metric_id metri
             return error_new(ERROR_MALFORMED, "a record of %s is damaged", metrics[metric].name);
         TRY(event.metric == METRIC_EVENT_BLOCKS && !event.missed
                 ? visit_block(&event, packed, visitor)
-                : visitor.visit(visitor.context, &event));
+                : visit_record(&event, packed, visitor));
         (*count)++;
     }
     return NULL;

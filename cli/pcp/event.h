@@ -15,6 +15,9 @@ struct event {
     uint64_t number[METRIC_COUNT];
     /* Only of a block, whose head then gives the parameters that RECORD_START has. */
     const struct block_head *block;
+    /* Of a record of event.samples: a block that stands for it and for those that follow, as many
+     * as METRIC_PARAM_RECORDS says. */
+    const struct block_head *detail;
 };
 
 /* An error ends the reading, and is passed on. */

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "export/output.h"
 
 struct parameter_name {
     char text[32];
@@ -28,17 +29,35 @@ struct error *choice_read_window(const struct call *call, const char *prefix, st
     return NULL;
 }
 
+static struct error *read_view(const struct call *call, const char *prefix, const char *keys,
+                               struct choice *choice)
+{
+    struct view *view = &choice->filter.view;
+    AUTO(buffer_release) struct buffer word = { 0 };
+    while (keys && keys[strspn(keys, " \t\r\n")]) {
+        word.size = 0;
+        TRY(request_next_word(&keys, &word));
+        TRY(selection_add_word(choice->keys, view, buffer_text(&word)));
+    }
+    const char *group = call_parameter(call, name_of(prefix, "group").text);
+    const char *format = call_parameter(call, "format");
+    choice->filter.keeps_everything = format && text_equal(format, output_pprof.name);
+    if (group)
+        TRY(view_add_groups(view, group));
+    return view_check_labels(view, NULL);
+}
+
 struct error *choice_read(const struct call *call, const char *prefix, struct choice *choice)
 {
     choice->keys = request_new();
-    choice->selection = selection_of(choice->keys);
+    const char *keys = call_parameter(call, name_of(prefix, "keys").text);
+    TRY(read_view(call, prefix, keys, choice));
+    choice->selection = selection_of(choice->keys, &choice->filter);
     choice->selection.job = call_parameter(call, name_of(prefix, "job").text);
     TRY(call_source(call, name_of(prefix, "source").text, &choice->source));
     TRY(choice_read_window(call, prefix, &choice->selection.window));
-    const char *keys = call_parameter(call, name_of(prefix, "keys").text);
-    if (keys)
-        TRY(request_parse(choice->keys, keys));
-    TRY(selection_check_keys(choice->keys));
+    if (choice->source->is_archive)
+        selection_take_conditions(&choice->selection, &choice->filter, &choice->where);
     const char *last = call_parameter(call, name_of(prefix, "last").text);
     uint64_t seconds = 0;
     if (last && (choice->source->is_archive || !text_to_u64(last, &seconds) || !seconds ||
@@ -48,32 +67,43 @@ struct error *choice_read(const struct call *call, const char *prefix, struct ch
     choice->last_ns = seconds * NS_PER_SECOND;
     struct window window = choice->selection.window;
     if (!choice->source->is_archive &&
-        (!choice->selection.job || keys || window.start_ns || window.end_ns != UINT64_MAX))
-        return error_new(ERROR_USAGE, "a host's profile needs %sjob, and takes no from, to or keys",
-                         prefix);
+        (!choice->selection.job || choice->keys->name || request_has(choice->keys, KEY_KIND) ||
+         window.start_ns || window.end_ns != UINT64_MAX))
+        return error_new(
+            ERROR_USAGE,
+            "a host's profile needs %sjob, and takes no from, to, kind= or name=", prefix);
     return NULL;
 }
 
-struct error *choice_profile(const struct choice *choice, struct profile **profile)
+static struct error *read_profile(const struct choice *choice, struct profile **profile)
 {
-    static const struct filter whole;
     if (choice->source->is_archive) {
         AUTO(archives_release) struct archives archives = { 0 };
         TRY(archives_open(&choice->source->options, &archives));
-        return job_search_replay(&archives, choice->selection, &whole, profile);
+        return job_search_replay(&archives, choice->selection, &choice->filter, profile);
     }
     AUTO(agent_free) struct agent *agent = NULL;
     TRY(agent_connect(&choice->source->options, &agent));
     if (choice->last_ns)
-        return recent_profile(agent, choice->selection.job, choice->last_ns, &whole, profile);
+        return recent_profile(agent, choice->selection.job, choice->last_ns, &choice->filter,
+                              profile);
     AUTO(catalog_release) struct catalog catalog = { 0 };
     struct listed_job *job;
     TRY(agent_find(agent, choice->selection.job, &catalog, &job));
-    return remote_profile(agent, job, &whole, profile);
+    return remote_profile(agent, job, &choice->filter, profile);
+}
+
+struct error *choice_profile(const struct choice *choice, struct profile **profile)
+{
+    TRY(read_profile(choice, profile));
+    filter_apply(&choice->filter, *profile);
+    return NULL;
 }
 
 void choice_release(struct choice *choice)
 {
+    filter_release(&choice->filter);
+    conditions_release(&choice->where);
     request_free(choice->keys);
 }
 

@@ -1,4 +1,4 @@
-/* Which samples a call asks for: its parameters source, job, last, from, to and keys. */
+/* Which samples a call asks for: its parameters source, job, last, from, to, keys and group. */
 #pragma once
 
 #include "history/selection.h"
@@ -9,7 +9,9 @@
 struct choice {
     const struct source *source;
     struct request *keys;
-    struct selection selection; /* borrows `keys` and the call's strings */
+    struct filter filter;
+    struct conditions where;    /* of an archive, where they choose jobs too */
+    struct selection selection; /* borrows all these, and the call's strings */
     uint64_t last_ns;           /* of a host's job; 0 for all of it */
 };
 

@@ -76,7 +76,7 @@ static struct error *send_played(struct follower *follower)
     AUTO(profile_free) struct profile *profile = playback_take(follower->playback);
     struct quality *quality = &profile->info.quality;
     quality->lost = MAX(quality->lost, follower->job->quality.lost);
-    quality->late = MAX(quality->late, follower->job->quality.late);
+    filter_apply(&follower->choice.filter, profile);
     return send_graph(profile);
 }
 

@@ -29,26 +29,29 @@ static void heat_release(struct heat *heat)
 DEFINE_AUTO_VALUE(heat_release, struct heat)
 
 /* By weight, so that a job that lowered its rate looks no cooler. */
-static void add_stack(struct heat *heat, uint64_t time_ns, const struct stack_message *stack)
+static void add_stack(struct heat *heat, const struct block_stack *stack)
 {
+    uint64_t time_ns = stack->time_ns;
     struct window window = heat->window;
     if (time_ns < window.start_ns || time_ns >= window.end_ns)
         return;
-    double *second = heat->weights + (time_ns - window.start_ns) / NS_PER_SECOND * MESSAGE_TICKS;
+    double *second = heat->weights + (time_ns - window.start_ns) / NS_PER_SECOND * BLOCK_TICKS;
     unsigned samples = 0;
-    for (unsigned tick = 0; tick < MESSAGE_TICKS; tick++)
+    for (unsigned tick = 0; tick < BLOCK_TICKS; tick++)
         samples += stack->ticks[tick];
     if (!samples)
-        second[time_ns % NS_PER_SECOND / NS_PER_MS / MESSAGE_TICK_MS] += stack->weight;
-    for (unsigned tick = 0; samples && tick < MESSAGE_TICKS; tick++)
+        second[time_ns % NS_PER_SECOND / NS_PER_MS / BLOCK_TICK_MS] += stack->weight;
+    for (unsigned tick = 0; samples && tick < BLOCK_TICKS; tick++)
         second[tick] += (double)stack->weight * stack->ticks[tick] / samples;
 }
 
-static struct error *visit(void *context, const struct listed_job *job, uint64_t time_ns,
-                           const struct stack_message *stack)
+static struct error *visit(void *context, const struct listed_job *job, const struct block *block)
 {
     struct heat *heat = context;
-    add_stack(heat, time_ns, stack);
+    ARRAY_EACH (entry, &block->entries) {
+        struct block_stack stack = block_stack_of(block, entry, NULL);
+        add_stack(heat, &stack);
+    }
     heat->scale = heat->scale ? MIN(heat->scale, job->scale) : job->scale;
     heat->kind = heat->kind ? heat->kind : profile_kind_find(job->kind);
     return NULL;
@@ -58,7 +61,7 @@ static void add_json(struct buffer *out, const struct heat *heat, size_t cells)
 {
     struct window window = heat->window;
     buffer_printf(out, "{\"from\":%llu,\"to\":%llu,\"tick\":%d", window.start_ns / NS_PER_MS,
-                  window.end_ns / NS_PER_MS, MESSAGE_TICK_MS);
+                  window.end_ns / NS_PER_MS, BLOCK_TICK_MS);
     json_add_text(out, "countName", heat->kind ? heat->kind->count_name : "samples");
     buffer_add_text(out, ",\"counts\":[");
     for (size_t i = 0; i < cells; i++) {
@@ -80,16 +83,15 @@ struct error *answer_heat(struct call *call)
         return error_new(ERROR_USAGE, "a heat map needs from and to, at most %d s apart",
                          MAX_SECONDS);
     heat.window = *window = window_in_whole_seconds(*window);
-    size_t cells = (window->end_ns - window->start_ns) / NS_PER_SECOND * MESSAGE_TICKS;
+    size_t cells = (window->end_ns - window->start_ns) / NS_PER_SECOND * BLOCK_TICKS;
     heat.weights = xcalloc(cells, sizeof(*heat.weights));
 
     AUTO(archives_release) struct archives archives = { 0 };
     TRY(archives_open(&source->options, &archives));
-    AUTO(stack_reader_release)
     struct stack_reader reader = {
         .selection = choice.selection,
         .catalog = &heat.catalog,
-        .visitor = { visit, &heat, .without_frames = true },
+        .visitor = { visit, &heat },
     };
     TRY(stack_reader_read(&reader, &archives));
     AUTO(buffer_release) struct buffer out = { 0 };

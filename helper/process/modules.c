@@ -32,7 +32,7 @@ static void module_free(struct module *module)
     MAP_EACH (entry, &module->sites) {
         struct site *site = entry->value.pointer;
         free(site->rule.frame);
-        free(site->names);
+        free(site->frames);
         free(site);
     }
     map_release(&module->sites);

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/names.h"
 #include "debuginfod/downloads.h"
+#include "model/frame_table.h"
 #include "unwind/tables.h"
 
 /* One address of a module that some stack has passed through. */
@@ -12,9 +13,8 @@ struct site {
     struct unwind_rule rule;
     uint64_t named_at; /* the address that its names are those of */
     bool call_checked, follows_call;
-    bool unnamed;
-    uint32_t name_count; /* 0 until it is named */
-    name_id *names;      /* the function, then those inlined into it */
+    uint32_t frame_count; /* 0 until it is named */
+    frame_id *frames;     /* the function, then those inlined into it */
 };
 
 struct module {

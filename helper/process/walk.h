@@ -1,6 +1,7 @@
 /* One sample's user stack, walked from its innermost frame to its root. */
 #pragma once
 
+#include "model/frame_table.h"
 #include "process/process.h"
 #include "request/request.h"
 
@@ -17,7 +18,7 @@ enum frame_role {
 
 struct walked_frame {
     enum frame_role role;
-    name_id name;
+    frame_id name;
     uint64_t pc;           /* within the instruction, also for a return address */
     uint64_t sp;           /* 0 unless it is a native frame */
     struct module *module; /* NULL in anonymous memory */
@@ -33,7 +34,7 @@ enum script_miss {
 
 struct walk {
     const struct request *request;
-    struct names *names;
+    struct frame_table *table; /* which lasts for the whole job */
     const struct sample *sample;
     struct process *process;
 
@@ -69,23 +70,17 @@ static inline bool walk_wants_script(const struct walk *walk)
     return walk->request->frames != FRAMES_NATIVE;
 }
 
-/* The frame "function (file:line)", which stays valid for the whole job. `file` may be NULL and
- * `line` 0. Give the function's first line, so that its samples merge, or the current one if
- * walk->request->lines. */
-name_id walk_script_name(struct walk *walk, const char *function, const char *file, unsigned line,
-                         bool inlined);
-
 /* A language's frame, which stays valid for the whole job. Give both of its lines, where known. */
-name_id walk_script_frame(struct walk *walk, struct source_frame frame, bool inlined);
+frame_id walk_script_frame(struct walk *walk, struct source_frame frame, bool inlined);
 
 /* One that is no function, such as "[garbage collection]". It is shown as it is spelled here. */
-name_id walk_script_label(struct walk *walk, const char *label);
+frame_id walk_script_label(struct walk *walk, const char *label);
 
 /* For generated code that language frames stand for: `name` is shown only in their place, as by
  * `--frames native`. Call it whether or not language frames are wanted, before adding them. */
 void walk_add_stand_in(struct walk *walk, const char *name);
 
-void walk_add_script(struct walk *walk, name_id name);
+void walk_add_script(struct walk *walk, frame_id frame);
 
 /* For a stub, a trace or the like. */
 void walk_add_generated(struct walk *walk, const char *name);

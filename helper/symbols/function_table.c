@@ -81,8 +81,9 @@ void function_table_free(struct function_table *table)
     free(table);
 }
 
-static bool sizeless_covers(const struct function_table *table, const struct table_function *function,
-                            const struct eh_frame *frames, uint64_t address)
+static bool sizeless_covers(const struct function_table *table,
+                            const struct table_function *function, const struct eh_frame *frames,
+                            uint64_t address)
 {
     struct address_range unwound;
     if (eh_frame_floor(frames, address, &unwound) && unwound.end > function->start)
@@ -96,7 +97,7 @@ static bool sizeless_covers(const struct function_table *table, const struct tab
  * have a size, it must cover `address`. Names are compared only here, so that most are never read.
  */
 static const struct table_function *best_alias(const struct function_table *table, size_t *end,
-                                         uint64_t address)
+                                               uint64_t address)
 {
     const struct table_function *functions = table->functions.items, *best = NULL;
     uint64_t start = functions[*end - 1].start, best_rank = UINT64_MAX;

@@ -63,7 +63,8 @@ static int32_t value_at(const struct function_entry *function, uint32_t table, u
     return NO_VALUE;
 }
 
-static bool read_function(const struct go_module *module, uint64_t offset, struct function_entry *out)
+static bool read_function(const struct go_module *module, uint64_t offset,
+                          struct function_entry *out)
 {
     struct cursor in = module->functions;
     cursor_seek(&in, offset);
@@ -88,7 +89,8 @@ static bool read_function(const struct go_module *module, uint64_t offset, struc
 }
 
 /* The table of frame sizes ends with the function, and C code among Go's has none. */
-static bool function_around(const struct go_module *module, uint64_t address, struct function_entry *out)
+static bool function_around(const struct go_module *module, uint64_t address,
+                            struct function_entry *out)
 {
     uint64_t low = 0, high = module->function_count;
     while (low < high) {

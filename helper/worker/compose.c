@@ -1,48 +1,66 @@
 #include "worker/compose.h"
 
-#include "collector/message.h"
+#include "blocks/block.h"
+#include "model/spelling.h"
 
-static void add_label(struct naming *naming, const char *label, struct composed *out)
+enum {
+    /* What spelling adds to a frame's name and file, at most. */
+    PLACE_AND_MARK_BYTES = 20,
+    COVERED_FRAME_BYTES = 8, /* these take no text, but must be few enough too */
+    MAX_STACK_BYTES = BLOCK_MAX_STACK_BYTES - 24576,
+};
+
+static void add_word(struct naming *naming, enum function_kind kind, const char *word,
+                     struct composed *out)
 {
-    name_id name = naming_spell(naming->names, (struct source_frame){ .name = label }, "");
-    *ARRAY_PUSH(&out->frames) = name;
+    frame_id frame = naming_add_word(naming, kind, word);
+    *ARRAY_PUSH(&out->frames) = frame;
 }
 
 static void add_owners(struct naming *naming, const struct walk *walk, struct composed *out)
 {
     const struct sample *sample = walk->sample;
-    char label[64];
+    AUTO(buffer_release) struct buffer name = { 0 };
     if (request_has(walk->request, KEY_SCOPE)) {
-        snprintf(label, sizeof(label), "[container %s]", walk->process->container);
-        add_label(naming, *walk->process->container ? label : "[host]", out);
+        spelling_add_group(&name, LABEL_CONTAINER,
+                           *walk->process->container ? walk->process->container : NULL);
+        add_word(naming, FUNCTION_KIND_GROUP, buffer_text(&name), out);
     }
-    add_label(naming, sample->process_name, out);
+    add_word(naming, FUNCTION_KIND_NATIVE, sample->process_name, out);
     if (walk->request->threads) {
-        snprintf(label, sizeof(label), "%s" FRAME_THREAD_ID "%d)", sample->thread_name,
-                 sample->tid);
-        add_label(naming, label, out);
+        name.size = 0;
+        buffer_printf(&name, "%s" FRAME_THREAD_ID "%d)", sample->thread_name, sample->tid);
+        add_word(naming, FUNCTION_KIND_THREAD, buffer_text(&name), out);
     }
+    out->owners = out->frames.count;
+}
+
+static void add_native_frame(struct naming *naming, const struct walk *walk,
+                             const struct walked_frame *frame, frame_list *out)
+{
+    bool script_alone = walk->request->frames == FRAMES_SCRIPT;
+    if (script_alone && (frame->site || frame->role == FRAME_COVERED))
+        return;
+    size_t first = out->count;
+    naming_add_native(naming, walk, frame, out);
+    /* What a perf map or jitdump names is a language's frame too. */
+    if (script_alone &&
+        frame_table_get(&naming->table, out->items[first])->function.kind != FUNCTION_KIND_JIT)
+        out->count = first;
+    bool covered = frame->role == FRAME_COVERED && walk_wants_script(walk) && !walk->miss;
+    for (size_t i = first; covered && i < out->count; i++)
+        out->items[i] = naming_cover(naming, out->items[i]);
 }
 
 static void add_user_frames(struct naming *naming, const struct walk *walk, struct composed *out)
 {
-    bool script_shown = walk_wants_script(walk) && !walk->miss;
-    bool native_shown = walk->request->frames != FRAMES_SCRIPT;
     for (size_t i = walk->frames.count; i--;) {
         const struct walked_frame *frame = &walk->frames.items[i];
-        size_t before = out->frames.count;
-        if (frame->role == FRAME_SCRIPT ? script_shown
-                                        : frame->role == FRAME_GENERATED && native_shown) {
+        if (frame->role == FRAME_NATIVE || frame->role == FRAME_COVERED)
+            add_native_frame(naming, walk, frame, &out->frames);
+        else if (frame->role == FRAME_SCRIPT ? walk_wants_script(walk) && !walk->miss
+                                             : walk->request->frames != FRAMES_SCRIPT)
             *ARRAY_PUSH(&out->frames) = frame->name;
-        } else if (frame->role == FRAME_NATIVE && !frame->site) {
-            /* What a perf map or jitdump names is a language's frame too. */
-            bool named = naming_add_native(naming, walk, frame, &out->frames);
-            out->unnamed |= !named && native_shown;
-            out->frames.count = named || native_shown ? out->frames.count : before;
-        } else if (native_shown && (frame->role == FRAME_NATIVE ||
-                                    (frame->role == FRAME_COVERED && !script_shown))) {
-            out->unnamed |= !naming_add_native(naming, walk, frame, &out->frames);
-        }
     }
 }
 
@@ -63,8 +81,7 @@ static void add_kernel_text(struct naming *naming, const struct sample *sample,
         char *name = line + 1 + strcspn(line + 1, " ");
         name += *name == ' ';
         name[strcspn(name, "+\n")] = '\0';
-        *ARRAY_PUSH(&out->frames) =
-            naming_spell(naming->names, (struct source_frame){ .name = name }, FRAME_KERNEL_MARK);
+        add_word(naming, FUNCTION_KIND_KERNEL, name, out);
     }
 }
 
@@ -74,12 +91,9 @@ static void add_kernel_frames(struct naming *naming, const struct sample *sample
     if (sample->kernel_text_bytes)
         add_kernel_text(naming, sample, out);
     else if (sample->flags & SAMPLE_IN_KERNEL && !sample->kernel_depth)
-        add_label(naming, "[kernel]" FRAME_KERNEL_MARK, out);
-    for (size_t i = sample->kernel_depth; i--;) {
-        struct kernel_frame frame = kernel_frame_at(naming, sample, i);
-        *ARRAY_PUSH(&out->frames) = frame.name;
-        out->unnamed |= !frame.named;
-    }
+        add_word(naming, FUNCTION_KIND_KERNEL, "[kernel]", out);
+    for (size_t i = sample->kernel_depth; i--;)
+        *ARRAY_PUSH(&out->frames) = kernel_frame_at(naming, sample, i).frame;
 }
 
 /* In exit and exec the registers outlive the stack. The kernel's frames are then all there is. */
@@ -95,25 +109,37 @@ static bool has_lost_user_stack(struct naming *naming, const struct walk *walk)
     return false;
 }
 
-/* Drops the outermost frames after the first `kept` until the stack fits in a message. */
-static bool cut_to_fit(const struct naming *naming, size_t kept, name_list *frames)
+static void insert_after_owners(struct composed *stack, frame_id frame)
 {
-    size_t bytes = 0, first = frames->count;
-    while (first > kept && bytes < MESSAGE_MAX_STACK_BYTES - 8192)
-        bytes += names_length(naming->names, frames->items[--first]) + 1;
-    if (first == kept)
-        return false;
-    memmove(frames->items + kept, frames->items + first, (frames->count - first) * sizeof(name_id));
-    frames->count -= first - kept;
-    return true;
+    frame_id *end = ARRAY_PUSH(&stack->frames), *place = stack->frames.items + stack->owners;
+    memmove(place + 1, place, (end - place) * sizeof(*place));
+    *place = frame;
 }
 
-static void insert_label(struct naming *naming, const char *label, size_t at, struct composed *out)
+static size_t bytes_of(const struct frame *frame)
 {
-    add_label(naming, label, out);
-    name_id *frames = out->frames.items, name = frames[out->frames.count - 1];
-    memmove(frames + at + 1, frames + at, (out->frames.count - 1 - at) * sizeof(name_id));
-    frames[at] = name;
+    const struct function *function = &frame->function;
+    if (frame->flags & FRAME_IS_COVERED)
+        return COVERED_FRAME_BYTES;
+    bool has_place = function->file &&
+                     (function->kind == FUNCTION_KIND_SCRIPT || frame->flags & FRAME_SHOWS_LINE);
+    return strlen(function->name) +
+           (has_place ? strlen(function->file) + PLACE_AND_MARK_BYTES : sizeof(FRAME_KERNEL_MARK));
+}
+
+void compose_cut_to_fit(struct naming *naming, struct composed *stack)
+{
+    frame_list *frames = &stack->frames;
+    size_t bytes = 0, first = frames->count;
+    while (first > stack->owners && bytes < MAX_STACK_BYTES)
+        bytes += bytes_of(frame_table_get(&naming->table, frames->items[--first]));
+    if (first == stack->owners)
+        return;
+    memmove(frames->items + stack->owners, frames->items + first,
+            (frames->count - first) * sizeof(frame_id));
+    frames->count -= first - stack->owners;
+    insert_after_owners(stack, naming_add_word(naming, FUNCTION_KIND_STATE, FRAME_TRUNCATED));
+    stack->truncated = true;
 }
 
 void compose_stack(struct naming *naming, const struct walk *walk, struct composed *out)
@@ -128,36 +154,38 @@ void compose_stack(struct naming *naming, const struct walk *walk, struct compos
     memset(out->thread, 0, COMM_BYTES);
     memcpy(out->thread, sample->thread_name, strnlen(sample->thread_name, COMM_BYTES - 1));
     out->miss = walk->miss;
-    out->unnamed = false;
     out->truncated = (has_user_stack && (!walk->whole || sample->flags & SAMPLE_UNSEEN)) ||
                      (sample->flags & SAMPLE_KERNEL_CUT && !script_alone);
 
     add_owners(naming, walk, out);
-    size_t owners = out->frames.count;
     if (has_user_stack)
         add_user_frames(naming, walk, out);
     if (!script_alone && walk->request->stacks != STACKS_USER)
         add_kernel_frames(naming, sample, out);
-    else if (script_alone && out->frames.count == owners && !walk->miss &&
+    else if (script_alone && out->frames.count == out->owners && !walk->miss &&
              (sample->user.known || sample->flags & SAMPLE_IN_KERNEL))
-        add_label(naming, "[native code]", out);
+        add_word(naming, FUNCTION_KIND_STATE, FRAME_NATIVE_CODE, out);
 
-    out->truncated |= cut_to_fit(naming, owners, &out->frames);
     if (walk->miss)
-        insert_label(naming, walk->miss == SCRIPT_LATE ? FRAME_LATE : FRAME_UNREADABLE, owners,
-                     out);
+        insert_after_owners(
+            out,
+            naming_add(&naming->table,
+                       (struct frame){
+                           .function = { walk->miss == SCRIPT_LATE ? FRAME_LATE : FRAME_UNREADABLE,
+                                         .kind = FUNCTION_KIND_SCRIPT },
+                           .flags = FRAME_IS_UNMARKED }));
     if (out->truncated)
-        insert_label(naming, FRAME_TRUNCATED, owners, out);
+        insert_after_owners(out, naming_add_word(naming, FUNCTION_KIND_STATE, FRAME_TRUNCATED));
 }
 
 void compose_unsampled(struct naming *naming, const char *frame, struct composed *out)
 {
     *out = (struct composed){ .frames = out->frames };
     out->frames.count = 0;
-    add_label(naming, frame, out);
+    add_word(naming, FUNCTION_KIND_STATE, frame, out);
 }
 
-void compose_reason(struct naming *naming, enum charge_reason reason, name_list *frames)
+void compose_reason(struct naming *naming, enum charge_reason reason, frame_list *frames)
 {
     static const char *const labels[][2] = {
         [CHARGE_SLEEPING] = { FRAME_SLEEPING },
@@ -172,5 +200,5 @@ void compose_reason(struct naming *naming, enum charge_reason reason, name_list 
         [CHARGE_COPY] = { FRAME_COPY },
     };
     for (size_t i = 0; i < COUNT_OF(*labels) && labels[reason][i]; i++)
-        *ARRAY_PUSH(frames) = names_intern_text(naming->names, labels[reason][i]);
+        *ARRAY_PUSH(frames) = naming_add_word(naming, FUNCTION_KIND_STATE, labels[reason][i]);
 }

@@ -1,22 +1,23 @@
-/* Putting a sample's whole stack together, root first, as the request wants it shown. */
+/* Putting a sample's whole stack together, root first. */
 #pragma once
 
 #include "worker/naming.h"
 
-#define FRAME_LATE "[late sample]"
-#define FRAME_UNREADABLE "[unreadable language frames]"
-
 struct composed {
-    name_list frames;
+    frame_list frames;
+    uint32_t owners; /* how many of them are its group, process and thread */
     pid_t pid, tid;
     name_id cgroup;
     char thread[COMM_BYTES];
-    bool truncated, unnamed;
+    bool truncated;
     enum script_miss miss;
 };
 
 /* Appends the frames that say what the thread was doing. */
-void compose_reason(struct naming *naming, enum charge_reason reason, name_list *frames);
+void compose_reason(struct naming *naming, enum charge_reason reason, frame_list *frames);
+
+/* Drops the outermost frames if the stack is too long for a block, and marks it as truncated. */
+void compose_cut_to_fit(struct naming *naming, struct composed *stack);
 
 /* A stack of that one frame, for weight of which not even the process is known. */
 void compose_unsampled(struct naming *naming, const char *frame, struct composed *out);

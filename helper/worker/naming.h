@@ -1,36 +1,50 @@
-/* Turning addresses into frames as profiles spell them. Each address is named once. */
+/* Turning addresses into frames. Each address is named once. */
 #pragma once
 
-#include "model/frame.h"
 #include "process/walk.h"
 #include "symbols/kernel.h"
 
-typedef ARRAY(name_id) name_list;
-
 struct naming {
-    struct names *names;
+    struct frame_table table;
     struct name_options options;
+    bool shows_lines;
     int calls;
     struct kernel_symbols *kernel; /* NULL until needed */
     struct map kernel_frames;      /* by address */
-    struct map origins_told;
-    struct pending_symbols *pending_symbols;
+    uint64_t kernel_modules, modules_checked_ns;
+    struct map covered_frames;
+    /* Unless NULL, it may give a site its frames in place of naming_name_site(), and says so. */
+    bool (*postpone)(void *context, struct module *module, struct site *site);
+    void *context;
 };
 
-/* "name (file:line)" and the mark, made safe for folded text and cut to a sane length. */
-name_id naming_spell(struct names *names, struct source_frame frame, const char *mark);
+struct frame naming_frame_of(struct source_frame source, enum function_kind kind);
 
-/* Sets the names of a site, from what its module has now. */
+/* Adds the frame with its strings cut to a sane length. No name is FRAME_UNKNOWN. */
+frame_id naming_add(struct frame_table *table, struct frame frame);
+
+static inline frame_id naming_add_word(struct naming *naming, enum function_kind kind,
+                                       const char *name)
+{
+    return naming_add(&naming->table, frame_of_kind(kind, name));
+}
+
+/* The same frame, as one that language frames stand for. */
+frame_id naming_cover(struct naming *naming, frame_id frame);
+
+/* Sets the frames of a site, from what its module has now. */
 void naming_name_site(struct naming *naming, const struct module *module, struct site *site);
 
-/* Appends a native frame, and those inlined into it. False if it has no name. */
-bool naming_add_native(struct naming *naming, const struct walk *walk,
-                       const struct walked_frame *frame, name_list *out);
+/* Appends a native frame, and those inlined into it. */
+void naming_add_native(struct naming *naming, const struct walk *walk,
+                       const struct walked_frame *frame, frame_list *out);
 
 struct kernel_frame {
-    name_id name;
-    bool named;
+    frame_id frame;
     bool drops_user_stack; /* in exit or exec, which take the address space away */
 };
 
 struct kernel_frame naming_kernel_frame(struct naming *naming, uint64_t address);
+
+/* Forgets the kernel's names if its modules have changed. Call it every second. */
+void naming_follow_modules(struct naming *naming, uint64_t time_ns);

@@ -6,8 +6,8 @@ void pending_stacks_add(struct pending_stacks *kept, uint32_t number, const stru
     struct composed *copy = xmalloc(sizeof(*copy));
     *copy = *stack;
     copy->frames.capacity = stack->frames.count + 2; /* with room for a reason */
-    copy->frames.items = xreallocarray(NULL, copy->frames.capacity, sizeof(name_id));
-    memcpy(copy->frames.items, stack->frames.items, stack->frames.count * sizeof(name_id));
+    copy->frames.items = xreallocarray(NULL, copy->frames.capacity, sizeof(frame_id));
+    memcpy(copy->frames.items, stack->frames.items, stack->frames.count * sizeof(frame_id));
     map_set_pointer(&kept->by_number, number, copy);
 }
 

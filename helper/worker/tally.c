@@ -1,6 +1,7 @@
 #include "worker/tally.h"
 
 #include "base/clock.h"
+#include "blocks/writer.h"
 #include "ipc/output.h"
 #include "process/notes.h"
 
@@ -8,51 +9,98 @@
 
 enum {
     /* A second with more distinct stacks than this is written in parts. */
-    MAX_ENTRIES = 50000
+    MAX_ENTRIES = 50000,
+    MAX_HELD_BYTES = 16 << 20,
 };
 
 struct key_head {
     uint32_t pid, tid;
     name_id cgroup;
+    uint16_t owners, truncated;
     char thread[COMM_BYTES];
 };
 
-static void write_entry(struct tally *tally, name_id key)
+static bool has_unnamed_frame(const struct frame_table *table, const frame_list *frames)
 {
-    const struct tally_entry *entry = &tally->entries.items[key - 1];
-    struct cursor bytes = cursor_over(names_text(tally->keys, key), names_length(tally->keys, key));
+    ARRAY_EACH (frame, frames)
+        if ((frame_table_get(table, *frame)->flags & (FRAME_IS_UNNAMED | FRAME_IS_COVERED)) ==
+            FRAME_IS_UNNAMED)
+            return true;
+    return false;
+}
+
+static void write_entry(struct tally *tally, const struct tally_batch *batch, name_id key,
+                        struct composed *stack, struct block_writer *writer)
+{
+    const struct tally_entry *entry = &batch->entries.items[key - 1];
+    struct cursor bytes = cursor_over(names_text(batch->keys, key), names_length(batch->keys, key));
     struct key_head head;
     cursor_copy(&bytes, &head, sizeof(head));
-    struct buffer *text = &tally->scratch;
-    for (text->size = 0; cursor_left(&bytes);) {
-        name_id frame = cursor_u32(&bytes);
-        if (text->size)
-            buffer_add_char(text, ';');
-        buffer_add(text, names_text(tally->names, frame), names_length(tally->names, frame));
+    stack->owners = head.owners;
+    stack->truncated = head.truncated;
+    for (stack->frames.count = 0; cursor_left(&bytes);)
+        *ARRAY_PUSH(&stack->frames) = cursor_u32(&bytes);
+    pending_symbols_replace(tally->pending_symbols, &stack->frames);
+    compose_cut_to_fit(tally->naming, stack);
+
+    const struct frame_table *table = &tally->naming->table;
+    struct block_stack added = { { head.pid, head.tid, head.thread,
+                                   names_text(tally->cgroups, head.cgroup) },
+                                 entry->first_ns,
+                                 entry->count,
+                                 entry->weight,
+                                 .frames = table->all.items,
+                                 stack->frames.items,
+                                 stack->frames.count };
+    memcpy(added.ticks, entry->ticks, sizeof(entry->ticks));
+    block_writer_add(writer, &added);
+    tally->written.samples += entry->count;
+    tally->quality.truncated += stack->truncated ? entry->count : 0;
+    tally->quality.unnamed += has_unnamed_frame(table, &stack->frames) ? entry->count : 0;
+}
+
+static void write_batch(struct tally *tally, struct tally_batch *batch)
+{
+    struct composed stack = { 0 };
+    for (name_id key = 1; key <= batch->entries.count;) {
+        uint64_t start_ns = batch->entries.items[key - 1].first_ns;
+        AUTO(block_writer_free)
+        struct block_writer *writer = block_writer_new(start_ns, tally->weight_per_count);
+        /* The agent knows the job, and numbers the entries. */
+        struct block_head head = {
+            .job.id = "-", .first_sequence = 1, .before = tally->written, .end_ns = start_ns
+        };
+        while (key <= batch->entries.count && !block_writer_is_full(writer))
+            write_entry(tally, batch, key++, &stack, writer);
+        tally->written.lost = batch->lost;
+        head.after = tally->written;
+        AUTO(buffer_release) struct buffer bytes = { 0 };
+        block_writer_encode(writer, &head, (struct block_extras){ .hurried = true }, &bytes);
+        output_add(
+            &(struct message){ MESSAGE_STACKS, .block = cursor_over(bytes.data, bytes.size) });
     }
-    struct message message = {
-        .type = MESSAGE_STACK,
-        .time_ns = entry->first_ns,
-        .stack = { head.pid,
-                   head.tid,
-                   head.thread,
-                   names_text(tally->names, head.cgroup),
-                   buffer_text(text),
-                   entry->count,
-                   entry->weight,
-                   { 0 } },
-    };
-    memcpy(message.stack.ticks, entry->ticks, sizeof(entry->ticks));
-    if (!pending_symbols_holds(tally->pending_symbols, &message, entry->unnamed))
-        output_add(&message);
+    free(stack.frames.items);
+    free(batch->entries.items);
+    names_free(batch->keys);
 }
 
 void tally_write(struct tally *tally)
 {
-    for (name_id key = 1; key <= tally->entries.count; key++)
-        write_entry(tally, key);
-    tally->entries.count = 0;
-    names_free(take(&tally->keys));
+    struct tally_batch *open = &tally->open;
+    if (open->keys) {
+        open->lost = tally->quality.lost;
+        tally->held_bytes +=
+            names_bytes(open->keys) + open->entries.count * sizeof(struct tally_entry);
+        *ARRAY_PUSH(&tally->held) = *open;
+        *open = (struct tally_batch){ 0 };
+    }
+    if (pending_symbols_settle(tally->pending_symbols)) {
+        ARRAY_EACH (batch, &tally->held)
+            write_batch(tally, batch);
+        tally->held.count = tally->held_bytes = 0;
+    } else if (tally->held_bytes > MAX_HELD_BYTES) {
+        pending_symbols_give_up(tally->pending_symbols);
+    }
 }
 
 void tally_advance(struct tally *tally, uint64_t time_ns)
@@ -61,7 +109,6 @@ void tally_advance(struct tally *tally, uint64_t time_ns)
     if (wall_ns / NS_PER_SECOND <= tally->second)
         return;
     tally_write(tally);
-    pending_symbols_release(tally->pending_symbols, &tally->quality);
     output_add(&(struct message){
         .type = MESSAGE_PROGRESS, .time_ns = wall_ns, .quality = tally->quality });
     output_flush();
@@ -81,18 +128,19 @@ void tally_advance(struct tally *tally, uint64_t time_ns)
 static struct tally_entry *entry_for(struct tally *tally, const struct composed *stack,
                                      uint64_t wall_ns)
 {
-    const name_list *frames = &stack->frames;
-    struct key_head head = { stack->pid, stack->tid, stack->cgroup, "" };
+    struct tally_batch *open = &tally->open;
+    struct key_head head = { stack->pid,    stack->tid,       stack->cgroup,
+                             stack->owners, stack->truncated, "" };
     memcpy(head.thread, stack->thread, COMM_BYTES);
-    tally->scratch.size = 0;
-    buffer_add(&tally->scratch, &head, sizeof(head));
-    buffer_add(&tally->scratch, frames->items, frames->count * sizeof(name_id));
-    if (!tally->keys)
-        tally->keys = names_new();
-    name_id key = names_intern(tally->keys, tally->scratch.data, tally->scratch.size);
-    if (key > tally->entries.count)
-        *ARRAY_PUSH(&tally->entries) = (struct tally_entry){ .first_ns = wall_ns };
-    return &tally->entries.items[key - 1];
+    tally->key.size = 0;
+    buffer_add(&tally->key, &head, sizeof(head));
+    buffer_add(&tally->key, stack->frames.items, stack->frames.count * sizeof(frame_id));
+    if (!open->keys)
+        open->keys = names_new();
+    name_id key = names_intern(open->keys, tally->key.data, tally->key.size);
+    if (key > open->entries.count)
+        *ARRAY_PUSH(&open->entries) = (struct tally_entry){ .first_ns = wall_ns };
+    return &open->entries.items[key - 1];
 }
 
 /* A held sample comes a little after its time, perhaps once its second is out. */
@@ -104,24 +152,21 @@ static uint64_t within_second(const struct tally *tally, uint64_t time_ns)
 
 void tally_add(struct tally *tally, const struct composed *stack, const struct feed_charge *charge)
 {
-    if (tally->entries.count == MAX_ENTRIES)
+    if (tally->open.entries.count == MAX_ENTRIES)
         tally_write(tally);
     uint64_t from_ns = within_second(tally, charge->from_ns), count = charge->count;
     uint64_t span_ns = within_second(tally, charge->to_ns) - from_ns;
     struct tally_entry *entry = entry_for(tally, stack, from_ns);
     entry->first_ns = MIN(entry->first_ns, from_ns);
     entry->count += count;
-    entry->unnamed = stack->unnamed;
     entry->weight += charge->weight;
     for (uint64_t i = 0; i < count; i++) {
         uint64_t wall_ns = from_ns + span_ns * (2 * i + 1) / (2 * count);
-        uint16_t *tick = &entry->ticks[wall_ns % NS_PER_SECOND / (MESSAGE_TICK_MS * NS_PER_MS)];
+        uint16_t *tick = &entry->ticks[wall_ns % NS_PER_SECOND / (BLOCK_TICK_MS * NS_PER_MS)];
         *tick += *tick < UINT16_MAX;
     }
     tally->weight += charge->weight;
     tally->quality.samples += count;
-    tally->quality.truncated += stack->truncated * count;
-    tally->quality.unnamed += stack->unnamed * count;
     tally->quality.late += (stack->miss != SCRIPT_NOT_MISSED) * count;
     tally->missed[stack->miss] += count;
 }

@@ -4,18 +4,11 @@
 #include "worker/frame_search.h"
 #include "worker/naming.h"
 
-name_id walk_script_name(struct walk *walk, const char *function, const char *file, unsigned line,
-                         bool inlined)
+frame_id walk_script_frame(struct walk *walk, struct source_frame source, bool inlined)
 {
-    return naming_spell(walk->names,
-                        (struct source_frame){ .name = function, .file = file, .line = line },
-                        inlined ? FRAME_INLINED_MARK : FRAME_SCRIPT_MARK);
-}
-
-name_id walk_script_frame(struct walk *walk, struct source_frame frame, bool inlined)
-{
-    return walk_script_name(walk, frame.name, frame.file,
-                            walk->request->lines ? frame.line : frame.first_line, inlined);
+    struct frame frame = naming_frame_of(source, FUNCTION_KIND_SCRIPT);
+    frame.flags = (inlined ? FRAME_IS_INLINED : 0) | (walk->request->lines ? FRAME_SHOWS_LINE : 0);
+    return naming_add(walk->table, frame);
 }
 
 static void add_frame(struct walk *walk, struct walked_frame frame)
@@ -24,26 +17,30 @@ static void add_frame(struct walk *walk, struct walked_frame frame)
         *ARRAY_PUSH(&walk->frames) = frame;
 }
 
-void walk_add_script(struct walk *walk, name_id name)
+void walk_add_script(struct walk *walk, frame_id frame)
 {
-    add_frame(walk, (struct walked_frame){ .role = FRAME_SCRIPT, .name = name });
+    add_frame(walk, (struct walked_frame){ .role = FRAME_SCRIPT, .name = frame });
 }
 
 void walk_add_generated(struct walk *walk, const char *name)
 {
-    name_id spelled = naming_spell(walk->names, (struct source_frame){ .name = name }, "");
-    add_frame(walk, (struct walked_frame){ .role = FRAME_GENERATED, .name = spelled });
+    frame_id frame = naming_add(walk->table, frame_of_kind(FUNCTION_KIND_NATIVE, name));
+    add_frame(walk, (struct walked_frame){ .role = FRAME_GENERATED, .name = frame });
 }
 
-name_id walk_script_label(struct walk *walk, const char *label)
+frame_id walk_script_label(struct walk *walk, const char *label)
 {
-    return names_intern_text(walk->names, label);
+    struct frame frame = frame_of_kind(FUNCTION_KIND_SCRIPT, label);
+    frame.flags = FRAME_IS_UNMARKED;
+    return naming_add(walk->table, frame);
 }
 
 void walk_add_stand_in(struct walk *walk, const char *name)
 {
-    if (!walk_wants_script(walk))
-        walk_add_generated(walk, name);
+    struct frame frame = frame_of_kind(FUNCTION_KIND_NATIVE, name);
+    frame.flags = walk_wants_script(walk) ? FRAME_IS_COVERED : 0;
+    add_frame(walk, (struct walked_frame){ .role = FRAME_GENERATED,
+                                           .name = naming_add(walk->table, frame) });
 }
 
 void walk_add_native(struct walk *walk)

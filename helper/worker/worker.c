@@ -8,6 +8,7 @@
 #include "process/notes.h"
 #include "symbols/elf_file.h"
 #include "worker/attachments.h"
+#include "worker/pending_stacks.h"
 #include "worker/probing.h"
 #include "worker/stack_bounds.h"
 #include "worker/tally.h"
@@ -26,6 +27,7 @@ struct worker {
     struct map processes;
     struct attachments *attachments;
     struct naming naming;
+    struct names *cgroups;
     struct walk walk;
     struct composed stack;
     struct tally tally;
@@ -47,14 +49,14 @@ static void add_process(struct worker *worker, const struct feed_process *news)
 {
     forget_process(worker, news->pid);
     const struct process *parent = map_pointer(&worker->processes, news->forked_from);
-    map_set_pointer(&worker->processes, news->pid, process_new(news, parent, worker->naming.names));
+    map_set_pointer(&worker->processes, news->pid, process_new(news, parent, worker->cgroups));
 }
 
 static void move_process(struct worker *worker, const struct feed_process *news)
 {
     struct process *process = map_pointer(&worker->processes, news->pid);
     if (process)
-        process_set_cgroup(process, news, worker->naming.names);
+        process_set_cgroup(process, news, worker->cgroups);
 }
 
 static void fail_on(struct error *err)
@@ -105,7 +107,7 @@ static void prepare(struct worker *worker)
 static void start(struct worker *worker, const struct feed_start *news)
 {
     struct tally *tally = &worker->tally;
-    worker->weight_per_count = news->weight_per_count;
+    worker->weight_per_count = tally->weight_per_count = news->weight_per_count;
     tally->wall_offset_ns = clock_wall_offset_ns();
     tally->second = (news->time_ns + tally->wall_offset_ns) / NS_PER_SECOND;
     output_add(&(struct message){ .type = MESSAGE_STARTED,
@@ -134,7 +136,6 @@ static void add_sample(struct worker *worker, const struct sample *sample)
     }
     if (sample->flags & SAMPLE_OF_CLOCK && !probing_cut_walk(worker->probing, walk))
         return;
-    /* First, so that no placeholder is in a stack that has yet to be tallied. */
     if (sample->weight)
         tally_advance(&worker->tally, sample->time_ns);
     compose_stack(&worker->naming, walk, &worker->stack);
@@ -251,7 +252,6 @@ static void finish(struct worker *worker, const struct feed_end *end)
         attachments_note_failure(entry->value.pointer);
     pending_symbols_await(tally->pending_symbols);
     tally_write(tally);
-    pending_symbols_release(tally->pending_symbols, &tally->quality);
     output_add(&(struct message){
         .type = *end->failure ? MESSAGE_PROGRESS : MESSAGE_FINISHED,
         .time_ns = MAX(end->progress.time_ns + tally->wall_offset_ns, tally->latest_ns),
@@ -305,6 +305,7 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
     case FEED_PROGRESS:
         worker->tally.quality.lost = progress->lost;
         tally_advance(&worker->tally, progress->time_ns);
+        naming_follow_modules(&worker->naming, progress->time_ns);
         modules_sweep(&worker->modules, progress->time_ns);
         break;
     case FEED_END:
@@ -324,21 +325,22 @@ void worker_run(const struct worker_setup *setup)
         .parent = setup->sampler });
     fail_on(err);
     const struct request *request = setup->request;
-    struct names *names = names_new();
     struct worker worker = {
         .setup = setup,
         .modules = { .calls = setup->calls, .debug_dirs = setup->arguments->debug_dirs },
         .attachments = attachments_new(setup),
-        .naming = { .names = names,
-                    .options = { request->inlines, request->lines },
+        /* inlines=no is how users spare reading DWARF. */
+        .naming = { .options = { request->inlines, request->inlines || request->lines },
+                    .shows_lines = request->lines,
                     .calls = setup->calls },
-        .walk = { .request = request, .names = names },
+        .cgroups = names_new(),
+        .walk = { .request = request, .table = &worker.naming.table },
         .probing = request->function ? probing_new(request->function, setup->calls) : NULL,
-        .tally = { .names = names },
     };
     worker.modules.downloads = downloads_new(setup->fetcher, setup->arguments->debuginfod_wait_ms);
-    worker.naming.pending_symbols = worker.tally.pending_symbols =
-        pending_symbols_new(worker.modules.downloads, &worker.naming, &worker.kept);
+    worker.tally = (struct tally){ &worker.naming, worker.cgroups,
+                                   .pending_symbols = pending_symbols_new(worker.modules.downloads,
+                                                                          &worker.naming) };
     enum feed_type type;
     const void *record;
     do

@@ -34,7 +34,7 @@ static int compare_changes(const void *left, const void *right)
 static double *weigh(struct profile *functions, const struct profile *profile, bool by_self,
                      size_t most_names)
 {
-    free(profile_take_nodes(functions));
+    free(nodes_take(&functions->nodes));
     diff_add(functions, profile, diff_function_name);
     size_t count;
     AUTO(free) struct top_function *rows = top_functions(functions, &count);

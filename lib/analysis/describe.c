@@ -97,3 +97,17 @@ void describe_quality(const struct profile *profile, struct buffer *out)
         buffer_add_text(out, " without language frames");
     }
 }
+
+void describe_limits(struct profile *profile)
+{
+    const struct recording *recording = profile->recording;
+    if (recording->nodes.is_full)
+        profile_notef(profile,
+                      "The profile passed its limit of %zu MiB: the stacks of %.0f samples are cut "
+                      "short at " FRAME_OVERFLOW ". Profile less, or for less time.",
+                      recording->max_bytes >> 20, recording->overflowed);
+    else if (recording->lacks_detail)
+        profile_note(profile, "The profile is too large to keep its labels and lines too: give "
+                              "--where, --group-by or --lines "
+                              "to 'pmflamegraph replay' for those.");
+}

@@ -20,3 +20,6 @@ void describe_source(const struct profile *profile, struct buffer *out);
 
 /* Appends the quality counts, if it has any. */
 void describe_quality(const struct profile *profile, struct buffer *out);
+
+/* Notes what its recording had no room for. */
+void describe_limits(struct profile *profile);

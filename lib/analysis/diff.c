@@ -1,6 +1,5 @@
 #include "analysis/diff.h"
 
-#include "model/frame.h"
 #include "model/spelling.h"
 #include "model/tree.h"
 
@@ -42,8 +41,9 @@ static size_t address_length(const char *text)
 
 void diff_function_name(struct buffer *out, const char *frame, size_t length)
 {
-    char mark = spelling_of(frame, length).mark;
-    const char *end = frame + length - (mark == 'i' || mark == 'j' ? strlen("_[i]") : 0);
+    struct spelling parts = spelling_of(frame, length);
+    const char *end =
+        frame + (parts.mark == 'i' || parts.mark == 'j' ? parts.unmarked_length : length);
     const char *tid = strstr(frame, FRAME_THREAD_ID);
     end = tid ? tid : end;
     for (const char *c = frame; c < end;) {
@@ -55,55 +55,68 @@ void diff_function_name(struct buffer *out, const char *frame, size_t length)
     }
 }
 
-/* Makes a node in `into` for each of `nodes`, whose frames are in `names`, and returns them. */
-static node_id *graft(struct profile *into, const struct node *nodes, size_t count,
-                      const struct names *names, diff_speller *spell)
+struct respelling {
+    struct names *into;
+    const struct node *nodes;
+    const struct names *names;
+    diff_speller *spell;
+    name_id *known;
+    struct buffer text;
+};
+
+static name_id respell(void *context, node_id id, node_id parent)
 {
-    AUTO(free) name_id *renamed = xcalloc(names_count(names), sizeof(*renamed));
-    AUTO(buffer_release) struct buffer text = { 0 };
-    node_id *twins = xcalloc(count, sizeof(*twins));
-    for (node_id id = 1; id < count; id++) {
-        name_id name = nodes[id].name;
-        if (!renamed[name]) {
-            text.size = 0;
-            if (spell)
-                spell(&text, names_text(names, name), names_length(names, name));
-            else
-                buffer_add(&text, names_text(names, name), names_length(names, name));
-            renamed[name] = names_intern(into->names, buffer_text(&text), text.size);
-        }
-        twins[id] = profile_child(into, twins[nodes[id].parent], renamed[name]);
-    }
-    return twins;
+    (void)parent;
+    struct respelling *state = context;
+    name_id name = state->nodes[id].name;
+    if (state->known[name])
+        return state->known[name];
+    state->text.size = 0;
+    if (state->spell)
+        state->spell(&state->text, names_text(state->names, name),
+                     names_length(state->names, name));
+    else
+        buffer_add(&state->text, names_text(state->names, name), names_length(state->names, name));
+    return state->known[name] =
+               names_intern(state->into, buffer_text(&state->text), state->text.size);
 }
 
-static void add_nodes(struct profile *into, const struct node *nodes, size_t count,
-                      const struct names *names, diff_speller *spell)
+/* Adds `nodes`, whose frames are in `names`, as nodes_copy() does. */
+static node_id *add_nodes(struct profile *into, const struct node *nodes, size_t count,
+                          const struct names *names, diff_speller *spell)
 {
-    AUTO(free) node_id *twins = graft(into, nodes, count, names, spell);
-    for (node_id id = 1; id < count; id++)
-        into->nodes.items[twins[id]].weight += nodes[id].weight;
+    AUTO(free) name_id *known = xcalloc(names_count(names), sizeof(*known));
+    struct respelling state = { into->names, nodes, names, spell, .known = known };
+    recording_free(take(&into->recording));
+    node_id *places =
+        nodes_copy(&into->nodes, (struct node_copy){ nodes, count, respell, .context = &state });
+    buffer_release(&state.text);
+    return places;
 }
 
 void diff_add(struct profile *into, const struct profile *from, diff_speller *spell)
 {
-    add_nodes(into, from->nodes.items, from->nodes.count, from->names, spell);
+    free(add_nodes(into, from->nodes.items, from->nodes.count, from->names, spell));
 }
 
 void diff_respell(struct profile *profile, diff_speller *spell)
 {
     size_t count = profile->nodes.count;
-    AUTO(free) struct node *nodes = profile_take_nodes(profile);
-    add_nodes(profile, nodes, count, profile->names, spell);
+    AUTO(free) struct node *nodes = nodes_take(&profile->nodes);
+    free(add_nodes(profile, nodes, count, profile->names, spell));
 }
 
 double *diff_align(struct profile *after, const struct profile *before)
 {
-    const struct node *nodes = before->nodes.items;
-    AUTO(free) node_id *twins = graft(after, nodes, before->nodes.count, before->names, NULL);
+    size_t count = before->nodes.count;
+    AUTO(free) struct node *weightless = xreallocarray(NULL, count, sizeof(*weightless));
+    for (node_id id = 0; id < count; id++)
+        weightless[id] =
+            (struct node){ before->nodes.items[id].parent, before->nodes.items[id].name, 0 };
+    AUTO(free) node_id *places = add_nodes(after, weightless, count, before->names, NULL);
     double *weights = xcalloc(after->nodes.count, sizeof(*weights));
-    for (node_id id = 1; id < before->nodes.count; id++)
-        weights[twins[id]] += nodes[id].weight;
+    for (node_id id = 1; id < count; id++)
+        weights[places[id]] += before->nodes.items[id].weight;
     return weights;
 }
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/duration.h"
 #include "base/text.h"
-#include "model/frame.h"
+#include "model/spelling.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -23,6 +23,7 @@ static void release_patterns(pattern_list *list)
 
 void filter_release(struct filter *filter)
 {
+    view_release(&filter->view);
     release_patterns(&filter->keep);
     release_patterns(&filter->drop);
     release_patterns(&filter->focus);
@@ -97,6 +98,9 @@ static void note_removed(struct profile *profile, const char *by, double removed
 {
     if (removed <= 0)
         return;
+    if (profile->info.latency)
+        profile_note(profile,
+                     "The histogram is of all calls, whatever was filtered out of the graph.");
     double whole = profile_total_weight(profile) + removed, unit = profile->info.weight_per_count;
     profile_notef(profile, "%s removed %.4g%% of the profile (%.15g of %.15g).", by,
                   100 * removed / whole, round(removed / unit * 1000) / 1000,
@@ -122,12 +126,17 @@ struct pass {
     const struct node *old; /* its nodes as they were, while it is rebuilt */
     uint8_t *marks;         /* by node. All but HIDDEN pass on to callees. */
     uint8_t *name_marks;    /* by name */
+    bool *shown;            /* by node: whether its own weight stays */
+    uint32_t *new_names;    /* by node, or NODE_LEFT_OUT */
+    const node_id *places;  /* by node of the recording, if there is one: its node in `old` */
 };
 
 static bool is_named(const char *frame, const char *name)
 {
+    struct spelling parts = spelling_of(frame, strlen(frame));
+    size_t length = strlen(name);
     return text_starts_with(frame, name) &&
-           (!frame[strlen(name)] || text_starts_with(frame + strlen(name), "_["));
+           (!frame[length] || length == parts.function_length || length == parts.unmarked_length);
 }
 
 static bool mark_frames(struct pass *pass, const struct pattern *pattern, uint8_t mark, bool exact)
@@ -196,12 +205,10 @@ static name_id without_numbers(struct names *names, name_id name)
 
 static bool is_scope(const struct pass *pass, const struct node *node)
 {
-    const char *frame = names_text(pass->profile->names, node->name);
-    return text_equal(frame, "[host]") || text_starts_with(frame, "[container ") ||
-           text_starts_with(frame, FRAME_HOST_START);
+    return spelling_is_group(names_text(pass->profile->names, node->name));
 }
 
-/* The process is the first frame that is no host or container. */
+/* The process is the first frame that is no group. */
 static bool is_process_or_thread(const struct pass *pass, const struct node *node)
 {
     if (strstr(names_text(pass->profile->names, node->name), FRAME_THREAD_ID))
@@ -212,20 +219,49 @@ static bool is_process_or_thread(const struct pass *pass, const struct node *nod
     return !is_scope(pass, node);
 }
 
-/* The node of the new tree that an old one becomes, below the one that its parent became. */
-static node_id reshape(struct pass *pass, const struct node *old, node_id parent, uint8_t marks)
+static name_id reshape(void *context, node_id id, node_id parent)
 {
+    struct pass *pass = context;
     const struct filter *filter = pass->filter;
     struct profile *profile = pass->profile;
-    if ((marks & HIDDEN) || (filter->focus.count && !(marks & FOCUSED)))
-        return parent;
-    name_id name = old->name;
-    if (filter->merge_threads && is_process_or_thread(pass, old))
+    name_id name = pass->old[id].name;
+    if (filter->merge_threads && is_process_or_thread(pass, &pass->old[id]))
         name = without_numbers(profile->names, name);
-    if (filter->fold_recursion && parent != PROFILE_ROOT &&
-        profile->nodes.items[parent].name == name)
-        return parent;
-    return profile_child(profile, parent, name);
+    bool repeats = filter->fold_recursion && parent != PROFILE_ROOT &&
+                   profile->nodes.items[parent].name == name;
+    if (repeats || (pass->marks[id] & HIDDEN) ||
+        (filter->focus.count && !(pass->marks[id] & FOCUSED)))
+        name = NODE_LEFT_OUT;
+    return pass->new_names[id] = name;
+}
+
+/* A frame of the recording goes the way of its name. One that is covered follows its caller. */
+static frame_id reshape_frame(void *context, const struct node *old, node_id id, node_id parent)
+{
+    (void)parent;
+    const struct pass *pass = context;
+    struct profile *profile = pass->profile;
+    struct frame_table *frames = &profile->recording->frames;
+    node_id place = pass->places[id];
+    name_id name = pass->new_names[place];
+    if (name == NODE_LEFT_OUT)
+        return NODE_LEFT_OUT;
+    if (name == pass->old[place].name ||
+        frame_table_get(frames, old[id].name)->flags & FRAME_IS_COVERED)
+        return old[id].name;
+    return frame_table_parse(frames, names_text(profile->names, name),
+                             names_length(profile->names, name));
+}
+
+static bool keeps_sample(void *context, node_id old_leaf, struct recorded_sample *sample)
+{
+    const struct pass *pass = context;
+    struct recording *recording = pass->profile->recording;
+    if (sample->leaf == PROFILE_ROOT)
+        sample->leaf =
+            nodes_child(&recording->nodes, PROFILE_ROOT,
+                        frame_table_parse(&recording->frames, FRAME_HIDDEN, strlen(FRAME_HIDDEN)));
+    return pass->shown[pass->places[old_leaf]];
 }
 
 static bool is_shown(const struct filter *filter, uint8_t marks)
@@ -236,19 +272,17 @@ static bool is_shown(const struct filter *filter, uint8_t marks)
 
 /* Turns pass->marks into those of each node's path, and returns which nodes lead to weight that
  * is shown, so that the new tree has no empty branches. */
-static bool *find_needed(struct pass *pass, const struct node *nodes, size_t count, bool *shown)
+static bool *find_needed(struct pass *pass, const struct node *nodes, size_t count)
 {
+    bool *shown = pass->shown;
     for (node_id id = 1; id < count; id++) {
         uint8_t of_stack = pass->marks[id];
         pass->marks[id] =
             (pass->marks[nodes[id].parent] & ~HIDDEN) | pass->name_marks[nodes[id].name];
         shown[id] = nodes[id].weight != 0 && is_shown(pass->filter, pass->marks[id] | of_stack);
     }
-    bool *needed = xcalloc(count, sizeof(*needed));
-    for (node_id id = count - 1; id > 0; id--) {
-        needed[id] |= shown[id];
-        needed[nodes[id].parent] |= needed[id];
-    }
+    bool *needed = memcpy(xmalloc(count), shown, count);
+    nodes_need_parents(nodes, count, needed);
     return needed;
 }
 
@@ -256,42 +290,56 @@ static void rebuild(struct pass *pass)
 {
     struct profile *profile = pass->profile;
     size_t count = profile->nodes.count;
-    AUTO(free) struct node *old = profile_take_nodes(profile);
-    pass->old = old;
+    AUTO(free) struct node *old = nodes_take(&profile->nodes);
     AUTO(free) bool *shown = xcalloc(count, sizeof(*shown));
-    AUTO(free) bool *needed = find_needed(pass, old, count, shown);
-    AUTO(free) node_id *branch = xcalloc(count, sizeof(*branch));
-    AUTO(free) node_id *leaf = xcalloc(count, sizeof(*leaf));
+    AUTO(free)
+    uint32_t *new_names =
+        memset(xreallocarray(NULL, count, sizeof(*new_names)), 0xff, count * sizeof(*new_names));
+    pass->old = old;
+    pass->shown = shown;
+    pass->new_names = new_names;
+    AUTO(free) bool *needed = find_needed(pass, old, count);
     double removed = 0;
     for (node_id id = 1; id < count; id++) {
-        if (needed[id])
-            branch[id] = reshape(pass, &old[id], branch[old[id].parent], pass->marks[id]);
-        if (!shown[id]) {
-            removed += old[id].weight;
-            continue;
-        }
-        leaf[id] = branch[id] != PROFILE_ROOT
-                       ? branch[id]
-                       : profile_child(profile, PROFILE_ROOT,
-                                       names_intern_text(profile->names, FRAME_HIDDEN));
-        profile->nodes.items[leaf[id]].weight += old[id].weight;
+        removed += shown[id] ? 0 : old[id].weight;
+        old[id].weight = shown[id] ? old[id].weight : 0;
+    }
+    AUTO(free)
+    node_id *leaves = nodes_copy(&profile->nodes,
+                                 (struct node_copy){ old, count, reshape, pass, .needed = needed });
+    node_id hidden = PROFILE_ROOT;
+    double all_hidden = profile->nodes.items[PROFILE_ROOT].weight;
+    if (all_hidden != 0) {
+        hidden =
+            profile_child(profile, PROFILE_ROOT, names_intern_text(profile->names, FRAME_HIDDEN));
+        profile->nodes.items[hidden].weight += all_hidden;
+        profile->nodes.items[PROFILE_ROOT].weight = 0;
     }
     size_t steps = 0;
     ARRAY_EACH (step, &profile->steps)
         if (shown[step->leaf])
-            profile->steps.items[steps++] = (struct step){ leaf[step->leaf], step->weight };
+            profile->steps.items[steps++] =
+                (struct step){ leaves[step->leaf] ?: hidden, step->weight };
     profile->steps.count = steps;
+    if (profile->recording)
+        recording_reshape(profile->recording,
+                          (struct reshaping){ reshape_frame, keeps_sample, pass });
     note_removed(profile, "Filters", removed);
 }
 
 void filter_apply(const struct filter *filter, struct profile *profile)
 {
+    note_removed(profile, "--where", view_apply(&filter->view, profile));
     if (!filter->keep.count && !filter->drop.count && !filter->focus.count && !filter->hide.count &&
         !filter->merge_threads && !filter->fold_recursion)
         return;
+    AUTO(free) node_id *places = NULL;
+    if (profile->recording)
+        profile_show_recording(profile, &places);
     AUTO(free) uint8_t *marks = xcalloc(profile->nodes.count, 1);
     AUTO(free) uint8_t *name_marks = xcalloc(names_count(profile->names), 1);
-    struct pass pass = { filter, profile, .marks = marks, .name_marks = name_marks };
+    struct pass pass = { filter, profile, .marks = marks, .name_marks = name_marks,
+                         .places = places };
     mark_matches(&pass, &filter->keep, KEPT);
     mark_matches(&pass, &filter->drop, DROPPED);
     mark_matches(&pass, &filter->focus, FOCUSED);

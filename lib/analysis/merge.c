@@ -2,8 +2,8 @@
 
 #include "analysis/describe.h"
 #include "base/text.h"
-#include "model/frame.h"
 #include "model/latency.h"
+#include "model/spelling.h"
 
 #include <sys/param.h>
 
@@ -43,7 +43,9 @@ static void merge_facts(struct profile_info *sum, const struct profile_info *add
 /* It is sum(weight^2) / sum(weight), so each part counts by its weight. */
 static void merge_sample_weight(struct profile *sum, const struct profile *added)
 {
+    /* Until merge_end(), the root holds the total. */
     double before = profile_total_weight(sum), more = profile_total_weight(added);
+    sum->nodes.items[PROFILE_ROOT].weight += more;
     double *shared = &sum->info.sample_weight, own = added->info.sample_weight;
     if (more > 0)
         *shared = own > 0 && (*shared > 0 || before == 0)
@@ -51,49 +53,15 @@ static void merge_sample_weight(struct profile *sum, const struct profile *added
                       : 0;
 }
 
-static node_id child_past_limit(struct profile *sum, node_id parent, const char *text,
-                                size_t length, size_t max_bytes)
+struct profile *merge_begin(struct detail detail, size_t max_bytes)
 {
-    name_id overflow = names_intern_text(sum->names, FRAME_OVERFLOW);
-    if (sum->nodes.items[parent].name == overflow)
-        return parent;
-    name_id name = names_find(sum->names, text, length);
-    node_id known = name || !length ? profile_find_child(sum, parent, name) : PROFILE_ROOT;
-    if (known != PROFILE_ROOT)
-        return known;
-    profile_notef(sum,
-                  "The sum passed its limit of %zu MiB: stacks that were new from then on are cut "
-                  "short at " FRAME_OVERFLOW ".",
-                  max_bytes >> 20);
-    return profile_child(sum, parent, overflow);
+    struct profile *sum = profile_new();
+    profile_recording(sum)->detail = detail;
+    sum->recording->max_bytes = max_bytes;
+    return sum;
 }
 
-static void merge_stacks(struct profile *sum, const struct profile *added, node_id root,
-                         size_t max_bytes)
-{
-    bool is_full = profile_bytes(sum) > max_bytes;
-    AUTO(free) node_id *places = xcalloc(added->nodes.count, sizeof(*places));
-    places[PROFILE_ROOT] = root;
-    sum->nodes.items[root].weight += added->nodes.items[PROFILE_ROOT].weight;
-    for (node_id id = 1; id < added->nodes.count; id++) {
-        const struct node *node = &added->nodes.items[id];
-        const char *text = names_text(added->names, node->name);
-        size_t length = names_length(added->names, node->name);
-        node_id parent = places[node->parent];
-        places[id] = is_full ? child_past_limit(sum, parent, text, length, max_bytes)
-                             : profile_child(sum, parent, names_intern(sum->names, text, length));
-        sum->nodes.items[places[id]].weight += node->weight;
-    }
-    if (is_full)
-        return;
-    ARRAY_EACH (origin, &added->origins)
-        profile_set_origin(sum, names_text(added->names, origin->frame),
-                           names_text(added->names, origin->path),
-                           names_text(added->names, origin->build_id), origin->address);
-}
-
-struct error *merge_profile(struct profile *sum, const struct profile *added, const char *root,
-                            size_t max_bytes)
+struct error *merge_profile(struct profile *sum, struct profile *added, const char *host)
 {
     const struct profile_kind *kind = added->info.kind;
     if (!kind)
@@ -108,10 +76,16 @@ struct error *merge_profile(struct profile *sum, const struct profile *added, co
                          describe_count(added), describe_count(sum));
     merge_facts(&sum->info, &added->info);
     merge_sample_weight(sum, added);
-    bool has_root = root && profile_total_weight(added) > 0;
-    merge_stacks(sum, added,
-                 has_root ? profile_child(sum, PROFILE_ROOT, names_intern_text(sum->names, root))
-                          : PROFILE_ROOT,
-                 max_bytes);
+    AUTO(buffer_release) struct buffer name = { 0 };
+    spelling_add_group(&name, LABEL_HOST, host);
+    struct frame group = frame_of_kind(FUNCTION_KIND_GROUP, buffer_text(&name));
+    recording_check_size(sum->recording);
+    recording_add_all(sum->recording, profile_recording(added), host ? &group : NULL);
     return NULL;
+}
+
+void merge_end(struct profile *sum)
+{
+    profile_show_recording(sum, NULL);
+    describe_limits(sum);
 }

@@ -1,48 +1,41 @@
 #include "analysis/rename.h"
 
-#include "base/text.h"
-#include "model/frame.h"
-
 #include <math.h>
 
-/* What became of a node and the frames above it. */
-struct outcome {
-    node_id node;
-    bool renamed, unnamed;
-};
-
-static void drop_origins(struct profile *profile, const struct map *new_names)
+static double unnamed_weight(const struct recording *recording)
 {
-    size_t kept = 0;
-    map_release(&profile->origin_of_frame);
-    ARRAY_EACH (origin, &profile->origins)
-        if (!map_number(new_names, origin->frame)) {
-            profile->origins.items[kept++] = *origin;
-            map_set_number(&profile->origin_of_frame, origin->frame, kept);
-        }
-    profile->origins.count = kept;
+    AUTO(free) bool *unnamed = xcalloc(recording->nodes.count, sizeof(*unnamed));
+    for (node_id id = 1; id < recording->nodes.count; id++)
+        unnamed[id] = unnamed[recording->nodes.items[id].parent] ||
+                      (recording_frame_at(recording, id)->flags &
+                       (FRAME_IS_UNNAMED | FRAME_IS_COVERED)) == FRAME_IS_UNNAMED;
+    double weight = 0;
+    ARRAY_EACH (sample, &recording->samples)
+        weight += unnamed[sample->leaf] ? sample->weight : 0;
+    return weight;
 }
 
-void rename_origins(struct profile *profile, const struct map *new_names)
+void rename_frames(struct profile *profile, const char *const *names)
 {
-    drop_origins(profile, new_names);
-    double total = profile_total_weight(profile), now_named = 0;
-    size_t count = profile->nodes.count;
-    AUTO(free) struct node *old = profile_take_nodes(profile);
-    AUTO(free) struct outcome *outcomes = xcalloc(count, sizeof(*outcomes));
-    profile->nodes.items[PROFILE_ROOT].weight = old[PROFILE_ROOT].weight;
-    for (node_id id = 1; id < count; id++) {
-        struct outcome outcome = outcomes[old[id].parent];
-        name_id name = map_number(new_names, old[id].name) ?: old[id].name;
-        outcome.node = profile_child(profile, outcome.node, name);
-        outcome.renamed |= name != old[id].name;
-        outcome.unnamed |= profile_origin(profile, name) ||
-                           text_starts_with(names_text(profile->names, name), FRAME_UNKNOWN);
-        profile->nodes.items[outcome.node].weight += old[id].weight;
-        now_named += outcome.renamed && !outcome.unnamed ? old[id].weight : 0;
-        outcomes[id] = outcome;
+    struct recording *recording = profile->recording;
+    size_t count = recording->frames.all.count;
+    AUTO(free) frame_id *named = xcalloc(count + 1, sizeof(*named));
+    for (frame_id id = 1; id < count; id++) {
+        struct frame frame = *frame_table_get(&recording->frames, id);
+        if (!names[id])
+            continue;
+        frame.function.name = names[id];
+        frame.flags &= ~FRAME_IS_UNNAMED;
+        frame.address = 0;
+        named[id] = frame_table_add(&recording->frames, &frame);
     }
+    double now_named = unnamed_weight(recording);
+    recording_replace_frames(recording, named);
+    now_named -= unnamed_weight(recording);
+    profile_show_recording(profile, NULL);
+
     struct quality *quality = &profile->info.quality;
-    double samples = now_named > 0 ? round(quality->samples * now_named / total) : 0;
+    double samples =
+        now_named > 0 ? round(quality->samples * now_named / profile_total_weight(profile)) : 0;
     quality->unnamed -= samples < quality->unnamed ? (uint64_t)samples : quality->unnamed;
 }

@@ -1,7 +1,13 @@
+/* Naming frames afterwards, from debug files. */
 #pragma once
 
 #include "model/profile.h"
 
-/* Gives frames that have an origin their names: `new_names` maps name_id to name_id. Stacks that
- * become equal merge, those origins are dropped, and fewer samples count as unnamed. */
-void rename_origins(struct profile *profile, const struct map *new_names);
+static inline bool rename_is_possible(const struct frame *frame)
+{
+    return frame->flags & FRAME_IS_UNNAMED && frame->address;
+}
+
+/* Names each frame of the recording for which `names` is not NULL. Stacks that become equal merge,
+ * and fewer samples count as unnamed. */
+void rename_frames(struct profile *profile, const char *const *names);

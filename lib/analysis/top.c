@@ -4,7 +4,7 @@
 #include "base/spell.h"
 #include "base/spill.h"
 #include "base/text.h"
-#include "model/frame.h"
+#include "model/spelling.h"
 #include "model/tree.h"
 
 #include <sys/param.h>
@@ -30,8 +30,30 @@ static name_id owner_of(const struct profile *profile, node_id leaf)
     return node->name;
 }
 
+/* For each name, the one that stands for its function: an inlined frame's is that of a call. */
+static name_id *functions_of_names(const struct profile *profile)
+{
+    const struct names *names = profile->names;
+    AUTO(buffer_release) struct buffer text = { 0 };
+    name_id *functions = xcalloc(names_count(names), sizeof(*functions));
+    for (node_id id = 1; id < profile->nodes.count; id++)
+        functions[profile->nodes.items[id].name] = profile->nodes.items[id].name;
+    for (name_id name = 1; name < names_count(names); name++) {
+        struct spelling parts = spelling_of(names_text(names, name), names_length(names, name));
+        if (parts.mark != 'i')
+            continue;
+        text.size = 0;
+        buffer_add(&text, names_text(names, name), parts.unmarked_length);
+        name_id native = functions[names_find(names, text.data, text.size)];
+        buffer_add_text(&text, FRAME_SCRIPT_MARK);
+        functions[name] = native ?: functions[names_find(names, text.data, text.size)] ?: name;
+    }
+    return functions;
+}
+
 struct top_function *top_functions(const struct profile *profile, size_t *count)
 {
+    AUTO(free) name_id *function_of = functions_of_names(profile);
     size_t name_count = names_count(profile->names);
     struct top_function *functions = xcalloc(name_count, sizeof(*functions));
     AUTO(tree_release) struct tree tree = tree_of(profile, TREE_AS_ADDED);
@@ -42,9 +64,9 @@ struct top_function *top_functions(const struct profile *profile, size_t *count)
 
     unsigned depth = 0;
     for (node_id id = PROFILE_ROOT; (id = tree_next(&tree, id, &depth));) {
-        name_id name = path[depth] = tree.nodes[id].name;
+        name_id name = path[depth] = function_of[tree.nodes[id].name];
         functions[name].name = name;
-        functions[owner_of(profile, id)].self += tree.nodes[id].weight;
+        functions[function_of[owner_of(profile, id)]].self += tree.nodes[id].weight;
         if (!outermost[name] || outermost[name] >= depth || path[outermost[name]] != name) {
             outermost[name] = depth;
             functions[name].total += totals[id];

@@ -9,7 +9,8 @@ struct top_function {
     double total; /* of those that hold it, each once however deep it recurses */
 };
 
-/* Every frame that has weight, by self and then by total, heaviest first. The caller frees it. */
+/* Every function that has weight, with its inlined frames, by self and then by total, heaviest
+ * first. The caller frees it. */
 struct top_function *top_functions(const struct profile *profile, size_t *count);
 
 /* A table of the first `limit` of them, safe for a terminal. Nothing for an empty profile. */

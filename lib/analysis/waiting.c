@@ -1,7 +1,7 @@
 #include "analysis/waiting.h"
 
 #include "base/text.h"
-#include "model/frame.h"
+#include "model/spelling.h"
 
 static const char *frame_of(const struct profile *profile, node_id id)
 {

@@ -1,4 +1,6 @@
-#include "blocks/layout.h"
+#include "blocks/columns.h"
+#include "blocks/detail_reader.h"
+#include "model/spelling.h"
 
 #include <zstd.h>
 
@@ -56,10 +58,9 @@ struct error *block_read_head(struct cursor bytes, struct block_head *head)
 struct decoder {
     const struct block_head *head;
     struct block *block;
-    struct cursor columns[COLUMN_COUNT];
+    struct columns in;
     ARRAY(uint32_t) leaves, name_bytes;
     uint64_t tick, pid, unit, text_bytes;
-    bool invalid;
 };
 
 static void decoder_release(struct decoder *decoder)
@@ -69,39 +70,46 @@ static void decoder_release(struct decoder *decoder)
 }
 DEFINE_AUTO_VALUE(decoder_release, struct decoder)
 
-static uint64_t next_number(struct decoder *decoder, enum block_column column)
+static uint32_t add_shown(struct block *block, uint32_t parent, uint32_t name, uint32_t name_bytes)
 {
-    uint64_t number = cursor_varint(&decoder->columns[column]);
-    decoder->invalid |= decoder->columns[column].overrun;
-    return number;
+    struct shown_node above = block->shown.items[parent];
+    const char *text = block->names.items[name];
+    *ARRAY_PUSH(&block->shown) =
+        (struct shown_node){ parent, name, above.text_bytes + (parent != 0) + name_bytes,
+                             above.process
+                                 ?: spelling_is_group(text) ? NULL
+                                                            : text };
+    return block->shown.count - 1;
 }
 
-static const char *next_text(struct decoder *decoder, enum block_column column)
+/* Gives each name the frame that it spells. `names` are their texts, one after another. */
+static void parse_names(struct block *block, const void *names, size_t size)
 {
-    const char *text = cursor_string(&decoder->columns[column]);
-    decoder->invalid |= decoder->columns[column].overrun;
-    return text;
+    char *text = block->parsed = memcpy(xmalloc(size + 1), names, size);
+    for (size_t i = 0; i < block->names.count; i++) {
+        size_t length = strlen(text);
+        *ARRAY_PUSH(&block->frames) = spelling_parse(text);
+        text += length + 1;
+    }
 }
 
-/* Returns false for a new item, whose index is `known`. So is one that is out of range. */
-static bool next_reference(struct decoder *decoder, enum block_column column, size_t known,
-                           uint32_t *index)
+static void take_shown_stacks(struct block *block)
 {
-    uint64_t reference = next_number(decoder, column);
-    decoder->invalid |= reference > known;
-    *index = reference == REFERENCE_NEW || reference > known ? known : reference - 1;
-    return *index < known;
+    ARRAY_EACH (node, &block->shown)
+        *ARRAY_PUSH(&block->nodes) = (struct node){ .parent = node->parent, .name = node->name };
+    ARRAY_EACH (entry, &block->entries)
+        entry->leaf = entry->shown_leaf;
 }
 
 static uint32_t next_name(struct decoder *decoder)
 {
     uint32_t index;
-    if (next_reference(decoder, COLUMN_FRAMES, decoder->block->names.count, &index))
+    if (next_reference(&decoder->in, COLUMN_FRAMES, decoder->block->names.count, &index))
         return index;
-    const char *name = next_text(decoder, COLUMN_NAMES);
+    const char *name = next_text(&decoder->in, COLUMN_NAMES);
     /* These would forge a frame, or a line of folded text. */
     size_t length = strcspn(name, ";\r\n");
-    decoder->invalid |= name[length] != '\0';
+    decoder->in.invalid |= name[length] != '\0';
     *ARRAY_PUSH(&decoder->block->names) = name;
     *ARRAY_PUSH(&decoder->name_bytes) = length;
     return index;
@@ -111,50 +119,47 @@ static uint32_t next_leaf(struct decoder *decoder)
 {
     struct block *block = decoder->block;
     uint32_t index;
-    if (next_reference(decoder, COLUMN_STACK_REFS, decoder->leaves.count, &index))
+    if (next_reference(&decoder->in, COLUMN_STACK_REFS, decoder->leaves.count, &index))
         return decoder->leaves.items[index];
-    uint64_t node = next_number(decoder, COLUMN_BRANCHES);
-    uint64_t frames = next_number(decoder, COLUMN_BRANCHES);
-    if (node >= block->nodes.count) {
-        decoder->invalid = true;
+    uint64_t node = next_number(&decoder->in, COLUMN_BRANCHES);
+    uint64_t frames = next_number(&decoder->in, COLUMN_BRANCHES);
+    if (node >= block->shown.count) {
+        decoder->in.invalid = true;
         return 0;
     }
-    for (; frames && !decoder->invalid; frames--) {
+    for (; frames && !decoder->in.invalid; frames--) {
         uint32_t name = next_name(decoder);
-        uint32_t bytes =
-            block->nodes.items[node].text_bytes + (node != 0) + decoder->name_bytes.items[name];
-        decoder->invalid |= bytes > BLOCK_MAX_STACK_BYTES;
-        *ARRAY_PUSH(&block->nodes) = (struct block_node){ node, name, bytes };
-        node = block->nodes.count - 1;
+        node = add_shown(block, node, name, decoder->name_bytes.items[name]);
+        decoder->in.invalid |= block->shown.items[node].text_bytes > BLOCK_MAX_STACK_BYTES;
     }
-    decoder->invalid |= !block->nodes.items[node].text_bytes;
+    decoder->in.invalid |= !block->shown.items[node].text_bytes;
     return *ARRAY_PUSH(&decoder->leaves) = node;
 }
 
 static uint32_t next_thread(struct decoder *decoder)
 {
     uint32_t index;
-    if (next_reference(decoder, COLUMN_THREAD_REFS, decoder->block->threads.count, &index))
+    if (next_reference(&decoder->in, COLUMN_THREAD_REFS, decoder->block->threads.count, &index))
         return index;
     struct block_thread *thread = ARRAY_PUSH(&decoder->block->threads);
-    thread->pid = decoder->pid += zigzag_decode(next_number(decoder, COLUMN_THREADS));
-    thread->tid = decoder->pid + zigzag_decode(next_number(decoder, COLUMN_THREADS));
-    thread->name = next_text(decoder, COLUMN_THREADS);
-    thread->cgroup = next_text(decoder, COLUMN_THREADS);
+    thread->pid = decoder->pid += zigzag_decode(next_number(&decoder->in, COLUMN_THREADS));
+    thread->tid = decoder->pid + zigzag_decode(next_number(&decoder->in, COLUMN_THREADS));
+    thread->name = next_text(&decoder->in, COLUMN_THREADS);
+    thread->cgroup = next_text(&decoder->in, COLUMN_THREADS);
     return index;
 }
 
 /* Returns how many ticks the last one is past the first. */
 static uint64_t read_counts(struct decoder *decoder, struct block_entry *entry)
 {
-    uint64_t first = decoder->tick % MESSAGE_TICKS, tick = first;
-    uint64_t shape = next_number(decoder, COLUMN_COUNTS);
-    entry->count = shape ? next_number(decoder, COLUMN_COUNTS) : 1;
+    uint64_t first = decoder->tick % BLOCK_TICKS, tick = first;
+    uint64_t shape = next_number(&decoder->in, COLUMN_COUNTS);
+    entry->count = shape ? next_number(&decoder->in, COLUMN_COUNTS) : 1;
     entry->first_tick = decoder->block->ticks.count;
-    for (uint64_t i = 0; i < (shape ? shape - 1 : 1) && !decoder->invalid; i++) {
-        uint64_t gap = i ? next_number(decoder, COLUMN_COUNTS) : 0;
-        uint64_t count = shape ? next_number(decoder, COLUMN_COUNTS) : 1;
-        decoder->invalid |= (i && !gap) || gap >= MESSAGE_TICKS - tick || count > UINT16_MAX;
+    for (uint64_t i = 0; i < (shape ? shape - 1 : 1) && !decoder->in.invalid; i++) {
+        uint64_t gap = i ? next_number(&decoder->in, COLUMN_COUNTS) : 0;
+        uint64_t count = shape ? next_number(&decoder->in, COLUMN_COUNTS) : 1;
+        decoder->in.invalid |= (i && !gap) || gap >= BLOCK_TICKS - tick || count > UINT16_MAX;
         tick += gap;
         *ARRAY_PUSH(&decoder->block->ticks) = (struct block_tick){ tick, count };
         entry->tick_count++;
@@ -166,46 +171,50 @@ static void read_entry(struct decoder *decoder)
 {
     const struct block_head *head = decoder->head;
     struct block_entry entry = { 0 };
-    decoder->tick += zigzag_decode(next_number(decoder, COLUMN_TIMES));
+    decoder->tick += zigzag_decode(next_number(&decoder->in, COLUMN_TIMES));
     entry.time_ns = decoder->tick * BLOCK_TICK_NS;
     entry.thread = next_thread(decoder);
-    entry.leaf = next_leaf(decoder);
+    entry.shown_leaf = next_leaf(decoder);
     uint64_t span = read_counts(decoder, &entry);
     entry.weight = entry.count * decoder->unit;
-    if (next_number(decoder, COLUMN_WEIGHTS)) {
-        entry.weight = next_number(decoder, COLUMN_WEIGHTS);
+    if (next_number(&decoder->in, COLUMN_WEIGHTS)) {
+        entry.weight = next_number(&decoder->in, COLUMN_WEIGHTS);
         decoder->unit = entry.count ? entry.weight / entry.count : decoder->unit;
     }
-    decoder->text_bytes += decoder->block->nodes.items[entry.leaf].text_bytes;
-    decoder->invalid |= decoder->tick < head->start_ns / BLOCK_TICK_NS ||
-                        decoder->tick > head->end_ns / BLOCK_TICK_NS ||
-                        decoder->tick + span > head->end_ns / BLOCK_TICK_NS ||
-                        decoder->text_bytes > BLOCK_MAX_TEXT_BYTES;
+    decoder->text_bytes += decoder->block->shown.items[entry.shown_leaf].text_bytes;
+    decoder->in.invalid |= decoder->tick < head->start_ns / BLOCK_TICK_NS ||
+                           decoder->tick > head->end_ns / BLOCK_TICK_NS ||
+                           decoder->tick + span > head->end_ns / BLOCK_TICK_NS ||
+                           decoder->text_bytes > BLOCK_MAX_TEXT_BYTES;
     *ARRAY_PUSH(&decoder->block->entries) = entry;
 }
 
-static void read_origins(struct decoder *decoder)
+/* They are for frames that have no detail. */
+static void read_origins(struct decoder *decoder, bool are_wanted)
 {
     struct block *block = decoder->block;
-    ARRAY(struct block_origin) files = { 0 };
-    for (uint64_t name = 0; cursor_left(&decoder->columns[COLUMN_ORIGINS]); name++) {
-        uint64_t skipped = next_number(decoder, COLUMN_ORIGINS);
-        decoder->invalid |= skipped >= block->names.count - name;
-        if (decoder->invalid)
+    ARRAY(struct module_file) files = { 0 };
+    for (uint64_t name = 0; cursor_left(&decoder->in.all[COLUMN_ORIGINS]); name++) {
+        uint64_t skipped = next_number(&decoder->in, COLUMN_ORIGINS);
+        decoder->in.invalid |= skipped >= block->names.count - name;
+        if (decoder->in.invalid)
             break;
         name += skipped;
         uint32_t file;
-        if (!next_reference(decoder, COLUMN_ORIGINS, files.count, &file)) {
-            struct block_origin *added = ARRAY_PUSH(&files);
-            *added = (struct block_origin){ .path = next_text(decoder, COLUMN_ORIGINS) };
-            added->build_id = next_text(decoder, COLUMN_ORIGINS);
-            decoder->invalid |=
+        if (!next_reference(&decoder->in, COLUMN_ORIGINS, files.count, &file)) {
+            struct module_file *added = ARRAY_PUSH(&files);
+            *added = (struct module_file){ .path = next_text(&decoder->in, COLUMN_ORIGINS) };
+            added->build_id = next_text(&decoder->in, COLUMN_ORIGINS);
+            decoder->in.invalid |=
                 strlen(added->path) + strlen(added->build_id) > BLOCK_MAX_FILE_BYTES;
         }
-        struct block_origin origin = files.items[file];
-        origin.frame = block->names.items[name];
-        origin.address = next_number(decoder, COLUMN_ORIGINS) ^ spelled_address(origin.frame);
-        *ARRAY_PUSH(&block->origins) = origin;
+        uint64_t address = next_number(&decoder->in, COLUMN_ORIGINS);
+        if (!are_wanted)
+            continue;
+        struct frame *frame = &block->frames.items[name];
+        frame->function.module = files.items[file];
+        frame->address = address ^ spelling_address(block->names.items[name]);
+        frame->flags |= FRAME_IS_UNNAMED;
     }
     free(files.items);
 }
@@ -221,69 +230,80 @@ static struct error *unpack(struct decoder *decoder)
     if (ZSTD_decompress(bytes, size, packed->data, packed->size) != size)
         return damaged("compressed part");
     struct cursor body = cursor_over(bytes, size);
-    for (enum block_column column = 0; column < COLUMN_COUNT; column++)
-        decoder->columns[column] = cursor_slice(&body, cursor_varint(&body), 1);
-    return body.overrun ? damaged("columns") : NULL;
+    for (enum block_column column = 0; column < COLUMN_DETAIL_VERSION; column++)
+        decoder->in.all[column] = cursor_slice(&body, cursor_varint(&body), 1);
+    if (body.overrun)
+        return damaged("columns");
+    for (enum block_column column = COLUMN_DETAIL_VERSION; column < COLUMN_COUNT; column++)
+        decoder->in.all[column] = cursor_slice(&body, cursor_varint(&body), 1);
+    return NULL;
 }
 
-struct error *block_decode(const struct block_head *head, struct block *block)
+static bool are_used_up(const struct decoder *decoder, enum block_column first,
+                        enum block_column end)
+{
+    while (first < end && !cursor_left(&decoder->in.all[first]))
+        first++;
+    return first == end && !decoder->in.invalid;
+}
+
+struct error *block_decode(const struct block_head *head, bool detail, struct block *block)
 {
     AUTO(decoder_release) struct decoder decoder = { .head = head, .block = block };
     decoder.tick = head->start_ns / BLOCK_TICK_NS;
     decoder.unit = head->job.scale;
     TRY(unpack(&decoder));
-    *ARRAY_PUSH(&block->nodes) = (struct block_node){ 0 };
-    while (block->entries.count < head->entries && !decoder.invalid)
+    *ARRAY_PUSH(&block->shown) = (struct shown_node){ 0 };
+    while (block->entries.count < head->entries && !decoder.in.invalid)
         read_entry(&decoder);
-    if (!decoder.invalid)
-        read_origins(&decoder);
-    while (cursor_left(&decoder.columns[COLUMN_NOTES]) && block->notes.count < BLOCK_MAX_NOTES)
-        *ARRAY_PUSH(&block->notes) = next_text(&decoder, COLUMN_NOTES);
-    for (enum block_column column = 0; column < COLUMN_COUNT; column++)
-        decoder.invalid |= cursor_left(&decoder.columns[column]) > 0;
-    return decoder.invalid ? damaged("entries") : NULL;
+    if (decoder.in.invalid)
+        return damaged("entries");
+    if (block->names.count)
+        parse_names(block, block->names.items[0], decoder.in.all[COLUMN_NAMES].offset);
+    /* Detail of a later version is skipped, as the first release skips this one's. */
+    detail = detail && cursor_varint(&decoder.in.all[COLUMN_DETAIL_VERSION]) == DETAIL_VERSION;
+    read_origins(&decoder, !detail);
+    while (cursor_left(&decoder.in.all[COLUMN_NOTES]) && block->notes.count < BLOCK_MAX_NOTES)
+        *ARRAY_PUSH(&block->notes) = next_text(&decoder.in, COLUMN_NOTES);
+    if (!are_used_up(&decoder, 0, COLUMN_DETAIL_VERSION))
+        return damaged("entries");
+    if (!detail) {
+        take_shown_stacks(block);
+        return NULL;
+    }
+    detail_read(&decoder.in, block);
+    return are_used_up(&decoder, COLUMN_VARIANTS, COLUMN_COUNT) ? NULL : damaged("detail");
+}
+
+void block_of_text(const struct block_stack *stack, const char *text, struct block *block)
+{
+    struct block_entry entry = { stack->time_ns, stack->count, .weight = stack->weight };
+    *ARRAY_PUSH(&block->shown) = (struct shown_node){ 0 };
+    for (char *rest = block->bytes = xstrdup(text), *name; (name = strsep(&rest, ";"));) {
+        *ARRAY_PUSH(&block->names) = name;
+        entry.shown_leaf = add_shown(block, entry.shown_leaf, block->names.count - 1, strlen(name));
+    }
+    for (unsigned tick = 0; tick < BLOCK_TICKS; tick++)
+        if (stack->ticks[tick])
+            *ARRAY_PUSH(&block->ticks) = (struct block_tick){ tick, stack->ticks[tick] };
+    entry.tick_count = block->ticks.count;
+    *ARRAY_PUSH(&block->threads) = stack->thread;
+    *ARRAY_PUSH(&block->entries) = entry;
+    parse_names(block, block->bytes, strlen(text) + 1);
+    take_shown_stacks(block);
 }
 
 void block_release(struct block *block)
 {
-    free(block->names.items);
+    free(block->frames.items);
     free(block->nodes.items);
+    free(block->names.items);
+    free(block->shown.items);
     free(block->threads.items);
     free(block->entries.items);
     free(block->ticks.items);
-    free(block->origins.items);
     free(block->notes.items);
     free(block->bytes);
+    free(block->parsed);
     *block = (struct block){ 0 };
-}
-
-struct stack_message block_stack(const struct block *block, const struct block_entry *entry)
-{
-    const struct block_thread *thread = &block->threads.items[entry->thread];
-    struct stack_message stack = { .pid = thread->pid,
-                                   .tid = thread->tid,
-                                   .thread = thread->name,
-                                   .cgroup = thread->cgroup,
-                                   .count = entry->count,
-                                   .weight = entry->weight };
-    for (uint32_t i = 0; i < entry->tick_count; i++) {
-        const struct block_tick *tick = &block->ticks.items[entry->first_tick + i];
-        stack.ticks[tick->tick] = tick->count;
-    }
-    return stack;
-}
-
-const char *block_stack_text(const struct block *block, uint32_t leaf, struct buffer *text)
-{
-    const struct block_node *nodes = block->nodes.items;
-    text->size = 0;
-    char *start = buffer_reserve(text, nodes[leaf].text_bytes);
-    text->size = nodes[leaf].text_bytes;
-    for (const struct block_node *node = &nodes[leaf]; node != nodes; node = &nodes[node->parent]) {
-        uint32_t at = nodes[node->parent].text_bytes;
-        if (node->parent)
-            start[at++] = ';';
-        memcpy(start + at, block->names.items[node->name], node->text_bytes - at);
-    }
-    return buffer_text(text);
 }

@@ -2,17 +2,23 @@
  * record of event.blocks; docs/blocks.md gives the bytes. Readers trust nothing in it. */
 #pragma once
 
-#include "base/memory.h"
-#include "collector/message.h"
+#include "base/error.h"
+#include "model/frame_table.h"
+#include "model/labels.h"
+#include "model/nodes.h"
+#include "model/quality.h"
 
 enum {
     BLOCK_VERSION = 1,
-    BLOCK_MAX_BYTES = MESSAGE_MAX_BLOCK_BYTES, /* packed, and unpacked too */
+    BLOCK_MAX_BYTES = 3 << 20, /* packed, and unpacked too */
     BLOCK_MAX_ENTRIES = 65536,
-    BLOCK_MAX_STACK_BYTES = MESSAGE_MAX_BYTES,
+    BLOCK_MAX_STACK_BYTES = 528 << 10,
     BLOCK_MAX_TEXT_BYTES = 256 << 20, /* of all its entries' stacks, written out */
-    BLOCK_MAX_FILE_BYTES = 8192,      /* of an origin's path and build id */
+    BLOCK_MAX_FILE_BYTES = 8192,      /* of a module's path and build id */
+    BLOCK_MAX_NODES = 2 << 20,        /* of its whole stacks */
     BLOCK_MAX_NOTES = 100,
+    BLOCK_TICK_MS = 20,
+    BLOCK_TICKS = 1000 / BLOCK_TICK_MS,
 };
 
 /* What every block repeats of its job. The strings are borrowed; NULL is written as "". */
@@ -25,7 +31,7 @@ struct block_job {
 struct block_head {
     struct block_job job;
     uint64_t number;                  /* among the job's blocks, from 1 */
-    uint64_t first_sequence, entries; /* an entry is what a record of event.samples would be */
+    uint64_t first_sequence, entries; /* entries are numbered as records of event.samples are */
     uint64_t start_ns, end_ns;        /* wall clock; all its samples fell within */
     struct quality before, after;     /* the job's totals */
     uint64_t slowdown;                /* the most by which a budget divided the rate; at least 1 */
@@ -40,15 +46,19 @@ struct block_thread {
     const char *name, *cgroup;
 };
 
-struct block_node {
+/* A node of the stacks as they are shown by default, which is all that the first release knew. */
+struct shown_node {
     uint32_t parent, name; /* indexes; a parent comes first, and node 0 is the root */
     uint32_t text_bytes;   /* of the stack that ends here */
+    const char *process;   /* the first name that is no group's, or NULL */
 };
 
+/* The samples of one thread that had one stack within one second. */
 struct block_entry {
     uint64_t time_ns; /* where the tick of its first sample begins */
     uint64_t count, weight;
-    uint32_t thread, leaf;
+    uint32_t thread;
+    uint32_t leaf, shown_leaf;
     uint32_t first_tick, tick_count; /* in `ticks` */
 };
 
@@ -56,30 +66,59 @@ struct block_tick {
     uint16_t tick, count;
 };
 
-struct block_origin {
-    const char *frame, *path, *build_id;
-    uint64_t address;
-};
-
 /* A decoded block, in which every index is in range. All zeros is empty. */
 struct block {
+    ARRAY(struct frame) frames;
+    ARRAY(struct node) nodes; /* whose names index `frames` */
     ARRAY(const char *) names;
-    ARRAY(struct block_node) nodes;
+    ARRAY(struct shown_node) shown;
     ARRAY(struct block_thread) threads;
     ARRAY(struct block_entry) entries; /* by sequence number */
     ARRAY(struct block_tick) ticks;
-    ARRAY(struct block_origin) origins;
     ARRAY(const char *) notes;
-    char *bytes; /* hold the strings */
+    char *bytes, *parsed; /* hold the strings */
 };
 
-/* Release the block after a failure too. */
-struct error *block_decode(const struct block_head *head, struct block *block);
+/* Without `detail`, which is quicker, frames have only what their names tell. So have those of the
+ * first release's blocks. Release the block after a failure too. */
+struct error *block_decode(const struct block_head *head, bool detail, struct block *block);
 void block_release(struct block *block);
 DEFINE_AUTO_VALUE(block_release, struct block)
 
-/* The entry as the collector sent it, but for its `stack`, which is NULL. */
-struct stack_message block_stack(const struct block *block, const struct block_entry *entry);
+/* An entry by itself. */
+struct block_stack {
+    struct block_thread thread;
+    uint64_t time_ns; /* of its first sample */
+    uint64_t count, weight;
+    uint16_t ticks[BLOCK_TICKS]; /* how many samples fell in each, of the second of `time_ns` */
+    const struct frame *frames;
+    const frame_id *ids; /* into `frames`, root first */
+    size_t depth;
+};
 
-/* Puts the folded stack that ends at `leaf` in `text`, in place of what was there. */
-const char *block_stack_text(const struct block *block, uint32_t leaf, struct buffer *text);
+/* Its frames are listed in `ids`, or left out if that is NULL. */
+struct block_stack block_stack_of(const struct block *block, const struct block_entry *entry,
+                                  frame_list *ids);
+
+/* A block of one entry, with the frames of a folded stack. It borrows the thread's strings. */
+void block_of_text(const struct block_stack *stack, const char *text, struct block *block);
+
+/* Puts the entry's folded stack in `text`, in place of what was there. */
+const char *block_stack_text(const struct block *block, const struct block_entry *entry,
+                             struct buffer *text);
+
+/* Puts the entry's labels in `set` likewise. The job and the host may be NULL. */
+struct cursor block_labels(const struct block *block, const struct block_entry *entry,
+                           const char *job, const char *host, struct buffer *set);
+
+/* Whether two entries have the same labels, as far as is quick to tell. */
+static inline bool block_same_labels(const struct block *block, const struct block_entry *a,
+                                     const struct block_entry *b)
+{
+    return b && a->thread == b->thread &&
+           block->shown.items[a->shown_leaf].process == block->shown.items[b->shown_leaf].process;
+}
+
+/* Reduces the entries to their samples from `start_ns` and before `end_ns`, as their ticks tell,
+ * and drops those that have none. */
+void block_cut(struct block *block, uint64_t start_ns, uint64_t end_ns);

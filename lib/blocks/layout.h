@@ -5,7 +5,7 @@
 #include "blocks/block.h"
 
 #define BLOCK_MAGIC "FGB"
-#define BLOCK_TICK_NS (MESSAGE_TICK_MS * NS_PER_MS)
+#define BLOCK_TICK_NS (BLOCK_TICK_MS * NS_PER_MS)
 
 /* Like values lie together, so that each column compresses by its own statistics. */
 enum block_column {
@@ -20,7 +20,30 @@ enum block_column {
     COLUMN_WEIGHTS,
     COLUMN_ORIGINS,
     COLUMN_NOTES,
+    /* The first release's end here, and its reader skips the rest. */
+    COLUMN_DETAIL_VERSION,
+    COLUMN_VARIANTS,
+    COLUMN_RUNS,
+    COLUMN_FLAGS,
+    COLUMN_SOURCE_REFS,
+    COLUMN_FIRST_LINES,
+    COLUMN_LINES,
+    COLUMN_SOURCES,
     COLUMN_COUNT
+};
+
+enum {
+    DETAIL_VERSION = 1,
+    /* A frame is taken to have these flags if its name says so. */
+    SPELLED_FLAGS = FRAME_IS_INLINED | FRAME_IS_UNNAMED | FRAME_IS_UNMARKED,
+};
+
+/* Where a function's `file` comes from. */
+enum file_form {
+    FILE_NONE,
+    FILE_AS_SPELLED,
+    FILE_OF_PATH, /* its last part */
+    FILE_GIVEN,
 };
 
 /* A reference is the number of an earlier item, counted from 1, or this. */
@@ -36,11 +59,4 @@ static inline uint64_t zigzag_encode(uint64_t difference)
 static inline uint64_t zigzag_decode(uint64_t code)
 {
     return code >> 1 ^ -(code & 1);
-}
-
-/* The address in "[module+0x1f00]", or 0. */
-static inline uint64_t spelled_address(const char *frame)
-{
-    const char *plus = strrchr(frame, '+');
-    return plus && strncmp(plus, "+0x", 3) == 0 ? strtoull(plus + 1, NULL, 16) : 0;
 }

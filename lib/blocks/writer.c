@@ -1,6 +1,7 @@
 #include "blocks/writer.h"
 
-#include "blocks/layout.h"
+#include "blocks/detail_writer.h"
+#include "model/spelling.h"
 
 #include <sys/param.h>
 #include <zstd.h>
@@ -11,16 +12,28 @@ enum {
     FULL_BYTES = 512 << 10,
     FULL_ENTRIES = BLOCK_MAX_ENTRIES / 2,
     MAX_EXTRA_BYTES = 256 << 10,
+    MAX_DETAIL_BYTES = 768 << 10, /* beyond which a block goes without */
     MAX_HEAD_TEXT_BYTES = 16384,
     USUAL_LEVEL = 7, /* higher ones save little, and hold up the agent */
     HURRIED_LEVEL = 1,
+    SMALLEST_FLUSHED_BYTES = 64,
     TABLE_BITS = 15, /* the usual level would take megabytes to find matches, and finds few */
 };
 
 struct block_writer {
-    struct profile *tree; /* its nodes are numbered as a reader will number them */
+    struct frame_table frames;
+    struct map frame_of_id;       /* ours, for the caller's */
+    ARRAY(name_id) name_of_frame; /* 0 until it is needed, and then plus 1 */
+    struct names *texts;
+    struct nodes shown; /* numbered as a reader will number them */
     struct map name_references, stack_references;
-    ARRAY(name_id) names; /* in the order of their first use */
+    /* In the order of their first use. */
+    ARRAY(struct written_name {
+        frame_id frame;
+        bool is_of_several_builds;
+    }) names;
+    ARRAY(struct placed_frame) stack;
+    struct detail_writer *detail;
     struct names *threads;
     struct buffer columns[COLUMN_COUNT], key;
     uint64_t scale, start_ns, last_ns, entries, text_bytes;
@@ -30,7 +43,9 @@ struct block_writer {
 struct block_writer *block_writer_new(uint64_t start_ns, uint64_t scale)
 {
     struct block_writer *writer = xcalloc(1, sizeof(*writer));
-    writer->tree = profile_new();
+    writer->texts = names_new();
+    writer->shown = nodes_new();
+    writer->detail = detail_writer_new(writer->columns, &writer->frames);
     writer->threads = names_new();
     writer->start_ns = writer->last_ns = start_ns;
     writer->scale = writer->unit = scale;
@@ -41,7 +56,13 @@ void block_writer_free(struct block_writer *writer)
 {
     if (!writer)
         return;
-    profile_free(writer->tree);
+    frame_table_release(&writer->frames);
+    map_release(&writer->frame_of_id);
+    free(writer->name_of_frame.items);
+    names_free(writer->texts);
+    nodes_release(&writer->shown);
+    free(writer->stack.items);
+    detail_writer_free(writer->detail);
     map_release(&writer->name_references);
     map_release(&writer->stack_references);
     free(writer->names.items);
@@ -52,65 +73,110 @@ void block_writer_free(struct block_writer *writer)
     free(writer);
 }
 
-static void add_frame(struct block_writer *writer, name_id name)
+void block_writer_forget_ids(struct block_writer *writer)
 {
+    map_release(&writer->frame_of_id);
+}
+
+static frame_id own_frame(struct block_writer *writer, const struct block_stack *stack,
+                          size_t index)
+{
+    frame_id id = map_number(&writer->frame_of_id, stack->ids[index]);
+    if (!id)
+        map_set_number(&writer->frame_of_id, stack->ids[index],
+                       id = frame_table_add(&writer->frames, &stack->frames[stack->ids[index]]));
+    return id;
+}
+
+static name_id name_of(struct block_writer *writer, frame_id id)
+{
+    while (writer->name_of_frame.count <= id)
+        *ARRAY_PUSH(&writer->name_of_frame) = 0;
+    if (writer->name_of_frame.items[id])
+        return writer->name_of_frame.items[id] - 1;
+    const struct frame *frame = frame_table_get(&writer->frames, id);
+    writer->key.size = 0;
+    spelling_add(&writer->key, frame);
+    name_id name = names_intern(writer->texts, buffer_text(&writer->key), writer->key.size);
+    writer->name_of_frame.items[id] = name + 1;
     uint64_t reference = map_number(&writer->name_references, name);
+    struct written_name *known = reference ? &writer->names.items[reference - 1] : NULL;
+    if (known && frame_table_get(&writer->frames, known->frame)->function.module.build_id !=
+                     frame->function.module.build_id)
+        known->is_of_several_builds = true;
+    return name;
+}
+
+static void add_name(struct block_writer *writer, const struct placed_frame *frame)
+{
+    uint64_t reference = map_number(&writer->name_references, frame->name);
     buffer_add_varint(&writer->columns[COLUMN_FRAMES], reference);
     if (reference != REFERENCE_NEW)
         return;
-    *ARRAY_PUSH(&writer->names) = name;
-    map_set_number(&writer->name_references, name, writer->names.count);
-    buffer_add_string(&writer->columns[COLUMN_NAMES], names_text(writer->tree->names, name));
+    *ARRAY_PUSH(&writer->names) = (struct written_name){ .frame = frame->frame };
+    map_set_number(&writer->name_references, frame->name, writer->names.count);
+    buffer_add_string(&writer->columns[COLUMN_NAMES], names_text(writer->texts, frame->name));
 }
 
-static void add_stack(struct block_writer *writer, const char *stack)
+static void add_stack(struct block_writer *writer, const struct block_stack *stack)
 {
-    struct profile *tree = writer->tree;
-    size_t length = strlen(stack), first_new = tree->nodes.count;
-    node_id leaf = profile_add_stack(tree, PROFILE_ROOT, stack, length, 0);
-    writer->text_bytes += length;
+    struct nodes *shown = &writer->shown;
+    size_t first_new = shown->count;
+    node_id leaf = PROFILE_ROOT;
+    writer->stack.count = 0;
+    for (size_t i = 0; i < stack->depth; i++) {
+        struct placed_frame placed = { .frame = own_frame(writer, stack, i) };
+        if (!(frame_table_get(&writer->frames, placed.frame)->flags & FRAME_IS_COVERED)) {
+            placed.name = name_of(writer, placed.frame);
+            placed.shown = leaf = nodes_child(shown, leaf, placed.name);
+            writer->text_bytes += names_length(writer->texts, placed.name) + 1;
+        }
+        if (placed.shown >= first_new)
+            add_name(writer, &placed);
+        if (leaf != PROFILE_ROOT)
+            *ARRAY_PUSH(&writer->stack) = placed;
+    }
+    detail_writer_add(writer->detail, writer->stack.items, writer->stack.count);
+
     uint64_t reference = map_number(&writer->stack_references, leaf);
     buffer_add_varint(&writer->columns[COLUMN_STACK_REFS], reference);
     if (reference != REFERENCE_NEW)
         return;
     map_set_number(&writer->stack_references, leaf, writer->stack_references.count + 1);
-    size_t added = tree->nodes.count - first_new;
+    size_t added = shown->count - first_new;
     buffer_add_varint(&writer->columns[COLUMN_BRANCHES],
-                      added ? tree->nodes.items[first_new].parent : leaf);
+                      added ? shown->items[first_new].parent : leaf);
     buffer_add_varint(&writer->columns[COLUMN_BRANCHES], added);
-    for (size_t node = first_new; node < tree->nodes.count; node++)
-        add_frame(writer, tree->nodes.items[node].name);
 }
 
-static void add_thread(struct block_writer *writer, const struct stack_message *stack)
+static void add_thread(struct block_writer *writer, const struct block_thread *thread)
 {
     struct buffer *key = &writer->key, *threads = &writer->columns[COLUMN_THREADS];
     key->size = 0;
-    buffer_add_u32(key, stack->pid);
-    buffer_add_u32(key, stack->tid);
+    buffer_add_u32(key, thread->pid);
+    buffer_add_u32(key, thread->tid);
     size_t texts_at = key->size;
-    buffer_add_string(key, stack->thread);
-    buffer_add_string(key, stack->cgroup);
+    buffer_add_string(key, thread->name);
+    buffer_add_string(key, thread->cgroup);
     size_t known = names_count(writer->threads);
     name_id reference = names_intern(writer->threads, key->data, key->size);
     buffer_add_varint(&writer->columns[COLUMN_THREAD_REFS],
                       reference < known ? reference : REFERENCE_NEW);
     if (reference < known)
         return;
-    buffer_add_varint(threads, zigzag_encode(stack->pid - writer->pid));
-    buffer_add_varint(threads, zigzag_encode((uint64_t)stack->tid - stack->pid));
+    buffer_add_varint(threads, zigzag_encode(thread->pid - writer->pid));
+    buffer_add_varint(threads, zigzag_encode((uint64_t)thread->tid - thread->pid));
     buffer_add(threads, key->data + texts_at, key->size - texts_at);
-    writer->pid = stack->pid;
+    writer->pid = thread->pid;
 }
 
-static void add_times(struct block_writer *writer, const struct message *message)
+static void add_times(struct block_writer *writer, const struct block_stack *stack)
 {
-    const struct stack_message *stack = &message->stack;
     /* No clock gives a later time, and readers refuse one. */
-    uint64_t own = MIN(message->time_ns, INT64_MAX / 2) / BLOCK_TICK_NS;
-    uint64_t second = own - own % MESSAGE_TICKS;
-    unsigned used[MESSAGE_TICKS], count = 0;
-    for (unsigned tick = 0; tick < MESSAGE_TICKS; tick++)
+    uint64_t own = MIN(stack->time_ns, INT64_MAX / 2) / BLOCK_TICK_NS;
+    uint64_t second = own - own % BLOCK_TICKS;
+    unsigned used[BLOCK_TICKS], count = 0;
+    for (unsigned tick = 0; tick < BLOCK_TICKS; tick++)
         if (stack->ticks[tick])
             used[count++] = tick;
     uint64_t first = count ? second + used[0] : own, last = count ? second + used[count - 1] : own;
@@ -137,7 +203,7 @@ static void add_times(struct block_writer *writer, const struct message *message
     }
 }
 
-static void add_weight(struct block_writer *writer, const struct stack_message *stack)
+static void add_weight(struct block_writer *writer, const struct block_stack *stack)
 {
     bool differs = stack->weight != stack->count * writer->unit;
     buffer_add_varint(&writer->columns[COLUMN_WEIGHTS], differs);
@@ -147,62 +213,72 @@ static void add_weight(struct block_writer *writer, const struct stack_message *
     writer->unit = stack->count ? stack->weight / stack->count : writer->unit;
 }
 
-void block_writer_add(struct block_writer *writer, const struct message *message)
+void block_writer_add(struct block_writer *writer, const struct block_stack *stack)
 {
-    add_times(writer, message);
-    add_thread(writer, &message->stack);
-    add_stack(writer, message->stack.stack);
-    add_weight(writer, &message->stack);
+    add_times(writer, stack);
+    add_thread(writer, &stack->thread);
+    add_stack(writer, stack);
+    add_weight(writer, stack);
     writer->entries++;
+}
+
+static size_t bytes_of(const struct block_writer *writer, enum block_column first,
+                       enum block_column end)
+{
+    size_t bytes = 0;
+    while (first < end)
+        bytes += writer->columns[first++].size;
+    return bytes;
 }
 
 bool block_writer_is_full(const struct block_writer *writer)
 {
-    size_t bytes = 0;
-    for (enum block_column column = 0; column < COLUMN_COUNT; column++)
-        bytes += writer->columns[column].size;
-    return bytes >= FULL_BYTES || writer->entries >= FULL_ENTRIES ||
-           writer->text_bytes > BLOCK_MAX_TEXT_BYTES - BLOCK_MAX_STACK_BYTES;
+    return bytes_of(writer, 0, COLUMN_COUNT) >= FULL_BYTES || writer->entries >= FULL_ENTRIES ||
+           writer->text_bytes > BLOCK_MAX_TEXT_BYTES - BLOCK_MAX_STACK_BYTES ||
+           detail_writer_nodes(writer->detail) > BLOCK_MAX_NODES / 2;
 }
 
-static void write_origins(const struct block_writer *writer, const struct profile *known,
-                          struct buffer *out)
+static void write_origins(const struct block_writer *writer, struct buffer *out)
 {
-    AUTO(map_release) struct map files = { 0 };
+    AUTO(names_free) struct names *files = names_new();
+    AUTO(buffer_release) struct buffer file = { 0 };
     for (size_t i = 0, next = 0; i < writer->names.count && out->size < MAX_EXTRA_BYTES; i++) {
-        const char *frame = names_text(writer->tree->names, writer->names.items[i]);
-        name_id name = names_find(known->names, frame, strlen(frame));
-        const struct origin *origin = name ? profile_origin(known, name) : NULL;
-        if (!origin || names_length(known->names, origin->path) +
-                               names_length(known->names, origin->build_id) >
-                           BLOCK_MAX_FILE_BYTES)
+        const struct written_name *name = &writer->names.items[i];
+        const struct frame *frame = frame_table_get(&writer->frames, name->frame);
+        if (!(frame->flags & FRAME_IS_UNNAMED) || !frame->address)
+            continue;
+        file.size = 0;
+        buffer_add_string(&file, frame->function.module.path);
+        /* Better left unnamed than named after the wrong build. */
+        buffer_add_string(&file,
+                          name->is_of_several_builds ? NULL : frame->function.module.build_id);
+        if (file.size > BLOCK_MAX_FILE_BYTES)
             continue;
         buffer_add_varint(out, i - next);
         next = i + 1;
-        uint64_t file = (uint64_t)origin->path << 32 | origin->build_id;
-        uint64_t reference = map_number(&files, file);
-        buffer_add_varint(out, reference);
-        if (reference == REFERENCE_NEW) {
-            map_set_number(&files, file, files.count + 1);
-            buffer_add_string(out, names_text(known->names, origin->path));
-            buffer_add_string(out, names_text(known->names, origin->build_id));
-        }
-        buffer_add_varint(out, origin->address ^ spelled_address(frame));
+        size_t known = names_count(files);
+        name_id reference = names_intern(files, file.data, file.size);
+        buffer_add_varint(out, reference < known ? reference : REFERENCE_NEW);
+        if (reference == known)
+            buffer_add(out, file.data, file.size);
+        buffer_add_varint(out, frame->address ^ spelling_address(names_text(
+                                                    writer->texts,
+                                                    writer->name_of_frame.items[name->frame] - 1)));
     }
 }
 
 static void write_column(const struct block_writer *writer, enum block_column column,
-                         const struct profile *known, struct buffer *body)
+                         struct block_extras extras, struct buffer *body)
 {
     AUTO(buffer_release) struct buffer made = { 0 };
     if (column == COLUMN_TIMES && writer->entries)
         buffer_add_varint(&made,
                           zigzag_encode(writer->first_tick - writer->start_ns / BLOCK_TICK_NS));
-    if (column == COLUMN_ORIGINS && known)
-        write_origins(writer, known, &made);
-    for (size_t i = 0; column == COLUMN_NOTES && known && i < known->notes.count; i++)
-        if (i < BLOCK_MAX_NOTES && made.size + strlen(known->notes.items[i]) < MAX_EXTRA_BYTES)
-            buffer_add_string(&made, known->notes.items[i]);
+    if (column == COLUMN_ORIGINS)
+        write_origins(writer, &made);
+    for (size_t i = 0; column == COLUMN_NOTES && i < MIN(extras.note_count, BLOCK_MAX_NOTES); i++)
+        if (made.size + strlen(extras.notes[i]) < MAX_EXTRA_BYTES)
+            buffer_add_string(&made, extras.notes[i]);
     const struct buffer *kept = &writer->columns[column];
     buffer_add_varint(body, made.size + kept->size);
     buffer_add(body, made.data, made.size);
@@ -214,8 +290,12 @@ static void write_body(const struct block_writer *writer, struct block_extras ex
 {
     AUTO(buffer_release) struct buffer body = { 0 };
     size_t ends[COLUMN_COUNT];
-    for (enum block_column column = 0; column < COLUMN_COUNT; column++) {
-        write_column(writer, column, extras.known, &body);
+    bool has_detail = writer->entries &&
+                      bytes_of(writer, COLUMN_DETAIL_VERSION, COLUMN_COUNT) <= MAX_DETAIL_BYTES &&
+                      detail_writer_nodes(writer->detail) < BLOCK_MAX_NODES;
+    size_t count = has_detail ? COLUMN_COUNT : COLUMN_DETAIL_VERSION;
+    for (enum block_column column = 0; column < count; column++) {
+        write_column(writer, column, extras, &body);
         ends[column] = body.size;
     }
     ZSTD_CCtx *packer = ZSTD_createCCtx();
@@ -229,11 +309,15 @@ static void write_body(const struct block_writer *writer, struct block_extras ex
     ZSTD_CCtx_setPledgedSrcSize(packer, body.size);
     size_t room = ZSTD_compressBound(body.size) + COLUMN_COUNT * 16;
     ZSTD_outBuffer packed = { buffer_reserve(out, room), room, 0 };
-    /* A flush gives the next column code tables of its own. */
-    for (size_t column = 0, at = 0; column < COLUMN_COUNT; at = ends[column++]) {
+    /* A flush gives the next column code tables of its own, which a few bytes are not worth. */
+    for (size_t column = 0, at = 0; column < count; at = ends[column++]) {
         ZSTD_inBuffer input = { body.data + at, ends[column] - at, 0 };
-        if (ZSTD_compressStream2(packer, &packed, &input,
-                                 column + 1 < COLUMN_COUNT ? ZSTD_e_flush : ZSTD_e_end))
+        bool flushes = !extras.hurried && input.size >= SMALLEST_FLUSHED_BYTES;
+        size_t left = ZSTD_compressStream2(packer, &packed, &input,
+                                           column + 1 == count ? ZSTD_e_end
+                                           : flushes           ? ZSTD_e_flush
+                                                               : ZSTD_e_continue);
+        if (ZSTD_isError(left) || input.pos < input.size || (left && column + 1 == count))
             out_of_memory();
     }
     out->size += packed.pos;

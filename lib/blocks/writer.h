@@ -2,7 +2,6 @@
 #pragma once
 
 #include "blocks/block.h"
-#include "model/profile.h"
 
 struct block_writer;
 
@@ -11,15 +10,19 @@ struct block_writer *block_writer_new(uint64_t start_ns, uint64_t scale);
 void block_writer_free(struct block_writer *writer);
 DEFINE_AUTO(block_writer_free, struct block_writer *)
 
-/* Adds a MESSAGE_STACK. The writer must not be full. */
-void block_writer_add(struct block_writer *writer, const struct message *message);
+/* The writer must not be full. The stack has a frame that is not covered. */
+void block_writer_add(struct block_writer *writer, const struct block_stack *stack);
+
+/* Call it before stacks whose `frames` are numbered otherwise than those before. */
+void block_writer_forget_ids(struct block_writer *writer);
 
 bool block_writer_is_full(const struct block_writer *writer);
 
 /* What a block holds besides stacks. */
 struct block_extras {
-    const struct profile *known; /* its notes, and its origins of the block's frames; may be NULL */
-    bool hurried;                /* spend little time on compressing */
+    char *const *notes;
+    size_t note_count;
+    bool hurried; /* spend little time on compressing */
 };
 
 /* Appends the block as it is so far; more may be added afterwards. Sets the head's `entries`, its

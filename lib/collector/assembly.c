@@ -1,17 +1,20 @@
 #include "collector/assembly.h"
 
+#include "analysis/describe.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "collector/slowdown.h"
-#include "model/frame.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
-struct assembly *assembly_new(const struct request *request)
+struct assembly *assembly_new(const struct request *request, struct detail detail)
 {
     struct assembly *assembly = xcalloc(1, sizeof(*assembly));
-    assembly->max_bytes = ASSEMBLY_MAX_BYTES;
+    assembly->until_ns = UINT64_MAX;
     assembly->profile = profile_new();
+    profile_recording(assembly->profile)->detail = detail;
+    assembly->profile->recording->max_bytes = ASSEMBLY_MAX_BYTES;
     struct profile_info *info = &assembly->profile->info;
     info->kind = request->kind;
     info->hz = request_rate(request);
@@ -28,55 +31,11 @@ void assembly_free(struct assembly *assembly)
         return;
     profile_free(assembly->profile);
     block_ring_release(&assembly->recent);
+    frame_table_release(&assembly->origins);
     free(assembly);
 }
 
-static bool is_full(const struct assembly *assembly)
-{
-    return profile_bytes(assembly->profile) > assembly->max_bytes;
-}
-
-/* Sets *node to the end of the longest known start of `stack`. Returns whether that is all of it.
- */
-static bool follow_known(const struct profile *profile, const char *stack, node_id *node)
-{
-    for (*node = PROFILE_ROOT;; stack++) {
-        size_t length = strcspn(stack, ";");
-        name_id name = names_find(profile->names, stack, length);
-        node_id child = name || !length ? profile_find_child(profile, *node, name) : PROFILE_ROOT;
-        if (child == PROFILE_ROOT)
-            return false;
-        *node = child;
-        stack += length;
-        if (!*stack)
-            return true;
-    }
-}
-
-static void add_past_limit(struct assembly *assembly, const struct stack_message *stack)
-{
-    struct profile *profile = assembly->profile;
-    node_id node;
-    if (!follow_known(profile, stack->stack, &node)) {
-        name_id overflow = names_intern_text(profile->names, FRAME_OVERFLOW);
-        /* Never one under another, or stacks that name this frame could grow the tree for ever. */
-        if (profile->nodes.items[node].name != overflow)
-            node = profile_child(profile, node, overflow);
-        assembly->overflowed_samples += stack->count;
-    }
-    profile->nodes.items[node].weight += stack->weight;
-}
-
-static void add_stack(struct assembly *assembly, const struct stack_message *stack)
-{
-    struct profile *profile = assembly->profile;
-    if (is_full(assembly))
-        add_past_limit(assembly, stack);
-    else
-        profile_add_stack(profile, PROFILE_ROOT, stack->stack, strlen(stack->stack), stack->weight);
-    profile->info.quality.samples += stack->count;
-}
-
+/* Of too many, the first and the latest are kept. */
 static void add_note(struct assembly *assembly, const char *text)
 {
     AUTO(free) char *note = xstrndup(text, ASSEMBLY_MAX_NOTE_BYTES);
@@ -84,133 +43,158 @@ static void add_note(struct assembly *assembly, const char *text)
     size_t before = profile->notes.count;
     profile_note(profile, note);
     if (profile->notes.count > MAX(before, ASSEMBLY_MAX_NOTES)) {
-        free(profile->notes.items[--profile->notes.count]);
+        char **dropped = &profile->notes.items[ASSEMBLY_MAX_NOTES / 2];
+        free(*dropped);
+        memmove(dropped, dropped + 1,
+                (--profile->notes.count - ASSEMBLY_MAX_NOTES / 2) * sizeof(*dropped));
         assembly->dropped_notes++;
     }
 }
 
-static void add_origin(struct assembly *assembly, struct block_origin origin)
+static void add_origin(struct assembly *assembly, const struct message *message)
 {
-    if (!is_full(assembly))
-        profile_set_origin(assembly->profile, origin.frame, origin.path, origin.build_id,
-                           origin.address);
+    struct frame frame = { .function = { message->origin.frame,
+                                         .module = { message->origin.path,
+                                                     message->origin.build_id } },
+                           .address = message->origin.address,
+                           .flags = FRAME_IS_UNNAMED };
+    if (frame_table_bytes(&assembly->origins) < ASSEMBLY_MAX_BYTES / 4)
+        frame_table_add(&assembly->origins, &frame);
 }
 
-static bool is_truncated(const char *frames)
+/* Where two builds have a frame of one name, it is better left unnamed than named after the wrong
+ * one. */
+static void apply_origins(struct assembly *assembly)
 {
-    return strstr(frames, FRAME_TRUNCATED) != NULL;
+    struct recording *recording = assembly->profile->recording;
+    size_t count = recording->frames.all.count;
+    AUTO(free) frame_id *placed = xcalloc(count + 1, sizeof(*placed));
+    for (frame_id id = 1; id < assembly->origins.all.count; id++) {
+        struct frame origin = *frame_table_get(&assembly->origins, id);
+        frame_id bare = frame_table_find(
+            &recording->frames,
+            &(struct frame){ .function.name = origin.function.name, .flags = FRAME_IS_UNNAMED });
+        if (!bare || bare >= count)
+            continue;
+        const char *known =
+            placed[bare]
+                ? frame_table_get(&recording->frames, placed[bare])->function.module.build_id
+                : NULL;
+        if (placed[bare] && !text_equal(known ?: "", origin.function.module.build_id ?: ""))
+            origin.function.module.build_id = NULL;
+        placed[bare] = frame_table_add(&recording->frames, &origin);
+    }
+    recording_replace_frames(recording, placed);
 }
 
-static bool is_unnamed(const char *frames)
-{
-    for (const char *at = frames; (at = strstr(at, "+0x")); at++)
-        if (at[3 + strspn(at + 3, "0123456789abcdef")] == ']')
-            return true;
-    return strstr(frames, FRAME_UNKNOWN) != NULL;
-}
-
-void assembly_count(const char *stack, uint64_t count, struct quality *counted)
-{
-    counted->samples += count;
-    counted->truncated += is_truncated(stack) ? count : 0;
-    counted->unnamed += is_unnamed(stack) ? count : 0;
-}
-
-/* A node or a name of a block, and what it is in the profile. */
-struct twin {
-    uint32_t id;
-    bool wanted, truncated, unnamed;
-    uint64_t count, weight;
+enum flaw {
+    FLAW_TRUNCATED = 1,
+    FLAW_UNNAMED = 2,
+    FLAW_LATE = 4,
 };
 
-static struct twin name_twin(struct profile *profile, const char *name)
+static uint8_t flaws_of(const struct frame *frame)
 {
-    return (struct twin){ .id = names_intern_text(profile->names, name),
-                          .wanted = true,
-                          .truncated = is_truncated(name),
-                          .unnamed = is_unnamed(name) };
+    const char *name = frame->function.name;
+    if (*name != '[' || frame->flags & FRAME_IS_COVERED)
+        return 0;
+    if (frame->flags & FRAME_IS_UNNAMED)
+        return FLAW_UNNAMED;
+    if (text_equal(name, FRAME_LATE) || text_equal(name, FRAME_UNREADABLE))
+        return FLAW_LATE;
+    return text_equal(name, FRAME_TRUNCATED) ? FLAW_TRUNCATED : 0;
 }
 
-/* Tree to tree: spelling out each stack and splitting it again would take ten times as long. */
-static void graft(struct profile *profile, const struct block *block, struct twin *twins,
-                  struct quality *counted)
+static void count_samples(const struct block *block, struct quality *counted)
 {
-    const struct block_node *nodes = block->nodes.items;
-    for (size_t i = block->nodes.count; --i;)
-        twins[nodes[i].parent].wanted |= twins[i].wanted;
-    AUTO(free) struct twin *names = xcalloc(block->names.count + 1, sizeof(*names));
-    for (size_t i = 1; i < block->nodes.count; i++) {
-        struct twin *twin = &twins[i], *parent = &twins[nodes[i].parent];
-        struct twin *name = &names[nodes[i].name];
-        if (!twin->wanted)
-            continue;
-        if (!name->wanted)
-            *name = name_twin(profile, block->names.items[nodes[i].name]);
-        twin->id = profile_child(profile, parent->id, name->id);
-        twin->truncated = parent->truncated || name->truncated;
-        twin->unnamed = parent->unnamed || name->unnamed;
-        profile->nodes.items[twin->id].weight += twin->weight;
-        profile->info.quality.samples += twin->count;
-        counted->samples += twin->count;
-        counted->truncated += twin->truncated ? twin->count : 0;
-        counted->unnamed += twin->unnamed ? twin->count : 0;
+    AUTO(free) uint8_t *flaws = xcalloc(block->nodes.count, sizeof(*flaws));
+    for (node_id id = 1; id < block->nodes.count; id++)
+        flaws[id] = flaws[block->nodes.items[id].parent] |
+                    flaws_of(&block->frames.items[block->nodes.items[id].name]);
+    ARRAY_EACH (entry, &block->entries) {
+        counted->samples += entry->count;
+        counted->truncated += flaws[entry->leaf] & FLAW_TRUNCATED ? entry->count : 0;
+        counted->unnamed += flaws[entry->leaf] & FLAW_UNNAMED ? entry->count : 0;
+        counted->late += flaws[entry->leaf] & FLAW_LATE ? entry->count : 0;
     }
 }
 
-static void add_one_by_one(struct assembly *assembly, const struct block *block,
-                           const struct twin *twins, struct quality *counted)
+static void add_entries(struct recording *recording, const struct block *block, const char *job,
+                        const char *host)
 {
-    AUTO(buffer_release) struct buffer text = { 0 };
-    for (size_t i = 1; i < block->nodes.count; i++) {
-        if (!twins[i].wanted)
-            continue;
-        struct stack_message stack = { .stack = block_stack_text(block, i, &text),
-                                       .count = twins[i].count,
-                                       .weight = twins[i].weight };
-        add_stack(assembly, &stack);
-        assembly_count(stack.stack, stack.count, counted);
+    AUTO(free) bool *needed = xcalloc(block->nodes.count, sizeof(*needed));
+    ARRAY_EACH (entry, &block->entries)
+        needed[entry->leaf] = true;
+    nodes_need_parents(block->nodes.items, block->nodes.count, needed);
+    recording_check_size(recording);
+    AUTO(free)
+    node_id *places = recording_add_stacks(
+        recording, (struct node_copy){ block->nodes.items, block->nodes.count, .needed = needed },
+        block->frames.items, block->frames.count);
+
+    AUTO(buffer_release) struct buffer set = { 0 };
+    AUTO(free) struct {
+        const struct block_entry *entry;
+        name_id labels;
+    } *of_thread = xcalloc(block->threads.count, sizeof(*of_thread));
+    bool has_labels = recording->detail.everything || recording->detail.labels;
+    ARRAY_EACH (entry, &block->entries) {
+        __auto_type latest = &of_thread[entry->thread];
+        if (has_labels && !block_same_labels(block, entry, latest->entry))
+            latest->labels =
+                recording_labels(recording, block_labels(block, entry, job, host, &set));
+        latest->entry = entry;
+        recording_add(recording, (struct recorded_sample){ places[entry->leaf], latest->labels,
+                                                           entry->count, entry->weight });
     }
 }
 
-void assembly_add_block(struct assembly *assembly, const struct block *block,
-                        struct entry_filter filter, struct quality *counted)
+void assembly_add_block(struct assembly *assembly, const struct block *block, const char *job,
+                        const char *host, struct quality *counted)
 {
-    AUTO(free) struct twin *twins = xcalloc(block->nodes.count, sizeof(*twins));
-    for (size_t i = 0; i < block->entries.count; i++) {
-        const struct block_entry *entry = &block->entries.items[i];
-        struct stack_message stack = block_stack(block, entry);
-        if (!filter.keeps(filter.context, i, entry->time_ns, &stack))
-            continue;
-        twins[entry->leaf].wanted = true;
-        twins[entry->leaf].count += stack.count;
-        twins[entry->leaf].weight += stack.weight;
+    struct profile *profile = assembly->profile;
+    uint64_t before = counted->samples;
+    if (block->entries.count) {
+        add_entries(profile->recording, block, job, host);
+        count_samples(block, counted);
     }
-    if (is_full(assembly))
-        add_one_by_one(assembly, block, twins, counted);
-    else
-        graft(assembly->profile, block, twins, counted);
-    ARRAY_EACH (origin, &block->origins)
-        add_origin(assembly, *origin);
+    profile->info.quality.samples += counted->samples - before;
     ARRAY_EACH (note, &block->notes)
         add_note(assembly, *note);
+}
+
+static struct error *add_packed(struct assembly *assembly, const struct block_head *head,
+                                const char *job, struct quality *counted)
+{
+    AUTO(block_release) struct block block = { 0 };
+    TRY(block_decode(head, assembly_wants_detail(assembly), &block));
+    block_cut(&block, assembly->from_ns, assembly->until_ns);
+    assembly_add_block(assembly, &block, job, assembly->profile->info.host, counted);
+    assembly->profile->info.end_ns = MAX(assembly->profile->info.end_ns, head->end_ns);
+    return NULL;
+}
+
+static struct error *add_stacks(struct assembly *assembly, struct cursor bytes)
+{
+    struct block_head head;
+    TRY(block_read_head(bytes, &head));
+    return add_packed(assembly, &head, assembly->profile->info.job, &(struct quality){ 0 });
 }
 
 static struct error *keep_block(struct assembly *assembly, const struct message *message)
 {
     TRY(block_ring_add(&assembly->recent, message->block.data, message->block.size));
+    struct recording **recording = &assembly->profile->recording;
+    size_t max_bytes = (*recording)->max_bytes;
     /* The blocks have the stacks that came before them too. */
-    if (assembly->recent.blocks.count == 1)
-        free(profile_take_nodes(assembly->profile));
-    assembly->recent_from_ns = message->time_ns;
-    block_ring_trim(&assembly->recent, message->time_ns, assembly->max_bytes);
+    if ((*recording)->samples.count) {
+        recording_free(*recording);
+        *recording = recording_new();
+        (*recording)->max_bytes = max_bytes;
+    }
+    assembly->from_ns = message->time_ns;
+    block_ring_trim(&assembly->recent, message->time_ns, max_bytes);
     return NULL;
-}
-
-static bool is_recent(void *context, size_t index, uint64_t time_ns, struct stack_message *stack)
-{
-    (void)index, (void)stack;
-    const struct assembly *assembly = context;
-    return time_ns >= assembly->recent_from_ns;
 }
 
 static void add_recent(struct assembly *assembly)
@@ -220,29 +204,18 @@ static void add_recent(struct assembly *assembly)
     assembly->slowdown = 0;
     ARRAY_EACH (kept, &assembly->recent.blocks) {
         const struct block_head *head = &(*kept)->head;
-        AUTO(block_release) struct block block = { 0 };
-        AUTO(error_free) struct error *err = block_decode(head, &block);
-        if (err)
-            counted.lost += head->after.samples - head->before.samples;
-        else
-            assembly_add_block(assembly, &block, (struct entry_filter){ is_recent, assembly },
-                               &counted);
+        AUTO(error_free) struct error *err = add_packed(assembly, head, head->job.id, &counted);
+        counted.lost += err ? head->after.samples - head->before.samples : 0;
         counted.lost += head->after.lost - head->before.lost;
-        counted.late += head->after.late - head->before.late;
         assembly->slowdown = MAX(assembly->slowdown, head->slowdown);
         info->end_ns = MAX(info->end_ns, head->end_ns);
     }
-    /* The collector knows of unnamed frames that their spelling does not give away. */
-    if (counted.samples == assembly->totals.samples) {
-        counted.truncated = assembly->totals.truncated;
-        counted.unnamed = assembly->totals.unnamed;
-    }
     info->quality = counted;
-    if (assembly->recent_from_ns <= info->start_ns)
+    if (assembly->from_ns <= info->start_ns)
         return;
     if (info->latency)
         profile_note(assembly->profile, "The histogram is of the whole job.");
-    info->start_ns = MIN(assembly->recent_from_ns, info->end_ns);
+    info->start_ns = MIN(assembly->from_ns, info->end_ns);
     profile_notef(assembly->profile,
                   "This is the job's last %llu s; what came before is only in pmlogger's archives.",
                   (info->end_ns - info->start_ns) / NS_PER_SECOND);
@@ -266,14 +239,11 @@ struct error *assembly_add(struct assembly *assembly, const struct message *mess
         info->weight_per_count = message->started.weight_per_count;
         info->start_ns = info->end_ns = message->time_ns;
         break;
-    case MESSAGE_STACK:
-        add_stack(assembly, &message->stack);
-        info->end_ns = MAX(info->end_ns, message->time_ns);
-        break;
+    case MESSAGE_STACKS:
+        return add_stacks(assembly, message->block);
     case MESSAGE_PROGRESS:
     case MESSAGE_FINISHED:
         assembly->finished = message->type == MESSAGE_FINISHED;
-        assembly->totals = message->quality;
         set_quality(info, &message->quality);
         info->end_ns = message->time_ns;
         break;
@@ -281,9 +251,7 @@ struct error *assembly_add(struct assembly *assembly, const struct message *mess
         add_note(assembly, message->text);
         break;
     case MESSAGE_ORIGIN:
-        add_origin(assembly,
-                   (struct block_origin){ message->origin.frame, message->origin.path,
-                                          message->origin.build_id, message->origin.address });
+        add_origin(assembly, message);
         break;
     case MESSAGE_SLOWDOWN:
         assembly->slowdown = MAX(assembly->slowdown, message->slowdown);
@@ -309,12 +277,10 @@ struct profile *assembly_take(struct assembly *assembly)
         AUTO(free) char *note = slowdown_note(assembly->slowdown);
         profile_note(assembly->profile, note);
     }
-    if (assembly->overflowed_samples)
-        profile_notef(assembly->profile,
-                      "The profile passed its limit of %zu MiB: the stacks of %" PRIu64
-                      " samples are cut short at " FRAME_OVERFLOW
-                      ". Profile less, or for less time.",
-                      assembly->max_bytes >> 20, assembly->overflowed_samples);
+    describe_limits(assembly->profile);
+    if (assembly->origins.all.count)
+        apply_origins(assembly);
+    profile_show_recording(assembly->profile, NULL);
     if (assembly->dropped_notes)
         profile_notef(assembly->profile, "%" PRIu64 " more notes are left out.",
                       assembly->dropped_notes);

@@ -2,30 +2,6 @@
 
 #include "model/latency.h"
 
-static void encode_stack(const struct stack_message *stack, struct buffer *out)
-{
-    buffer_add_u32(out, stack->pid);
-    buffer_add_u32(out, stack->tid);
-    buffer_add_string(out, stack->thread);
-    buffer_add_string(out, stack->cgroup);
-    buffer_add_string(out, stack->stack);
-    buffer_add_u64(out, stack->count);
-    buffer_add_u64(out, stack->weight);
-    buffer_add(out, stack->ticks, sizeof(stack->ticks));
-}
-
-static void decode_stack(struct cursor *body, struct stack_message *stack)
-{
-    stack->pid = cursor_u32(body);
-    stack->tid = cursor_u32(body);
-    stack->thread = cursor_string(body);
-    stack->cgroup = cursor_string(body);
-    stack->stack = cursor_string(body);
-    stack->count = cursor_u64(body);
-    stack->weight = cursor_u64(body);
-    cursor_copy(body, stack->ticks, sizeof(stack->ticks));
-}
-
 void message_encode(const struct message *message, struct buffer *out)
 {
     size_t size_at = out->size;
@@ -36,9 +12,6 @@ void message_encode(const struct message *message, struct buffer *out)
     case MESSAGE_STARTED:
         buffer_add_string(out, message->started.target);
         buffer_add_u64(out, message->started.weight_per_count);
-        break;
-    case MESSAGE_STACK:
-        encode_stack(&message->stack, out);
         break;
     case MESSAGE_PROGRESS:
     case MESSAGE_FINISHED:
@@ -62,6 +35,7 @@ void message_encode(const struct message *message, struct buffer *out)
     case MESSAGE_SLOWDOWN:
         buffer_add_u32(out, message->slowdown);
         break;
+    case MESSAGE_STACKS:
     case MESSAGE_BLOCK:
         buffer_add(out, message->block.data, message->block.size);
         break;
@@ -86,9 +60,6 @@ static bool decode_body(struct cursor *body, struct message *message)
         message->started.target = cursor_string(body);
         message->started.weight_per_count = cursor_u64(body);
         return message->started.weight_per_count > 0;
-    case MESSAGE_STACK:
-        decode_stack(body, &message->stack);
-        return *message->stack.stack && !strpbrk(message->stack.stack, "\r\n");
     case MESSAGE_PROGRESS:
     case MESSAGE_FINISHED:
         cursor_copy(body, &message->quality, sizeof(message->quality));
@@ -113,6 +84,7 @@ static bool decode_body(struct cursor *body, struct message *message)
     case MESSAGE_SLOWDOWN:
         message->slowdown = cursor_u32(body);
         return message->slowdown > 0;
+    case MESSAGE_STACKS:
     case MESSAGE_BLOCK:
         message->block = cursor_slice(body, cursor_left(body), 1);
         return message->block.size > 0;
@@ -125,9 +97,10 @@ struct error *message_decode(struct cursor *stream, struct message *message, boo
     struct cursor rest = *stream;
     uint32_t size = cursor_u32(&rest);
     struct cursor type = rest, body = cursor_slice(&rest, size, 1);
-    bool may_be_block = cursor_u32(&type) == MESSAGE_BLOCK || type.overrun;
+    uint32_t number = cursor_u32(&type);
+    bool may_be_block = number == MESSAGE_STACKS || number == MESSAGE_BLOCK || type.overrun;
     *found = false;
-    if (size > MESSAGE_MAX_BYTES + (may_be_block ? MESSAGE_MAX_BLOCK_BYTES : 0U))
+    if (size > MESSAGE_MAX_BYTES + (may_be_block ? BLOCK_MAX_BYTES : 0U))
         return error_new(ERROR_MALFORMED, "the collector sent a message of %u bytes", size);
     if (rest.overrun)
         return NULL;

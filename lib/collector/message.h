@@ -1,32 +1,26 @@
 /* What a collector writes to its standard output.
  *
- * STARTED comes once sampling runs. Then, about once a second, come that second's STACKs and a
- * PROGRESS; NOTEs, ORIGINs, SLOWDOWNs and LATENCYs come at any time. The last message is FINISHED
+ * STARTED comes once sampling runs. Then, about once a second, come that second's STACKS and a
+ * PROGRESS; NOTEs, SLOWDOWNs and LATENCYs come at any time. The last message is FINISHED
  * or FAILED, which may also be the only one; a stream that ends without either means that the
  * collector died. A dry run gives PLAN lines and FINISHED.
  *
- * BLOCK is only for the agent to send to a publisher. It takes the place of all STACKs.
+ * BLOCK is only for the agent to send to a publisher. It takes the place of all STACKS. ORIGIN is
+ * the question and the answer of `flamegraph-helper symbolize`.
  *
  * The writer parses hostile files, so readers trust nothing here. Both ends are of one build and
  * the stream is never stored, so it has no version. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/cursor.h"
-#include "base/error.h"
-#include "model/quality.h"
+#include "blocks/block.h"
 
 enum {
-    MESSAGE_MAX_STACK_BYTES = 512 * 1024,
-    MESSAGE_MAX_BYTES = MESSAGE_MAX_STACK_BYTES + 16384,
-    MESSAGE_MAX_BLOCK_BYTES = 3 << 20,
-    MESSAGE_TICK_MS = 20,
-    MESSAGE_TICKS = 1000 / MESSAGE_TICK_MS,
+    MESSAGE_MAX_BYTES = 128 << 10, /* of any but a block */
 };
 
 enum message_type {
     MESSAGE_STARTED = 1,
-    MESSAGE_STACK,
+    MESSAGE_STACKS,
     MESSAGE_PROGRESS,
     MESSAGE_NOTE,
     MESSAGE_ORIGIN,
@@ -38,32 +32,20 @@ enum message_type {
     MESSAGE_LATENCY,
 };
 
-/* The samples of one thread that had one stack within one second of the wall clock. */
-struct stack_message {
-    uint32_t pid, tid;
-    const char *thread; /* its name */
-    const char *cgroup;
-    const char *stack; /* folded, from the process name on */
-    uint64_t count, weight;
-    /* How many of them fell in each 20 ms of the second that holds the message's time. */
-    uint16_t ticks[MESSAGE_TICKS];
-};
-
 struct message {
     enum message_type type;
-    /* Wall clock. STARTED, FINISHED: when sampling began, ended. STACK: its first sample.
-     * BLOCK: where the profile now begins; earlier samples are to be forgotten. */
+    /* Wall clock. STARTED, FINISHED: when sampling began, ended.     * BLOCK: where the profile now
+     * begins; earlier samples are to be forgotten. */
     uint64_t time_ns;
     union {
         struct {
             const char *target; /* in words: "redis-server (pid 1234)" */
             uint64_t weight_per_count;
         } started;
-        struct stack_message stack;
         struct quality quality; /* PROGRESS, FINISHED: totals so far */
         const char *text;       /* NOTE, PLAN; LATENCY: of all calls up to its time */
         uint32_t slowdown;      /* what a budget divides the rate by from now on */
-        struct cursor block;    /* as blocks/block.h reads it */
+        struct cursor block;    /* STACKS, BLOCK: as blocks/block.h reads it */
         struct {
             const char *frame, *path, *build_id;
             uint64_t address;

@@ -15,15 +15,6 @@ enum {
     PPROF_MAX_DECIMALS = 100,
 };
 
-/* Whether these bytes, already uncompressed, start as a profile does. */
-bool pprof_recognize(const void *bytes, size_t size);
-
-/* Adds a whole uncompressed file, ours or another program's, to `profile`. `type` names the sample
- * type to count, or is NULL for the file's default. `ordered` fills the profile's steps too. A
- * profile that already holds something of another kind is an ERROR_MALFORMED. */
-struct error *pprof_read(const void *bytes, size_t size, const char *type, bool ordered,
-                         struct profile *profile);
-
 /* The numbers of the fields that are used here, by message. */
 /* clang-format off */
 enum {
@@ -33,17 +24,27 @@ enum {
 
     PPROF_TYPE_NAME = 1, PPROF_TYPE_UNIT,
 
-    PPROF_SAMPLE_LOCATION = 1, PPROF_SAMPLE_VALUE,
+    PPROF_SAMPLE_LOCATION = 1, PPROF_SAMPLE_VALUE, PPROF_SAMPLE_LABEL,
+
+    PPROF_LABEL_KEY = 1, PPROF_LABEL_TEXT, PPROF_LABEL_NUMBER, PPROF_LABEL_UNIT,
 
     PPROF_ID = 1, /* of a mapping, a location or a function */
     PPROF_MAPPING_START, PPROF_MAPPING_LIMIT, PPROF_MAPPING_OFFSET, PPROF_MAPPING_FILE,
-    PPROF_MAPPING_BUILD_ID, PPROF_MAPPING_HAS_FUNCTIONS,
+    PPROF_MAPPING_BUILD_ID, PPROF_MAPPING_HAS_FUNCTIONS, PPROF_MAPPING_HAS_FILES, PPROF_MAPPING_HAS_LINES,
+    PPROF_MAPPING_HAS_INLINED,
 
     PPROF_LOCATION_MAPPING = 2, PPROF_LOCATION_ADDRESS, PPROF_LOCATION_LINE,
 
     PPROF_LINE_FUNCTION = 1, PPROF_LINE_NUMBER,
 
-    PPROF_FUNCTION_NAME = 2, PPROF_FUNCTION_SYSTEM_NAME, PPROF_FUNCTION_FILE,
+    PPROF_FUNCTION_NAME = 2, PPROF_FUNCTION_SYSTEM_NAME, PPROF_FUNCTION_FILE, PPROF_FUNCTION_FIRST_LINE,
+
+    /* Our own, which other programs skip. */
+    PPROF_OWN = 100,
+    PPROF_SAMPLE_WHOLE_STACK = PPROF_OWN, /* its locations with the covered ones, if it has any */
+    PPROF_LOCATION_FLAGS = PPROF_OWN,     /* plus 1 */
+    PPROF_FUNCTION_KIND = PPROF_OWN, PPROF_FUNCTION_SHOWN_FILE,
+    PPROF_OWN_COUNT = 2,
 };
 /* clang-format on */
 

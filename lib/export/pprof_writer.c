@@ -15,8 +15,10 @@ struct writer {
     z_stream gzip;
     struct buffer out, message, inner; /* by depth of nesting */
     struct names *strings;
-    uint32_t *location_of_name, location_count;
-    struct map mapping_of_file;
+    const struct recording *recording;
+    bool *is_written; /* by frame, whose id is that of its location */
+    struct map mapping_of_file, function_of_hash;
+    struct buffer text;
     bool has_counts; /* a column of counts comes before the weights */
     int decimals;    /* weights are multiplied by this power of ten, as values are integers */
 };
@@ -61,16 +63,14 @@ static int decimals_for(double weight, double total, int decimals)
 }
 
 /* The fewest decimals that keep every weight to 15 digits, as far as 63 bits hold their sum. */
-static int choose_decimals(const struct profile *profile)
+static int choose_decimals(const struct profile *profile, const struct recording *recording)
 {
     double total = profile_total_weight(profile);
     int decimals = 0;
     while (total * pow(10, decimals) >= 0x1p63 && decimals > -PPROF_MAX_DECIMALS)
         decimals--;
-    ARRAY_EACH (node, &profile->nodes)
-        decimals = decimals_for(node->weight, total, decimals);
-    ARRAY_EACH (step, &profile->steps)
-        decimals = decimals_for(step->weight, total, decimals);
+    ARRAY_EACH (sample, &recording->samples)
+        decimals = decimals_for(sample->weight, total, decimals);
     return decimals;
 }
 
@@ -124,85 +124,134 @@ static void add_comments(struct writer *writer)
 }
 
 /* A mapping covers a whole file at the addresses it was linked for. */
-static uint64_t mapping_of(struct writer *writer, const struct origin *origin)
+static uint64_t mapping_of(struct writer *writer, struct module_file module)
 {
-    uint64_t key = (uint64_t)origin->path << 32 | origin->build_id;
-    uint64_t id = map_number(&writer->mapping_of_file, key);
-    if (id)
+    name_id path = names_intern_text(writer->strings, module.path ?: "");
+    name_id build_id = names_intern_text(writer->strings, module.build_id ?: "");
+    uint64_t key = (uint64_t)path << 32 | build_id, id = map_number(&writer->mapping_of_file, key);
+    if (id || !key)
         return id;
     id = writer->mapping_of_file.count + 1;
     map_set_number(&writer->mapping_of_file, key, id);
 
-    const struct names *names = writer->profile->names;
     struct buffer *mapping = &writer->message;
     protobuf_add_number(mapping, PPROF_ID, id);
     protobuf_add_number(mapping, PPROF_MAPPING_LIMIT, UINT64_MAX);
-    add_string(writer, mapping, PPROF_MAPPING_FILE, names_text(names, origin->path));
-    add_string(writer, mapping, PPROF_MAPPING_BUILD_ID, names_text(names, origin->build_id));
-    protobuf_add_number(mapping, PPROF_MAPPING_HAS_FUNCTIONS, true);
+    protobuf_add_number(mapping, PPROF_MAPPING_FILE, path);
+    protobuf_add_number(mapping, PPROF_MAPPING_BUILD_ID, build_id);
+    /* Or pprof would look the addresses up itself, and most frames have none. */
+    for (unsigned tag = PPROF_MAPPING_HAS_FUNCTIONS; tag <= PPROF_MAPPING_HAS_INLINED; tag++)
+        protobuf_add_number(mapping, tag, true);
     protobuf_add_message(&writer->out, PPROF_MAPPING, mapping);
     return id;
 }
 
-/* Each frame is one function and one location, of the same id. */
-static void add_frame(struct writer *writer, name_id name)
+static uint64_t function_of(struct writer *writer, const struct frame *frame)
 {
-    if (writer->location_of_name[name])
-        return;
-    uint32_t id = writer->location_of_name[name] = ++writer->location_count;
-    const char *frame = names_text(writer->profile->names, name);
-    size_t length = names_length(writer->profile->names, name);
-    struct spelling parts = spelling_of(frame, length);
-    struct buffer *message = &writer->message;
+    const struct function *function = &frame->function;
+    struct buffer *text = &writer->text, *message = &writer->message;
+    text->size = 0;
+    spelling_add(text, frame);
+    /* pprof takes a name that equals its system name for one to simplify, and drops all that is in
+     * brackets: <T as Drop>::drop would become ::drop. */
+    if (text_equal(buffer_text(text), function->name) && strpbrk(function->name, "<("))
+        buffer_add_char(text, ' ');
+    name_id system_name = names_intern(writer->strings, text->data, text->size);
+    uint64_t key = function_hash(function) + system_name * 0x9e3779b97f4a7c15ULL;
+    uint64_t id = map_number(&writer->function_of_hash, key);
+    if (id)
+        return id;
+    id = writer->function_of_hash.count + 1;
+    map_set_number(&writer->function_of_hash, key, id);
 
     protobuf_add_number(message, PPROF_ID, id);
-    protobuf_add_number(message, PPROF_FUNCTION_NAME,
-                        names_intern(writer->strings, frame, parts.function_length));
-    protobuf_add_number(message, PPROF_FUNCTION_SYSTEM_NAME,
-                        names_intern(writer->strings, frame, length));
-    protobuf_add_number(message, PPROF_FUNCTION_FILE,
-                        names_intern(writer->strings, parts.file, parts.file_length));
+    add_string(writer, message, PPROF_FUNCTION_NAME, function->name);
+    protobuf_add_number(message, PPROF_FUNCTION_SYSTEM_NAME, system_name);
+    add_string(writer, message, PPROF_FUNCTION_FILE, function->path ?: function->file ?: "");
+    protobuf_add_number(message, PPROF_FUNCTION_FIRST_LINE, function->first_line);
+    protobuf_add_number(message, PPROF_FUNCTION_KIND, function->kind);
+    add_string(writer, message, PPROF_FUNCTION_SHOWN_FILE, function->file ?: "");
     protobuf_add_message(&writer->out, PPROF_FUNCTION, message);
-
-    const struct origin *origin = profile_origin(writer->profile, name);
-    if (origin) {
-        protobuf_add_number(message, PPROF_LOCATION_MAPPING, mapping_of(writer, origin));
-        protobuf_add_number(message, PPROF_LOCATION_ADDRESS, origin->address);
-    }
-    protobuf_add_number(message, PPROF_ID, id);
-    protobuf_add_number(&writer->inner, PPROF_LINE_FUNCTION, id);
-    protobuf_add_number(&writer->inner, PPROF_LINE_NUMBER, parts.line);
-    protobuf_add_message(message, PPROF_LOCATION_LINE, &writer->inner);
-    protobuf_add_message(&writer->out, PPROF_LOCATION, message);
+    return id;
 }
 
-static void add_sample(struct writer *writer, node_id leaf, double weight)
+static void add_location(struct writer *writer, frame_id id)
 {
-    const struct node *nodes = writer->profile->nodes.items;
-    for (node_id id = leaf; id != PROFILE_ROOT; id = nodes[id].parent)
-        buffer_add_varint(&writer->inner, writer->location_of_name[nodes[id].name]);
-    protobuf_add_message(&writer->message, PPROF_SAMPLE_LOCATION, &writer->inner);
+    const struct frame *frame = frame_table_get(&writer->recording->frames, id);
+    uint64_t function = function_of(writer, frame),
+             mapping = mapping_of(writer, frame->function.module);
+    struct buffer *message = &writer->message;
+    protobuf_add_number(message, PPROF_ID, id);
+    protobuf_add_number(message, PPROF_LOCATION_MAPPING, mapping);
+    protobuf_add_number(message, PPROF_LOCATION_ADDRESS, frame->address);
+    protobuf_add_number(&writer->inner, PPROF_LINE_FUNCTION, function);
+    protobuf_add_number(&writer->inner, PPROF_LINE_NUMBER,
+                        frame->line ?: frame->function.first_line);
+    protobuf_add_message(message, PPROF_LOCATION_LINE, &writer->inner);
+    protobuf_add_number(message, PPROF_LOCATION_FLAGS, frame->flags + 1);
+    protobuf_add_message(&writer->out, PPROF_LOCATION, message);
+    writer->is_written[id] = true;
+}
+
+static void add_labels(struct writer *writer, struct cursor set)
+{
+    for (struct label label; labels_next(&set, &label);) {
+        add_string(writer, &writer->inner, PPROF_LABEL_KEY, label.key);
+        if (label.unit)
+            protobuf_add_number(&writer->inner, PPROF_LABEL_NUMBER, strtoll(label.value, NULL, 10));
+        add_string(writer, &writer->inner, label.unit ? PPROF_LABEL_UNIT : PPROF_LABEL_TEXT,
+                   label.unit ?: label.value);
+        protobuf_add_message(&writer->message, PPROF_SAMPLE_LABEL, &writer->inner);
+    }
+}
+
+/* Returns whether it left any out. */
+static bool add_stack(struct writer *writer, node_id leaf, unsigned tag, uint32_t unwanted_flags)
+{
+    const struct node *nodes = writer->recording->nodes.items;
+    bool left_out = false;
+    for (node_id id = leaf; id != PROFILE_ROOT; id = nodes[id].parent) {
+        if (recording_frame_at(writer->recording, id)->flags & unwanted_flags)
+            left_out = true;
+        else
+            buffer_add_varint(&writer->inner, nodes[id].name);
+    }
+    protobuf_add_message(&writer->message, tag, &writer->inner);
+    return left_out;
+}
+
+static void add_sample(struct writer *writer, const struct recorded_sample *sample)
+{
+    if (add_stack(writer, sample->leaf, PPROF_SAMPLE_LOCATION, FRAME_IS_COVERED))
+        add_stack(writer, sample->leaf, PPROF_SAMPLE_WHOLE_STACK, 0);
     if (writer->has_counts)
-        buffer_add_varint(&writer->inner, llround(weight / writer->profile->info.weight_per_count));
-    buffer_add_varint(&writer->inner, llround(weight * pow(10, writer->decimals)));
+        buffer_add_varint(
+            &writer->inner,
+            llround(sample->count ?: sample->weight / writer->profile->info.weight_per_count));
+    buffer_add_varint(&writer->inner, llround(sample->weight * pow(10, writer->decimals)));
     protobuf_add_message(&writer->message, PPROF_SAMPLE_VALUE, &writer->inner);
+    add_labels(writer, recording_label_set(writer->recording, sample->labels));
     protobuf_add_message(&writer->out, PPROF_SAMPLE, &writer->message);
 }
 
 static void add_profile(struct writer *writer)
 {
-    const struct profile *profile = writer->profile;
+    const struct recording *recording = writer->recording;
+    const struct nodes *nodes = &recording->nodes;
     add_types(writer);
     add_comments(writer);
-    for (node_id id = 0; id < profile->nodes.count; id++) {
-        if (id != PROFILE_ROOT)
-            add_frame(writer, profile->nodes.items[id].name);
-        if (profile->nodes.items[id].weight != 0 && !profile->steps.count)
-            add_sample(writer, id, profile->nodes.items[id].weight);
+    /* What a filter has removed must not be left in the file. */
+    AUTO(free) bool *needed = xcalloc(nodes->count, sizeof(*needed));
+    ARRAY_EACH (sample, &recording->samples)
+        needed[sample->leaf] = true;
+    nodes_need_parents(nodes->items, nodes->count, needed);
+    for (node_id id = 1; id < nodes->count; id++) {
+        if (needed[id] && !writer->is_written[nodes->items[id].name])
+            add_location(writer, nodes->items[id].name);
         compress_out(writer, Z_NO_FLUSH);
     }
-    ARRAY_EACH (step, &profile->steps) {
-        add_sample(writer, step->leaf, step->weight);
+    ARRAY_EACH (sample, &recording->samples) {
+        add_sample(writer, sample);
         compress_out(writer, Z_NO_FLUSH);
     }
     for (name_id id = 0; id < names_count(writer->strings); id++) {
@@ -217,14 +266,18 @@ static struct error *write_pprof(const struct profile *profile,
                                  const struct render_options *options, FILE *file)
 {
     (void)options;
+    AUTO(recording_free)
+    struct recording *parsed = profile->recording ? NULL : profile_parse(profile);
+    const struct recording *recording = profile->recording ?: parsed;
     struct writer writer = {
         .profile = profile,
         .file = file,
         .strings = names_new(),
-        .location_of_name = xcalloc(names_count(profile->names), sizeof(uint32_t)),
+        .recording = recording,
+        .is_written = xcalloc(recording->frames.all.count + 1, sizeof(bool)),
         .has_counts = profile->info.kind && profile->info.kind->unit != UNIT_COUNT &&
                       text_equal(describe_count(profile), "samples"),
-        .decimals = choose_decimals(profile),
+        .decimals = choose_decimals(profile, recording),
     };
     enum {
         GZIP_WRAPPER = 16,
@@ -239,7 +292,9 @@ static struct error *write_pprof(const struct profile *profile,
     buffer_release(&writer.message);
     buffer_release(&writer.inner);
     names_free(writer.strings);
-    free(writer.location_of_name);
+    buffer_release(&writer.text);
+    free(writer.is_written);
+    map_release(&writer.function_of_hash);
     map_release(&writer.mapping_of_file);
     return NULL;
 }

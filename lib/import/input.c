@@ -186,6 +186,8 @@ static struct error *read_source(struct reader *reader, const struct input_forma
         err = check_result(reader, format, looks);
     source_release(&reader->source);
     buffer_release(&reader->scratch);
+    buffer_release(&reader->labels);
+    free(reader->recorded_nodes.items);
     free(reader->stack.items);
     return err;
 }
@@ -216,11 +218,16 @@ struct error *input_read(char *const *paths, size_t path_count, const struct inp
     double weight = 0, weight_squares = 0, out_of_range = 0;
     for (size_t i = 0; i < MAX(path_count, 1); i++) {
         struct reader reader = { .options = options, .input = out, .profile = out->profile };
+        if (view_detail(&options->filter.view).labels)
+            reader_record(&reader);
         TRY(read_path(path_count ? paths[i] : "-", format, &reader));
         weight += reader.weight;
         weight_squares += reader.weight_squares;
         out_of_range += reader.out_of_range;
     }
+    if (out->profile->recording)
+        profile_show_recording(out->profile, NULL);
+    TRY(view_check_labels(&options->filter.view, out->profile->recording));
     if (weight > 0)
         out->profile->info.sample_weight = weight_squares / weight;
     else if (out->profile->info.quality.samples)

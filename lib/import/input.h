@@ -16,7 +16,7 @@ struct input_options {
     bool differential;  /* take folded text with two counts on its lines as before and after */
 
     bool pid, tid;              /* add them to the root frame */
-    bool mark_kernel, mark_jit; /* see frame.h */
+    bool mark_kernel, mark_jit; /* see model/spelling.h */
     bool addresses;             /* of frames without a symbol */
     bool find_inlined, inlined_context, source_lines;
     const char *event; /* NULL: the first one */

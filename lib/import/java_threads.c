@@ -74,6 +74,8 @@ void java_threads_end(struct java_threads *dump)
 void java_threads_start(struct java_threads *dump, struct field name)
 {
     java_threads_end(dump);
+    dump->reader->labels.size = 0;
+    reader_label(dump->reader, LABEL_THREAD, name);
     struct field stem = name;
     while (stem.length && is_digit(field_end(stem)[-1]))
         stem.length--;

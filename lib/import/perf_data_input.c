@@ -30,7 +30,7 @@ static struct error *start_perf(const struct reader *reader, int data, int outpu
 {
     const struct input_options *options = reader->options;
     const char *argv[8] = { "perf", "script", "--input=/dev/stdin" }, **next = argv + 3;
-    if (options->pid || options->tid)
+    if (options->pid || options->tid || reader->profile->recording)
         *next++ = options->source_lines ? "--fields=+pid,+srcline" : "--fields=+pid";
     else if (options->source_lines)
         *next++ = "--fields=+srcline";

@@ -2,7 +2,6 @@
 
 #include "import/addr2line.h"
 #include "import/symbol.h"
-#include "model/frame.h"
 #include "model/spelling.h"
 
 #define XXH_INLINE_ALL
@@ -45,7 +44,8 @@ static const char *mark_of(const struct input_options *options, struct field mod
 {
     if (options->mark_kernel && is_kernel(module))
         return FRAME_KERNEL_MARK;
-    return options->mark_jit && is_jit(module) ? FRAME_SCRIPT_MARK : "";
+    bool marks_jit = options->mark_jit || options->filter.view.frames == VIEW_SCRIPT;
+    return marks_jit && is_jit(module) ? FRAME_SCRIPT_MARK : "";
 }
 
 static void push_unnamed(struct reader *reader, const struct perf_frame *frame, const char *mark)
@@ -212,8 +212,7 @@ bool perf_frames_read_place(struct perf_frames *frames, struct field line)
         return true;
     name_id *frame = &reader->stack.items[reader->stack.count - 1];
     struct field name = field_of(names_text(reader->profile->names, *frame));
-    if (spelling_of(name.text, name.length).mark)
-        name.length -= strlen(FRAME_KERNEL_MARK);
+    name.length = spelling_of(name.text, name.length).unmarked_length;
     *frame = frame_with_place(reader, name, place, field_end(name));
     return true;
 }

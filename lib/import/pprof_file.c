@@ -40,6 +40,8 @@ struct pprof_numbers pprof_file_numbers(struct pprof_file *file, struct cursor m
     for (struct protobuf_field field; protobuf_next(&message, &field);)
         if (field.tag < COUNT_OF(numbers.of))
             numbers.of[field.tag] = field.number;
+        else if (field.tag - PPROF_OWN < COUNT_OF(numbers.own))
+            numbers.own[field.tag - PPROF_OWN] = field.number;
     file->damaged |= message.overrun;
     return numbers;
 }

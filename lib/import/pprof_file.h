@@ -11,6 +11,7 @@
 /* A message's numbers by tag; those that it lacks are 0. */
 struct pprof_numbers {
     uint64_t of[PPROF_DOC_URL + 1];
+    uint64_t own[PPROF_OWN_COUNT]; /* from PPROF_OWN on */
 };
 
 /* Messages of one kind. */
@@ -28,6 +29,9 @@ struct pprof_file {
     ARRAY(name_id) strings;
     bool damaged; /* set by the functions below, which go on with zeros */
 };
+
+/* Whether these bytes, already uncompressed, start as a profile does. */
+bool pprof_recognize(const void *bytes, size_t size);
 
 /* Release the file after a failure too. */
 struct error *pprof_file_parse(struct pprof_file *file, const void *bytes, size_t size);

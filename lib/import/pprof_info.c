@@ -142,7 +142,7 @@ static struct error *merge(struct profile *profile, struct profile *added,
 {
     struct profile_info *into = &profile->info, *from = &added->info;
     string_replace(&from->measure, describe_measure(added));
-    if (profile->nodes.count == 1 && !into->kind) {
+    if (!profile_recording(profile)->samples.count && !into->kind) {
         struct profile_info blank = *into;
         *into = *from;
         *from = blank;
@@ -180,6 +180,9 @@ struct error *pprof_info_read(struct pprof_file *file, const char *type, struct 
     else
         read_foreign(file, &added->info, column->index);
 
+    bool has_counts =
+        text_equal(type_in(file, file->types.all.items[0]).name, "samples") && added->info.kind;
+    column->count_index = has_counts && column->index ? 0 : SIZE_MAX;
     int64_t start = file->numbers.of[PPROF_TIME], duration = file->numbers.of[PPROF_DURATION];
     added->info.start_ns = MAX(start, 0);
     added->info.end_ns = duration > 0 ? added->info.start_ns + duration : 0;

@@ -1,13 +1,13 @@
 #include "base/text.h"
 #include "import/pprof_info.h"
 #include "import/reader.h"
-#include "model/frame.h"
+#include "model/spelling.h"
 
 #include <inttypes.h>
 
-/* A mapping's path and build id are read again for each of its locations. */
 enum {
-    MAX_PATH_BYTES = 16384
+    BYTES_AS_A_FRAME = 16, /* of text, which take about as long to read */
+    MAX_LABELS_BYTES = 1 << 20,
 };
 
 /* A stretch of `frames`. */
@@ -19,11 +19,10 @@ struct stacks {
     struct pprof_file file;
     struct profile *profile;
     struct pprof_column column;
-    bool ordered;
-    ARRAY(name_id) frames; /* of each location, innermost first */
+    frame_list frames; /* of each location, innermost first */
     ARRAY(struct span) of_location;
     ARRAY(struct span) stack;
-    struct buffer name;
+    struct buffer name, labels;
     uint64_t frame_budget; /* a few bytes can stand for very many frames */
     uint64_t negative;
 };
@@ -35,67 +34,104 @@ static void stacks_release(struct stacks *stacks)
     free(stacks->of_location.items);
     free(stacks->stack.items);
     buffer_release(&stacks->name);
+    buffer_release(&stacks->labels);
 }
 DEFINE_AUTO_VALUE(stacks_release, struct stacks)
 
-/* Takes the name that was spelled. */
-static struct error *add_frame(struct stacks *stacks)
+/* A string is read again for each of its uses, so that counts against the file's size. NULL for "".
+ */
+static const char *string_of(struct stacks *stacks, uint64_t index)
 {
-    if (stacks->name.size > stacks->frame_budget)
-        return error_new(ERROR_LIMIT, "the pprof file repeats more text than its size allows");
-    stacks->frame_budget -= stacks->name.size;
-    *ARRAY_PUSH(&stacks->frames) =
-        names_intern(stacks->profile->names, stacks->name.data, stacks->name.size);
-    stacks->name.size = 0;
-    return NULL;
+    const char *text = pprof_file_string(&stacks->file, index);
+    stacks->frame_budget -=
+        strnlen(text, stacks->frame_budget * BYTES_AS_A_FRAME) / BYTES_AS_A_FRAME;
+    return *text && stacks->frame_budget ? text : NULL;
 }
 
-static const char *function_of(struct stacks *stacks, struct cursor line)
+static struct error *check_budget(const struct stacks *stacks)
+{
+    return stacks->frame_budget
+               ? NULL
+               : error_new(ERROR_LIMIT, "the pprof file repeats more text than its size allows");
+}
+
+static void add_frame(struct stacks *stacks, const struct frame *frame)
+{
+    *ARRAY_PUSH(&stacks->frames) = frame_table_add(&stacks->profile->recording->frames, frame);
+}
+
+/* Of the first release, or after another program has written ours anew: the text is all there is.
+ */
+static void take_spelled(struct stacks *stacks, const char *system_name, struct frame *frame)
+{
+    stacks->name.size = 0;
+    frame_add_name(&stacks->name, system_name);
+    size_t length = strlen(frame->function.name);
+    if (stacks->name.size == length + 1 && system_name[length] == ' ')
+        stacks->name.size--;
+    struct frame known = *frame;
+    *frame = spelling_parse(buffer_text(&stacks->name));
+    frame->function.module = known.function.module;
+    frame->address = known.address;
+    frame->flags |= known.address ? FRAME_IS_UNNAMED : 0;
+}
+
+static void read_line(struct stacks *stacks, struct cursor message, uint64_t own_flags,
+                      struct frame frame)
 {
     struct pprof_file *file = &stacks->file;
-    uint64_t id = pprof_file_numbers(file, line).of[PPROF_LINE_FUNCTION];
-    struct pprof_numbers function = pprof_file_find(file, &file->functions, id);
-    const char *name = pprof_file_string(file, function.of[PPROF_FUNCTION_NAME]);
-    if (stacks->column.is_ours || !*name)
-        return pprof_file_string(file, function.of[PPROF_FUNCTION_SYSTEM_NAME]);
-    return name;
+    struct pprof_numbers line = pprof_file_numbers(file, message);
+    struct pprof_numbers numbers =
+        pprof_file_find(file, &file->functions, line.of[PPROF_LINE_FUNCTION]);
+    struct function *function = &frame.function;
+    const char *system_name = string_of(stacks, numbers.of[PPROF_FUNCTION_SYSTEM_NAME]) ?: "";
+    function->name = string_of(stacks, numbers.of[PPROF_FUNCTION_NAME])
+                         ?: stacks->column.is_ours ? ""
+                                                   : system_name;
+    function->path = string_of(stacks, numbers.of[PPROF_FUNCTION_FILE]);
+    function->first_line = numbers.of[PPROF_FUNCTION_FIRST_LINE];
+    frame.line = line.of[PPROF_LINE_NUMBER];
+    if (!stacks->column.is_ours) {
+        function->file = function->path ? text_basename(function->path) : NULL;
+    } else if (own_flags) {
+        function->file = string_of(stacks, numbers.own[PPROF_FUNCTION_SHOWN_FILE - PPROF_OWN]);
+        function->kind = numbers.own[PPROF_FUNCTION_KIND - PPROF_OWN] % FUNCTION_KIND_COUNT;
+        frame.flags = (own_flags - 1) & FRAME_ALL_FLAGS;
+    } else {
+        take_spelled(stacks, system_name, &frame);
+    }
+    if (*frame.function.name || stacks->column.is_ours)
+        add_frame(stacks, &frame);
 }
 
 static struct error *read_location(struct stacks *stacks, struct cursor message)
 {
     struct pprof_file *file = &stacks->file;
     struct pprof_numbers location = pprof_file_numbers(file, message);
-    size_t first = stacks->frames.count;
-    for (struct protobuf_field field; protobuf_next(&message, &field);) {
-        if (field.tag != PPROF_LOCATION_LINE)
-            continue;
-        frame_add_name(&stacks->name, function_of(stacks, field.bytes));
-        if (stacks->name.size || stacks->column.is_ours)
-            TRY(add_frame(stacks));
-    }
-
     struct pprof_numbers mapping =
         pprof_file_find(file, &file->mappings, location.of[PPROF_LOCATION_MAPPING]);
-    const char *path = pprof_file_string(file, mapping.of[PPROF_MAPPING_FILE]);
-    const char *build_id = pprof_file_string(file, mapping.of[PPROF_MAPPING_BUILD_ID]);
-    if (strnlen(path, MAX_PATH_BYTES) + strnlen(build_id, MAX_PATH_BYTES) >= MAX_PATH_BYTES)
-        return error_new(ERROR_LIMIT,
-                         "the pprof file has a path and build id past the limit of %d bytes",
-                         MAX_PATH_BYTES);
     uint64_t address = location.of[PPROF_LOCATION_ADDRESS];
+    /* Other programs give addresses as they were in memory, by which nothing can be named later. */
+    struct frame frame = { .function.module = { string_of(stacks, mapping.of[PPROF_MAPPING_FILE]),
+                                                string_of(stacks,
+                                                          mapping.of[PPROF_MAPPING_BUILD_ID]) },
+                           .address = stacks->column.is_ours ? address : 0 };
+    size_t first = stacks->frames.count;
+    for (struct protobuf_field field; stacks->frame_budget && protobuf_next(&message, &field);)
+        if (field.tag == PPROF_LOCATION_LINE)
+            read_line(stacks, field.bytes, location.own[PPROF_LOCATION_FLAGS - PPROF_OWN], frame);
     if (stacks->frames.count == first) {
-        buffer_add_char(&stacks->name, '[');
-        frame_add_name(&stacks->name, *path ? text_basename(path) : "unknown");
-        buffer_printf(&stacks->name, "+0x%" PRIx64 "]",
+        AUTO(free)
+        char *name =
+            xasprintf("[%s+0x%" PRIx64 "]", text_basename(frame.function.module.path ?: "unknown"),
                       address - mapping.of[PPROF_MAPPING_START] + mapping.of[PPROF_MAPPING_OFFSET]);
-        TRY(add_frame(stacks));
+        frame.function.name = name;
+        frame.flags = FRAME_IS_UNNAMED;
+        add_frame(stacks, &frame);
     }
-    if (stacks->column.is_ours && location.of[PPROF_LOCATION_MAPPING])
-        profile_set_origin(stacks->profile,
-                           names_text(stacks->profile->names, stacks->frames.items[first]), path,
-                           build_id, address);
     *ARRAY_PUSH(&stacks->of_location) = (struct span){ first, stacks->frames.count - first };
-    return NULL;
+    TRY(check_budget(stacks));
+    return reader_check_size(stacks->profile);
 }
 
 static struct error *list_locations(struct stacks *stacks, struct cursor ids, size_t *depth)
@@ -116,48 +152,72 @@ static struct error *list_locations(struct stacks *stacks, struct cursor ids, si
     return NULL;
 }
 
-static void add_stack(struct stacks *stacks, double weight)
+static void add_stack(struct stacks *stacks, struct recorded_sample sample)
 {
-    struct profile *profile = stacks->profile;
-    node_id node = PROFILE_ROOT;
+    struct recording *recording = stacks->profile->recording;
     if (!stacks->stack.count)
-        node = profile_child(profile, node, names_intern_text(profile->names, FRAME_UNKNOWN));
+        sample.leaf = nodes_child(
+            &recording->nodes, PROFILE_ROOT,
+            frame_table_parse(&recording->frames, FRAME_UNKNOWN, strlen(FRAME_UNKNOWN)));
     for (size_t i = stacks->stack.count; i-- > 0;)
         for (struct span span = stacks->stack.items[i]; span.count--;)
-            node = profile_child(profile, node, stacks->frames.items[span.first + span.count]);
-    profile->nodes.items[node].weight += weight;
-    if (stacks->ordered)
-        *ARRAY_PUSH(&profile->steps) = (struct step){ node, weight };
+            sample.leaf = nodes_child(&recording->nodes, sample.leaf,
+                                      stacks->frames.items[span.first + span.count]);
+    sample.labels = recording_labels(recording, labels_in(&stacks->labels));
+    recording_add(recording, sample);
+}
+
+static void read_label(struct stacks *stacks, struct cursor message)
+{
+    struct pprof_numbers numbers = pprof_file_numbers(&stacks->file, message);
+    struct label label = { string_of(stacks, numbers.of[PPROF_LABEL_KEY]),
+                           .value = string_of(stacks, numbers.of[PPROF_LABEL_TEXT]) };
+    char number[24];
+    if (!label.value) {
+        snprintf(number, sizeof(number), "%" PRId64, (int64_t)numbers.of[PPROF_LABEL_NUMBER]);
+        label.value = number;
+        label.unit = string_of(stacks, numbers.of[PPROF_LABEL_UNIT]) ?: "";
+    }
+    if (label.key)
+        labels_add(&stacks->labels, label);
+    if (stacks->labels.size > MAX_LABELS_BYTES)
+        stacks->frame_budget = 0;
 }
 
 static struct error *read_sample(struct stacks *stacks, struct cursor message)
 {
     size_t depth = 0, columns = 0;
-    int64_t value = 0;
-    stacks->stack.count = 0;
-    for (struct protobuf_field field; protobuf_next(&message, &field);) {
-        if (field.tag == PPROF_SAMPLE_LOCATION)
+    int64_t value = 0, count = 0;
+    stacks->stack.count = stacks->labels.size = 0;
+    for (struct protobuf_field field; stacks->frame_budget && protobuf_next(&message, &field);) {
+        bool is_whole = field.tag == PPROF_SAMPLE_WHOLE_STACK && stacks->column.is_ours;
+        if (is_whole)
+            stacks->stack.count = depth = 0;
+        if (field.tag == PPROF_SAMPLE_LOCATION || is_whole)
             TRY(list_locations(stacks, field.bytes, &depth));
+        if (field.tag == PPROF_SAMPLE_LABEL)
+            read_label(stacks, field.bytes);
         while (field.tag == PPROF_SAMPLE_VALUE && cursor_left(&field.bytes)) {
             int64_t next = cursor_varint(&field.bytes);
+            count = columns == stacks->column.count_index && next > 0 ? next : count;
             value = columns++ == stacks->column.index ? next : value;
         }
         stacks->file.damaged |= field.bytes.overrun;
     }
+    TRY(check_budget(stacks));
     stacks->file.damaged |= message.overrun || columns != stacks->file.types.all.count;
     stacks->negative += value < 0;
     if (value > 0)
-        add_stack(stacks, value / stacks->column.divisor);
+        add_stack(stacks, (struct recorded_sample){ .count = count,
+                                                    .weight = value / stacks->column.divisor });
     return reader_check_size(stacks->profile);
 }
 
-struct error *pprof_read(const void *bytes, size_t size, const char *type, bool ordered,
-                         struct profile *profile)
+static struct error *read_file(const void *bytes, size_t size, const char *type,
+                               struct profile *profile)
 {
     AUTO(stacks_release)
-    struct stacks stacks = { .profile = profile,
-                             .ordered = ordered,
-                             .frame_budget = 32 * size + (1 << 20) };
+    struct stacks stacks = { .profile = profile, .frame_budget = 32 * size + (1 << 20) };
     TRY(pprof_file_parse(&stacks.file, bytes, size));
     TRY(pprof_info_read(&stacks.file, type, profile, &stacks.column));
     ARRAY_EACH (location, &stacks.file.locations.all)
@@ -190,8 +250,9 @@ static struct error *read_input(struct reader *reader)
     TRY(take(&source->failure));
     /* A stored profile without stacks is a result, and its notes say why. */
     reader->stack_count++;
-    return pprof_read(source->window.data, source->window.size, reader->options->event,
-                      reader->options->ordered, reader->profile);
+    reader_record(reader);
+    return read_file(source->window.data, source->window.size, reader->options->event,
+                     reader->profile);
 }
 
 const struct input_format pprof_input = {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "import/symbol.h"
-#include "model/frame.h"
+#include "model/spelling.h"
 
 #include <inttypes.h>
 
@@ -89,6 +89,12 @@ name_id reader_process_frame(struct reader *reader, struct field name, struct fi
                              struct field tid)
 {
     struct buffer *out = &reader->scratch;
+    reader->labels.size = 0;
+    reader_label(reader, LABEL_COMM, name);
+    reader_label(reader, LABEL_THREAD, name);
+    /* Unless it is asked for both, perf prints the thread's id alone. */
+    reader_label(reader, LABEL_PID, pid.length ? pid : tid);
+    reader_label(reader, LABEL_TID, tid);
     for (size_t i = 0; i < name.length; i++)
         buffer_add_char(out, name.text[i] == ' ' ? '_' : name.text[i]);
     /* The idle task, 0, is no process. */
@@ -105,14 +111,49 @@ name_id reader_process_frame(struct reader *reader, struct field name, struct fi
     return take_scratch(reader);
 }
 
+void reader_record(struct reader *reader)
+{
+    profile_recording(reader->profile)->is_ordered = reader->options->ordered;
+}
+
+void reader_label(struct reader *reader, const char *key, struct field value)
+{
+    if (!reader->profile->recording)
+        return;
+    AUTO(free) char *text = xstrndup(value.text ?: "", value.length);
+    labels_add(&reader->labels, (struct label){ .key = key, .value = text });
+}
+
+static void record_sample(struct reader *reader, node_id leaf, double weight)
+{
+    const struct profile *profile = reader->profile;
+    struct recording *recording = profile->recording;
+    for (node_id id = reader->recorded_nodes.count; id < profile->nodes.count; id++) {
+        const struct node *node = &profile->nodes.items[id];
+        node_id recorded =
+            id == PROFILE_ROOT
+                ? id
+                : nodes_child(&recording->nodes, reader->recorded_nodes.items[node->parent],
+                              frame_table_parse(&recording->frames,
+                                                names_text(profile->names, node->name),
+                                                names_length(profile->names, node->name)));
+        *ARRAY_PUSH(&reader->recorded_nodes) = recorded;
+    }
+    name_id labels = recording_labels(recording, labels_in(&reader->labels));
+    recording_add(recording, (struct recorded_sample){ reader->recorded_nodes.items[leaf], labels,
+                                                       .weight = weight });
+}
+
 void reader_count(struct reader *reader, node_id leaf, double weight)
 {
     struct profile *profile = reader->profile;
     weight *= profile->info.weight_per_count; /* not 1 if a pprof file came before */
     profile->nodes.items[leaf].weight += weight;
     reader->stack_count++;
+    if (profile->recording)
+        record_sample(reader, leaf, weight);
     stop_if_too_large(reader);
-    if (!reader->options->ordered)
+    if (!reader->options->ordered || profile->recording)
         return;
     if (profile->steps.count && profile->steps.items[profile->steps.count - 1].leaf == leaf)
         profile->steps.items[profile->steps.count - 1].weight += weight;

@@ -28,6 +28,8 @@ struct reader {
     struct buffer scratch;
     uint64_t bad_lines, first_bad_line;
     bool was_cut;
+    struct buffer labels;          /* of the sample being read, if the view needs any */
+    ARRAY(node_id) recorded_nodes; /* for each of the profile's, once it has a recording */
 };
 
 struct input_format {
@@ -109,6 +111,13 @@ void reader_push_inlined(struct reader *reader, struct field symbol, const char 
 
 /* Turns round the frames pushed since the stack had `first`, if they came outermost first. */
 void reader_reverse_from(struct reader *reader, size_t first);
+
+/* Makes the profile's recording the home of the samples. Its tree is then only for finding stacks,
+ * until input_read() makes it anew. */
+void reader_record(struct reader *reader);
+
+/* Gives the next sample a label. */
+void reader_label(struct reader *reader, const char *key, struct field value);
 
 /* Adds weight to a node, and to the profile's steps if those are wanted. */
 void reader_count(struct reader *reader, node_id leaf, double weight);

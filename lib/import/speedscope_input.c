@@ -127,6 +127,8 @@ static struct error *read_speedscope(struct reader *reader)
             continue;
         }
         /* Most programs write a profile for each thread. */
+        reader->labels.size = 0;
+        reader_label(reader, LABEL_THREAD, name);
         file.root = reader->options->tid
                         ? profile_child(reader->profile, PROFILE_ROOT, reader_frame(reader, name))
                         : PROFILE_ROOT;

@@ -7,7 +7,7 @@
  * Scripts that walk Lua's or Perl's stacks print names alone. */
 #include "import/counted.h"
 #include "import/symbol.h"
-#include "model/frame.h"
+#include "model/spelling.h"
 
 /* Removes a final " [module]", and returns what was in its brackets. */
 static struct field take_module(struct field *line)

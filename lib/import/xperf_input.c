@@ -18,6 +18,7 @@ struct sample {
     uint64_t key, time_us;
     double count;
     name_id process, leaf;
+    struct buffer labels;
     ARRAY(name_id) frames;
     bool in_kernel; /* at its latest frame */
     bool whole;     /* further stacks with its key are those of other events */
@@ -66,6 +67,8 @@ static void count_sample(struct xperf *xperf, struct sample *sample)
         reader_push(reader, sample->leaf);
     if (sample->process)
         reader_push(reader, sample->process);
+    buffer_release(&reader->labels);
+    reader->labels = sample->labels;
     reader_add_sample(reader, sample->count, sample->time_us * NS_PER_US);
     free(sample->frames.items);
 }
@@ -88,6 +91,7 @@ static bool read_sample(struct xperf *xperf, struct field row)
         xperf->reader, field_between(process.text, parenthesis),
         field_after(field_between(parenthesis + 1, field_end(process) - 1), 0), tid);
 
+    buffer_add(&sample.labels, xperf->reader->labels.data, xperf->reader->labels.size);
     struct sample *slot = &xperf->pending[xperf->added % PENDING_SAMPLES];
     if (xperf->added++ >= PENDING_SAMPLES)
         count_sample(xperf, slot);

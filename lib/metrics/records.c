@@ -1,9 +1,9 @@
 #include "metrics/records.h"
 
-void record_ticks_format(const uint16_t ticks[MESSAGE_TICKS], struct buffer *out)
+void record_ticks_format(const uint16_t ticks[BLOCK_TICKS], struct buffer *out)
 {
     const char *separator = "";
-    for (unsigned tick = 0; tick < MESSAGE_TICKS; tick++) {
+    for (unsigned tick = 0; tick < BLOCK_TICKS; tick++) {
         if (!ticks[tick])
             continue;
         buffer_printf(out, "%s%u", separator, tick);
@@ -13,12 +13,12 @@ void record_ticks_format(const uint16_t ticks[MESSAGE_TICKS], struct buffer *out
     }
 }
 
-bool record_ticks_parse(const char *text, uint16_t ticks[MESSAGE_TICKS])
+bool record_ticks_parse(const char *text, uint16_t ticks[BLOCK_TICKS])
 {
-    memset(ticks, 0, MESSAGE_TICKS * sizeof(*ticks));
+    memset(ticks, 0, BLOCK_TICKS * sizeof(*ticks));
     for (char *end;; text = end + 1) {
         unsigned long tick = strtoul(text, &end, 10), count = 1;
-        if (end == text || tick >= MESSAGE_TICKS)
+        if (end == text || tick >= BLOCK_TICKS)
             return false;
         if (*end == 'x')
             count = strtoul(end + 1, &end, 10);

@@ -2,7 +2,7 @@
  * would be empty is left out, and readers skip parameters and events that they do not know.
  *
  * event.samples: the samples of one thread that had one stack within one second. The record's time
- * is that of the first of them.
+ * is that of the first of them, to within a tick.
  *   job, sequence       sequence counts a job's records from 1; the pair identifies the record
  *   name, kind          of the job
  *   pid, tid, thread, cgroup, stack
@@ -10,6 +10,8 @@
  *   weight, scale       the number in folded text is the sum of weights divided by scale, which is
  *                       constant within a job (profile_info.weight_per_count)
  *   ticks               when in that second the samples fell; see record_ticks_format()
+ *   detail, records     on the first of a second's records: a block with the samples of that many
+ *                       records, which also has what their text leaves out
  *
  * event.blocks: such samples packed as blocks/block.h reads them, at the time the block begins.
  *   job, sequence, block    the entries go on from `sequence`, as records of event.samples would
@@ -19,7 +21,7 @@
  * event.jobs: `event` tells five records apart. (job, event, frame, time) identifies one.
  *   RECORD_START   at the time sampling began; there is none if it never did
  *                  job, name, kind, request, target, host, title, owner, scale
- *   RECORD_ORIGIN  where an unnamed frame lies (struct origin)
+ *   RECORD_ORIGIN  where an unnamed frame of event.samples lies
  *                  job, frame, path, build_id, address
  *   RECORD_LATENCY each second of a job that times calls; with blocks, as often as they come
  *                  job, latency (of all calls so far, as profile/latency.h spells it)
@@ -36,8 +38,7 @@
  * number that it missed. */
 #pragma once
 
-#include "base/buffer.h"
-#include "collector/message.h"
+#include "blocks/block.h"
 
 /* Readers of archives seek by these, so they may never rise. */
 enum {
@@ -58,7 +59,7 @@ enum {
 
 /* Appends the numbers of the 20 ms ticks that have samples, with "xN" for more than one: "3,4x2".
  */
-void record_ticks_format(const uint16_t ticks[MESSAGE_TICKS], struct buffer *out);
+void record_ticks_format(const uint16_t ticks[BLOCK_TICKS], struct buffer *out);
 
 /* Reads that text back. Returns false if it is not of that form. */
-bool record_ticks_parse(const char *text, uint16_t ticks[MESSAGE_TICKS]);
+bool record_ticks_parse(const char *text, uint16_t ticks[BLOCK_TICKS]);

@@ -1,21 +1,67 @@
-/* How frames are spelled. A frame is its text: every source and sink agrees on these marks.
- *
- *   name               a native function
- *   name_[k]           in the kernel
- *   name_[i]           inlined into the frame before it
- *   name_[j]           a function of a language runtime
- *   name (file:line)   with its place in the source; a mark, if any, comes last
- *   [module+0xSTART]   no symbol: the function that starts at that address of the file
- */
+/* Modules, functions and frames. spelling.h turns them into text and back. */
 #pragma once
 
 #include "base/buffer.h"
 
 #include <stdbool.h>
 
-#define FRAME_KERNEL_MARK "_[k]"
-#define FRAME_INLINED_MARK "_[i]"
-#define FRAME_SCRIPT_MARK "_[j]"
+/* Blocks and pprof files hold these numbers. */
+enum function_kind {
+    FUNCTION_KIND_NATIVE,
+    FUNCTION_KIND_KERNEL,
+    FUNCTION_KIND_SCRIPT, /* of a language runtime, or about its frames */
+    FUNCTION_KIND_JIT,    /* named by a perf map, and so both native and a language's */
+    FUNCTION_KIND_WAKER,  /* in the off-wake graphs of other tools */
+    FUNCTION_KIND_STATE,  /* no function, but a word such as [sleeping] */
+    FUNCTION_KIND_THREAD,
+    FUNCTION_KIND_GROUP, /* a label's value; the first frame after any of these is the process */
+    FUNCTION_KIND_COUNT
+};
+
+/* Here and below, strings are borrowed, and NULL when unknown. So are numbers of 0. */
+struct module_file {
+    const char *path;
+    const char *build_id; /* lower-case hex */
+};
+
+struct function {
+    const char *name;
+    const char *file; /* to show beside the name */
+    const char *path; /* to open the source by, if more is known than `file` */
+    struct module_file module;
+    uint32_t first_line;
+    enum function_kind kind;
+};
+
+/* Blocks and pprof files hold these too. */
+enum frame_flag {
+    FRAME_IS_INLINED = 1 << 0,  /* into the frame before it */
+    FRAME_IS_COVERED = 1 << 1,  /* language frames stand for it, so it is shown only without them */
+    FRAME_IS_UNNAMED = 1 << 2,  /* it has no symbol */
+    FRAME_SHOWS_LINE = 1 << 3,  /* it is spelled with the line that ran */
+    FRAME_IS_UNMARKED = 1 << 4, /* a language's that is spelled without _[j] */
+    FRAME_ALL_FLAGS = (1 << 5) - 1,
+};
+
+struct frame {
+    struct function function;
+    uint64_t address; /* as linked, of an unnamed function that can be named later */
+    uint32_t line;    /* that ran */
+    uint32_t flags;
+};
+
+/* A frame that is only a word. */
+static inline struct frame frame_of_kind(enum function_kind kind, const char *name)
+{
+    return (struct frame){ .function = { .name = name, .kind = kind } };
+}
+
+/* Follow the process name when a sample lacks its language frames. */
+#define FRAME_LATE "[late sample]"
+#define FRAME_UNREADABLE "[unreadable language frames]"
+
+/* Among language frames alone, stands for a stack that has none. */
+#define FRAME_NATIVE_CODE "[native code]"
 
 /* Follows the process name when a stack did not reach its root. */
 #define FRAME_TRUNCATED "[truncated]"
@@ -47,8 +93,8 @@
 /* In the frame of a thread, which is "name (tid 1234)". */
 #define FRAME_THREAD_ID " (tid "
 
-/* Starts the frame "[host NAME]", which tells the hosts of a sum apart. */
-#define FRAME_HOST_START "[host "
+/* The group of the processes that are in no container. */
+#define FRAME_NO_CONTAINER "[host]"
 
 /* Code in no known file or map. */
 #define FRAME_UNKNOWN "[unknown]"

@@ -1,6 +1,7 @@
 #include "model/profile.h"
 
 #include "base/text.h"
+#include "model/spelling.h"
 
 #include <stdarg.h>
 
@@ -9,9 +10,7 @@ struct profile *profile_new(void)
     struct profile *profile = xcalloc(1, sizeof(*profile));
     profile->info.weight_per_count = 1;
     profile->names = names_new();
-    *ARRAY_PUSH(&profile->nodes) = (struct node){ 0 };
-    profile->child_slot_count = 256;
-    profile->child_slots = xcalloc(profile->child_slot_count, sizeof(node_id));
+    profile->nodes = nodes_new();
     return profile;
 }
 
@@ -27,76 +26,113 @@ void profile_free(struct profile *profile)
     ARRAY_EACH (note, &profile->notes)
         free(*note);
     free(profile->notes.items);
-    free(profile->origins.items);
-    map_release(&profile->origin_of_frame);
-    free(profile->nodes.items);
+    recording_free(profile->recording);
+    nodes_release(&profile->nodes);
     free(profile->steps.items);
-    free(profile->child_slots);
     names_free(profile->names);
     free(profile);
 }
 
-static node_id *child_slot(const struct profile *profile, node_id parent, name_id name)
-{
-    size_t mask = profile->child_slot_count - 1;
-    uint64_t hash = parent * 0x9e3779b97f4a7c15ULL + name * 0xc2b2ae3d27d4eb4fULL;
-    for (size_t at = (hash >> 32) & mask;; at = (at + 1) & mask) {
-        node_id *slot = &profile->child_slots[at];
-        const struct node *node = &profile->nodes.items[*slot];
-        if (*slot == PROFILE_ROOT || (node->parent == parent && node->name == name))
-            return slot;
-    }
-}
-
-static void grow_child_slots(struct profile *profile)
-{
-    free(profile->child_slots);
-    profile->child_slot_count *= 2;
-    profile->child_slots = xcalloc(profile->child_slot_count, sizeof(node_id));
-    for (node_id id = 1; id < profile->nodes.count; id++) {
-        const struct node *node = &profile->nodes.items[id];
-        if (node->parent != id - 1)
-            *child_slot(profile, node->parent, node->name) = id;
-    }
-}
-
-/* A new stack's frames are added one after another, so most nodes directly follow their parent.
- * Those are found there and take no slot, which saves most of the table and its cache misses. */
-static bool is_followed_by(const struct profile *profile, node_id parent, name_id name)
-{
-    const struct node *next = &profile->nodes.items[parent + 1];
-    return parent + 1 < profile->nodes.count && next->parent == parent && next->name == name;
-}
-
-node_id profile_child(struct profile *profile, node_id parent, name_id name)
-{
-    if (is_followed_by(profile, parent, name))
-        return parent + 1;
-    node_id id = profile->nodes.count;
-    if (id != parent + 1) {
-        node_id *slot = child_slot(profile, parent, name);
-        if (*slot != PROFILE_ROOT)
-            return *slot;
-        *slot = id;
-        profile->used_child_slots++;
-    }
-    *ARRAY_PUSH(&profile->nodes) = (struct node){ .parent = parent, .name = name };
-    if (profile->used_child_slots * 2 > profile->child_slot_count)
-        grow_child_slots(profile);
-    return id;
-}
-
-node_id profile_find_child(const struct profile *profile, node_id parent, name_id name)
-{
-    return is_followed_by(profile, parent, name) ? parent + 1 : *child_slot(profile, parent, name);
-}
-
 size_t profile_bytes(const struct profile *profile)
 {
-    return names_bytes(profile->names) + profile->nodes.capacity * sizeof(struct node) +
-           profile->child_slot_count * sizeof(node_id) +
-           profile->origins.capacity * sizeof(struct origin) +
-           profile->origin_of_frame.capacity * sizeof(struct map_entry);
+    return names_bytes(profile->names) + nodes_bytes(&profile->nodes) +
+           (profile->recording ? recording_bytes(profile->recording) : 0);
+}
+
+/* Between the names of a tree and the frames of a recording, in either direction. */
+struct translation {
+    struct names *names;
+    struct recording *recording;
+    const struct node *from;
+    uint32_t *known; /* plus 1 */
+    struct buffer text;
+};
+
+static frame_id parse_name(void *context, node_id id, node_id parent)
+{
+    (void)parent;
+    struct translation *parsing = context;
+    name_id name = parsing->from[id].name;
+    if (!parsing->known[name])
+        parsing->known[name] =
+            1 + frame_table_parse(&parsing->recording->frames, names_text(parsing->names, name),
+                                  names_length(parsing->names, name));
+    return parsing->known[name] - 1;
+}
+
+struct recording *profile_parse(const struct profile *profile)
+{
+    struct recording *recording = recording_new();
+    const struct nodes *nodes = &profile->nodes;
+    AUTO(free) uint32_t *known = xcalloc(names_count(profile->names), sizeof(*known));
+    struct translation parsing = { profile->names, recording, nodes->items, .known = known };
+    AUTO(free)
+    node_id *places = nodes_copy(&recording->nodes,
+                                 (struct node_copy){ nodes->items, nodes->count,
+                                                     .rename = parse_name, .context = &parsing });
+    ARRAY_EACH (node, &recording->nodes)
+        node->weight = 0;
+    recording->is_ordered = profile->steps.count;
+    ARRAY_EACH (step, &profile->steps)
+        recording_add(recording,
+                      (struct recorded_sample){ places[step->leaf], .weight = step->weight });
+    for (node_id id = 0; id < nodes->count && !recording->is_ordered; id++)
+        if (nodes->items[id].weight != 0)
+            recording_add(recording, (struct recorded_sample){ places[id],
+                                                               .weight = nodes->items[id].weight });
+    return recording;
+}
+
+struct recording *profile_recording(struct profile *profile)
+{
+    if (!profile->recording)
+        profile->recording = profile_parse(profile);
+    return profile->recording;
+}
+
+static name_id spell_frame(void *context, node_id id, node_id parent)
+{
+    (void)parent;
+    struct translation *spelling = context;
+    const struct frame *frame = recording_frame_at(spelling->recording, id);
+    uint32_t *known = &spelling->known[spelling->from[id].name];
+    if (frame->flags & FRAME_IS_COVERED)
+        return NODE_LEFT_OUT;
+    if (!*known) {
+        spelling->text.size = 0;
+        spelling_add(&spelling->text, frame);
+        *known =
+            1 + names_intern(spelling->names, buffer_text(&spelling->text), spelling->text.size);
+    }
+    return *known - 1;
+}
+
+void profile_show_recording(struct profile *profile, node_id **places)
+{
+    struct recording *recording = profile->recording;
+    const struct nodes *nodes = &recording->nodes;
+    free(nodes_take(&profile->nodes));
+    names_free(profile->names);
+    profile->names = names_new();
+    profile->steps.count = 0;
+    AUTO(free) bool *needed = xcalloc(nodes->count, sizeof(*needed));
+    ARRAY_EACH (sample, &recording->samples)
+        needed[sample->leaf] = true;
+    nodes_need_parents(nodes->items, nodes->count, needed);
+    AUTO(free) uint32_t *known = xcalloc(recording->frames.all.count + 1, sizeof(*known));
+    struct translation spelling = { profile->names, recording, nodes->items, .known = known };
+    AUTO(free)
+    node_id *shown =
+        nodes_copy(&profile->nodes, (struct node_copy){ nodes->items, nodes->count, spell_frame,
+                                                        &spelling, .needed = needed });
+    buffer_release(&spelling.text);
+    ARRAY_EACH (sample, &recording->samples) {
+        profile->nodes.items[shown[sample->leaf]].weight += sample->weight;
+        if (recording->is_ordered)
+            *ARRAY_PUSH(&profile->steps) = (struct step){ shown[sample->leaf], sample->weight };
+    }
+    if (places)
+        *places = take(&shown);
 }
 
 node_id profile_add_stack(struct profile *profile, node_id parent, const char *stack, size_t length,
@@ -112,16 +148,6 @@ node_id profile_add_stack(struct profile *profile, node_id parent, const char *s
     }
     profile->nodes.items[parent].weight += weight;
     return parent;
-}
-
-struct node *profile_take_nodes(struct profile *profile)
-{
-    struct node *nodes = take(&profile->nodes.items);
-    profile->nodes.count = profile->nodes.capacity = 0;
-    *ARRAY_PUSH(&profile->nodes) = nodes[PROFILE_ROOT];
-    memset(profile->child_slots, 0, profile->child_slot_count * sizeof(*profile->child_slots));
-    profile->used_child_slots = 0;
-    return nodes;
 }
 
 void profile_stack_text(const struct profile *profile, node_id leaf, struct buffer *out)
@@ -164,29 +190,4 @@ void profile_notef(struct profile *profile, const char *format, ...)
     AUTO(free) char *note = xvasprintf(format, args);
     va_end(args);
     profile_note(profile, note);
-}
-
-void profile_set_origin(struct profile *profile, const char *frame, const char *path,
-                        const char *build_id, uint64_t address)
-{
-    struct origin origin = {
-        .frame = names_intern_text(profile->names, frame),
-        .path = names_intern_text(profile->names, path),
-        .build_id = names_intern_text(profile->names, build_id),
-        .address = address,
-    };
-    uint64_t known = map_number(&profile->origin_of_frame, origin.frame);
-    if (!known) {
-        *ARRAY_PUSH(&profile->origins) = origin;
-        map_set_number(&profile->origin_of_frame, origin.frame, profile->origins.count);
-    } else if (profile->origins.items[known - 1].build_id != origin.build_id) {
-        /* Better left unnamed than named after the wrong build. */
-        profile->origins.items[known - 1].build_id = 0;
-    }
-}
-
-const struct origin *profile_origin(const struct profile *profile, name_id frame)
-{
-    uint64_t known = map_number(&profile->origin_of_frame, frame);
-    return known ? &profile->origins.items[known - 1] : NULL;
 }

@@ -1,40 +1,16 @@
-/* The one model between every source (a live job, an archive, a text file) and every sink (SVG,
- * folded text, pprof): a tree of interned frames, with what is known about how it was measured. */
+/* What passes from every source (a live job, an archive, a file) to every sink (SVG, folded text,
+ * pprof): a tree of frames' names with weights, and what is known about how it was measured. A
+ * source that knows more than names also gives the recording that the tree shows. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/map.h"
-#include "base/memory.h"
-#include "base/names.h"
 #include "model/kind.h"
 #include "model/quality.h"
-
-/* An index into `nodes`. A node always comes after its parent. */
-typedef uint32_t node_id;
-
-enum {
-    PROFILE_ROOT = 0
-};
-
-struct node {
-    node_id parent;
-    name_id name;
-    /* Of the stacks that end here. Fractional only from text; whole sums are exact up to 2^53. */
-    double weight;
-};
+#include "model/recording.h"
 
 /* One stack of an input whose order matters. */
 struct step {
     node_id leaf;
     double weight;
-};
-
-/* Where an unnamed frame lies, so that it can be named later from a debug file. */
-struct origin {
-    name_id frame;
-    name_id path;
-    name_id build_id; /* lower-case hex; "" if frames of two builds share this name */
-    uint64_t address; /* as linked */
 };
 
 #define MEASURE_CPU_SAMPLES "CPU samples"
@@ -60,35 +36,44 @@ struct profile_info {
 struct profile {
     struct profile_info info;
     struct names *names;
-    ARRAY(struct node) nodes;
+    struct nodes nodes;
     /* For a flame chart: the same weights as in `nodes`, in the order of the input. Else empty. */
     ARRAY(struct step) steps;
-    ARRAY(char *) notes; /* sentences for the reader: why it is empty, what was left out */
-    ARRAY(struct origin) origins;
-    struct map origin_of_frame; /* name_id to index + 1 */
-    node_id *child_slots;       /* finds a node by parent and name */
-    size_t child_slot_count, used_child_slots;
+    ARRAY(char *) notes;         /* sentences for the reader: why it is empty, what was left out */
+    struct recording *recording; /* may be NULL */
 };
 
 struct profile *profile_new(void);
 void profile_free(struct profile *profile);
 DEFINE_AUTO(profile_free, struct profile *)
 
-/* Finds or makes the node for `name` under `parent`. Addresses of nodes may move. */
-node_id profile_child(struct profile *profile, node_id parent, name_id name);
+static inline node_id profile_child(struct profile *profile, node_id parent, name_id name)
+{
+    return nodes_child(&profile->nodes, parent, name);
+}
 
-/* PROFILE_ROOT if there is no such node. */
-node_id profile_find_child(const struct profile *profile, node_id parent, name_id name);
+static inline node_id profile_find_child(const struct profile *profile, node_id parent,
+                                         name_id name)
+{
+    return nodes_find_child(&profile->nodes, parent, name);
+}
 
-/* About how much memory its stacks and origins take. */
+/* About how much memory its stacks take. */
 size_t profile_bytes(const struct profile *profile);
+
+/* A recording of what the names in its tree tell. The caller frees it. */
+struct recording *profile_parse(const struct profile *profile);
+
+/* Its recording, which is made so if it has none. */
+struct recording *profile_recording(struct profile *profile);
+
+/* Makes the tree and the steps anew from the recording. Unless `places` is NULL, it is set to the
+ * node of the tree for each of the recording's, and the caller frees it. */
+void profile_show_recording(struct profile *profile, node_id **places);
 
 /* Adds weight to a stack given as text, root first with `;` between frames, below `parent`. */
 node_id profile_add_stack(struct profile *profile, node_id parent, const char *stack, size_t length,
                           double weight);
-
-/* Leaves only the root, and gives the caller the array of nodes as it was, to free. */
-struct node *profile_take_nodes(struct profile *profile);
 
 /* Appends the stack that ends at `leaf` in that same form. */
 void profile_stack_text(const struct profile *profile, node_id leaf, struct buffer *out);
@@ -99,9 +84,3 @@ double profile_total_weight(const struct profile *profile);
 void profile_note(struct profile *profile, const char *note);
 __attribute__((format(printf, 2, 3))) void profile_notef(struct profile *profile,
                                                          const char *format, ...);
-
-void profile_set_origin(struct profile *profile, const char *frame, const char *path,
-                        const char *build_id, uint64_t address);
-
-/* NULL if the frame has none. */
-const struct origin *profile_origin(const struct profile *profile, name_id frame);

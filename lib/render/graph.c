@@ -149,8 +149,7 @@ const char *graph_label(struct graph *graph, name_id name, size_t *length)
 {
     const char *frame = names_text(graph->profile->names, name);
     *length = names_length(graph->profile->names, name);
-    if (spelling_of(frame, *length).mark)
-        *length -= strlen("_[k]");
+    *length = spelling_of(frame, *length).unmarked_length;
     return charset_decode(&graph->charset, frame, length);
 }
 

@@ -1,6 +1,6 @@
 #include "render/shape.h"
 
-typedef ARRAY(name_id) frame_list;
+typedef ARRAY(name_id) name_list;
 
 /* Ids stay the same, as names are numbered in the order of their arrival. */
 static struct profile *profile_with_names_of(const struct profile *source)
@@ -12,7 +12,7 @@ static struct profile *profile_with_names_of(const struct profile *source)
     return profile;
 }
 
-static void list_leaf_first(const struct profile *profile, node_id id, frame_list *frames)
+static void list_leaf_first(const struct profile *profile, node_id id, name_list *frames)
 {
     for (frames->count = 0; id != PROFILE_ROOT; id = profile->nodes.items[id].parent)
         *ARRAY_PUSH(frames) = profile->nodes.items[id].name;
@@ -47,7 +47,7 @@ static void follow_steps(struct shape *shape, const struct profile *source, bool
 {
     struct profile *profile = shape->own_profile = profile_with_names_of(source);
     shape->gap = names_intern_text(profile->names, SHAPE_GAP);
-    frame_list frames = { 0 };
+    name_list frames = { 0 };
     ARRAY(node_id) open = { 0 }; /* the previous stack */
     ARRAY_EACH (step, &source->steps) {
         list_leaf_first(source, step->leaf, &frames);

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "metrics/records.h"
 
+#include <sys/param.h>
+
 void event_records_block(struct event_log *log, const struct kept_block *block)
 {
     event_log_begin(log, block->head.start_ns);
@@ -12,28 +14,72 @@ void event_records_block(struct event_log *log, const struct kept_block *block)
     event_log_commit(log, block->head.job.owner);
 }
 
-size_t event_records_stack(struct event_log *log, const struct summary *job,
-                           const struct message *message)
+static void begin_stack(struct event_log *log, const struct summary *job,
+                        const struct block_stack *stack, const char *text)
 {
-    const struct stack_message *stack = &message->stack;
     AUTO(buffer_release) struct buffer ticks = { 0 };
     record_ticks_format(stack->ticks, &ticks);
-
-    event_log_begin(log, message->time_ns);
+    /* The job began within its first tick. */
+    bool is_first_tick = stack->time_ns < job->started_ns &&
+                         stack->time_ns + BLOCK_TICK_MS * NS_PER_MS > job->started_ns;
+    event_log_begin(log, is_first_tick ? job->started_ns : stack->time_ns);
     event_log_add_text(log, METRIC_PARAM_JOB, job->id);
     event_log_add_number(log, METRIC_PARAM_SEQUENCE, job->records);
     event_log_add_text(log, METRIC_PARAM_NAME, job->name);
     event_log_add_text(log, METRIC_PARAM_KIND, job->kind);
-    event_log_add_number(log, METRIC_PARAM_PID, stack->pid);
-    event_log_add_number(log, METRIC_PARAM_TID, stack->tid);
-    event_log_add_text(log, METRIC_PARAM_THREAD, stack->thread);
-    event_log_add_text(log, METRIC_PARAM_CGROUP, stack->cgroup);
-    event_log_add_text(log, METRIC_PARAM_STACK, stack->stack);
+    event_log_add_number(log, METRIC_PARAM_PID, stack->thread.pid);
+    event_log_add_number(log, METRIC_PARAM_TID, stack->thread.tid);
+    event_log_add_text(log, METRIC_PARAM_THREAD, stack->thread.name);
+    event_log_add_text(log, METRIC_PARAM_CGROUP, stack->thread.cgroup);
+    event_log_add_text(log, METRIC_PARAM_STACK, text);
     event_log_add_number(log, METRIC_PARAM_COUNT, stack->count);
     event_log_add_number(log, METRIC_PARAM_WEIGHT, stack->weight);
     event_log_add_number(log, METRIC_PARAM_SCALE, job->weight_per_count);
     event_log_add_text(log, METRIC_PARAM_TICKS, buffer_text(&ticks));
-    return event_log_commit(log, job->owner);
+}
+
+/* Entries that differ only in what their text leaves out. */
+struct merged {
+    const struct block_entry *first;
+    struct block_stack sum;
+};
+
+static void merge_entry(struct merged *merged, struct block_stack added)
+{
+    struct block_stack *sum = &merged->sum;
+    sum->time_ns = MIN(sum->time_ns, added.time_ns);
+    sum->count += added.count;
+    sum->weight += added.weight;
+    for (unsigned tick = 0; tick < BLOCK_TICKS; tick++)
+        sum->ticks[tick] = MIN(sum->ticks[tick] + added.ticks[tick], UINT16_MAX);
+}
+
+size_t event_records_stacks(struct event_log *log, struct summary *job, const struct block *block,
+                            struct cursor packed)
+{
+    AUTO(names_free) struct names *keys = names_new();
+    ARRAY(struct merged) records = { 0 };
+    ARRAY_EACH (entry, &block->entries) {
+        const uint64_t key[] = { entry->time_ns / NS_PER_SECOND, entry->thread, entry->shown_leaf };
+        name_id number = names_intern(keys, (const char *)key, sizeof(key));
+        if (number > records.count || !records.items)
+            *ARRAY_PUSH(&records) = (struct merged){ entry, block_stack_of(block, entry, NULL) };
+        else
+            merge_entry(&records.items[number - 1], block_stack_of(block, entry, NULL));
+    }
+    AUTO(buffer_release) struct buffer text = { 0 };
+    size_t bytes = 0;
+    ARRAY_EACH (record, &records) {
+        job->records++;
+        begin_stack(log, job, &record->sum, block_stack_text(block, record->first, &text));
+        if (record == records.items) {
+            event_log_add_number(log, METRIC_PARAM_RECORDS, records.count);
+            event_log_add_bytes(log, METRIC_PARAM_DETAIL, packed.data, packed.size);
+        }
+        bytes += event_log_commit(log, job->owner);
+    }
+    free(records.items);
+    return bytes;
 }
 
 static void begin(struct event_log *log, const struct summary *job, const char *event,
@@ -45,13 +91,13 @@ static void begin(struct event_log *log, const struct summary *job, const char *
 }
 
 size_t event_records_origin(struct event_log *log, const struct summary *job,
-                            const struct message *message)
+                            const struct frame *frame)
 {
     begin(log, job, RECORD_ORIGIN, clock_wall_ns());
-    event_log_add_text(log, METRIC_PARAM_FRAME, message->origin.frame);
-    event_log_add_text(log, METRIC_PARAM_PATH, message->origin.path);
-    event_log_add_text(log, METRIC_PARAM_BUILD_ID, message->origin.build_id);
-    event_log_add_number(log, METRIC_PARAM_ADDRESS, message->origin.address);
+    event_log_add_text(log, METRIC_PARAM_FRAME, frame->function.name);
+    event_log_add_text(log, METRIC_PARAM_PATH, frame->function.module.path);
+    event_log_add_text(log, METRIC_PARAM_BUILD_ID, frame->function.module.build_id);
+    event_log_add_number(log, METRIC_PARAM_ADDRESS, frame->address);
     return event_log_commit(log, job->owner);
 }
 

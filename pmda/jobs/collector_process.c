@@ -153,12 +153,13 @@ static bool is_in_order(const struct collector_process *collector, enum message_
     switch (type) {
     case MESSAGE_STARTED:
         return !collector->started_ns && !collector->dry_run;
-    case MESSAGE_STACK:
+    case MESSAGE_STACKS:
     case MESSAGE_PROGRESS:
     case MESSAGE_SLOWDOWN:
     case MESSAGE_LATENCY:
         return collector->started_ns;
     case MESSAGE_BLOCK:
+    case MESSAGE_ORIGIN:
         return false;
     case MESSAGE_FINISHED:
         return collector->started_ns || collector->dry_run;

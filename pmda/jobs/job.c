@@ -190,7 +190,7 @@ static void take_message(struct job *job, struct agent_context *context,
                          const struct message *message)
 {
     struct summary *summary = &job->summary;
-    /* Samples are counted as their stacks pass, so that the count is true at any moment. */
+    /* The recorder counts samples as their stacks pass, so that the count is true at any moment. */
     uint64_t samples = summary->quality.samples;
     switch (message->type) {
     case MESSAGE_STARTED:
@@ -198,9 +198,6 @@ static void take_message(struct job *job, struct agent_context *context,
         summary->weight_per_count = message->started.weight_per_count;
         summary->started_ns = message->time_ns;
         start_recording(job, context);
-        break;
-    case MESSAGE_STACK:
-        samples += message->stack.count;
         break;
     case MESSAGE_FINISHED:
         summary->ended_ns = message->time_ns;
@@ -231,7 +228,13 @@ static void collect(struct job *job, struct agent_context *context, uint64_t now
         struct message message = { 0 };
         struct cursor bytes;
         struct error *err = collector_process_next(run->collector, now_ns, &message, &bytes);
-        bool passes_on = !bytes.size || !run->recorder || recorder_take(run->recorder, &message);
+        bool passes_on = true;
+        struct error *damage =
+            bytes.size && run->recorder ? recorder_take(run->recorder, &message, &passes_on) : NULL;
+        if (damage) {
+            end_collection(job, error_prefix(damage, "the collector sent a malformed message"));
+            return;
+        }
         if (bytes.size)
             take_message(job, context, &message);
         if (run->publisher && passes_on)

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "blocks/writer.h"
 #include "collector/slowdown.h"
 #include "events/event_records.h"
+#include "jobs/packer.h"
 #include "metrics/records.h"
 
 #include <sys/param.h>
@@ -12,32 +12,22 @@
 
 enum {
     MAX_ORIGINS_BYTES = 1 << 20, /* of one job's records */
-    MAX_KNOWN_BYTES = 8 << 20,
 };
 
 struct recorder {
     struct recorder_setup setup;
-    struct block_ring own_ring, *ring;
-    struct block_writer *writer;
-    struct block_head head; /* of the open block */
-    uint64_t opened_ns;
-    struct profile *known; /* notes and origins, which each block repeats */
+    struct block_ring own_ring;
+    struct packer packer;
     bool compact;
     uint64_t readable_bytes, origins_bytes;
-    unsigned slowdown, most_slowdown;
+    struct map origins_told;
+    unsigned most_slowdown;
     uint64_t latency_ns; /* of its last RECORD_LATENCY */
 };
 
 static void open_block(struct recorder *recorder, uint64_t start_ns)
 {
-    struct block_head *head = &recorder->head;
-    block_writer_free(recorder->writer);
-    recorder->writer = block_writer_new(start_ns, head->job.scale);
-    recorder->opened_ns = head->end_ns = start_ns;
-    head->number++;
-    head->first_sequence = recorder->setup.job->records + 1;
-    head->before = head->after;
-    head->slowdown = recorder->slowdown;
+    packer_open(&recorder->packer, start_ns, recorder->setup.job->records + 1);
 }
 
 struct recorder *recorder_new(struct recorder_setup setup)
@@ -46,16 +36,16 @@ struct recorder *recorder_new(struct recorder_setup setup)
     struct recorder *recorder = xmalloc(sizeof(*recorder));
     *recorder = (struct recorder){
         .setup = setup,
-        .ring = setup.continuous ? setup.continuous : &recorder->own_ring,
-        .head.job = { job->id, job->name, job->kind, job->request, job->target, job->host,
-                      setup.request->title, job->owner, job->weight_per_count, job->started_ns },
-        .known = profile_new(),
+        .packer = { .ring = setup.continuous ?: &recorder->own_ring,
+                    .head.job = { job->id, job->name, job->kind, job->request, job->target,
+                                  job->host, setup.request->title, job->owner,
+                                  job->weight_per_count, job->started_ns },
+                    .slowdown = 1 },
         .compact = setup.continuous,
-        .slowdown = 1,
     };
     AUTO(free) char *notes = job->notes ? xstrdup(job->notes) : NULL;
     for (char *rest = notes, *note; (note = strsep(&rest, "\n"));)
-        profile_note(recorder->known, note);
+        packer_add_note(&recorder->packer, note);
     open_block(recorder, job->started_ns);
     return recorder;
 }
@@ -65,8 +55,8 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     block_ring_release(&recorder->own_ring);
-    block_writer_free(recorder->writer);
-    profile_free(recorder->known);
+    packer_release(&recorder->packer);
+    map_release(&recorder->origins_told);
     free(recorder);
 }
 
@@ -78,29 +68,21 @@ static bool publishes_blocks(const struct recorder *recorder)
 /* The publisher's ring follows ours. */
 static void publish(const struct recorder *recorder, const struct kept_block *block)
 {
-    uint64_t from_ns = recorder->ring->blocks.items[0]->head.start_ns;
-    from_ns -= from_ns % (MESSAGE_TICK_MS * NS_PER_MS);
+    uint64_t from_ns = recorder->packer.ring->blocks.items[0]->head.start_ns;
+    from_ns -= from_ns % (BLOCK_TICK_MS * NS_PER_MS);
     publisher_process_send_message(
         recorder->setup.publisher,
         &(struct message){ MESSAGE_BLOCK, from_ns,
                            .block = cursor_over(block->bytes, block->size) });
 }
 
-static void encode(const struct recorder *recorder, bool hurried, struct buffer *out)
-{
-    struct block_head head = recorder->head;
-    block_writer_encode(recorder->writer, &head, (struct block_extras){ recorder->known, hurried },
-                        out);
-}
-
 static void seal(struct recorder *recorder)
 {
     struct agent_context *shared = recorder->setup.shared;
-    struct block_ring *ring = recorder->ring;
-    AUTO(buffer_release) struct buffer bytes = { 0 };
-    encode(recorder, !recorder->compact, &bytes);
-    AUTO(error_free) struct error *err = block_ring_add(ring, bytes.data, bytes.size);
-    uint64_t end_ns = recorder->head.end_ns;
+    struct block_ring *ring = recorder->packer.ring;
+    AUTO(error_free)
+    struct error *err = packer_copy_to(&recorder->packer, !recorder->compact, ring);
+    uint64_t end_ns = recorder->packer.head.end_ns;
     open_block(recorder, end_ns);
     if (err) {
         log_line(LOG_ERR, "job %s: %s", recorder->setup.job->id, err->message);
@@ -122,7 +104,7 @@ static void become_compact(struct recorder *recorder)
     log_line(LOG_INFO, "job %s has outgrown %s, and goes on in %s", recorder->setup.job->id,
              metrics[METRIC_EVENT_SAMPLES].name, metrics[METRIC_EVENT_BLOCKS].name);
     if (publishes_blocks(recorder))
-        ARRAY_EACH (block, &recorder->ring->blocks)
+        ARRAY_EACH (block, &recorder->packer.ring->blocks)
             publish(recorder, *block);
 }
 
@@ -131,52 +113,78 @@ static void pass_time(struct recorder *recorder, uint64_t time_ns)
 {
     uint64_t second_ns = time_ns - time_ns % NS_PER_SECOND;
     uint64_t age_ns = recorder->setup.shared->config->events.block_ns;
-    bool set_back = time_ns + NS_PER_SECOND < recorder->opened_ns;
-    recorder->head.end_ns = MAX(recorder->head.end_ns, second_ns);
+    struct packer *packer = &recorder->packer;
+    bool set_back = time_ns + NS_PER_SECOND < packer->opened_ns;
+    packer->head.end_ns = MAX(packer->head.end_ns, second_ns);
     if (!recorder->compact &&
-        time_ns > recorder->head.job.started_ns + RECORD_READABLE_SECONDS * NS_PER_SECOND)
+        time_ns > packer->head.job.started_ns + RECORD_READABLE_SECONDS * NS_PER_SECOND)
         become_compact(recorder);
-    else if (set_back || second_ns >= recorder->opened_ns + age_ns)
+    else if (set_back || second_ns >= packer->opened_ns + age_ns)
         seal(recorder);
     if (set_back) {
-        recorder->head.number--;
+        packer->head.number--;
         open_block(recorder, second_ns);
     }
 }
 
-static void take_stack(struct recorder *recorder, const struct message *message)
+/* For readers of the records' text. */
+static void tell_origins(struct recorder *recorder, const struct block *block)
 {
-    struct summary *job = recorder->setup.job;
-    if (!recorder->compact && recorder->readable_bytes >= RECORD_READABLE_BYTES)
-        become_compact(recorder);
-    else if (block_writer_is_full(recorder->writer))
-        seal(recorder);
-    job->records++;
-    if (!recorder->compact)
-        recorder->readable_bytes +=
-            event_records_stack(&recorder->setup.shared->samples, job, message);
-    block_writer_add(recorder->writer, message);
-    recorder->head.after.samples += message->stack.count;
-    recorder->head.end_ns =
-        MAX(recorder->head.end_ns, message->time_ns - message->time_ns % NS_PER_SECOND);
+    ARRAY_EACH (frame, &block->frames) {
+        if (!frame->address || frame->flags & FRAME_IS_COVERED ||
+            recorder->origins_bytes >= MAX_ORIGINS_BYTES)
+            continue;
+        uint64_t key = function_hash(&frame->function);
+        if (!map_number(&recorder->origins_told, key))
+            recorder->origins_bytes +=
+                event_records_origin(&recorder->setup.shared->jobs, recorder->setup.job, frame);
+        map_set_number(&recorder->origins_told, key, true);
+    }
 }
 
-static void take_origin(struct recorder *recorder, const struct message *message)
+static uint64_t text_bytes_of(const struct block *block)
 {
-    const struct recorder_setup *setup = &recorder->setup;
-    if (profile_bytes(recorder->known) < MAX_KNOWN_BYTES)
-        profile_set_origin(recorder->known, message->origin.frame, message->origin.path,
-                           message->origin.build_id, message->origin.address);
-    if (!recorder->compact && recorder->origins_bytes < MAX_ORIGINS_BYTES)
-        recorder->origins_bytes += event_records_origin(&setup->shared->jobs, setup->job, message);
+    uint64_t bytes = 0;
+    ARRAY_EACH (entry, &block->entries)
+        bytes += block->shown.items[entry->shown_leaf].text_bytes;
+    return bytes;
+}
+
+static struct error *take_stacks(struct recorder *recorder, struct cursor packed)
+{
+    struct summary *job = recorder->setup.job;
+    struct block_head head;
+    AUTO(block_release) struct block block = { 0 };
+    TRY(block_read_head(packed, &head));
+    TRY(block_decode(&head, true, &block));
+    if (!recorder->compact &&
+        recorder->readable_bytes + text_bytes_of(&block) > RECORD_READABLE_BYTES)
+        become_compact(recorder);
+    if (!recorder->compact) {
+        tell_origins(recorder, &block);
+        recorder->readable_bytes +=
+            event_records_stacks(&recorder->setup.shared->samples, job, &block, packed);
+    }
+    frame_list ids = { 0 };
+    block_writer_forget_ids(recorder->packer.writer);
+    ARRAY_EACH (entry, &block.entries) {
+        if (block_writer_is_full(recorder->packer.writer))
+            seal(recorder);
+        struct block_stack stack = block_stack_of(&block, entry, &ids);
+        packer_add(&recorder->packer, &stack);
+        job->records += recorder->compact;
+        job->quality.samples += entry->count;
+    }
+    free(ids.items);
+    return NULL;
 }
 
 /* The job's notes tell of the worst alone. */
 static void take_slowdown(struct recorder *recorder, unsigned slowdown)
 {
     struct summary *job = recorder->setup.job;
-    recorder->slowdown = slowdown;
-    recorder->head.slowdown = MAX(recorder->head.slowdown, slowdown);
+    recorder->packer.slowdown = slowdown;
+    recorder->packer.head.slowdown = MAX(recorder->packer.head.slowdown, slowdown);
     if (slowdown <= MAX(recorder->most_slowdown, 1))
         return;
     AUTO(free) char *outdated = slowdown_note(recorder->most_slowdown);
@@ -186,13 +194,6 @@ static void take_slowdown(struct recorder *recorder, unsigned slowdown)
         if (!text_equal(note, outdated))
             summary_note(job, note);
     summary_note(job, current);
-}
-
-static void take_note(struct recorder *recorder, const char *text)
-{
-    AUTO(free) char *note = xstrndup(text, SUMMARY_MAX_NOTES_BYTES / 8);
-    if (recorder->known->notes.count < BLOCK_MAX_NOTES)
-        profile_note(recorder->known, note);
 }
 
 /* Each has all calls so far, so a long job loses only detail by having few. */
@@ -205,40 +206,31 @@ static void take_latency(struct recorder *recorder, const struct message *messag
     event_records_latency(&recorder->setup.shared->jobs, recorder->setup.job, message);
 }
 
-bool recorder_take(struct recorder *recorder, const struct message *message)
+struct error *recorder_take(struct recorder *recorder, const struct message *message,
+                            bool *passes_on)
 {
-    struct block_head *head = &recorder->head;
+    struct block_head *head = &recorder->packer.head;
     uint64_t samples = head->after.samples;
-    switch (message->type) {
-    case MESSAGE_STACK:
-        take_stack(recorder, message);
-        return !publishes_blocks(recorder);
-    case MESSAGE_ORIGIN:
-        take_origin(recorder, message);
-        return !publishes_blocks(recorder);
-    case MESSAGE_PROGRESS:
-    case MESSAGE_FINISHED:
+    if (message->type == MESSAGE_PROGRESS || message->type == MESSAGE_FINISHED) {
         head->after = message->quality;
         head->after.samples = samples;
-        if (message->type == MESSAGE_FINISHED) {
-            head->end_ns = MAX(head->end_ns, message->time_ns);
-            return true;
-        }
-        pass_time(recorder, message->time_ns);
-        /* Blocks say as much, and the publisher can sleep between them. */
-        return !publishes_blocks(recorder);
-    case MESSAGE_NOTE:
-        take_note(recorder, message->text);
-        return true;
-    case MESSAGE_LATENCY:
-        take_latency(recorder, message);
-        return true;
-    case MESSAGE_SLOWDOWN:
-        take_slowdown(recorder, message->slowdown);
-        return true;
-    default:
-        return true;
     }
+    if (message->type == MESSAGE_STACKS)
+        TRY(take_stacks(recorder, message->block));
+    else if (message->type == MESSAGE_PROGRESS)
+        pass_time(recorder, message->time_ns);
+    else if (message->type == MESSAGE_FINISHED)
+        head->end_ns = MAX(head->end_ns, message->time_ns);
+    else if (message->type == MESSAGE_NOTE)
+        packer_add_note(&recorder->packer, message->text);
+    else if (message->type == MESSAGE_LATENCY)
+        take_latency(recorder, message);
+    else if (message->type == MESSAGE_SLOWDOWN)
+        take_slowdown(recorder, message->slowdown);
+    /* Blocks tell the progress too, and the publisher can sleep between them. */
+    *passes_on = !publishes_blocks(recorder) ||
+                 (message->type != MESSAGE_STACKS && message->type != MESSAGE_PROGRESS);
+    return NULL;
 }
 
 void recorder_finish(struct recorder *recorder)
@@ -249,19 +241,17 @@ void recorder_finish(struct recorder *recorder)
 
 unsigned recorder_slowdown(const struct recorder *recorder)
 {
-    return recorder->slowdown;
+    return recorder->packer.slowdown;
 }
 
 const struct block_ring *recorder_ring(const struct recorder *recorder)
 {
-    return recorder->ring;
+    return recorder->packer.ring;
 }
 
 void recorder_add_open_block(const struct recorder *recorder, struct block_ring *ring)
 {
-    AUTO(buffer_release) struct buffer bytes = { 0 };
-    encode(recorder, true, &bytes);
-    error_free(block_ring_add(ring, bytes.data, bytes.size));
+    error_free(packer_copy_to(&recorder->packer, true, ring));
 }
 
 bool recorder_is_compact(const struct recorder *recorder)

@@ -22,9 +22,11 @@ struct recorder_setup {
 struct recorder *recorder_new(struct recorder_setup setup);
 void recorder_free(struct recorder *recorder);
 
-/* Takes each message from STARTED on, before the job's summary does. Returns whether the publisher
- * needs it too: for a job without end, blocks take the place of stacks. */
-bool recorder_take(struct recorder *recorder, const struct message *message);
+/* Takes each message from STARTED on, before the job's summary does, and counts the job's samples.
+ * Sets whether the publisher needs it too: for a job without end, blocks take the place of STACKS.
+ */
+struct error *recorder_take(struct recorder *recorder, const struct message *message,
+                            bool *passes_on);
 
 /* Sends out what is left. */
 void recorder_finish(struct recorder *recorder);

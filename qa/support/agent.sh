@@ -95,8 +95,9 @@ restart_agent() {
     wait_until agent_is_back
 }
 
+# But for its pmlogger.
 agent_has_no_children() {
-    ! pgrep --parent "$(agent_pid)" >/dev/null
+    ! pgrep --parent "$(agent_pid)" --list-full | grep -v 'pmlogger \|flamegraph-logger' >/dev/null
 }
 
 # event_values METRIC PARAMETER: of the records that a new reader gets at its first fetch.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "collector/message.h"
+#include "support/text_blocks.h"
 
 #include <stdio.h>
 
@@ -32,7 +32,7 @@ static inline const char *synthetic_name(unsigned function)
 }
 
 /* One sample of that CPU at that time. Its strings last until the next. */
-static inline struct message synthetic_sample(unsigned cpu, uint64_t time_ns, uint64_t weight)
+static inline struct text_stack synthetic_sample(unsigned cpu, uint64_t time_ns, uint64_t weight)
 {
     static struct buffer stack;
     static uint64_t draws;
@@ -48,12 +48,9 @@ static inline struct message synthetic_sample(unsigned cpu, uint64_t time_ns, ui
             callee++;
         function = synthetic_mix((uint64_t)function << 8 | callee) % SYNTHETIC_FUNCTIONS;
     }
-    struct message message = {
-        MESSAGE_STACK,
-        time_ns,
-        .stack = { 1000 + program, 2000 + cpu * SYNTHETIC_PROGRAMS + program, program_name,
-                   "/system.slice/servers.service", buffer_text(&stack), 1, weight },
-    };
-    message.stack.ticks[time_ns / NS_PER_MS % 1000 / MESSAGE_TICK_MS] = 1;
-    return message;
+    return text_stack_at(time_ns,
+                         (struct block_thread){ 1000 + program,
+                                                2000 + cpu * SYNTHETIC_PROGRAMS + program,
+                                                program_name, "/system.slice/servers.service" },
+                         buffer_text(&stack), 1, weight);
 }

@@ -79,7 +79,7 @@ expect_failure() {
 
 # wait_until COMMAND...: polls until it succeeds. The limit only ends a test that has failed.
 wait_until() {
-    local deadline=$((SECONDS + 60)) polls=0 asked_us rest_ms
+    local deadline=$((SECONDS + ${QA_PATIENCE:-60})) polls=0 asked_us rest_ms
     until asked_us=${EPOCHREALTIME/[.,]/} && "$@"; do
         ((SECONDS < deadline)) || fail "gave up waiting for: $*"
         # Asking costs CPU time that the other tests need, so a slow question is asked less often.

@@ -152,7 +152,7 @@ test_the_brake_stops_all_jobs_and_holds_across_restarts() {
     pmstore flamegraph.control.pid $$
 }
 
-conf_of_test_each_record_is_read_once_or_counted_as_missed() { printf '[events]\nmax_size = 64K\n'; }
+conf_of_test_each_record_is_read_once_or_counted_as_missed() { printf '[events]\nmax_size = 64K\n[access]\npmlogger = no\n'; }
 test_each_record_is_read_once_or_counted_as_missed() {
     run_job "pid=$$ title=start,stacks:1,finish"
     for reader in quick stalled; do

@@ -32,14 +32,20 @@ static void send_stack(const char *stack, unsigned count)
 {
     pid_t pid = request->pids.count ? request->pids.items[0] : 1;
     uint64_t weight = count * (NS_PER_SECOND / request->hz);
-    struct message message = {
-        MESSAGE_STACK,
-        .stack = { pid, pid, "worker", "/fake.slice", stack, count, weight },
-    };
-    message.stack
-        .ticks[(past_ns ? past_ns : clock_wall_ns()) / NS_PER_MS % 1000 / MESSAGE_TICK_MS] = count;
+    AUTO(buffer_release) struct buffer bytes = { 0 };
     quality.samples += count;
-    send(message);
+    send(
+        text_stack_message(text_stack_at(past_ns ?: clock_wall_ns(),
+                                         (struct block_thread){ pid, pid, "worker", "/fake.slice" },
+                                         stack, count, weight),
+                           &bytes));
+}
+
+static void send_block(const struct block_writer *writer, uint64_t samples)
+{
+    AUTO(buffer_release) struct buffer bytes = { 0 };
+    text_block_encode(writer, samples, &bytes);
+    send((struct message){ MESSAGE_STACKS, .block = cursor_over(bytes.data, bytes.size) });
 }
 
 static void start(unsigned unused)
@@ -51,10 +57,19 @@ static void start(unsigned unused)
 /* That many distinct stacks, of one sample each. */
 static void stacks(unsigned count)
 {
-    for (unsigned i = 0; i < count; i++) {
-        AUTO(free)
-        char *stack = xasprintf("fake;main;group_%u;work_%" PRIu64, i % 50, quality.samples);
-        send_stack(stack, 1);
+    pid_t pid = request->pids.count ? request->pids.items[0] : 1;
+    for (unsigned i = 0; i < count;) {
+        uint64_t now_ns = past_ns ?: clock_wall_ns(), first = i;
+        AUTO(block_writer_free) struct block_writer *writer = block_writer_new(now_ns, 1);
+        for (; i < count && i - first < 1000; i++) {
+            AUTO(free)
+            char *stack = xasprintf("fake;main;group_%u;work_%" PRIu64, i % 50, quality.samples++);
+            text_block_add(writer,
+                           text_stack_at(now_ns,
+                                         (struct block_thread){ pid, pid, "worker", "/fake.slice" },
+                                         stack, 1, NS_PER_SECOND / request->hz));
+        }
+        send_block(writer, i - first);
     }
 }
 
@@ -77,8 +92,6 @@ static void oddities(unsigned unused)
     send_stack("fake;main;[libx.so+0x1f00]", 3);
     quality =
         (struct quality){ quality.samples, .lost = 7, .truncated = 2, .unnamed = 3, .late = 1 };
-    send((struct message){ MESSAGE_ORIGIN,
-                           .origin = { "[libx.so+0x1f00]", "/lib/libx.so", "c0ffee", 0x1f00 } });
     send((struct message){ MESSAGE_NOTE, .text = "A note with \x1b[31m in it." });
 }
 
@@ -125,11 +138,16 @@ static void catch_up(unsigned unused)
     unsigned count = cpu_count * request->hz;
     sampled_until_ns = past_ns ? past_ns : sampled_until_ns;
     for (past_ns = 0; sampled_until_ns + NS_PER_SECOND <= clock_wall_ns(); bytes.size = 0) {
-        for (unsigned i = 0; i < count; i++) {
-            struct message sample =
-                synthetic_sample(i % cpu_count, sampled_until_ns + i * NS_PER_SECOND / count,
-                                 NS_PER_SECOND / request->hz);
-            message_encode(&sample, &bytes);
+        for (unsigned i = 0; i < count;) {
+            AUTO(block_writer_free)
+            struct block_writer *writer = block_writer_new(sampled_until_ns, 1);
+            unsigned first = i;
+            for (; i < count && !block_writer_is_full(writer); i++)
+                text_block_add(writer,
+                               synthetic_sample(i % cpu_count,
+                                                sampled_until_ns + i * NS_PER_SECOND / count,
+                                                NS_PER_SECOND / request->hz));
+            send_block(writer, i - first);
         }
         quality.samples += count;
         sampled_until_ns += NS_PER_SECOND;

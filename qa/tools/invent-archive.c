@@ -118,10 +118,10 @@ static void sample_second(struct job *job, unsigned cpus, uint64_t second)
     for (unsigned i = 0; i < cpus * RATE; i++) {
         if (block_writer_is_full(job->writer))
             seal(job, second * NS_PER_SECOND);
-        struct message message =
-            synthetic_sample(i % cpus, second * NS_PER_SECOND + i * NS_PER_SECOND / (cpus * RATE),
-                             NS_PER_SECOND / RATE);
-        block_writer_add(job->writer, &message);
+        text_block_add(job->writer,
+                       synthetic_sample(i % cpus,
+                                        second * NS_PER_SECOND + i * NS_PER_SECOND / (cpus * RATE),
+                                        NS_PER_SECOND / RATE));
         job->head.after.samples++;
     }
     if ((second + 1) % BLOCK_SECONDS == 0)

@@ -1,19 +1,20 @@
 #include "collector/assembly.h"
+#include "support/text_blocks.h"
 #include "support/unit.h"
 
 static struct assembly *new_assembly(const char *words)
 {
     AUTO(request_free) struct request *request = request_new();
     EXPECT_OK(request_parse(request, words));
-    return assembly_new(request);
+    return assembly_new(request, DETAIL_EVERYTHING);
 }
 
 static void add_stack(struct assembly *assembly, const char *stack, uint64_t count)
 {
-    struct message message = {
-        .type = MESSAGE_STACK,
-        .stack = { .stack = stack, .count = count, .weight = count * 10 },
-    };
+    AUTO(buffer_release) struct buffer bytes = { 0 };
+    struct message message = text_stack_message(
+        text_stack_at(2000, (struct block_thread){ 7, 7, "t", "/" }, stack, count, count * 10),
+        &bytes);
     EXPECT_OK(assembly_add(assembly, &message));
 }
 
@@ -57,7 +58,7 @@ TEST(past_the_limit_new_stacks_overflow_and_no_weight_is_lost)
 {
     AUTO(assembly_free) struct assembly *assembly = new_assembly("");
     add_stack(assembly, "app;main;known", 1);
-    assembly->max_bytes = 0;
+    assembly->profile->recording->max_bytes = 0;
     add_stack(assembly, "app;main;known", 1);
     add_stack(assembly, "app;main;new;deeper", 3);
     add_stack(assembly, "app;main;[overflow];forged", 4);
@@ -69,4 +70,21 @@ TEST(past_the_limit_new_stacks_overflow_and_no_weight_is_lost)
     EXPECT_INT(weight_of(profile, "app;main;[overflow]"), 70);
     EXPECT_INT(weight_of(profile, "[overflow]"), 50);
     EXPECT_CONTAINS(profile->notes.items[0], "stacks of 12 samples");
+}
+
+TEST(detail_is_given_up_before_any_stack_is)
+{
+    AUTO(assembly_free) struct assembly *assembly = new_assembly("");
+    struct recording *recording = assembly->profile->recording;
+    add_stack(assembly, "app;f (a.py:1@2)_[j];~loop", 1);
+    add_stack(assembly, "app;f (a.py:1@3)_[j];~loop", 1);
+    EXPECT_INT(recording->samples.count, 2);
+    recording->max_bytes = recording_bytes(recording) * 3 / 2;
+    add_stack(assembly, "app;f (a.py:1@4)_[j];~loop;new", 1);
+    EXPECT_INT(recording->samples.count, 2);
+
+    AUTO(profile_free) struct profile *profile = assembly_take(assembly);
+    EXPECT_INT(weight_of(profile, "app;f (a.py:1)_[j]"), 20);
+    EXPECT_INT(weight_of(profile, "app;f (a.py:1)_[j];new"), 10);
+    EXPECT_CONTAINS(profile->notes.items[0], "too large to keep its labels and lines");
 }

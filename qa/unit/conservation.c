@@ -9,6 +9,7 @@
 #include "collector/assembly.h"
 #include "events/event_records.h"
 #include "history/playback.h"
+#include "support/text_blocks.h"
 
 /* The name that each pattern is for, or -1. */
 struct choice {
@@ -189,27 +190,37 @@ struct recorded {
 static struct recorded record(const struct invention *invention, size_t max_bytes)
 {
     AUTO(request_free) struct request *request = request_new();
-    struct recorded recorded = { assembly_new(request), { DOMAIN, 1 << 30, UINT64_MAX } };
-    recorded.assembly->max_bytes = max_bytes;
+    struct recorded recorded = { assembly_new(request, DETAIL_EVERYTHING),
+                                 { DOMAIN, 1 << 30, UINT64_MAX } };
+    recorded.assembly->profile->recording->max_bytes = max_bytes;
     recorded.assembly->profile->info.weight_per_count = PERIOD_NS;
     struct summary job = { .id = "J", .kind = "cpu", .weight_per_count = PERIOD_NS };
     for (unsigned i = 0; i < invention->count; i++) {
         const struct invented_stack *stack = &invention->stacks[i];
         AUTO(buffer_release) struct buffer text = { 0 };
         invention_add_stack(invention, stack, &text);
-        unsigned first_tick = invent_number(MESSAGE_TICKS), pid = 1 + invent_number(2);
-        struct message message = { MESSAGE_STACK,
-                                   START_NS + i / 8 * NS_PER_SECOND +
-                                       first_tick * MESSAGE_TICK_MS * NS_PER_MS,
-                                   .stack = { pid, pid, "t", "/", buffer_text(&text), stack->count,
-                                              (uint64_t)stack->count * PERIOD_NS } };
+        unsigned first_tick = invent_number(BLOCK_TICKS), pid = 1 + invent_number(2);
+        struct text_stack added = { { { pid, pid, "t", "/" },
+                                      START_NS + i / 8 * NS_PER_SECOND +
+                                          first_tick * BLOCK_TICK_MS * NS_PER_MS,
+                                      stack->count,
+                                      (uint64_t)stack->count * PERIOD_NS },
+                                    buffer_text(&text) };
         for (unsigned sample = 0; sample < stack->count; sample++)
-            message.stack
-                .ticks[first_tick + (sample ? invent_number(MESSAGE_TICKS - first_tick) : 0)]++;
+            added.stack
+                .ticks[first_tick + (sample ? invent_number(BLOCK_TICKS - first_tick) : 0)]++;
+        AUTO(buffer_release) struct buffer bytes = { 0 };
+        struct message message = text_stack_message(added, &bytes);
         EXPECT_OK(assembly_add(recorded.assembly, &message));
-        job.records++;
-        event_records_stack(&recorded.log, &job, &message);
+        struct block_head head;
+        AUTO(block_release) struct block block = { 0 };
+        EXPECT_OK(block_read_head(message.block, &head));
+        EXPECT_OK(block_decode(&head, true, &block));
+        /* Half of the records are as the first release wrote them. */
+        event_records_stacks(&recorded.log, &job, &block,
+                             i % 2 ? message.block : cursor_over(NULL, 0));
     }
+    profile_show_recording(recorded.assembly->profile, NULL);
     return recorded;
 }
 
@@ -224,8 +235,10 @@ DEFINE_AUTO_VALUE(recorded_release, struct recorded)
 static struct profile *replayed(struct event_log *log, const char *keys, struct window window)
 {
     AUTO(request_free) struct request *request = request_new();
-    EXPECT_OK(request_parse(request, keys));
-    struct selection selection = { .keys = request, .window = window };
+    AUTO(filter_release) struct filter filter = { 0 };
+    if (*keys)
+        EXPECT_OK(conditions_parse(&filter.view.where, keys));
+    struct selection selection = { .keys = request, .window = window, .where = &filter.view.where };
     AUTO(catalog_release) struct catalog catalog = { 0 };
     AUTO(playback_free) struct playback *playback = playback_new(&selection);
     playback_want(playback, catalog_job(&catalog, "J"));
@@ -281,7 +294,8 @@ TEST(a_profile_that_runs_out_of_room_keeps_all_its_weight)
     FOR_EACH_SEED (100) {
         struct invention invention = invent_stacks(true);
         AUTO(recorded_release)
-        struct recorded job = record(&invention, profile_bytes(empty) - 1 + invent_number(1000));
+        struct recorded job = record(&invention, recording_bytes(profile_recording(empty)) - 1 +
+                                                     invent_number(10000));
         EXPECT_WEIGHT(profile_total_weight(job.assembly->profile),
                       invention_total(&invention) * PERIOD_NS);
         EXPECT_NO(profile_flaw(job.assembly->profile));

@@ -32,7 +32,7 @@ TEST(a_sequence_number_is_new_exactly_once_in_any_order)
 
 TEST(ticks_are_read_back_as_they_were_written)
 {
-    uint16_t written[MESSAGE_TICKS] = { [0] = 1, [7] = 300, [49] = 2 }, read[MESSAGE_TICKS];
+    uint16_t written[BLOCK_TICKS] = { [0] = 1, [7] = 300, [49] = 2 }, read[BLOCK_TICKS];
     AUTO(buffer_release) struct buffer text = { 0 };
     record_ticks_format(written, &text);
     EXPECT(record_ticks_parse(buffer_text(&text), read));
@@ -40,22 +40,6 @@ TEST(ticks_are_read_back_as_they_were_written)
     const char *wrong[] = { "", "50", "1,", "1x", "1x70000", "-1", "1;2" };
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         EXPECT(!record_ticks_parse(wrong[i], read));
-}
-
-TEST(windows_that_touch_add_up_to_the_whole_wherever_they_meet)
-{
-    const struct stack_message whole = { .count = 7,
-                                         .weight = 1000,
-                                         .ticks = { [5] = 1, [6] = 2, [40] = 4 } };
-    uint64_t first_ns = NOW_NS + 107 * NS_PER_MS;
-    for (uint64_t ms = 0; ms < 1100; ms++) {
-        struct stack_message before = whole, after = whole;
-        window_cut((struct window){ 0, NOW_NS + ms * NS_PER_MS }, first_ns, &before);
-        window_cut((struct window){ NOW_NS + ms * NS_PER_MS, UINT64_MAX }, first_ns, &after);
-        EXPECT_INT(before.count, ms <= 107 ? 0 : ms <= 120 ? 1 : ms <= 800 ? 3 : 7);
-        EXPECT_INT(before.count + after.count, whole.count);
-        EXPECT_INT(before.weight + after.weight, whole.weight);
-    }
 }
 
 /* In seconds from the start of an archive that is ten minutes long. */
@@ -144,13 +128,17 @@ static struct event sample(uint64_t sequence, const char *stack)
     return event;
 }
 
-static bool is_selected(const char *keys, const struct event *event)
+static bool is_selected(const char *word, const struct event *event)
 {
     AUTO(request_free) struct request *request = request_new();
-    EXPECT_OK(request_parse(request, keys));
-    struct selection selection = selection_of(request);
-    struct stack_message stack;
-    return selection_take(&selection, event, &stack);
+    AUTO(filter_release) struct filter filter = { 0 };
+    if (*word)
+        EXPECT_OK(selection_add_word(request, &filter.view, word));
+    struct selection selection = { request, .window = WINDOW_OPEN, .where = &filter.view.where };
+    AUTO(block_release) struct block block = { 0 };
+    EXPECT_OK(
+        selection_read(&selection, &(struct listed_job){ "J", .host = "web1" }, event, &block));
+    return block.entries.count;
 }
 
 TEST(processes_are_selected_by_whole_names_and_paths)
@@ -158,9 +146,15 @@ TEST(processes_are_selected_by_whole_names_and_paths)
     struct event event = sample(1, "systemd-journal;main");
     event.number[METRIC_PARAM_PID] = 7;
     event.text[METRIC_PARAM_CGROUP] = "/system.slice/a.service";
-    const char *yes[] = { "pid=3,7", "comm=systemd-journald", "cgroup=/", "cgroup=system.slice/",
-                          "cgroup=/sys/fs/cgroup/system.slice/a.service" };
-    const char *no[] = { "pid=3", "tid=7", "comm=systemd", "comm=main", "cgroup=/system" };
+    const char *yes[] = { "pid=3,7",
+                          "comm=systemd-journald",
+                          "cgroup=/",
+                          "cgroup=system.slice/",
+                          "cgroup=/sys/fs/cgroup/system.slice/a.service",
+                          "unit=a",
+                          "host=web1" };
+    const char *no[] = { "pid=3",          "tid=7",        "comm=systemd", "comm=main",
+                         "cgroup=/system", "unit=a.scope", "job=K" };
     for (size_t i = 0; i < COUNT_OF(yes); i++)
         EXPECT(is_selected(yes[i], &event) && !is_selected(no[i], &event));
     event.text[METRIC_PARAM_STACK] = "forged 1\nline";

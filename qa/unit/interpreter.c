@@ -8,7 +8,9 @@ static struct walk native_walk(const char *letters, bool whole)
 {
     static const struct request request;
     static struct site site;
-    struct walk walk = { .request = &request, .names = names_new(), .whole = whole };
+    struct walk walk = { .request = &request,
+                         .table = xcalloc(1, sizeof(struct frame_table)),
+                         .whole = whole };
     for (size_t i = 0; letters[i]; i++)
         *ARRAY_PUSH(&walk.frames) =
             (struct walked_frame){ .pc = letters[i], .sp = 100 * (i + 1), .site = &site };
@@ -56,13 +58,14 @@ static const char *woven(const char *native, bool whole, const char *script)
     char *next = shown;
     ARRAY_EACH (frame, &walk.frames) {
         if (frame->role == FRAME_SCRIPT)
-            *next++ = *names_text(walk.names, frame->name);
+            *next++ = *frame_table_get(walk.table, frame->name)->function.name;
         else if (frame->role == FRAME_NATIVE)
             *next++ = (char)frame->pc;
     }
     *next = '\0';
     interpreter_detach(interpreter);
-    names_free(walk.names);
+    frame_table_release(walk.table);
+    free(walk.table);
     free(walk.frames.items);
     return walk.miss == SCRIPT_LATE ? "late" : walk.miss ? "unreadable" : shown;
 }

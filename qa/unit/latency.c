@@ -60,12 +60,12 @@ TEST(a_sum_is_what_one_histogram_would_be_and_a_difference_undoes_it)
 TEST(a_sum_of_hosts_has_all_their_calls)
 {
     AUTO(profile_free) struct profile *one = profile_new(), *other = profile_new();
-    AUTO(profile_free) struct profile *sum = profile_new();
+    AUTO(profile_free) struct profile *sum = merge_begin((struct detail){ 0 }, SIZE_MAX);
     one->info.kind = other->info.kind = profile_kind_find("latency");
     one->info.latency = text_of("f", 1, 10);
     other->info.latency = text_of("f", 11, 30);
-    EXPECT_OK(merge_profile(sum, one, NULL, SIZE_MAX));
-    EXPECT_OK(merge_profile(sum, other, NULL, SIZE_MAX));
+    EXPECT_OK(merge_profile(sum, one, NULL));
+    EXPECT_OK(merge_profile(sum, other, NULL));
     AUTO(free) char *whole = text_of("f", 1, 30);
     EXPECT_STR(sum->info.latency, whole);
 }

@@ -5,9 +5,25 @@
 #include "base/spell.h"
 #include "export/output.h"
 #include "export/pprof.h"
-#include "export/protobuf.h"
+#include "import/pprof_file.h"
 
 #include <zlib.h>
+
+static const struct frame in_libz = { { "[libz.so+0x1f0]",
+                                        .module = { "/lib/libz.so", "0badc0de" } },
+                                      0x4001f0,
+                                      .flags = FRAME_IS_UNNAMED };
+
+/* Puts what the bytes hold in place of the profile. */
+static struct error *read_pprof(const void *bytes, size_t size, bool ordered,
+                                struct profile **profile)
+{
+    AUTO(input_release) struct input input = { 0 };
+    TRY(stacks_read(bytes, size, &(struct input_options){ "pprof", ordered }, &input));
+    profile_free(*profile);
+    *profile = take(&input.profile);
+    return NULL;
+}
 
 static void add(struct profile *profile, const char *stack, double weight)
 {
@@ -56,7 +72,11 @@ static struct profile *job_profile(void)
     };
     add(profile, "app;[libz.so+0x1f0];read_[k]", 2e7);
     add(profile, "app;;bad\xff", 1e7);
-    profile_set_origin(profile, "[libz.so+0x1f0]", "/lib/libz.so", "0badc0de", 0x4001f0);
+    struct frame_table *frames = &profile_recording(profile)->frames;
+    frame_id unnamed = frame_table_parse(frames, "[libz.so+0x1f0]", strlen("[libz.so+0x1f0]")),
+             placed[100] = { 0 };
+    placed[unnamed] = frame_table_add(frames, &in_libz);
+    recording_replace_frames(profile->recording, placed);
     profile_note(profile, "# of <threads> was cut.");
     return profile;
 }
@@ -86,7 +106,7 @@ TEST(fractions_and_large_counts_survive_folding_and_storing)
         add(profile, "a", cases[i].weight);
         expect_folded(profile, cases[i].folded);
         AUTO(buffer_release) struct buffer bytes = stored(profile);
-        EXPECT_OK(pprof_read(bytes.data, bytes.size, NULL, false, copy));
+        EXPECT_OK(read_pprof(bytes.data, bytes.size, false, &copy));
         expect_folded(copy, cases[i].folded);
     }
 }
@@ -118,7 +138,7 @@ TEST(the_stored_form_keeps_all_of_a_profile)
     AUTO(profile_free) struct profile *profile = job_profile(), *copy = profile_new();
     AUTO(buffer_release) struct buffer bytes = stored(profile);
     EXPECT(pprof_recognize(bytes.data, bytes.size));
-    EXPECT_OK(pprof_read(bytes.data, bytes.size, NULL, false, copy));
+    EXPECT_OK(read_pprof(bytes.data, bytes.size, false, &copy));
 
     expect_folded(copy, "app;;bad\xff 1\napp;[libz.so+0x1f0];read_[k] 2\n");
     AUTO(buffer_release)
@@ -127,19 +147,22 @@ TEST(the_stored_form_keeps_all_of_a_profile)
     EXPECT_STR(again.data, json.data);
     EXPECT_STR(copy->info.colors, "mem");
     EXPECT(copy->info.sample_weight == 1e7 && copy->info.end_ns == profile->info.end_ns);
-    const struct origin *origin =
-        profile_origin(copy, names_intern_text(copy->names, "[libz.so+0x1f0]"));
-    EXPECT(origin && origin->address == 0x4001f0 && copy->origins.count == 1);
-    EXPECT_STR(names_text(copy->names, origin->path), "/lib/libz.so");
-    EXPECT_STR(names_text(copy->names, origin->build_id), "0badc0de");
+    EXPECT(frame_table_find(&copy->recording->frames, &in_libz));
 }
 
 TEST(stored_profiles_add_up_and_keep_the_facts_that_they_share)
 {
-    AUTO(profile_free) struct profile *profile = job_profile(), *sum = job_profile();
+    AUTO(profile_free) struct profile *profile = job_profile();
+    AUTO(buffer_release) struct buffer first = stored(profile);
     string_replace(&profile->info.host, "web2");
-    AUTO(buffer_release) struct buffer bytes = stored(profile);
-    EXPECT_OK(pprof_read(bytes.data, bytes.size, NULL, false, sum));
+    AUTO(buffer_release) struct buffer second = stored(profile);
+    AUTO(unit_file_close)
+    struct unit_file one = unit_file_of(first.data, first.size),
+                     other = unit_file_of(second.data, second.size);
+    AUTO(input_release) struct input input = { 0 };
+    EXPECT_OK(
+        input_read((char *[]){ one.path, other.path }, 2, &(struct input_options){ 0 }, &input));
+    struct profile *sum = input.profile;
     expect_folded(sum, "app;;bad\xff 2\napp;[libz.so+0x1f0];read_[k] 4\n");
     EXPECT(!sum->info.host && sum->info.target && sum->info.quality.lost == 2400);
 }
@@ -151,8 +174,7 @@ TEST(a_later_version_of_the_stored_form_is_refused)
     char *version = memmem(bytes.data, bytes.size, "version=1", 9);
     EXPECT(version);
     version[8] = '2';
-    EXPECT_ERROR(pprof_read(bytes.data, bytes.size, NULL, false, copy), ERROR_UNSUPPORTED,
-                 "a later");
+    EXPECT_ERROR(read_pprof(bytes.data, bytes.size, false, &copy), ERROR_UNSUPPORTED, "a later");
 }
 
 TEST(a_cut_pprof_file_is_refused_and_a_damaged_one_does_no_harm)
@@ -161,12 +183,12 @@ TEST(a_cut_pprof_file_is_refused_and_a_damaged_one_does_no_harm)
     AUTO(buffer_release) struct buffer bytes = stored(profile);
     for (size_t at = 0; at < bytes.size; at++) {
         AUTO(profile_free) struct profile *cut = profile_new();
-        EXPECT_ERROR(pprof_read(bytes.data, at, NULL, false, cut), ERROR_MALFORMED, "damaged");
+        EXPECT_ERROR(read_pprof(bytes.data, at, false, &cut), ERROR_MALFORMED, "damaged");
         for (int bit = 0; bit < 8; bit++) {
             AUTO(profile_free) struct profile *copy = profile_new();
             bytes.data[at] ^= 1 << bit;
             AUTO(error_free)
-            struct error *err = pprof_read(bytes.data, bytes.size, NULL, true, copy);
+            struct error *err = read_pprof(bytes.data, bytes.size, true, &copy);
             EXPECT(err || (profile_total_weight(copy) >= 0 && copy->info.weight_per_count > 0));
             bytes.data[at] ^= 1 << bit;
         }
@@ -242,9 +264,9 @@ TEST(a_pprof_function_that_is_padded_out_is_refused)
         protobuf_add_message(&file, PPROF_FUNCTION, &part);
         AUTO(profile_free) struct profile *profile = profile_new();
         if (padding == 1)
-            EXPECT_OK(pprof_read(file.data, file.size, NULL, false, profile));
+            EXPECT_OK(read_pprof(file.data, file.size, false, &profile));
         else
-            EXPECT_ERROR(pprof_read(file.data, file.size, NULL, false, profile), ERROR_MALFORMED,
+            EXPECT_ERROR(read_pprof(file.data, file.size, false, &profile), ERROR_MALFORMED,
                          "damaged");
     }
 }

@@ -44,7 +44,7 @@ static void add_stand_in(struct walk *walk)
         walk->frames.count = count;
 }
 
-static void add_methods(struct walk *walk, const name_id *frames, size_t count)
+static void add_methods(struct walk *walk, const frame_id *frames, size_t count)
 {
     add_stand_in(walk);
     if (!walk_wants_script(walk))
@@ -125,7 +125,7 @@ static bool leave_adapter(struct places *places, struct walk *walk)
 static bool add_interpreted(struct places *places, struct walk *walk, uint64_t method,
                             const uint64_t *bytecodes, size_t count)
 {
-    name_id frame = places_method_frame(places, walk, method, bytecodes, count);
+    frame_id frame = places_method_frame(places, walk, method, bytecodes, count);
     if (frame)
         add_methods(walk, &frame, 1);
     return frame;

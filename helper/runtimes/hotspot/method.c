@@ -93,8 +93,8 @@ bool method_read(const struct vm *vm, uint64_t address, struct method *out)
                          sizeof(out->name) - length);
 }
 
-name_id method_frame(const struct vm *vm, const struct method *method, uint32_t bytecode_index,
-                     bool inlined, struct walk *walk)
+frame_id method_frame(const struct vm *vm, const struct method *method, uint32_t bytecode_index,
+                      bool inlined, struct walk *walk)
 {
     struct source_frame frame = { .name = method->name,
                                   .file = method->file,

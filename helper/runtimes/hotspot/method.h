@@ -20,5 +20,5 @@ struct method {
 bool method_read(const struct vm *vm, uint64_t address, struct method *out);
 
 /* The method's frame, running that bytecode. */
-name_id method_frame(const struct vm *vm, const struct method *method, uint32_t bytecode_index,
-                     bool inlined, struct walk *walk);
+frame_id method_frame(const struct vm *vm, const struct method *method, uint32_t bytecode_index,
+                      bool inlined, struct walk *walk);

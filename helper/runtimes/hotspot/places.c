@@ -21,7 +21,7 @@ enum {
 struct known_method {
     struct method method;
     /* The frame that was last asked for, since a caller stays at its call for many samples. */
-    name_id frame;
+    frame_id frame;
     uint32_t bytecode_index;
     uint64_t checked_ns;
 };
@@ -162,7 +162,7 @@ static void examine_stub(const struct inquiry *inquiry)
 static struct place *examine(struct inquiry inquiry, const struct blob *blob)
 {
     const struct vm *vm = inquiry.places->vm;
-    struct place *place = xmalloc(sizeof(*place) + NMETHOD_MAX_FRAMES * sizeof(name_id));
+    struct place *place = xmalloc(sizeof(*place) + NMETHOD_MAX_FRAMES * sizeof(frame_id));
     *place = (struct place){ .blob = *blob };
     inquiry.place = place;
     if (inquiry.is_return_address) {
@@ -178,7 +178,7 @@ static struct place *examine(struct inquiry inquiry, const struct blob *blob)
         examine_interpreter(&inquiry, &codelet);
     else
         examine_stub(&inquiry);
-    return xreallocarray(place, 1, sizeof(*place) + place->frame_count * sizeof(name_id));
+    return xreallocarray(place, 1, sizeof(*place) + place->frame_count * sizeof(frame_id));
 }
 
 /* What was known of a process that has exited is the best there is for its last samples. */
@@ -232,8 +232,8 @@ static struct known_method *find_method(struct places *places, struct walk *walk
     return known;
 }
 
-static name_id frame_at(const struct vm *vm, struct walk *walk, struct known_method *known,
-                        uint32_t bytecode_index)
+static frame_id frame_at(const struct vm *vm, struct walk *walk, struct known_method *known,
+                         uint32_t bytecode_index)
 {
     if (known->frame && known->bytecode_index == bytecode_index)
         return known->frame;
@@ -241,8 +241,8 @@ static name_id frame_at(const struct vm *vm, struct walk *walk, struct known_met
     return known->frame = method_frame(vm, &known->method, bytecode_index, false, walk);
 }
 
-name_id places_method_frame(struct places *places, struct walk *walk, uint64_t method,
-                            const uint64_t *bytecodes, size_t count)
+frame_id places_method_frame(struct places *places, struct walk *walk, uint64_t method,
+                             const uint64_t *bytecodes, size_t count)
 {
     struct known_method *known = find_method(places, walk, method);
     if (!known)

@@ -44,7 +44,7 @@ struct place {
     /* PLACE_COMPILED: innermost first; none if they cannot be read. */
     bool frames_estimated; /* the inlined ones come from the points around it */
     size_t frame_count;
-    name_id frames[];
+    frame_id frames[];
 };
 
 struct places {
@@ -65,5 +65,5 @@ const struct place *places_find(struct places *places, struct walk *walk, uint64
 
 /* The frame of an interpreted method, or 0 if that is none. The first of `bytecodes` that points
  * into the method is the current one; if there are any, one must. */
-name_id places_method_frame(struct places *places, struct walk *walk, uint64_t method,
-                            const uint64_t *bytecodes, size_t count);
+frame_id places_method_frame(struct places *places, struct walk *walk, uint64_t method,
+                             const uint64_t *bytecodes, size_t count);

@@ -111,8 +111,8 @@ static unsigned find_line(struct script_stack *stack, struct code_position posit
     return stack->memory->failed ? 0 : line;
 }
 
-static name_id read_frame(struct cursor *capture, enum tag tag, struct walk *walk,
-                          struct script_stack *stack)
+static frame_id read_frame(struct cursor *capture, enum tag tag, struct walk *walk,
+                           struct script_stack *stack)
 {
     struct code_position position;
     cursor_copy(capture, &position, sizeof(position));
@@ -127,7 +127,7 @@ static name_id read_frame(struct cursor *capture, enum tag tag, struct walk *wal
     frame.file = cursor_string(description);
     uint64_t key = XXH3_64bits_withSeed(description->data + start, description->offset - start,
                                         XXH3_64bits(&position, sizeof(position)));
-    name_id name = map_number(&stack->known_frames, key);
+    frame_id name = map_number(&stack->known_frames, key);
     if (name)
         return name;
     frame.line = find_line(stack, position, &frame);

@@ -88,7 +88,7 @@ struct script_stack {
     struct remote *memory;
     struct map known_frames; /* by a hash of description and position */
 
-    ARRAY(name_id) names;
+    ARRAY(frame_id) names;
     ARRAY(struct script_run) runs;
 };
 

@@ -14,7 +14,7 @@ struct lua_heap {
     struct remote *memory;
 };
 
-enum function_kind {
+enum lua_function_kind {
     FUNCTION_LUA,
     FUNCTION_C,
     FUNCTION_BUILTIN,

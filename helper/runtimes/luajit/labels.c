@@ -146,7 +146,7 @@ static void read_lines(struct lua_heap heap, const struct lua_function *function
 }
 
 static struct lua_label *label_new(struct lua_labels *labels, struct lua_heap heap,
-                               const struct lua_function *function)
+                                   const struct lua_function *function)
 {
     struct lua_label *label = xcalloc(1, sizeof(*label));
     label->function = function_text(labels, function);
@@ -170,8 +170,8 @@ static unsigned running_line(const struct lua_label *label, const struct lua_fra
     return function->first_line + distance;
 }
 
-name_id lua_labels_get(struct lua_labels *labels, struct lua_heap heap, struct walk *walk,
-                       const struct lua_frame *frame)
+frame_id lua_labels_get(struct lua_labels *labels, struct lua_heap heap, struct walk *walk,
+                        const struct lua_frame *frame)
 {
     const struct lua_function *function = &frame->function;
     struct lua_label *label = map_pointer(&labels->by_identity, function->identity);
@@ -180,7 +180,7 @@ name_id lua_labels_get(struct lua_labels *labels, struct lua_heap heap, struct w
     struct source_frame source = { .name = label->function,
                                    .file = label->file,
                                    .line = running_line(label, frame) };
-    name_id name = map_number(&label->frames, source.line);
+    frame_id name = map_number(&label->frames, source.line);
     if (name)
         return name;
     if (label->file)

@@ -18,5 +18,5 @@ void lua_labels_prepare(struct lua_labels *labels, struct lua_heap heap, struct 
                         struct cursor capture);
 
 /* For a frame of that capture. */
-name_id lua_labels_get(struct lua_labels *labels, struct lua_heap heap, struct walk *walk,
-                       const struct lua_frame *frame);
+frame_id lua_labels_get(struct lua_labels *labels, struct lua_heap heap, struct walk *walk,
+                        const struct lua_frame *frame);

@@ -190,7 +190,7 @@ static bool frame_of_link(struct lua_heap heap, uint64_t link, struct lua_frame 
     if (link % LUA_INSTRUCTION_BYTES == 0)
         return lua_function_around(heap, link - LUA_INSTRUCTION_BYTES, &out->function);
     bool has_handler = (link & ~(uint64_t)LINK_TYPE_BITS) > heap.vm->layout->frame_bytes;
-    enum function_kind kind = has_handler ? FUNCTION_XPCALL : FUNCTION_PCALL;
+    enum lua_function_kind kind = has_handler ? FUNCTION_XPCALL : FUNCTION_PCALL;
     out->function = (struct lua_function){ .kind = kind, .identity = kind };
     return true;
 }

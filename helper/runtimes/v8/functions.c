@@ -90,8 +90,8 @@ static unsigned line_at(const struct v8_script *script, uint32_t position)
     return script->has_lines && line > 0 ? line : 0;
 }
 
-name_id v8_function_frame(const struct v8_function *function, struct walk *walk, int32_t position,
-                          bool inlined)
+frame_id v8_function_frame(const struct v8_function *function, struct walk *walk, int32_t position,
+                           bool inlined)
 {
     bool inside = position >= function->start && position <= function->end;
     struct source_frame frame = { .name = function->name,

@@ -8,7 +8,7 @@ struct v8_function {
     const struct v8_script *script; /* NULL for a builtin, which has nothing below either */
     char *name;
     int32_t start, end; /* positions in the script */
-    name_id frame;      /* without a running line */
+    frame_id frame;     /* without a running line */
 };
 
 /* All zeros is empty. */
@@ -25,5 +25,5 @@ const struct v8_function *v8_functions_find(struct v8_functions *all, const stru
                                             struct walk *walk, struct v8_shared shared);
 
 /* It has no running line if `position` lies outside the function, as -1 does. */
-name_id v8_function_frame(const struct v8_function *function, struct walk *walk, int32_t position,
-                          bool inlined);
+frame_id v8_function_frame(const struct v8_function *function, struct walk *walk, int32_t position,
+                           bool inlined);

@@ -10,8 +10,8 @@ struct v8_place {
     int32_t position; /* of baseline code, if language frames are wanted */
 
     /* Of optimised code, if language frames are wanted and could be read: */
-    name_id owner;         /* the `frame` of the function that was compiled */
-    ARRAY(name_id) frames; /* innermost first */
+    frame_id owner;         /* the `frame` of the function that was compiled */
+    ARRAY(frame_id) frames; /* innermost first */
 
     /* These tell when other code has taken the address. */
     uint64_t start, code, positions, deoptimization;

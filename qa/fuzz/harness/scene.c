@@ -2,6 +2,7 @@
 
 #include "ipc/call.h"
 #include "ipc/output.h"
+#include "model/spelling.h"
 #include "worker/attachments.h"
 #include "worker/compose.h"
 
@@ -133,7 +134,6 @@ static void start_worker(void)
     SUCCEEDS(hold_slots_new(0, &worker.setup.hold_slots));
     worker.attachments = attachments_new(&worker.setup);
     worker.modules.debug_dirs = "";
-    worker.naming.names = names_new();
 }
 
 static void add_mapping(struct process *process, uint64_t start, struct cursor contents)
@@ -187,7 +187,7 @@ static struct scene_result walk_sample(struct process *process, struct cursor co
 {
     AUTO(free) struct sample *sample = take_sample(process, contents);
     struct walk walk = { .request = worker.request,
-                         .names = worker.naming.names,
+                         .table = &worker.naming.table,
                          .sample = sample,
                          .process = process };
     walk_run(&walk);
@@ -205,13 +205,15 @@ static struct scene_result walk_sample(struct process *process, struct cursor co
 
     struct composed stack = { 0 };
     compose_stack(&worker.naming, &walk, &stack);
-    size_t bytes = 0;
-    ARRAY_EACH (name, &stack.frames) {
-        size_t length = names_length(walk.names, *name);
-        HOLDS(length && strcspn(names_text(walk.names, *name), ";\r\n") == length);
-        bytes += length + 1;
+    compose_cut_to_fit(&worker.naming, &stack);
+    AUTO(buffer_release) struct buffer text = { 0 };
+    ARRAY_EACH (id, &stack.frames) {
+        const struct frame *frame = frame_table_get(walk.table, *id);
+        HOLDS(*frame->function.name);
+        if (!(frame->flags & FRAME_IS_COVERED))
+            spelling_add(&text, frame);
     }
-    HOLDS(bytes <= MESSAGE_MAX_STACK_BYTES);
+    HOLDS(!strpbrk(buffer_text(&text), ";\r\n") && text.size < BLOCK_MAX_STACK_BYTES);
     HOLDS(walk.whole || stack.truncated);
     free(stack.frames.items);
     free(walk.frames.items);

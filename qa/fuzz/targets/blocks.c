@@ -2,9 +2,10 @@
 #include "fuzz/harness/fuzz.h"
 
 #include "base/clock.h"
-#include "collector/assembly.h"
 #include "blocks/writer.h"
+#include "collector/assembly.h"
 #include "support/profiles.h"
+#include "support/text_blocks.h"
 
 #include <zstd.h>
 
@@ -21,11 +22,6 @@ static void pack(struct cursor columns, struct buffer *out)
         ZSTD_compress2(packer, buffer_reserve(out, room), room, cursor_bytes(&columns, size), size);
 }
 
-static bool keep_all(void *context, size_t index, uint64_t time_ns, struct stack_message *stack)
-{
-    return true;
-}
-
 static bool decode(struct cursor input)
 {
     struct block_head head;
@@ -35,24 +31,25 @@ static bool decode(struct cursor input)
     pack(head.body, &packed);
     head.body = cursor_over(packed.data, packed.size);
     AUTO(block_release) struct block block = { 0 };
-    if (fuzz_refused(block_decode(&head, &block)))
+    if (fuzz_refused(block_decode(&head, input.size % 4, &block)))
         return false;
 
     HOLDS(block.entries.count == head.entries);
     double weight = 0;
     ARRAY_EACH (entry, &block.entries) {
-        struct stack_message stack = block_stack(&block, entry);
-        const char *frames = block_stack_text(&block, entry->leaf, &text);
+        struct block_stack stack = block_stack_of(&block, entry, NULL);
+        const char *frames = block_stack_text(&block, entry, &text);
         HOLDS(strlen(frames) <= BLOCK_MAX_STACK_BYTES && !strpbrk(frames, "\r\n"));
-        HOLDS(stack.thread && stack.cgroup);
+        HOLDS(stack.thread.name && stack.thread.cgroup);
         weight += stack.weight;
     }
 
     AUTO(request_free) struct request *request = request_new();
-    AUTO(assembly_free) struct assembly *assembly = assembly_new(request);
+    AUTO(assembly_free) struct assembly *assembly = assembly_new(request, DETAIL_EVERYTHING);
     if (input.size % 2)
-        assembly->max_bytes = 0;
-    assembly_add_block(assembly, &block, (struct entry_filter){ keep_all }, &(struct quality){ 0 });
+        assembly->profile->recording->max_bytes = 0;
+    assembly_add_block(assembly, &block, "J", "h", &(struct quality){ 0 });
+    profile_show_recording(assembly->profile, NULL);
     HOLDS_NO(profile_flaw(assembly->profile));
     HOLDS(weights_agree(profile_total_weight(assembly->profile), weight));
     return true;
@@ -61,21 +58,21 @@ static bool decode(struct cursor input)
 static void seed(char **arguments)
 {
     const uint64_t start_ns = 1773457920 * NS_PER_SECOND;
-    const char *const stacks[] = { "a;main;[b.so+0x1f]", "a;main", "c;main;f;f", "a;main" };
+    const char *const stacks[] = { "a;main;[b.so+0x1f]", "a;main",
+                                   "c;main;f (a.py:1@2)_[j];~loop;f (a.py:1@3)_[j]", "a;main" };
     AUTO(block_writer_free) struct block_writer *writer = block_writer_new(start_ns, 10);
     for (unsigned i = 0; i < COUNT_OF(stacks); i++)
-        block_writer_add(
-            writer,
-            &(struct message){
-                MESSAGE_STACK, start_ns + i * NS_PER_SECOND,
-                .stack = { 7, 7 + i % 2, "t", "/a", stacks[i], 3, 30 + i, { 1, [9] = 2 } } });
-    AUTO(profile_free) struct profile *known = profile_new();
-    profile_note(known, "A note.");
-    profile_set_origin(known, "[b.so+0x1f]", "/lib/b.so", "c0ffee", 0x1f);
+        text_block_add(writer, (struct text_stack){ { { 7, 7 + i % 2, "t", "/a" },
+                                                      start_ns + i * NS_PER_SECOND,
+                                                      3,
+                                                      30 + i,
+                                                      { 1, [9] = 2 } },
+                                                    stacks[i] });
 
     struct block_head head = { { "J", .kind = "cpu" }, 1, 1, .after = { 12 }, .slowdown = 1 };
     AUTO(buffer_release) struct buffer packed = { 0 }, input = { 0 };
-    block_writer_encode(writer, &head, (struct block_extras){ known }, &packed);
+    block_writer_encode(writer, &head, (struct block_extras){ (char *[]){ "A note." }, 1 },
+                        &packed);
     SUCCEEDS(block_read_head(cursor_over(packed.data, packed.size), &head));
     size_t body_bytes = cursor_left(&head.body), head_bytes = packed.size - body_bytes;
     buffer_add(&input, packed.data, head_bytes);

@@ -26,7 +26,9 @@ static struct input_options options_for(size_t size)
         .source_lines = size & 64,
         .omit_thread_names = size & 4,
         .shorten_packages = size & 8,
-        .filter = { .until_ns = size % 13 ? 0 : 1000000, .merge_threads = size % 7 == 0 },
+        .filter = { .until_ns = size % 13 ? 0 : 1000000,
+                    .merge_threads = size % 7 == 0,
+                    .view = { .frames = size % 11 % 3, .lines = size % 5 == 0 } },
     };
 }
 
@@ -58,7 +60,7 @@ static bool read_input(struct cursor bytes)
     HOLDS_NO(input.before ? profile_flaw(input.before) : NULL);
     check_folded_lines(input.profile);
     /* Only pprof brings more than stacks. The writers are slow beside the readers. */
-    if (input.profile->info.kind || input.profile->origins.count || bytes.size % 32 == 0)
+    if (input.profile->info.kind || input.profile->recording || bytes.size % 32 == 0)
         HOLDS_NO(outputs_flaw(input.profile));
     return true;
 }

@@ -7,17 +7,21 @@
 #include "events/event_records.h"
 #include "history/playback.h"
 #include "support/profiles.h"
+#include "support/text_blocks.h"
 
 #include <math.h>
 
 #define START_NS (1773457920 * NS_PER_SECOND)
 
+static const struct text_stack stacks[] = {
+    { { { 7, 8, "t", "/a/b" }, START_NS, 3, 3000, { 2, [9] = 1 } },
+      "a;main;f (f.py:3@4)_[j];~loop;g_[k]" },
+    { { { 7, 7, "a", "" }, START_NS + NS_PER_SECOND, 1, 1000, { 1 } },
+      "a;[truncated];[libc.so+0x1f]" },
+};
+
 static const struct message examples[] = {
     { MESSAGE_STARTED, START_NS, .started = { "a (pid 7)", 1000 } },
-    { MESSAGE_STACK, START_NS,
-      .stack = { 7, 8, "t", "/a/b", "a;main;f (f.c:3)_[j];g_[k]", 3, 3000, { 2, [9] = 1 } } },
-    { MESSAGE_STACK, START_NS + NS_PER_SECOND,
-      .stack = { 7, 7, "a", "", "a;[truncated];[libc.so+0x1f]", 1, 1000, { 1 } } },
     { MESSAGE_ORIGIN, .origin = { "[libc.so+0x1f]", "/lib/libc.so", "abcd", 0x1f } },
     { MESSAGE_NOTE, .text = "A note." },
     { MESSAGE_PROGRESS, START_NS + NS_PER_SECOND, .quality = { 4, 1, 1, 1 } },
@@ -28,11 +32,10 @@ static const struct message examples[] = {
 static bool assemble(struct cursor stream)
 {
     AUTO(request_free) struct request *request = request_new();
-    AUTO(assembly_free) struct assembly *assembly = assembly_new(request);
+    AUTO(assembly_free) struct assembly *assembly = assembly_new(request, DETAIL_EVERYTHING);
     if (stream.size % 2)
-        assembly->max_bytes = 0;
+        assembly->profile->recording->max_bytes = 0;
 
-    double weight = 0;
     for (;;) {
         struct message message;
         bool found;
@@ -43,13 +46,11 @@ static bool assemble(struct cursor stream)
         message_encode(&message, &again);
         HOLDS(again.size == stream.offset - start &&
               !memcmp(again.data, stream.data + start, again.size));
-        weight += message.type == MESSAGE_STACK ? message.stack.weight : 0;
         fuzz_refused(assembly_add(assembly, &message));
     }
 
-    bool finished = assembly->finished, of_blocks = assembly->recent.blocks.count;
+    bool finished = assembly->finished;
     AUTO(profile_free) struct profile *profile = assembly_take(assembly);
-    HOLDS(of_blocks || weights_agree(profile_total_weight(profile), weight));
     HOLDS_NO(finished ? outputs_flaw(profile) : profile_flaw(profile));
     return finished;
 }
@@ -57,6 +58,11 @@ static bool assemble(struct cursor stream)
 static void seed_messages(char **arguments)
 {
     AUTO(buffer_release) struct buffer stream = { 0 };
+    AUTO(buffer_release) struct buffer bytes = { 0 };
+    for (size_t i = 0; i < COUNT_OF(stacks); i++) {
+        struct message message = text_stack_message(stacks[i], &bytes);
+        message_encode(&message, &stream);
+    }
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
         message_encode(&examples[i], &stream);
         fuzz_seed(stream.data, stream.size);
@@ -99,8 +105,11 @@ static struct profile *play(struct cursor input, const struct catalog *catalog, 
                             struct window window)
 {
     AUTO(request_free) struct request *request = request_new();
-    SUCCEEDS(request_parse(request, keys));
-    struct selection selection = { .keys = request, .window = window };
+    AUTO(filter_release) struct filter filter = { 0 };
+    if (*keys)
+        SUCCEEDS(selection_add_word(request, &filter.view, keys));
+    struct selection selection = { request, .window = window, .where = &filter.view.where,
+                                   DETAIL_EVERYTHING };
     AUTO(playback_free) struct playback *playback = playback_new(&selection);
     ARRAY_EACH (job, &catalog->jobs)
         playback_want(playback, *job);
@@ -123,7 +132,7 @@ static bool replay(struct cursor input)
     struct profile *whole = play(input, &catalog, "", WINDOW_OPEN),
                    *before = play(input, &catalog, "", (struct window){ 0, cut_ns }),
                    *after = play(input, &catalog, "", (struct window){ cut_ns, UINT64_MAX }),
-                   *part = play(input, &catalog, "pid=7 comm=a cgroup=/a", WINDOW_OPEN);
+                   *part = play(input, &catalog, "cgroup=/a", WINDOW_OPEN);
     double weight = profile_total_weight(whole);
     HOLDS(weights_agree(profile_total_weight(before) + profile_total_weight(after), weight));
     HOLDS(profile_total_weight(part) <= weight * (1 + 1e-9));
@@ -159,9 +168,18 @@ static void seed_events(char **arguments)
                                .weight_per_count = 1000 * i,
                                .quality = { 4, 1 } };
         event_records_start(&jobs, &job, "A title");
-        while (job.records < 2)
-            event_records_stack(&samples, &job, &examples[++job.records]);
-        event_records_origin(&jobs, &job, &examples[3]);
+        for (size_t at = 0; at < COUNT_OF(stacks); at++) {
+            AUTO(buffer_release) struct buffer bytes = { 0 };
+            AUTO(block_release) struct block block = { 0 };
+            struct cursor packed = text_stack_message(stacks[at], &bytes).block;
+            struct block_head head;
+            SUCCEEDS(block_read_head(packed, &head));
+            SUCCEEDS(block_decode(&head, true, &block));
+            event_records_stacks(&samples, &job, &block, i == 1 ? packed : cursor_over(NULL, 0));
+        }
+        event_records_origin(
+            &jobs, &job,
+            &(struct frame){ { "[libc.so+0x1f]", .module = { "/lib/libc.so", "abcd" } }, 0x1f });
         event_records_end(&jobs, &job, "A title", "file:///a.svg");
         add_fetch(&samples, METRIC_EVENT_SAMPLES, &fetches);
         add_fetch(&jobs, METRIC_EVENT_JOBS, &fetches);

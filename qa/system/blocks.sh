@@ -7,7 +7,7 @@ source "$ROOT/qa/support/logger.sh"
 
 wrap_test() {
     [[ ${*: -1} != *_128_* ]] ||
-        printf '[continuous]\nrequest = scope=host title=cpus:128,past:60,start,catch-up,busy,finish\n' >flamegraph.conf
+        printf '[access]\npmlogger = yes\n[continuous]\nrequest = scope=host title=cpus:128,past:60,start,catch-up,busy,finish\n' >flamegraph.conf
     in_sandbox "$@"
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "blocks/reader.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

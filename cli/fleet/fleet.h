@@ -4,24 +4,11 @@
  * so only a process keeps one host's silence, or a crash on its archive, from the others. */
 #pragma once
 
+#include "fleet/member.h"
 #include "history/catalog.h"
-
-#include "base/error.h"
-#include "model/profile.h"
 
 enum {
     FLEET_DEFAULT_PATIENCE_SECONDS = 3
-};
-
-struct member {
-    char *name;          /* for people; it holds no password */
-    const void *subject; /* for the task: how to reach the host, or its archives */
-
-    /* What came back. A host that failed midway has both an error and a profile. */
-    struct error *error;
-    struct buffer text, pprof;
-    char *hostname; /* what its profile calls it, or NULL */
-    bool excused;   /* its error is named, but is no failure of the command */
 };
 
 struct fleet {
@@ -33,15 +20,6 @@ DEFINE_AUTO_VALUE(fleet_release, struct fleet)
 
 /* Takes `name`. */
 struct member *fleet_add(struct fleet *fleet, char *name, const void *subject);
-
-/* What a child works with, and leaves its results in. */
-struct visit {
-    const struct member *member;
-    int signals; /* as from signals_open(): the user wants it to finish now */
-    struct buffer text;
-    struct profile *profile;
-    struct pulse *pulse;
-};
 
 /* Tells that the host has answered, and will next be asked in `pause_ms`. Until then, and after
  * that, it is its silence that is timed. */

@@ -1,6 +1,7 @@
 #include "history/selection.h"
 
 #include "base/text.h"
+#include "blocks/reader.h"
 #include "metrics/records.h"
 
 struct selection selection_of(const struct request *keys, const struct filter *filter)

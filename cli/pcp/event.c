@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "blocks/reader.h"
 
 static void read_parameter(struct cursor *array, struct event *event, struct buffer *strings,
                            struct cursor *block)

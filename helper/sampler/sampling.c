@@ -251,7 +251,8 @@ static void finish(struct sampler *sampler, const struct schedule *schedule,
                    (double)(drainer->end_ns - drainer->start_ns) / NS_PER_SECOND);
 
     bool comparable = sampler->kind->adds_up && !sampler->scope.per_cpu && !sampler->scope.comm &&
-                      sampler->plan.stacks == STACKS_BOTH && sampler->events->kernel_allowed;
+                      sampler->plan.stacks == STACKS_BOTH && sampler->events->kernel_allowed &&
+                      !sampler->tracker->counts_strangers;
     struct feed_end end = { { drainer->end_ns, drainer_lost(drainer) },
                             comparable ? totals.counted - schedule->at_start.counted : 0,
                             err ? err->kind : ERROR_FAILED };

@@ -22,6 +22,7 @@ struct tracker {
     uint64_t swept_ns, resynced_ns;
     uint64_t uncleared; /* samples of processes that had gone before the deny list was checked */
     bool exits_pending, records_lost, denied_any;
+    bool counts_strangers; /* the events have sampled a process that is not the target's */
 };
 
 struct tracker *tracker_new(const struct scope *scope, const struct collector_arguments *arguments,

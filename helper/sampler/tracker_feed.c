@@ -81,13 +81,14 @@ bool tracker_admit_sample(struct tracker *tracker, struct sample *sample)
     if (process->admitted && !process->told &&
         (!process->comm[0] || scope_wants_name(scope, process->comm)))
         tracker_tell_from_proc(tracker, process);
-    if (!process->admitted || !scope_wants_name(scope, process->comm) ||
-        !tracker_is_cleared(tracker, process, sample->time_ns))
-        return false;
-    if (process->told && tracker_has_moved(tracker, process, sample->time_ns))
+    bool wanted = process->admitted && scope_wants_name(scope, process->comm) &&
+                  tracker_is_cleared(tracker, process, sample->time_ns);
+    if (wanted && process->told && tracker_has_moved(tracker, process, sample->time_ns))
         process->told = queue_process(tracker->queue, FEED_CGROUP, process, 0);
-    if (process->left_target)
+    if (!wanted || process->left_target) {
+        tracker->counts_strangers = true;
         return false;
+    }
     memcpy(sample->process_name, process->comm, COMM_BYTES);
     memcpy(sample->thread_name, threads_name(&tracker->threads, process, sample->tid), COMM_BYTES);
     return true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtimes/runtime.h"
-#include "worker/worker.h"
+#include "worker/setup.h"
 
 struct attachment {
     const struct runtime *runtime;

@@ -1,7 +1,9 @@
 /* A block: a stretch of one job's stacks in a compact form that stands alone. It is the value of a
- * record of event.blocks; docs/blocks.md gives the bytes. Readers trust nothing in it. */
+ * record of event.blocks; docs/contributing/blocks.md gives the bytes. Readers trust nothing in it.
+ */
 #pragma once
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "model/frame_table.h"
 #include "model/labels.h"
@@ -21,6 +23,8 @@ enum {
     BLOCK_TICKS = 1000 / BLOCK_TICK_MS,
 };
 
+#define BLOCK_TICK_NS (BLOCK_TICK_MS * NS_PER_MS)
+
 /* What every block repeats of its job. The strings are borrowed; NULL is written as "". */
 struct block_job {
     const char *id, *name, *kind, *request, *target, *host, *title, *owner;
@@ -37,9 +41,6 @@ struct block_head {
     uint64_t slowdown;                /* the most by which a budget divided the rate; at least 1 */
     struct cursor body;
 };
-
-/* The head points into `bytes`. A later version is ERROR_UNSUPPORTED. */
-struct error *block_read_head(struct cursor bytes, struct block_head *head);
 
 struct block_thread {
     uint32_t pid, tid;
@@ -79,9 +80,6 @@ struct block {
     char *bytes, *parsed; /* hold the strings */
 };
 
-/* Without `detail`, which is quicker, frames have only what their names tell. So have those of the
- * first release's blocks. Release the block after a failure too. */
-struct error *block_decode(const struct block_head *head, bool detail, struct block *block);
 void block_release(struct block *block);
 DEFINE_AUTO_VALUE(block_release, struct block)
 
@@ -99,9 +97,6 @@ struct block_stack {
 /* Its frames are listed in `ids`, or left out if that is NULL. */
 struct block_stack block_stack_of(const struct block *block, const struct block_entry *entry,
                                   frame_list *ids);
-
-/* A block of one entry, with the frames of a folded stack. It borrows the thread's strings. */
-void block_of_text(const struct block_stack *stack, const char *text, struct block *block);
 
 /* Puts the entry's folded stack in `text`, in place of what was there. */
 const char *block_stack_text(const struct block *block, const struct block_entry *entry,

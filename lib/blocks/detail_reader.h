@@ -1,4 +1,5 @@
-/* Reads the columns that turn a block's shown stacks into whole ones. docs/blocks.md has the terms.
+/* Reads the columns that turn a block's shown stacks into whole ones. docs/contributing/blocks.md
+ * has the terms.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
-/* Writes the columns that turn a block's shown stacks into whole ones. docs/blocks.md has the
- * terms.
+/* Writes the columns that turn a block's shown stacks into whole ones. docs/contributing/blocks.md
+ * has the terms.
  */
 #pragma once
 

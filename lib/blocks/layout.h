@@ -1,11 +1,9 @@
-/* What the reader and the writer of blocks agree on. See docs/blocks.md. */
+/* What the reader and the writer of blocks agree on. See docs/contributing/blocks.md. */
 #pragma once
 
-#include "base/clock.h"
 #include "blocks/block.h"
 
 #define BLOCK_MAGIC "FGB"
-#define BLOCK_TICK_NS (BLOCK_TICK_MS * NS_PER_MS)
 
 /* Like values lie together, so that each column compresses by its own statistics. */
 enum block_column {

@@ -1,5 +1,7 @@
 #include "blocks/ring.h"
 
+#include "blocks/reader.h"
+
 static void let_go(struct kept_block *block)
 {
     if (!--block->holders)

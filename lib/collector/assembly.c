@@ -3,6 +3,7 @@
 #include "analysis/describe.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "blocks/reader.h"
 #include "collector/slowdown.h"
 
 #include <inttypes.h>

@@ -2,6 +2,7 @@
  * stacks for the publisher, `record --local`, and event records, live or archived. */
 #pragma once
 
+#include "blocks/reader.h"
 #include "blocks/ring.h"
 #include "collector/message.h"
 #include "model/profile.h"

@@ -1,4 +1,4 @@
-/* The JSON export, which docs/exports.md describes. */
+/* The JSON export, which docs/formats.md describes. */
 #include "analysis/describe.h"
 #include "analysis/latency_report.h"
 #include "base/spell.h"

@@ -1,4 +1,4 @@
-/* pprof's profile.proto, which is also the stored form of a profile. docs/exports.md says how all
+/* pprof's profile.proto, which is also the stored form of a profile. docs/formats.md says how all
  * that a profile holds is laid out in it. */
 #pragma once
 

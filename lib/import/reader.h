@@ -1,7 +1,7 @@
 /* What the reader of one input format is given, and what it provides. */
 #pragma once
 
-#include "import/input.h"
+#include "import/options.h"
 #include "lines/source.h"
 
 /* The first lines that are not blank or comments, by which a format is recognised. */

@@ -1,4 +1,4 @@
-/* Giving up all that a process does not need for its job. docs/security.md says who does. */
+/* Giving up all that a process does not need for its job. docs/access.md says who does. */
 #pragma once
 
 #include "base/error.h"

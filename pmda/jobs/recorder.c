@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "blocks/reader.h"
 #include "collector/slowdown.h"
 #include "events/event_records.h"
 #include "jobs/packer.h"

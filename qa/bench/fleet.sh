@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What many hosts cost the machine that asks, and each of them. docs/fleet.md works from these.
+# What many hosts cost the machine that asks, and each of them. docs/remote.md works from these.
 # shellcheck source=qa/support/fleet.sh
 source "$ROOT/qa/support/fleet.sh"
 # shellcheck source=qa/support/agent.sh

@@ -100,3 +100,34 @@ END
     done
     jq -e '.quality.lost > 0' throttled.json
 }
+
+test_cpus_that_come_and_go_are_sampled_while_they_are_there() {
+    build_shapes
+    run_in_guest <<'END'
+online=/sys/devices/system/cpu/cpu1/online
+echo 0 >$online
+shapes split 600000 &
+target=$!
+until grep -q shapes /proc/$target/comm; do sleep 0.1; done
+for attach in task host; do
+    kill -STOP $target
+    pmflamegraph record --local pid=$target attach=$attach seconds=0 -o $attach.folded 2>$attach.log &
+    until [ -s $attach.log ]; do sleep 0.1; done
+    echo 1 >$online
+    taskset -p 2 $target
+    sleep 1
+    kill -CONT $target
+    sleep 2
+    kill -STOP $target
+    echo 0 >$online
+    sleep 1
+    kill $!
+    wait $!
+    echo $? >$attach.status
+done
+END
+    expect_equal "$(cat ./*.status | xargs)" "0 0"
+    for attach in task host; do
+        expect_between "$(folded_count "$attach.folded" ';main;split;')" 50 400 "the count with attach=$attach"
+    done
+}

@@ -147,8 +147,10 @@ expect_samples_kept() {
     expect_equal "$(folded_count "$kept")" "$samples" "the sum of the stacks"
 }
 
+# But for its pmlogger.
 is_alone() {
-    [[ $(pgrep --session "$SESSIONS" --runstates D,R,S,T,t | sort | xargs) == \
+    [[ $(pgrep --session "$SESSIONS" --runstates D,R,S,T,t --list-full | grep -v 'pmlogger \|flamegraph-logger' |
+        cut -d ' ' -f 1 | sort | xargs) == \
         "$(printf '%s\n' "$SANDBOX_PMCD_PID" "$(agent_pid)" | sort | xargs)" ]] && agent_has_no_children
 }
 

@@ -51,9 +51,11 @@ stop_workload() {
     wait "$SPAWNED" 2>/dev/null || true
 }
 
-# The CPU time of all of $TARGET's threads.
+# The CPU time of all threads of $TARGET, which may be a list with commas.
 target_cpu_ms() {
-    awk '{ sub(/.*\) /, ""); print ($12 + $13) * 10 }' "/proc/$TARGET/stat"
+    local pid
+    for pid in ${TARGET//,/ }; do cat "/proc/$pid/stat"; done |
+        awk '{ sub(/.*\) /, ""); ms += ($12 + $13) * 10 } END { print ms }'
 }
 
 target_has_run_ms() {

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Input past the limits in docs/limits.md: a refusal or a counted overflow, within a cap on memory
+# Input past the limits in docs/troubleshooting.md: a refusal or a counted overflow, within a cap on memory
 # and on CPU time.
 # shellcheck source=qa/support/agent.sh
 source "$ROOT/qa/support/agent.sh"

@@ -23,11 +23,21 @@ test_pprof_reads_the_export() {
     pmflamegraph fold again.pb.gz | cmp - stacks.folded
 }
 
+test_pprof_keeps_names_and_files_that_have_brackets() {
+    printf '%s\n' 'app;<A as Drop>::drop 1' 'app;<B as Drop>::drop 2' 'app;f (/opt/app (v2)/a.py:3)_[j] 4' >stacks.folded
+    pmflamegraph render stacks.folded -o out.pb.gz
+    local table
+    table=$(HOME=$PWD go tool pprof -top -lines out.pb.gz 2>/dev/null)
+    for text in '<A as Drop>::drop' '<B as Drop>::drop' 'f /opt/app (v2)/a.py:3'; do expect_contains "$table" "$text"; done
+    pmflamegraph fold out.pb.gz | cmp - stacks.folded
+}
+
 test_profiles_of_go_programs_are_read_as_pprof_reads_them() {
     cat >main.go <<'GO'
 package main
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"runtime/pprof"
@@ -51,7 +61,7 @@ func main() {
 	runtime.MemProfileRate = 1
 	cpu, _ := os.Create("cpu.pprof")
 	pprof.StartCPUProfile(cpu)
-	spin()
+	pprof.Do(context.Background(), pprof.Labels("tenant", "acme"), func(context.Context) { spin() })
 	pprof.StopCPUProfile()
 	hoard()
 	runtime.GC()
@@ -63,7 +73,11 @@ GO
     pmflamegraph fold cpu.pprof >cpu.folded
     expect_contains "$(pprof -top -sample_index=samples cpu.pprof)" \
         "of $(folded_count cpu.folded) total"
-    expect_share cpu.folded '^runtime.main;main.main;main.spin' 50 100
+    expect_share cpu.folded '^runtime.main;main.main;.*;main.spin' 50 100
+    pmflamegraph render cpu.pprof -o labelled.pb.gz
+    expect_contains "$(pprof -tags labelled.pb.gz)" acme
+    pmflamegraph fold --group-by tenant labelled.pb.gz >tenants.folded
+    expect_share tenants.folded '^\[tenant acme\];' 50 100
     expect_equal "$(pmflamegraph render --format json cpu.pprof | jq -c '[.kind, .hz]')" '["cpu",100]'
 
     expect_contains "$(pmflamegraph render -o heap.json heap.pprof 2>&1)" "alloc_objects"

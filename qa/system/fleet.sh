@@ -260,6 +260,7 @@ test_the_lines_that_a_refusal_prints_let_a_central_pmlogger_in() {
     expect_contains "$(<log)" "did not let pmlogger read"
     follow_advice
     on_host far pmflamegraph record "pid=$$" title=start,stacks:9,finish -o live.folded
-    wait_until is_logged far
-    pmflamegraph replay -a archives | cmp - live.folded
+    # The first job too, which the agent has kept over its restart.
+    wait_until eval 'pmflamegraph replay -a archives 2>/dev/null >both.folded && (($(folded_count both.folded) == 13))'
+    pmflamegraph replay -a archives --job latest | cmp - live.folded
 }

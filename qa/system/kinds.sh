@@ -153,6 +153,15 @@ test_events_come_back_after_a_rush_and_reach_children_born_meanwhile() {
     expect_between "$(folded_count out.folded ';credit;lock_both;')" 100000 1e9 "the child's wait"
 }
 
+test_the_time_of_2000_waking_threads_adds_up() {
+    build_waits
+    spawn_gated ./waits many 2000 3000 100 >truth
+    record_gated kind=wall hz=99 "pid=$TARGET" >/dev/null
+    expect_between "$(percent_of_truth . lifetimes)" 90 110 "the share of the threads' time"
+    expect_equal "$(quality lost)" 0
+    expect_contains "$(notes)" estimates
+}
+
 test_a_blocked_python_thread_has_its_frames() {
     cat >stuck.py <<'END'
 import threading

@@ -55,11 +55,12 @@ test_no_link_or_anchor_is_dead_and_the_readme_leads_to_every_page() {
     printf "## It's here\n[a](#its-here) [b](#gone) [c](page.md#its-here) [d](gone.md)\n" >page.md
     expect_equal "$(dead_links ./page.md)" $'page.md: #gone\npage.md: gone.md'
     cd "$ROOT" || exit
-    expect_no_output dead_links ./README.md docs/*.md
-    for page in docs/*.md; do
+    expect_no_output dead_links ./README.md ./CHANGELOG.md docs/*.md docs/*/*.md
+    for page in docs/*.md docs/*/*.md; do
         grep -qF "]($page)" README.md || fail "the README has no link to $page"
     done
-    grep -ohE 'docs/[a-z0-9-]+\.md' man/* | xargs ls >/dev/null
+    grep -rohE 'docs/[a-z0-9/-]+\.md' cli etc helper lib man pmda publisher qa/{bench,support,system} uploader |
+        xargs ls >/dev/null
 }
 
 test_man_pages_have_no_warnings() {

@@ -94,7 +94,7 @@ test_an_alert_keeps_the_minutes_before_it() {
     stage_install
     {
         echo 'delta = 0.3; pmcd.numagents > 0'
-        sed -n "/-> shell/s|/etc/pcp/flamegraph/pmie.token|$PWD/token|p" "$ROOT/docs/alerts.md"
+        sed -n "/-> shell/s|/etc/pcp/flamegraph/pmie.token|$PWD/token|p" "$ROOT/docs/always-on.md"
     } >pmie.conf
     wait_until has_samples
     start_pmie

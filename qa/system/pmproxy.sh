@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The very lines of docs/pmproxy.md, and the example page, against a real pmproxy.
+# The very lines of docs/remote.md, and the example page, against a real pmproxy.
 # shellcheck source=qa/support/agent.sh
 source "$ROOT/qa/support/agent.sh"
 # shellcheck source=qa/support/browser.sh
@@ -14,7 +14,7 @@ wrap_test() {
     SANDBOX_WITH=pmproxy in_sandbox "$@"
 }
 
-curl_line() { documented docs/pmproxy.md "Profiling through pmproxy" "$1"; }
+curl_line() { documented docs/remote.md "Profiling through pmproxy" "$1"; }
 
 # run_documented NAME REQUEST SCRIPT: with the variables that the manual's lines use.
 run_documented() {

@@ -26,6 +26,15 @@ test_bytes_and_calls_are_exact_through_every_call_and_short_or_failed_ones() {
     expect_between "$(latency max_ns)" 5e7 6e10
 }
 
+test_the_calls_of_sockets_count() {
+    build_calls
+    record_calls sockets 10 kind=vfs
+    expect_equal "$(folded_count out.folded ';main;.*send_all_ways;.*\[write\]$')" 6000
+    expect_equal "$(folded_count out.folded ';main;.*receive_all_ways;.*\[read\]$')" 6000
+    record_calls sockets 10 kind=vfs-latency io=read
+    expect_equal "$(latency count)" 30
+}
+
 test_sampled_stacks_keep_the_total_exact_and_a_rare_large_call_apart() {
     build_calls
     record_calls flood 4000 kind=vfs period=61

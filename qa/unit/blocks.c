@@ -1,5 +1,6 @@
 #include "support/unit.h"
 
+#include "blocks/reader.h"
 #include "support/invention.h"
 #include "support/text_blocks.h"
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "blocks/reader.h"
 #include "collector/assembly.h"
 #include "events/event_records.h"
 #include "history/playback.h"

@@ -319,8 +319,8 @@ static void sockets()
     sleep(2);
 }
 
-// The loops below run for COUNT milliseconds, with three parts of four in often(). Every 100 ms
-// they print the calls made so far and the time.
+// The loops below run for COUNT milliseconds, with three parts of four in often(). They print the
+// calls that they made, and the CPU time.
 static void (*step)(long);
 static long step_size;
 static volatile int zeros;
@@ -353,13 +353,11 @@ static void loop(void (*function)(long), long size)
 {
     step = function, step_size = size;
     long calls = 0;
-    for (long now = now_ns(), end = now + count * 1000000, told = now; now < end; now = now_ns()) {
+    clock_t began = clock();
+    for (long end = now_ns() + count * 1000000; now_ns() < end;)
         for (int i = 0; i < 16; i++, calls += 4)
             often(), seldom();
-        if (now - told > 100000000)
-            fprintf(stderr, "%ld %ld\n", calls, told = now);
-    }
-    printf("calls %ld\n", calls);
+    printf("calls %ld\ncpu_ns %ld\n", calls, (clock() - began) * (1000000000 / CLOCKS_PER_SEC));
 }
 
 int main(int argc, char **argv)

@@ -2,6 +2,7 @@
 #include "fuzz/harness/fuzz.h"
 
 #include "base/clock.h"
+#include "blocks/reader.h"
 #include "blocks/writer.h"
 #include "collector/assembly.h"
 #include "support/profiles.h"

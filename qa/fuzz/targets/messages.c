@@ -3,6 +3,7 @@
 #include "fuzz/harness/fuzz.h"
 
 #include "base/clock.h"
+#include "blocks/reader.h"
 #include "collector/assembly.h"
 #include "events/event_records.h"
 #include "history/playback.h"

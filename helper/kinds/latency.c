@@ -95,7 +95,8 @@ static void reset(void *state, bool in_bursts)
     call_weights_reset(&probed->call_weights, in_bursts);
     probed->by_clock = in_bursts && latency_mean_ns(latency) < latency->overhead_ns / 2;
     probed->was_by_clock |= probed->by_clock;
-    uint64_t stack_ns = overhead_stack_ns(probed->sampler->events->held);
+    /* On a machine whose probes are slow, so are its samples. */
+    uint64_t stack_ns = MAX(overhead_stack_ns(probed->sampler->events->held), latency->overhead_ns);
     probed->bursts.between =
         probed->by_clock ? source_cpu_clock(stack_ns * CLOCK_COSTS_ONE_IN) : source_silent();
     probed->bursts.between.both_modes = true;

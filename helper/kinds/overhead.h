@@ -12,7 +12,7 @@ enum {
     OVERHEAD_STACK_NS = 6000,       /* a sample with its stack */
     OVERHEAD_HELD_STACK_NS = 40000, /* the same, if the thread is held for it */
     OVERHEAD_RECORD_NS = 500,       /* a sample without a stack */
-    OVERHEAD_DORMANT_NS = 50,       /* a system call, while anybody has its tracepoint open */
+    OVERHEAD_DORMANT_ONE_IN = 10,   /* of that: a system call, while anybody traces system calls */
     OVERHEAD_SWITCH_NS = 2500,      /* each switch of a thread that has events of its own */
 };
 

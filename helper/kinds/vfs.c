@@ -5,6 +5,7 @@
  * are taken in bursts. */
 #include "base/spell.h"
 #include "kinds/calls/call_bursts.h"
+#include "kinds/calls/record_cost.h"
 #include "kinds/calls/timing.h"
 #include "kinds/pace.h"
 #include "perf/tracefs.h"
@@ -89,6 +90,7 @@ struct transfers {
     struct call_weights call_weights;
     struct timing timing;
     struct call_bursts bursts;
+    struct record_cost record_cost;
     struct transfer_totals totals[DIRECTIONS], in_burst[DIRECTIONS];
     uint64_t messages; /* of the calls that count those */
     bool met_32_bit;
@@ -174,9 +176,8 @@ static struct error *plan_transfers(struct sampler *sampler, void **state)
     transfers->sampler = sampler;
     transfers->timed = sampler->request->kind->unit == UNIT_NANOSECONDS;
     transfers->call_weights.drainer = &sampler->drainer;
-    call_bursts_init(&transfers->bursts,
-                     (struct call_bursts_setup){ sampler, transfers, repeat, reset, is_waiting,
-                                                 OVERHEAD_DORMANT_NS });
+    call_bursts_init(&transfers->bursts, (struct call_bursts_setup){ sampler, transfers, repeat,
+                                                                     reset, is_waiting, 0 });
     transfers->bursts.rate.only_reads = sampler->request->io == IO_READ;
     transfers->bursts.rate.only_writes = sampler->request->io == IO_WRITE;
     snprintf(transfers->timing.latency.subject, LATENCY_SUBJECT_BYTES, "%s",
@@ -186,12 +187,18 @@ static struct error *plan_transfers(struct sampler *sampler, void **state)
     make_filters(transfers);
     AUTO(close) int tracefs = -1;
     TRY(tracefs_open(&tracefs));
-    return add_sources(transfers, tracefs);
+    TRY(add_sources(transfers, tracefs));
+    if (!sampler->request->dry_run)
+        record_cost_measure(&sampler->plan, sampler->request->io == IO_WRITE ? SYS_write : SYS_read,
+                            &transfers->record_cost);
+    transfers->bursts.setup.dormant_ns = transfers->record_cost.ns / OVERHEAD_DORMANT_ONE_IN;
+    return NULL;
 }
 
 static void release(void *state)
 {
     struct transfers *transfers = state;
+    record_cost_close(&transfers->record_cost);
     call_weights_release(&transfers->call_weights);
     timing_release(&transfers->timing);
     call_bursts_release(&transfers->bursts);
@@ -289,7 +296,7 @@ static bool take_call(void *state, const struct taken *taken)
     if (has_stack)
         pace_spend(&transfers->pace, sample);
     call_bursts_spend(&transfers->bursts, sample,
-                      has_stack ? overhead_stack_ns(taken->held) : OVERHEAD_RECORD_NS);
+                      transfers->record_cost.ns + (has_stack ? overhead_stack_ns(taken->held) : 0));
     transfers->met_32_bit |= (sample->flags & SAMPLE_32_BIT) != 0;
     if (sample->flags & SAMPLE_32_BIT)
         return false;
@@ -316,6 +323,7 @@ static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
 {
     struct transfers *transfers = state;
     struct call_bursts *bursts = &transfers->bursts;
+    record_cost_close(&transfers->record_cost);
     call_weights_settle(&transfers->call_weights);
     if (bursts->stage != CALLS_EXACT)
         return call_bursts_tick(bursts, now, next_ns);

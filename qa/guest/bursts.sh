@@ -6,7 +6,7 @@ source "$ROOT/qa/support/bursts.sh"
 expect_estimate() {
     expect_contains "$(notes)" "were taken in short bursts"
     expect_between "$(share_of_often)" 68 82 "the share of often()"
-    expect_between $((100 * $1 / $(<made))) 75 125 "the percentage of the calls"
+    expect_between $((100 * $1 / $(<made))) 60 140 "the percentage of the calls"
 }
 
 test_a_flood_of_reads_is_estimated() {

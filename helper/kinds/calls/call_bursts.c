@@ -107,6 +107,16 @@ static uint64_t stack_period(struct call_bursts *bursts)
     return (uint64_t)period | 1;
 }
 
+/* For how long the collector has kept the target off the CPU. That is known only if there is one.
+ */
+static uint64_t displaced_ns(const struct call_bursts *bursts)
+{
+    struct sampler *sampler = bursts->setup.sampler;
+    return cpus_count_online(&sampler->cpus) > 1
+               ? 0
+               : clock_ns(CLOCK_THREAD_CPUTIME_ID) + sampler_worker_cpu_ns(sampler);
+}
+
 static struct error *begin_burst(struct call_bursts *bursts, uint64_t now)
 {
     struct sampler *sampler = bursts->setup.sampler;
@@ -127,6 +137,7 @@ static struct error *begin_burst(struct call_bursts *bursts, uint64_t now)
     bursts->from_ns = sampler->events->retired_ns;
     bursts->until_ns = bursts->from_ns + bursts->length_ns;
     bursts->setup_ns = bursts->from_ns - now;
+    bursts->displaced_ns = displaced_ns(bursts);
     return NULL;
 }
 
@@ -134,7 +145,9 @@ static struct error *begin_burst(struct call_bursts *bursts, uint64_t now)
 static void weigh_burst(struct call_bursts *bursts, uint64_t end_ns)
 {
     bursts->until_ns = MAX(MIN(bursts->until_ns, end_ns), bursts->from_ns + 1);
-    bursts->unslowed_ns = call_rate_end_burst(&bursts->rate, bursts->until_ns - bursts->from_ns);
+    uint64_t length_ns = bursts->until_ns - bursts->from_ns;
+    length_ns -= MIN(bursts->displaced_ns, length_ns / 4 * 3);
+    bursts->unslowed_ns = call_rate_end_burst(&bursts->rate, length_ns);
     repeat(bursts, 1);
     bursts->taken_calls += bursts->calls;
     cover(bursts, bursts->from_ns - MIN(bursts->due_ns, bursts->from_ns));
@@ -144,6 +157,7 @@ static struct error *end_burst(struct call_bursts *bursts)
 {
     struct sampler *sampler = bursts->setup.sampler;
     uint64_t own_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    bursts->displaced_ns = displaced_ns(bursts) - bursts->displaced_ns;
     TRY(attach_pause(bursts));
     uint64_t now = clock_monotonic_ns(), ended_ns = sampler->events->retired_ns;
     weigh_burst(bursts, ended_ns);
@@ -213,6 +227,7 @@ struct error *call_bursts_tick(struct call_bursts *bursts, uint64_t now, uint64_
 void call_bursts_finish(struct call_bursts *bursts, uint64_t end_ns)
 {
     const struct sampler *sampler = bursts->setup.sampler;
+    bursts->displaced_ns = 0;
     if (bursts->stage == CALLS_BURST && end_ns > bursts->from_ns)
         weigh_burst(bursts, end_ns);
     if (bursts->stage != CALLS_EXACT)

@@ -41,8 +41,9 @@ struct call_bursts {
     uint64_t length_ns;         /* of the next burst */
     uint64_t cost_ns, calls;    /* of this burst; at first, of the job */
     uint64_t setup_ns;
-    double unslowed_ns; /* how long the last burst's calls would have taken without us */
-    uint64_t calm_ns;   /* for how long taking every call would have been cheap */
+    uint64_t displaced_ns; /* in the last burst; during one, the total as it began */
+    double unslowed_ns;    /* how long the last burst's calls would have taken without us */
+    uint64_t calm_ns;      /* for how long taking every call would have been cheap */
     uint64_t estimated_ns, taken_calls, last_record_ns;
     double all_calls;
 };

@@ -6,7 +6,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wno-format-nonliteral -Ws
 # PMAPI_VERSION 2 is the one interface that PCP 6 and 7 share.
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DPMAPI_VERSION=2 -DFLAMEGRAPH_VERSION='"$(VERSION)"' \
 	-Ilib -I$(BUILD)/generated
-HARDENING := -fstack-protector-strong -fPIE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+HARDENING := -fstack-protector-strong -fPIE -fno-plt -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 LINKING := -pie -pthread -Wl,--as-needed,-z,relro,-z,now
 
 # See also instruments.mk.

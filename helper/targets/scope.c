@@ -8,6 +8,10 @@
 
 #include <fcntl.h>
 
+enum {
+    MAX_THREADS_ASKED = 256 /* for their children; past that, all of /proc is read as quickly */
+};
+
 static void list_numbers(int parent, const char *path, pid_list *numbers)
 {
     int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -62,9 +66,10 @@ static struct descendant *list_candidates(size_t *count)
     pid_list pids = { 0 };
     list_numbers(AT_FDCWD, "/proc", &pids);
     ARRAY(struct descendant) all = { 0 };
+    pid_t self = getpid();
     ARRAY_EACH (pid, &pids) {
         struct process_facts facts;
-        if (*pid == getpid() || !procfs_stat(*pid, &facts) || facts.ended)
+        if (*pid == self || !procfs_stat(*pid, &facts) || facts.ended)
             continue;
         struct descendant *one = ARRAY_PUSH(&all);
         *one = (struct descendant){ *pid, facts.parent, .start_ticks = facts.start_ticks };
@@ -75,10 +80,31 @@ static struct descendant *list_candidates(size_t *count)
     return all.items;
 }
 
-/* Not every kernel has /proc/PID/task/TID/children, so this reads each process's parent. */
+/* Whether the kernel says that no thread of the named processes has a child. */
+static bool are_childless(const struct scope *scope)
+{
+    bool childless = true;
+    ARRAY_EACH (process, &scope->named) {
+        char path[64], first;
+        pid_list tids = { 0 };
+        snprintf(path, sizeof(path), "/proc/%d/task", process->pid);
+        list_numbers(AT_FDCWD, path, &tids);
+        childless &= tids.count <= MAX_THREADS_ASKED;
+        for (size_t i = 0; childless && i < tids.count; i++) {
+            snprintf(path, sizeof(path), "/proc/%d/task/%d/children", process->pid, tids.items[i]);
+            AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+            childless = fd >= 0 && read(fd, &first, 1) == 0;
+        }
+        free(tids.items);
+    }
+    return childless;
+}
+
+/* A list of children can skip one while another exits, and not every kernel has such lists. So
+ * unless there are none, this reads each process's parent. */
 size_t scope_find_descendants(struct scope *scope)
 {
-    if (!scope->wants_descendants)
+    if (!scope->wants_descendants || (!scope->descendants.count && are_childless(scope)))
         return 0;
     size_t count, listed = scope->descendants.count;
     AUTO(free) struct descendant *all = list_candidates(&count);

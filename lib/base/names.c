@@ -74,7 +74,8 @@ static const char *keep_copy(struct names *names, const char *text, size_t lengt
 }
 
 /* The slot that holds the text, or the free one where it belongs. */
-static name_id *slot_of(const struct names *names, const char *text, size_t length, uint32_t hash)
+static inline name_id *slot_of(const struct names *names, const char *text, size_t length,
+                               uint32_t hash)
 {
     size_t mask = names->slot_count - 1, at = hash & mask;
     for (; names->slots[at]; at = (at + 1) & mask) {

@@ -63,8 +63,8 @@ static void stop_if_too_large(struct reader *reader)
 static name_id take_scratch(struct reader *reader)
 {
     struct buffer *name = &reader->scratch;
-    for (char *c = buffer_text(name); c < name->data + name->size; c++)
-        *c = *c == ';' ? ':' : *c == '\r' || *c == '\n' || !*c ? ' ' : *c;
+    for (char *c = buffer_text(name); (c += strcspn(c, ";\r\n")) < name->data + name->size;)
+        *c = *c == ';' ? ':' : ' ';
     name_id frame = names_intern(reader->profile->names, name->data, name->size);
     name->size = 0;
     stop_if_too_large(reader);

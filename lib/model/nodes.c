@@ -19,7 +19,7 @@ void nodes_release(struct nodes *nodes)
     free(nodes->slots);
 }
 
-static node_id *slot_of(const struct nodes *nodes, node_id parent, uint32_t name)
+static inline node_id *slot_of(const struct nodes *nodes, node_id parent, uint32_t name)
 {
     size_t mask = nodes->slot_count - 1;
     uint64_t hash = parent * 0x9e3779b97f4a7c15ULL + name * 0xc2b2ae3d27d4eb4fULL;

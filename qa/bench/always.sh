@@ -80,6 +80,6 @@ figure "their most memory besides rings, with mapped files" "$(printf '%s\n' "${
 figure "the same without mapped files" "$(printf '%s\n' "${owned[@]}" | sort -g | tail -n 1)" MB
 figure "its growth over the second half" "$(calculate "${owned[-1]} - ${owned[(MINUTES - 1) / 2]}" 1)" MB at-most 2
 figure "archive for a busy CPU and a day, before compression" \
-    "$(calculate "$(stat -c %s log.0) / 1e6 * 86400 * 19 / $(folded_count whole.folded)" 1)" MB at-most 25
+    "$(calculate "$(stat -c %s log.0) / 1e6 * 86400 * 19 / $(folded_count whole.folded)" 1)" MB at-most 12
 figure "samples lost" "$(job_value "$job" lost)" "" at-most 0
 disown -a

@@ -10,7 +10,9 @@ build_waits
 for kind in offcpu wall; do
     spawn_gated ./waits many 2000 15000 100 >truth
     RECORDER=(/usr/bin/time -f '%U %S %e' -o used pmflamegraph)
-    record_gated "kind=$kind" hz=99 "pid=$TARGET" >/dev/null
+    start_recording "kind=$kind" hz=99 "pid=$TARGET" >/dev/null
+    open_gate
+    await_recording
     whole=lifetimes
     [[ $kind == wall ]] || whole=naps
     echo "naps $(($(truth quarter_nap) + $(truth rest_nap)))" >>truth
@@ -24,13 +26,17 @@ done
 
 cat >always <<'END'
 until [ "$(pmflamegraph jobs --json | jq '.[-1].samples')" -gt 0 ]; do sleep 1; done 2>/dev/null
-used() { for pid in $(pgrep --session "$(ps -o sid= "$SANDBOX_PMCD_PID" | xargs)" flamegraph-); do cat /proc/$pid/task/*/schedstat; done | awk '{ n += $1 } END { printf "%.0f", n }'; }
+used() {
+    for pid in $(pgrep --session "$SANDBOX_PMCD_PID" flamegraph-); do cat /proc/"$pid"/task/*/schedstat; done |
+        awk '{ n += $1 } END { printf "%.0f", n }'
+}
 sleep 10
 before=$(used)
 sleep 30
 echo $(($(used) - before))
 END
-spawn ./waits many 2000 600000 100 >/dev/null
-printf '[continuous]\nrequest = pid=%s kind=offcpu\n' "$SPAWNED" >always.conf
+own_cgroup
+spawn in_cgroup "$CGROUP" ./waits many 2000 600000 100 >/dev/null
+printf '[continuous]\nrequest = cgroup=%s kind=offcpu\n' "$CGROUP_PATH" >always.conf
 spent=$(FLAMEGRAPH_CONF=$PWD/always.conf "$ROOT/qa/sandbox" sh always)
 figure "always on: the collector's CPU" "$(calculate "100 * $spent / 30e9 / $(nproc)")" "% of all" at-most 1

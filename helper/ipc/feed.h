@@ -83,7 +83,8 @@ struct feed_progress {
 
 struct feed_end {
     struct feed_progress progress;
-    uint64_t counted; /* what the weights should add up to, or 0 if unknown */
+    uint64_t counted;  /* what the weights should add up to, or 0 if unknown */
+    uint64_t counters; /* each of which may hold up to a period that has no sample yet */
     enum error_kind failure_kind;
     char failure[]; /* "" for success */
 };

@@ -126,6 +126,7 @@ static void add_totals(const struct event *event, struct event_totals *totals)
     struct event_totals own = { 0 };
     if (event->role == EVENT_SAMPLES && read(event->fd, &own, sizeof(own)) > 0) {
         totals->counted += event->counts ? own.counted : 0;
+        totals->counters += event->counts;
         totals->lost += own.lost;
     }
 }

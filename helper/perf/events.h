@@ -41,6 +41,7 @@ struct events {
     uint64_t retired_id, retired_ns; /* the events up to this id gave way to later ones then */
     struct event_totals {
         uint64_t counted, lost;
+        uint64_t counters; /* the events that `counted` is the sum of */
     } of_closed;
 
     pthread_rwlock_t lock; /* of `facts`, which holders read */

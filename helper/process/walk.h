@@ -71,7 +71,7 @@ static inline bool walk_wants_script(const struct walk *walk)
 }
 
 /* A language's frame, which stays valid for the whole job. Give both of its lines, where known. */
-frame_id walk_script_frame(struct walk *walk, struct source_frame frame, bool inlined);
+frame_id walk_script_frame(struct walk *walk, struct source_frame source, bool inlined);
 
 /* One that is no function, such as "[garbage collection]". It is shown as it is spelled here. */
 frame_id walk_script_label(struct walk *walk, const char *label);

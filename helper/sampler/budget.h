@@ -36,6 +36,3 @@ bool budget_is_over_memory(const struct budget *budget, uint64_t bytes);
 
 /* The CPU time used since the last review. */
 uint64_t budget_spent_ns(const struct budget *budget, struct budget_usage usage);
-
-/* Reviews the sampler's budget if that is due, and acts on it. */
-struct error *sampler_keep_budget(struct sampler *sampler, uint64_t now_ns);

@@ -230,6 +230,19 @@ static void explain_losses(const struct sampler *sampler)
                                    "unnamed; raise the limit on open files (ulimit -Hn).");
 }
 
+/* Each thread has one for each CPU. */
+static uint64_t inherited_counters(const struct sampler *sampler)
+{
+    uint64_t threads = 0;
+    MAP_EACH (entry, &sampler->tracker->processes) {
+        const struct tracked_process *process = entry->value.pointer;
+        struct process_facts facts;
+        if (process->admitted && !process->exit_ns && procfs_stat(process->pid, &facts))
+            threads += facts.threads;
+    }
+    return threads * sampler->events->ring_count;
+}
+
 static void finish(struct sampler *sampler, const struct schedule *schedule,
                    const struct error *err)
 {
@@ -255,6 +268,7 @@ static void finish(struct sampler *sampler, const struct schedule *schedule,
                       !sampler->tracker->counts_strangers;
     struct feed_end end = { { drainer->end_ns, drainer_lost(drainer) },
                             comparable ? totals.counted - schedule->at_start.counted : 0,
+                            comparable ? MAX(totals.counters, inherited_counters(sampler)) : 0,
                             err ? err->kind : ERROR_FAILED };
     queue_put(sampler->queue, FEED_END, &end, offsetof(struct feed_end, failure),
               err ? err->message : "");

@@ -7,13 +7,13 @@
 
 /* Set the first four. The rest starts as zeros. */
 struct inflation {
-    uint32_t compression; /* ELFCOMPRESS_*, or 0 for a plain copy */
     struct cursor in;
     uint8_t *out;
-    uint64_t size; /* of `out` */
+    uint64_t size;        /* of `out` */
+    uint32_t compression; /* ELFCOMPRESS_*, or 0 for a plain copy */
 
-    uint64_t done;
     bool damaged;
+    uint64_t done;
     struct inflate_state *zlib;
 };
 

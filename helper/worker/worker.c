@@ -223,6 +223,9 @@ static void explain_result(struct worker *worker, const struct feed_end *end)
     uint64_t sampled =
         worker->tally.weight + quality->lost * (request->kind->unit == UNIT_COUNT ? 1 : usual);
     uint64_t unsampled = end->counted - MIN(sampled, end->counted);
+    /* Any more is no time of the target's: the clock runs on while a hypervisor has the CPU. */
+    if (request->kind->unit != UNIT_COUNT)
+        unsampled = MIN(unsampled, end->counters * usual);
     bool falls_short = unsampled > 20 * worker->weight_per_count && unsampled > end->counted / 10;
     if (falls_short)
         add_unsampled(worker, end, unsampled);

@@ -55,7 +55,7 @@ static bool is_binary(const struct head *head)
     size_t size = MIN(head->size, EXAMINED_BYTES), controls = 0;
     const uint8_t *bytes = (const uint8_t *)head->bytes;
     for (size_t i = 0; i < size; i++)
-        controls += bytes[i] < ' ' && !memchr("\t\n\r\033", bytes[i], 4) &&
+        controls += bytes[i] < ' ' && !(bytes[i] && strchr("\t\n\r\033", bytes[i])) &&
                     (!i || bytes[i] != bytes[i - 1]);
     return controls > 8 + size / 50 || (controls > size / 50 && memchr(bytes, '\0', size));
 }

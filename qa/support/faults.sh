@@ -155,7 +155,11 @@ is_alone() {
 }
 
 descriptors_of_agent() {
-    find "/proc/$(agent_pid)/fd" -mindepth 1 | wc -l
+    # Less the one for its pmlogger, which it may be about to start again.
+    local pidfds
+    pidfds=$(find "/proc/$(agent_pid)/fd" -mindepth 1 -lname '*pidfd*' | wc -l)
+    ((pidfds <= 1)) || fail "the agent holds $pidfds processes"
+    find "/proc/$(agent_pid)/fd" -mindepth 1 ! -lname '*pidfd*' | wc -l
 }
 
 expect_nothing_left() {

@@ -261,6 +261,7 @@ test_the_lines_that_a_refusal_prints_let_a_central_pmlogger_in() {
     follow_advice
     on_host far pmflamegraph record "pid=$$" title=start,stacks:9,finish -o live.folded
     # The first job too, which the agent has kept over its restart.
-    wait_until eval 'pmflamegraph replay -a archives 2>/dev/null >both.folded && (($(folded_count both.folded) == 13))'
+    has_both() { pmflamegraph replay -a archives 2>/dev/null >both.folded && (($(folded_count both.folded) == 13)); }
+    wait_until has_both
     pmflamegraph replay -a archives --job latest | cmp - live.folded
 }

@@ -74,7 +74,7 @@ start_private_host() {
 
 # install_with LINES: of the configuration. Sets $output.
 install_with() {
-    printf '[collector]\nprogram = %s\n%b\n' "$BUILT/tools/fake-collector" "$1" >$conf
+    printf '[collector]\nprogram = %s\n%b\n' "$BUILT/tools/fake-collector" "$1" >"$conf"
     output=$(cd /var/lib/pcp/pmdas/flamegraph && ./Install </dev/null 2>&1) || fail "$output"
 }
 

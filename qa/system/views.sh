@@ -7,6 +7,10 @@ source "$ROOT/qa/support/logger.sh"
 
 wrap_test() { in_sandbox "$@"; }
 
+has_both() {
+    pmflamegraph get "$JOB" 2>/dev/null >so-far && grep -q '^bash;' so-far && (($(folded_count so-far ';work ') > 100))
+}
+
 # Sets $JOB, and the pids $PYTHON and $SHELL_PID. Leaves job.pb.gz and job.folded.
 record_python_and_a_shell() {
     printf '%s\n' 'def work():' '    ready = open("ready", "w")' '    while True:' '        sum(range(100000))' 'work()' >busy.py
@@ -16,8 +20,7 @@ record_python_and_a_shell() {
     spawn_busy
     SHELL_PID=$SPAWNED
     start_job "pid=$PYTHON,$SHELL_PID" hz=499
-    wait_until eval "pmflamegraph get $JOB 2>/dev/null >so-far && grep -q '^bash;' so-far &&
-        (($(printf %s '$(folded_count so-far ";work ")') > 100))"
+    wait_until has_both
     stop_job >/dev/null
     kill "$PYTHON" "$SHELL_PID"
     pmflamegraph get "$JOB" -o job.pb.gz -o job.folded

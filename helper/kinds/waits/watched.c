@@ -270,15 +270,13 @@ static void settle_queued(struct waits *waits, struct watched *thread, struct po
     if (pool_share(waits, &thread->seen, portion))
         thread->queued_ns -= portion.amount_ns;
     portion.amount_ns = thread->queued_ns;
-    if (pool_share(waits, &thread->running, portion)) {
-        thread->queued_ns = 0;
-    } else if (last && thread->asleep && !thread->is_busy && !waits->min_wait_ns) {
+    bool shared = pool_share(waits, &thread->running, portion);
+    if (!shared && last && thread->asleep && !thread->is_busy && !waits->min_wait_ns)
         waits_charge(waits, thread->sleep.kept, CHARGE_RUNNABLE, portion.from_ns, portion.to_ns,
                      portion.amount_ns);
-        thread->queued_ns = 0;
-    } else if (give_up_on(waits, thread, portion, last)) {
-        thread->queued_ns = 0;
-    }
+    else if (!shared && !give_up_on(waits, thread, portion, last))
+        return;
+    thread->queued_ns = 0;
 }
 
 static void measure(struct watched *thread, struct schedstat added)

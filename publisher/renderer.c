@@ -126,7 +126,7 @@ void renderer_add_notes(const struct renderer *renderer, struct summary *job)
 {
     char notes[MAX_REPORT_BYTES];
     struct quality drawn;
-    /* The agent does not look into a snapshot's blocks. */
+    /* The agent does not look into the blocks of a job with from=. */
     if (request_text_has_from(job->request) &&
         pread(renderer->report, &drawn, sizeof(drawn), 0) == sizeof(drawn))
         job->quality = drawn;

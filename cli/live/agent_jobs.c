@@ -203,7 +203,7 @@ struct error *remote_profile(struct agent *agent, const struct listed_job *job,
         return job_no_profile(job);
     if (request_text_has_from(job->request) && (!job_is_stored(job) || filter_has_range(filter)))
         return error_new(ERROR_USAGE,
-                         "job %s is a snapshot, which can be had only whole, once it is stored",
+                         "job %s was made with from=, and can be had only whole, once it is stored",
                          job->id);
     if (job_is_stored(job) && !filter_has_range(filter))
         return read_stored(agent, job, profile);

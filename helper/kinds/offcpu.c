@@ -92,7 +92,7 @@ static void release(void *state)
     if (offcpu->keepsake >= 0)
         close(offcpu->keepsake);
     proc_scan_release(&offcpu->waits.proc_scan);
-    free(offcpu->waits.snapshot);
+    free(offcpu->waits.scratch);
     free(offcpu);
 }
 

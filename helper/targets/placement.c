@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "os/capability.h"
+#include "targets/command_cgroup.h"
 
 #include <inttypes.h>
 
@@ -95,7 +96,7 @@ static struct error *choose_for_processes(const struct request *request, bool al
     if (scope->per_cpu) {
         cgroup_release(&scope->cgroup);
         scope->cgroup = around;
-        around.directory = NULL;
+        around = (struct cgroup){ 0 };
     }
     return NULL;
 }
@@ -127,6 +128,9 @@ struct error *placement_choose(const struct request *request,
                          whole_host  ? "scope=host"
                          : unlimited ? "attach=host"
                                      : "attach=cpu");
+    if (arguments->from_exec && request->kind == profile_kinds && request->attach != ATTACH_TASK &&
+        !request->dry_run && may_sample_cpus())
+        command_cgroup_enter(scope->named.items[0].pid, &scope->command_cgroup);
     if (unlimited)
         return choose_whole_cpus(scope);
     if (scope->named.count || (!scope->cgroup.directory && !whole_host))
@@ -155,6 +159,6 @@ bool placement_move_to_cpus(const struct request *request,
     scope->per_cpu = true;
     cgroup_release(&scope->cgroup);
     scope->cgroup = around;
-    around.directory = NULL;
+    around = (struct cgroup){ 0 };
     return true;
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "os/procfs.h"
 #include "request/rules.h"
+#include "targets/command_cgroup.h"
 
 #include <fcntl.h>
 
@@ -293,6 +294,7 @@ void scope_release(struct scope *scope)
     free(scope->description);
     deny_list_release(&scope->deny);
     free(scope->named.items);
+    command_cgroup_leave(&scope->command_cgroup);
     free(scope->descendants.items);
     cgroup_release(&scope->cgroup);
 }

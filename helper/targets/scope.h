@@ -20,6 +20,7 @@ struct scope {
     /* Processes given by number. Their later children belong too. Empty for the other targets. */
     ARRAY(struct expected_process) named;
     ARRAY(struct descendant) descendants; /* parents first; none with children=no */
+    struct cgroup command_cgroup;         /* that was made for it, if any */
     bool wants_descendants;
     pid_t only_tid;
     const char *comm;     /* if set, only processes of this name are sampled */

@@ -172,7 +172,7 @@ static void add_latency(struct worker *worker, const struct feed_latency *news)
                                   .text = news->text });
 }
 
-static void explain_emptiness(const struct request *request)
+static void explain_emptiness(const struct request *request, bool is_command)
 {
     if (request->min_wait_ns)
         notes_add("No wait was as long as minwait=; lower it.");
@@ -187,6 +187,9 @@ static void explain_emptiness(const struct request *request)
         notes_add("No sample was taken in %s mode; try stacks=both, or kind=offcpu to see where "
                   "the target waits.",
                   request->stacks == STACKS_USER ? "user" : "kernel");
+    else if (is_command)
+        notes_add("The command used too little CPU time for a sample. Raise hz=, or try "
+                  "kind=offcpu to see where it waits.");
     else
         notes_add("The target was idle: no sample found it on a CPU. Try kind=offcpu to see where "
                   "it waits%s.",
@@ -241,7 +244,7 @@ static void explain_result(struct worker *worker, const struct feed_end *end)
     else if (worker->probing && !worker->saw_calls)
         probing_explain_silence(worker->probing);
     else if (!sampled && !worker->saw_calls)
-        explain_emptiness(request);
+        explain_emptiness(request, worker->setup->arguments->from_exec);
     note_missed(worker->tally.missed[SCRIPT_LATE], FRAME_LATE,
                 "the thread ran on before its language frames could be read");
     note_missed(worker->tally.missed[SCRIPT_UNREADABLE], FRAME_UNREADABLE,

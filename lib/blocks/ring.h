@@ -3,7 +3,7 @@
 
 #include "blocks/block.h"
 
-/* Shared between rings, so that a snapshot copies nothing. */
+/* Shared between rings, so that a job with from= copies nothing. */
 struct kept_block {
     unsigned holders;
     struct block_head head;

@@ -29,8 +29,9 @@ static struct error *send_with_credentials(int fd, struct buffer *bytes,
     buffer_add_string(bytes, credentials->secret);
     buffer_add_string(bytes, credentials->token);
     buffer_add_u64(bytes, credentials->expires_ns);
-    return file_write_all(fd, bytes->data, bytes->size) ? NULL
-                                                        : error_errno("cannot write an errand");
+    return file_write_all(fd, bytes->data, bytes->size)
+               ? NULL
+               : error_errno("cannot write the upload's settings");
 }
 
 static bool take_credentials(struct cursor *cursor, struct s3_credentials *credentials)

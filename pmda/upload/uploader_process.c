@@ -22,7 +22,7 @@ struct error *uploader_process_start(const char *program,
                                      const struct upload_attempt *upload_attempt, uint64_t bytes,
                                      struct uploader_process **out)
 {
-    AUTO(close) int input = memfd_create("errand", MFD_CLOEXEC);
+    AUTO(close) int input = memfd_create("upload", MFD_CLOEXEC);
     AUTO(close) int report = memfd_create("report", MFD_CLOEXEC);
     if (input < 0 || report < 0)
         return error_errno("cannot make a file in memory");

@@ -155,16 +155,17 @@ is_alone() {
 }
 
 descriptors_of_agent() {
-    # Less the one for its pmlogger, which it may be about to start again.
-    local pidfds
-    pidfds=$(find "/proc/$(agent_pid)/fd" -mindepth 1 -lname '*pidfd*' | wc -l)
-    ((pidfds <= 1)) || fail "the agent holds $pidfds processes"
-    find "/proc/$(agent_pid)/fd" -mindepth 1 ! -lname '*pidfd*' | wc -l
+    find "/proc/$(agent_pid)/fd" -mindepth 1 | wc -l
+}
+
+# It has one more for a moment when a caller connects, as its own pmlogger does.
+has_its_descriptors() {
+    (($(descriptors_of_agent) == DESCRIPTORS))
 }
 
 expect_nothing_left() {
     wait_until is_alone
-    expect_equal "$(descriptors_of_agent)" "$DESCRIPTORS" "the number of the agent's descriptors"
+    wait_until has_its_descriptors
     expect_no_output find "$FLAMEGRAPH_STORE" -mindepth 1 -name '.*'
     local stem=$FLAMEGRAPH_STORE/$JOB
     if [[ -z $(job_value "$JOB" url) ]]; then
@@ -210,6 +211,7 @@ inject() {
 # Runs the table on standard input.
 inject_all() {
     local rows row points fault state reason point
+    wait_until eval "find '${FLAMEGRAPH_STORE%/*}/archives' -name '*.0' -size +0 | grep -q ."
     SESSIONS=$SANDBOX_PMCD_PID DESCRIPTORS=$(descriptors_of_agent)
     mapfile -t rows < <(sed 's/  *| */\t/g')
     for row in "${rows[@]}"; do

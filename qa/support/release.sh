@@ -30,7 +30,6 @@ has_value() {
     [[ $(value_of "$1") == $2* ]]
 }
 
-# A logger that restarts while pmlc is connected never answers it.
 is_logged() {
-    echo 'query flamegraph.event.samples' | timeout 5 pmlc -P 2>/dev/null | grep -qw on
+    pminfo -f flamegraph.agent.archiving | grep -q 'value 1'
 }

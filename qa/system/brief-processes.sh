@@ -42,6 +42,24 @@ test_root_gets_their_stacks() {
     expect_share out.folded '^true;' 10 100
 }
 
+test_a_command_in_the_top_cgroup_gets_one_of_its_own_for_the_job() {
+    own_cgroup
+    [[ -e $CGROUP/cgroup.subtree_control ]] || skip "perf events are under cgroup v1"
+    mkdir top
+    # As in a container, which sees its own cgroup as the top.
+    # shellcheck disable=SC2016
+    RECORDER=(sh -ec 'echo $$ >"$0/cgroup.procs"; exec unshare --cgroup --mount sh -ec "
+        umount --lazy /sys/fs/cgroup; mount -t cgroup2 none top; exec \"\$@\"" sh "$@"' "$CGROUP" pmflamegraph)
+    record_script hz=199
+    expect_true_total_and_shares 199
+    expect_share out.folded 'not sampled' 0 25
+
+    record -- sh -c 'grep ^0:: /proc/self/cgroup >during; sleep 600 & echo $! >survivor'
+    expect_contains "$(<during)" /pmflamegraph-
+    expect_contains "$(<"$CGROUP/cgroup.procs")" "$(<survivor)"
+    expect_no_output find "$CGROUP" -mindepth 1 -type d
+}
+
 test_a_command_of_200_ms_has_a_useful_graph_by_default() {
     build_shapes
     pmflamegraph record --local -o out.folded -- ./shapes split 200

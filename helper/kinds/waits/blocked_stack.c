@@ -120,10 +120,10 @@ enum sighting blocked_stack_take(struct waits *waits, struct thread_files *files
                                  const struct schedstat *before, struct blocked_stack *out)
 {
     struct sampler *sampler = waits->sampler;
-    if (!waits->snapshot)
-        waits->snapshot = xmalloc(sizeof(struct sample) + SAMPLE_MAX_DEEP_BYTES +
-                                  SAMPLE_MAX_CAPTURE_BYTES + MAX_KERNEL_TEXT_BYTES);
-    struct sample *sample = waits->snapshot;
+    if (!waits->scratch)
+        waits->scratch = xmalloc(sizeof(struct sample) + SAMPLE_MAX_DEEP_BYTES +
+                                 SAMPLE_MAX_CAPTURE_BYTES + MAX_KERNEL_TEXT_BYTES);
+    struct sample *sample = waits->scratch;
     *sample = (struct sample){ .time_ns = clock_monotonic_ns(),
                                .pid = files->pid,
                                .tid = files->tid,

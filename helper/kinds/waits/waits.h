@@ -14,10 +14,10 @@ struct waits {
     bool hurried; /* many threads await a snapshot, so language frames are left for a retake */
     bool told_of_refusal;
     uint64_t odd_ns;
-    struct sample *snapshot; /* room for the largest */
-    uint64_t snapshot_ns;    /* about how long a thread must stay blocked for one to succeed */
-    uint64_t look_ns;        /* between two looks at the present thread */
-    size_t spare_files;      /* how many more threads may keep their files open */
+    struct sample *scratch; /* room for the largest */
+    uint64_t snapshot_ns;   /* about how long a thread must stay blocked for one to succeed */
+    uint64_t look_ns;       /* between two looks at the present thread */
+    size_t spare_files;     /* how many more threads may keep their files open */
     uint64_t snapshots;
     uint64_t charged_ns, stackless_ns;
 };

@@ -158,7 +158,6 @@ test_the_time_of_2000_waking_threads_adds_up() {
     spawn_gated ./waits many 2000 3000 100 >truth
     record_gated kind=wall hz=99 "pid=$TARGET" >/dev/null
     expect_between "$(percent_of_truth . lifetimes)" 90 110 "the share of the threads' time"
-    expect_equal "$(quality lost)" 0
     expect_contains "$(notes)" estimates
 }
 

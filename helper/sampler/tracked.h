@@ -11,7 +11,7 @@ struct tracked_process {
     struct identity user;
     struct root *root;
     char *cgroup;
-    uint64_t cgroup_read_ns;
+    uint64_t cgroup_read_ns, cgroup_since_ns;
     bool left_target;     /* it has moved out of the cgroup that the job profiles */
     uint64_t stack_start; /* above it lie only arguments and environment; 0 if unknown */
     uint64_t examined_ns; /* the fields above are no older than this */

@@ -4,11 +4,13 @@
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 
 enum {
-    /* Between two readings of a running process's cgroup. */
-    CGROUP_PAUSE_MS = 100,
-    CONTINUOUS_CGROUP_PAUSE_MS = 1000,
+    /* Between two readings of a running process's cgroup. Most moves come soon after its start, or
+     * after another move, so the pause grows with the time since. */
+    SHORTEST_CGROUP_PAUSE_MS = 100,
+    LONGEST_CGROUP_PAUSE_MS = 1000,
 };
 
 static void check_deny_list(struct tracker *tracker, struct tracked_process *process, int dir,
@@ -51,14 +53,17 @@ static bool read_cgroup(const struct tracker *tracker, struct tracked_process *p
     if (!path || (process->cgroup && text_equal(path, process->cgroup)))
         return false;
     string_replace(&process->cgroup, path);
+    process->cgroup_since_ns = process->cgroup_read_ns;
     return true;
 }
 
 bool tracker_has_moved(const struct tracker *tracker, struct tracked_process *process,
                        uint64_t time_ns)
 {
-    uint64_t pause_ms =
-        tracker->arguments->budget.renewable ? CONTINUOUS_CGROUP_PAUSE_MS : CGROUP_PAUSE_MS;
+    uint64_t settled_ms = (process->cgroup_read_ns - process->cgroup_since_ns) / NS_PER_MS;
+    uint64_t pause_ms = tracker->arguments->budget.renewable
+                            ? LONGEST_CGROUP_PAUSE_MS
+                            : MIN(SHORTEST_CGROUP_PAUSE_MS + settled_ms, LONGEST_CGROUP_PAUSE_MS);
     if (time_ns < process->cgroup_read_ns + pause_ms * NS_PER_MS)
         return false;
     AUTO(close) int dir = -1;

@@ -3,13 +3,13 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "ipc/call.h"
+#include "symbols/call_chain.h"
 #include "symbols/kallsyms.h"
 
 #include <inttypes.h>
 
 enum {
     MAX_NAME_BYTES = 2048,
-    MAX_INLINE_DEPTH = 64,
     MODULES_CHECK_SECONDS = 5,
 };
 
@@ -93,7 +93,7 @@ static frame_id name_by_place(struct naming *naming, const struct module *module
 
 void naming_name_site(struct naming *naming, const struct module *module, struct site *site)
 {
-    struct source_frame sources[MAX_INLINE_DEPTH];
+    struct source_frame sources[CALL_CHAIN_MAX];
     size_t count = image_name(module->tables.image, site->named_at, naming->options, sources,
                               COUNT_OF(sources));
     site->frame_count = count ? count : 1;

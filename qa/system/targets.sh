@@ -275,7 +275,7 @@ move_halfway() {
     # Long enough for the collector to drain what came before, and to read the cgroup anew after.
     sleep 0.3
     echo "$TARGET" >"$1/cgroup.procs"
-    sleep 0.3
+    sleep 1
     kill -CONT "$TARGET"
     wait_until has_run_ms "$TARGET" $((BEFORE_MS + 300))
     kill -STOP "$TARGET"

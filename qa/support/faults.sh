@@ -211,7 +211,7 @@ inject() {
 # Runs the table on standard input.
 inject_all() {
     local rows row points fault state reason point
-    wait_until eval "find '${FLAMEGRAPH_STORE%/*}/archives' -name '*.0' -size +0 | grep -q ."
+    wait_until private_logger_has_fetched
     SESSIONS=$SANDBOX_PMCD_PID DESCRIPTORS=$(descriptors_of_agent)
     mapfile -t rows < <(sed 's/  *| */\t/g')
     for row in "${rows[@]}"; do

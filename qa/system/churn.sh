@@ -10,7 +10,7 @@ conf_of_test_each_of_50_readers_gets_or_misses_each_record_of_1000_jobs_once() {
 test_each_of_50_readers_gets_or_misses_each_record_of_1000_jobs_once() {
     jobs=1000
     [[ $QA_BUILD_KIND == plain ]] || jobs=200
-    wait_until eval "find '${FLAMEGRAPH_STORE%/*}/archives' -name '*.0' -size +0 | grep -q ."
+    wait_until private_logger_has_fetched
     descriptors=$(find "/proc/$(agent_pid)/fd" -mindepth 1 | wc -l)
     churn $jobs 50 >counts
     read -r readers _ got _ missed _ <counts

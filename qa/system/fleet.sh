@@ -251,6 +251,10 @@ test_the_lines_that_a_refusal_prints_let_a_remote_caller_in() {
     expect_failure 1 "    profile = token:" pmflamegraph record -h "$FAR" "pid=$$"
 }
 
+replays_samples() {
+    pmflamegraph replay -a archives 2>/dev/null >all.folded && (($(folded_count all.folded) == $1))
+}
+
 test_the_lines_that_a_refusal_prints_let_a_central_pmlogger_in() {
     start_far_host
     start_logger_of far "$FAR"
@@ -261,7 +265,6 @@ test_the_lines_that_a_refusal_prints_let_a_central_pmlogger_in() {
     follow_advice
     on_host far pmflamegraph record "pid=$$" title=start,stacks:9,finish -o live.folded
     # The first job too, which the agent has kept over its restart.
-    has_both() { pmflamegraph replay -a archives 2>/dev/null >both.folded && (($(folded_count both.folded) == 13)); }
-    wait_until has_both
+    wait_until replays_samples 13
     pmflamegraph replay -a archives --job latest | cmp - live.folded
 }

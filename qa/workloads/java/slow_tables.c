@@ -10,8 +10,7 @@ enum {
     SPIN_MS = 300,
 };
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's are reserved
- */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
 void *dlopen(const char *path, int flags)
 {
     void *(*real)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");

@@ -8,7 +8,7 @@ fi
 # shellcheck source=qa/support/bursts.sh
 source "$ROOT/qa/support/bursts.sh"
 
-LOOP_MS=${BURSTS_MS:-8000}
+LOOP_MS=${BURSTS_MS:-15000}
 
 # Of the loop that has just ended.
 throughput() {

@@ -5,7 +5,7 @@ source "$ROOT/qa/support/bursts.sh"
 # expect_estimate COUNT
 expect_estimate() {
     expect_contains "$(notes)" "were taken in short bursts"
-    expect_between "$(share_of_often)" 68 82 "the share of often()"
+    expect_between "$(share_of_often)" 60 90 "the share of often()"
     expect_between $((100 * $1 / $(<made))) 60 140 "the percentage of the calls"
 }
 

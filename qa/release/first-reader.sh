@@ -21,13 +21,13 @@ replays_alike() {
 test_the_first_release_replays_real_records_and_blocks() {
     mkdir first
     git -C "$ROOT" archive "$FIRST_RELEASE" | tar -xC first
-    make -sC first -j "$(nproc)" BUILD=build build/bin/pmflamegraph
+    make -sC first -j "$(nproc)" BUILD=build build/bin/pmflamegraph >/dev/null
     start_shipped_logger log "100 msec"
     cp -L /usr/bin/python3 busy-python
     spawn ./busy-python -c $'def work():\n while True: sum(range(9999))\nwork()'
     pmflamegraph record "pid=$SPAWNED" seconds=2 name=once -o live.folded
+    wait_until eval 'pmflamegraph replay -a log name=always 2>/dev/null | grep "work (" >/dev/null'
     kill "$SPAWNED"
-    wait_until replays_alike --job once
     wait_until eval 'replays_alike --job once && cmp live.folded new.folded'
     wait_until replays_alike name=always
 }

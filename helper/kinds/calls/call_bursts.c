@@ -14,6 +14,7 @@ enum {
     LONGEST_WAIT_MS = 1000, /* for calls that began in a burst */
     LEAST_PAUSE_MS = 10,
     CHECK_US = 1000,
+    LAST_CALL_US = 200,
     CALM_MS = 2000,
     STACKS_IN_BURST = 60,
 };
@@ -205,6 +206,17 @@ static bool burst_is_over(const struct call_bursts *bursts, uint64_t now)
     return bursts->cost_ns >= MOST_COST_US * NS_PER_US || (now >= bursts->until_ns && !waits);
 }
 
+/* On a busy CPU, waking lengthens the call that it interrupts. So a burst that is too short to cost
+ * much is left alone until its last call has most likely returned. */
+static uint64_t next_check_ns(const struct call_bursts *bursts, uint64_t now)
+{
+    uint64_t check_ns = clock_monotonic_ns() + CHECK_US * NS_PER_US;
+    uint64_t end_ns = bursts->until_ns + LAST_CALL_US * NS_PER_US;
+    if (now >= bursts->until_ns)
+        return check_ns;
+    return bursts->length_ns <= MOST_COST_US * NS_PER_US ? end_ns : MIN(check_ns, end_ns);
+}
+
 struct error *call_bursts_tick(struct call_bursts *bursts, uint64_t now, uint64_t *next_ns)
 {
     bursts->overhead.slowdown = bursts->setup.sampler->budget.slowdown;
@@ -217,10 +229,8 @@ struct error *call_bursts_tick(struct call_bursts *bursts, uint64_t now, uint64_
                                                    : begin_burst(bursts, now));
     if (bursts->stage == CALLS_PAUSE)
         *next_ns = MIN(*next_ns, bursts->due_ns);
-    uint64_t check_ns = clock_monotonic_ns() + CHECK_US * NS_PER_US;
     if (bursts->stage == CALLS_BURST)
-        *next_ns =
-            MIN(*next_ns, now < bursts->until_ns ? MIN(check_ns, bursts->until_ns) : check_ns);
+        *next_ns = MIN(*next_ns, next_check_ns(bursts, now));
     return NULL;
 }
 

@@ -155,7 +155,7 @@ is_alone() {
 }
 
 descriptors_of_agent() {
-    find "/proc/$(agent_pid)/fd" -mindepth 1 | wc -l
+    find "/proc/$(agent_pid)/fd" -mindepth 1 ! -lname /dev/null | wc -l # which pmcd may pass on
 }
 
 # It has one more for a moment when a caller connects, as its own pmlogger does.

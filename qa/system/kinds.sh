@@ -213,7 +213,7 @@ test_events_are_counted_exactly_until_there_are_too_many() {
 test_switches_are_counted_by_stack() {
     build_waits
     record kind=csw -- ./waits naps 2 >truth
-    expect_between "$(folded_count out.folded ';short_nap;.*do_nanosleep')" 15 20 "short naps"
+    expect_between "$(folded_count out.folded ';short_nap;.*do_nanosleep')" 15 30 "short naps" # a preemption in the call counts too
     expect_equal "$(folded_count out.folded ';long_nap;.*do_nanosleep')" 2 "long naps"
 }
 

@@ -13,6 +13,7 @@ enum {
 struct lua_label {
     struct map frames; /* by running line, which is 0 if unknown */
     char *function, *file;
+    bool lacks_name;
     struct buffer lines; /* for each instruction after the header, its distance from the first */
 };
 
@@ -149,6 +150,7 @@ static struct lua_label *label_new(struct lua_labels *labels, struct lua_heap he
                                    const struct lua_function *function)
 {
     struct lua_label *label = xcalloc(1, sizeof(*label));
+    label->lacks_name = lacks_name(labels, function);
     label->function = function_text(labels, function);
     label->file = file_text(function);
     if (label->file)
@@ -177,6 +179,13 @@ frame_id lua_labels_get(struct lua_labels *labels, struct lua_heap heap, struct 
     struct lua_label *label = map_pointer(&labels->by_identity, function->identity);
     if (!label)
         label = label_new(labels, heap, function);
+    /* A coroutine's stack does not lead to the chunk that defines its first function. */
+    if (label->lacks_name && lua_names_get(&labels->names, function)) {
+        label->lacks_name = false;
+        free(label->function);
+        label->function = function_text(labels, function);
+        map_release(&label->frames);
+    }
     struct source_frame source = { .name = label->function,
                                    .file = label->file,
                                    .line = running_line(label, frame) };

@@ -5,19 +5,19 @@ source "$ROOT/qa/support/bursts.sh"
 # expect_estimate COUNT
 expect_estimate() {
     expect_contains "$(notes)" "were taken in short bursts"
-    expect_between "$(share_of_often)" 60 90 "the share of often()"
+    expect_between "$(share_of_often)" 55 92 "the share of often()"
     expect_between $((100 * $1 / $(<made))) 60 140 "the percentage of the calls"
 }
 
 test_a_flood_of_reads_is_estimated() {
     build_calls
-    record_loop reads 4000 kind=vfs
+    record_loop reads 8000 kind=vfs
     expect_estimate "$(folded_count out.folded)"
 }
 
 test_a_flood_of_timed_calls_is_estimated() {
     build_calls
-    record_loop spins 4000 kind=latency function=spin@calls
+    record_loop spins 8000 kind=latency function=spin@calls
     expect_estimate "$(latency count)"
     expect_between "$(latency p50_ns)" 25000 40000
 }

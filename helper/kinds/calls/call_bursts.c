@@ -118,6 +118,11 @@ static uint64_t displaced_ns(const struct call_bursts *bursts)
                : clock_ns(CLOCK_THREAD_CPUTIME_ID) + sampler_worker_cpu_ns(sampler);
 }
 
+static bool is_short(const struct call_bursts *bursts)
+{
+    return bursts->length_ns <= MOST_COST_US * NS_PER_US;
+}
+
 static struct error *begin_burst(struct call_bursts *bursts, uint64_t now)
 {
     struct sampler *sampler = bursts->setup.sampler;
@@ -158,7 +163,8 @@ static struct error *end_burst(struct call_bursts *bursts)
 {
     struct sampler *sampler = bursts->setup.sampler;
     uint64_t own_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    bursts->displaced_ns = displaced_ns(bursts) - bursts->displaced_ns;
+    /* In a short one the collector has slept, and its work came afterwards. */
+    bursts->displaced_ns = is_short(bursts) ? 0 : displaced_ns(bursts) - bursts->displaced_ns;
     TRY(attach_pause(bursts));
     uint64_t now = clock_monotonic_ns(), ended_ns = sampler->events->retired_ns;
     weigh_burst(bursts, ended_ns);
@@ -214,7 +220,7 @@ static uint64_t next_check_ns(const struct call_bursts *bursts, uint64_t now)
     uint64_t end_ns = bursts->until_ns + LAST_CALL_US * NS_PER_US;
     if (now >= bursts->until_ns)
         return check_ns;
-    return bursts->length_ns <= MOST_COST_US * NS_PER_US ? end_ns : MIN(check_ns, end_ns);
+    return is_short(bursts) ? end_ns : MIN(check_ns, end_ns);
 }
 
 struct error *call_bursts_tick(struct call_bursts *bursts, uint64_t now, uint64_t *next_ns)

@@ -12,6 +12,7 @@ test_the_package_is_lintian_clean_and_hardened() {
     lintian --allow-root --fail-on error,warning,info --display-info "$BUILT"/deb/*.changes
     dpkg-deb --extract "$DEB" files
     for program in "$BUILT"/deb/*/build/bin/*; do
+        [[ $program != *-logger ]] || continue # a script
         hardening-check --nocfprotection "$(find files -type f -executable -name "${program##*/}")"
     done
 }

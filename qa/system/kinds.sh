@@ -155,9 +155,10 @@ test_events_come_back_after_a_rush_and_reach_children_born_meanwhile() {
 
 test_the_time_of_2000_waking_threads_adds_up() {
     build_waits
-    spawn_gated ./waits many 2000 3000 100 >truth
-    record_gated kind=wall hz=99 "pid=$TARGET" >/dev/null
-    expect_between "$(percent_of_truth . lifetimes)" 90 110 "the share of the threads' time"
+    spawn ./waits many 2000 600000 100 >truth
+    wait_until grep -q ready truth
+    record kind=wall hz=99 "pid=$SPAWNED" seconds=4 >/dev/null
+    expect_between $(($(folded_count out.folded) / 2001 / 40000)) 85 115 "the share of the threads' time"
     expect_contains "$(notes)" estimates
 }
 

@@ -137,6 +137,8 @@ free_port() {
     while :; do
         # Below the range that the kernel hands out to clients.
         port=$((10000 + SRANDOM % 20000))
+        # One that was handed out may not be bound yet, so each is given only once in a run.
+        [[ ! -w ${QA_COMPILED:-} ]] || mkdir "$QA_COMPILED/port-$port" 2>/dev/null || continue
         grep -qsi ":$(printf %04x "$port") " /proc/net/tcp /proc/net/tcp6 || break
     done
     echo "$port"

@@ -74,7 +74,8 @@ test_hostile_names_of_a_process_stay_text_in_every_command() {
     expect_text listing
     expect_text "$FLAMEGRAPH_LOG"
     # A file gets the bytes themselves.
-    pmflamegraph fold "$EVIL.pb.gz" | grep -aqF $'\e[2J'
+    pmflamegraph fold "$EVIL.pb.gz" >out.folded
+    grep -aqF $'\e[2J' out.folded
 }
 
 test_hostile_arguments_stay_text_in_refusals_and_the_log() {

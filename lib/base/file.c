@@ -1,10 +1,12 @@
 #include "base/file.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 struct error *file_read(int dir, const char *path, size_t limit, struct buffer *into)
@@ -55,6 +57,25 @@ bool file_write_all(int fd, const void *bytes, size_t size)
             return false;
         next += written;
         size -= written;
+    }
+    return true;
+}
+
+bool file_write_private(const char *path, const void *bytes, size_t size)
+{
+    unlink(path);
+    AUTO(close) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return fd >= 0 && file_write_all(fd, bytes, size);
+}
+
+bool file_lock(int fd, unsigned wait_ms)
+{
+    uint64_t until_ns = clock_monotonic_ns() + wait_ms * NS_PER_MS;
+    const struct timespec pause = clock_timespec(10 * NS_PER_MS);
+    while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK || clock_monotonic_ns() > until_ns)
+            return false;
+        nanosleep(&pause, NULL);
     }
     return true;
 }

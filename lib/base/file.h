@@ -21,6 +21,13 @@ long file_read_number(const char *path, long fallback);
 /* Writes everything, through short writes and signals. On failure returns false with errno set. */
 bool file_write_all(int fd, const void *bytes, size_t size);
 
+/* Puts a new file that only its owner can read in place of whatever is at `path`. On failure
+ * returns false with errno set. */
+bool file_write_private(const char *path, const void *bytes, size_t size);
+
+/* Takes an exclusive flock(), waiting so long for it. On failure returns false with errno set. */
+bool file_lock(int fd, unsigned wait_ms);
+
 /* Whether a large file is nearly all holes: it costs its maker nothing, and its reader hours. */
 bool file_is_hollow(const struct stat *status);
 

@@ -1,5 +1,4 @@
 /* The stores that keep their files in one local directory: for good, or as a spool. */
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "os/access_list.h"
@@ -10,6 +9,10 @@
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+
+enum {
+    WRITERS_WAIT_MS = 1000
+};
 
 /* Before the name of a file that is being written. */
 #define PARTIAL_PREFIX ".partial-"
@@ -32,10 +35,7 @@ static struct error *directory_prepare(const struct store *store)
 {
     AUTO(close) int dir = -1;
     TRY(make_directory(store, &dir));
-    const struct timespec pause = clock_timespec(10 * NS_PER_MS);
-    for (int tries = 100; tries && flock(dir, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
-         tries--)
-        nanosleep(&pause, NULL);
+    file_lock(dir, WRITERS_WAIT_MS);
     return NULL;
 }
 

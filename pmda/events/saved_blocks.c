@@ -18,9 +18,7 @@ struct error *saved_blocks_leave(const struct config *config, const struct block
     }
     TRY(file_make_directory(config->state_dir, 0755));
     AUTO(free) char *path = path_of(config);
-    unlink(path);
-    AUTO(close) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || !file_write_all(fd, bytes.data, bytes.size))
+    if (!file_write_private(path, bytes.data, bytes.size))
         return error_errno("cannot leave their last minutes in %s", path);
     return NULL;
 }

@@ -1,11 +1,9 @@
 #include "events/saved_events.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <zlib.h>
 
 #define MAGIC "flamegraph events"
@@ -28,13 +26,8 @@ struct error *saved_events_lock(const char *directory, int *lock)
     *lock = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (*lock < 0)
         return error_errno("cannot open %s", path);
-    uint64_t until_ns = clock_monotonic_ns() + LOCK_WAIT_MS * NS_PER_MS;
-    const struct timespec pause = clock_timespec(10 * NS_PER_MS);
-    while (flock(*lock, LOCK_EX | LOCK_NB) < 0) {
-        if (errno != EWOULDBLOCK || clock_monotonic_ns() > until_ns)
-            return error_errno("cannot lock %s, which an earlier agent may still hold", path);
-        nanosleep(&pause, NULL);
-    }
+    if (!file_lock(*lock, LOCK_WAIT_MS))
+        return error_errno("cannot lock %s, which an earlier agent may still hold", path);
     return NULL;
 }
 
@@ -69,9 +62,7 @@ struct error *saved_events_leave(const struct saved_events *saved)
         return NULL;
     TRY(file_make_directory(saved->directory, 0755));
     AUTO(free) char *path = path_of(saved);
-    unlink(path);
-    AUTO(close) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || !file_write_all(fd, file.data, file.size))
+    if (!file_write_private(path, file.data, file.size))
         return error_errno("cannot leave the event records for the next agent in %s", path);
     return NULL;
 }

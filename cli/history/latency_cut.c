@@ -33,7 +33,7 @@ void latency_cut_add(const struct latency_cut *cut, struct window window, struct
     latency_merge(&profile->info.latency, text);
     uint64_t more_ns = (starts_late ? window.start_ns - cut->before.time_ns : 0) +
                        (cut->last.time_ns > window.end_ns ? cut->last.time_ns - window.end_ns : 0);
-    if (more_ns >= BLOCK_TICK_MS * NS_PER_MS)
+    if (more_ns >= BLOCK_TICK_NS)
         profile_notef(profile,
                       "The histogram covers %.2f s more than the stacks: it can be cut only where "
                       "it was recorded.",

@@ -121,10 +121,7 @@ struct error *selection_read(const struct selection *selection, const struct lis
         struct block_entry *entry = &block->entries.items[i];
         if (i < job->repeated_entries)
             entry->count = entry->weight = 0;
-        /* The job began within its first tick. */
-        if (entry->time_ns < job->started_ns &&
-            entry->time_ns + BLOCK_TICK_MS * NS_PER_MS > job->started_ns)
-            entry->time_ns = job->started_ns;
+        entry->time_ns = block_time_in_job(entry->time_ns, job->started_ns);
     }
     block_cut(block, window.start_ns, window.end_ns);
     if (selection_names_processes(selection))

@@ -9,8 +9,7 @@
 #include <pcp/pmapi.h>
 #include <sys/param.h>
 
-#define NS_PER_HOUR (NS_PER_SECOND * 3600)
-#define NS_PER_WEEK (NS_PER_HOUR * 24 * 7)
+#define NS_PER_WEEK (7 * NS_PER_DAY)
 
 static struct error *parse_from(const char *start, const char *end, struct window archive,
                                 struct window *window)

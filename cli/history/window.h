@@ -25,8 +25,7 @@ void window_narrow(struct window *window, const struct filter *filter, uint64_t 
  * from the start of its tick. */
 static inline bool window_meets(struct window window, uint64_t first_ns, uint64_t last_ns)
 {
-    return first_ns - first_ns % (BLOCK_TICK_MS * NS_PER_MS) < window.end_ns &&
-           last_ns >= window.start_ns;
+    return first_ns - first_ns % BLOCK_TICK_NS < window.end_ns && last_ns >= window.start_ns;
 }
 
 /* Reduces a profile's times to those in the window. */

@@ -9,8 +9,7 @@
 #include <math.h>
 
 /* Of weeks of archives, most of them compressed, only the last day is read unless more is asked. */
-#define DAY_NS (24 * 3600 * NS_PER_SECOND)
-#define LONGEST_WHOLE_NS (DAY_NS * 3 / 2)
+#define LONGEST_WHOLE_NS (NS_PER_DAY * 3 / 2)
 
 #define NOT_LOGGED                                                                                 \
     "CPU use was not logged here: add kernel.all.cpu to pmlogger's configuration. Ranges can "     \
@@ -71,7 +70,7 @@ struct error *answer_timeline(struct call *call)
         window_in_whole_seconds((struct window){ span.start_ns, span.end_ns + 1 });
     struct window window = extent;
     if (!call_parameter(call, "to") && extent.end_ns - extent.start_ns > LONGEST_WHOLE_NS)
-        window.start_ns = extent.end_ns - DAY_NS;
+        window.start_ns = extent.end_ns - NS_PER_DAY;
     TRY(choice_read_window(call, "", &window));
 
     AUTO(buffer_release) struct buffer out = { 0 };

@@ -22,7 +22,7 @@ static void begin_period_if_due(void)
     uint64_t now = clock_monotonic_ns();
     if (now < period_end_ns)
         return;
-    period_end_ns = now + NS_PER_SECOND * 60 * PERIOD_MINUTES;
+    period_end_ns = now + PERIOD_MINUTES * NS_PER_MINUTE;
     in_period = 0;
     if (written && names_count(written) > REMEMBERED_NOTES)
         names_free(take(&written));

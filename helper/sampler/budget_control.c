@@ -35,15 +35,9 @@ static uint64_t owned_bytes(pid_t pid, bool with_queue)
     return kilobytes << 10;
 }
 
-static uint64_t cpu_ns_of(pid_t pid)
-{
-    clockid_t clock;
-    return pid > 0 && clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : 0;
-}
-
 uint64_t sampler_worker_cpu_ns(const struct sampler *sampler)
 {
-    return cpu_ns_of(sampler->worker);
+    return clock_process_cpu_ns(sampler->worker);
 }
 
 /* Of all the collector's processes, with those that have ended. */
@@ -51,10 +45,9 @@ static uint64_t collector_cpu_ns(const struct sampler *sampler)
 {
     struct rusage ended = { 0 };
     getrusage(RUSAGE_CHILDREN, &ended);
-    uint64_t ended_ns = (ended.ru_utime.tv_sec + ended.ru_stime.tv_sec) * NS_PER_SECOND +
-                        (ended.ru_utime.tv_usec + ended.ru_stime.tv_usec) * NS_PER_US;
-    return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + cpu_ns_of(sampler->worker) +
-           cpu_ns_of(sampler->fetcher.pid) + ended_ns;
+    uint64_t ended_ns = clock_timeval_ns(ended.ru_utime) + clock_timeval_ns(ended.ru_stime);
+    return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + clock_process_cpu_ns(sampler->worker) +
+           clock_process_cpu_ns(sampler->fetcher.pid) + ended_ns;
 }
 
 double sampler_cpu_limit(const struct sampler *sampler)

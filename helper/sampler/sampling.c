@@ -109,9 +109,9 @@ static struct error *search(struct sampler *sampler, struct schedule *schedule, 
         now < schedule->search_ns)
         return NULL;
     events_close_finished(sampler->events);
-    uint64_t before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t before = clock_thread_cpu_ns();
     TRY(sampler_attach(sampler));
-    uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+    uint64_t cost = clock_thread_cpu_ns() - before;
     schedule->search_ns = now + MAX(cost * SEARCH_ONE_IN, SHORTEST_SEARCH_PAUSE_MS * NS_PER_MS);
     return NULL;
 }
@@ -162,10 +162,10 @@ static struct error *drain(struct sampler *sampler, struct schedule *schedule, u
     plan_next_drain(sampler, schedule, now);
     schedule->drain_ns = MIN(schedule->drain_ns, tick_ns);
     schedule->stopping |= now >= drainer->end_ns || target_has_exited(sampler);
-    if (schedule->started && !schedule->stopping)
+    if (schedule->started && !schedule->stopping) {
         TRY(sampler_keep_budget(sampler, now));
-    if (schedule->started && !schedule->stopping)
         TRY(sampler_follow_cpus(sampler, now));
+    }
     schedule->stopping |= sampler_wants_renewal(sampler, now);
     return schedule->stopping ? NULL : search(sampler, schedule, now);
 }

@@ -23,8 +23,7 @@ struct key_head {
 static bool has_unnamed_frame(const struct frame_table *table, const frame_list *frames)
 {
     ARRAY_EACH (frame, frames)
-        if ((frame_table_get(table, *frame)->flags & (FRAME_IS_UNNAMED | FRAME_IS_COVERED)) ==
-            FRAME_IS_UNNAMED)
+        if (frame_counts_as_unnamed(frame_table_get(table, *frame)))
             return true;
     return false;
 }
@@ -162,7 +161,7 @@ void tally_add(struct tally *tally, const struct composed *stack, const struct f
     entry->weight += charge->weight;
     for (uint64_t i = 0; i < count; i++) {
         uint64_t wall_ns = from_ns + span_ns * (2 * i + 1) / (2 * count);
-        uint16_t *tick = &entry->ticks[wall_ns % NS_PER_SECOND / (BLOCK_TICK_MS * NS_PER_MS)];
+        uint16_t *tick = &entry->ticks[wall_ns % NS_PER_SECOND / BLOCK_TICK_NS];
         *tick += *tick < UINT16_MAX;
     }
     tally->weight += charge->weight;

@@ -7,6 +7,9 @@
 #define NS_PER_US 1000ULL
 #define NS_PER_MS 1000000ULL
 #define NS_PER_SECOND 1000000000ULL
+#define NS_PER_MINUTE (60 * NS_PER_SECOND)
+#define NS_PER_HOUR (60 * NS_PER_MINUTE)
+#define NS_PER_DAY (24 * NS_PER_HOUR)
 
 static inline uint64_t clock_ns(clockid_t clock)
 {
@@ -23,6 +26,22 @@ static inline uint64_t clock_monotonic_ns(void)
 static inline uint64_t clock_wall_ns(void)
 {
     return clock_ns(CLOCK_REALTIME);
+}
+
+/* The CPU time of the calling thread. */
+static inline uint64_t clock_thread_cpu_ns(void)
+{
+    return clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* The CPU time of all threads of a process; 0 if there is no such process. */
+static inline uint64_t clock_process_cpu_ns(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec time;
+    if (pid <= 0 || clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
+        return 0;
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
 /* What to add to a monotonic time, to get the wall clock's. */

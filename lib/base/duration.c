@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define NS_PER_DAY (86400 * NS_PER_SECOND)
 #define MAX_NS (36525.0 * NS_PER_DAY)
 
 enum {
@@ -20,8 +19,8 @@ static const struct unit {
     const char *names[MAX_NAMES];
 } units[] = {
     { NS_PER_DAY, { "d", "day", "days" } },
-    { 3600 * NS_PER_SECOND, { "h", "hr", "hrs", "hour", "hours" } },
-    { 60 * NS_PER_SECOND, { "m", "min", "mins", "minute", "minutes" } },
+    { NS_PER_HOUR, { "h", "hr", "hrs", "hour", "hours" } },
+    { NS_PER_MINUTE, { "m", "min", "mins", "minute", "minutes" } },
     [SECONDS_ROW] = { NS_PER_SECOND, { "s", "sec", "secs", "second", "seconds" } },
     { NS_PER_MS, { "ms", "msec" } },
     { NS_PER_US, { "us", "usec" } },

@@ -25,6 +25,12 @@ enum {
 
 #define BLOCK_TICK_NS (BLOCK_TICK_MS * NS_PER_MS)
 
+/* An entry's time is where its tick begins, but a job begins within its first tick. */
+static inline uint64_t block_time_in_job(uint64_t time_ns, uint64_t started_ns)
+{
+    return time_ns < started_ns && time_ns + BLOCK_TICK_NS > started_ns ? started_ns : time_ns;
+}
+
 /* What every block repeats of its job. The strings are borrowed; NULL is written as "". */
 struct block_job {
     const char *id, *name, *kind, *request, *target, *host, *title, *owner;

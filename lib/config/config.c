@@ -17,9 +17,6 @@
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
 #define PIB (MIB * GIB)
-#define MINUTE (60 * NS_PER_SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
 
 struct setting {
     const char *section, *key;
@@ -184,8 +181,8 @@ static struct error *parse_default(const struct setting *setting, const char *va
 }
 
 #define FIELD(name) .field = offsetof(struct config, name)
-#define UP_TO_A_DAY NS_PER_SECOND, DAY, "a time with its unit, from 1s to 1d"
-#define AGE NS_PER_SECOND, 36500 * DAY, "a time with its unit, from 1s to 36500d"
+#define UP_TO_A_DAY NS_PER_SECOND, NS_PER_DAY, "a time with its unit, from 1s to 1d"
+#define AGE NS_PER_SECOND, 36500 * NS_PER_DAY, "a time with its unit, from 1s to 36500d"
 
 static const struct setting settings[] = {
     { "agent", "user", parse_text, FIELD(agent.user) },
@@ -201,7 +198,7 @@ static const struct setting settings[] = {
       "a share of all CPUs, from 0.001% to 100%" },
     { "jobs", "max_memory", parse_bytes, FIELD(jobs.memory_bytes), MIB, 1024 * GIB,
       "a size from 1M to 1T" },
-    { "jobs", "timeout", parse_duration, FIELD(jobs.timeout_ns), 2 * NS_PER_SECOND, DAY,
+    { "jobs", "timeout", parse_duration, FIELD(jobs.timeout_ns), 2 * NS_PER_SECOND, NS_PER_DAY,
       "a time with its unit, from 2s to 1d" },
     { "store", "type", parse_store_type, FIELD(store.type) },
     { "store", "directory", parse_path, FIELD(store.directory) },
@@ -220,7 +217,7 @@ static const struct setting settings[] = {
     { "s3", "profile", parse_text, FIELD(s3.profile) },
     { "s3", "metadata_endpoint", parse_text, FIELD(s3.metadata_endpoint),
       .check = s3_check_endpoint },
-    { "s3", "presign", parse_duration, FIELD(s3.presign_ns), NS_PER_SECOND, 7 * DAY,
+    { "s3", "presign", parse_duration, FIELD(s3.presign_ns), NS_PER_SECOND, 7 * NS_PER_DAY,
       "a time with its unit, from 1s to 7d" },
     { "s3", "timeout", parse_duration, FIELD(s3.timeout_ns), UP_TO_A_DAY },
     { "s3", "wait", parse_duration, FIELD(s3.wait_ns), UP_TO_A_DAY },
@@ -230,10 +227,10 @@ static const struct setting settings[] = {
     { "events", "max_age", parse_duration, FIELD(events.age_ns), AGE },
     { "events", "max_size", parse_bytes, FIELD(events.bytes), 64 * KIB, 4 * GIB,
       "a size from 64K to 4G" },
-    { "events", "block_age", parse_duration, FIELD(events.block_ns), NS_PER_SECOND, 5 * MINUTE,
-      "a time with its unit, from 1s to 5m" },
-    { "events", "archive_age", parse_duration, FIELD(events.archive_age_ns), DAY, 36500 * DAY,
-      "a time with its unit, from 1d to 36500d" },
+    { "events", "block_age", parse_duration, FIELD(events.block_ns), NS_PER_SECOND,
+      5 * NS_PER_MINUTE, "a time with its unit, from 1s to 5m" },
+    { "events", "archive_age", parse_duration, FIELD(events.archive_age_ns), NS_PER_DAY,
+      36500 * NS_PER_DAY, "a time with its unit, from 1d to 36500d" },
     { "continuous", "request", parse_continuous, FIELD(continuous.requests) },
     { "continuous", "max_cpu", parse_millionths, FIELD(continuous.cpu_ppm), 10, 1000000,
       "a share of all CPUs, from 0.001% to 100%" },
@@ -244,7 +241,7 @@ static const struct setting settings[] = {
     { "collector", "debug_dirs", parse_path, FIELD(collector.debug_dirs) },
     { "debuginfod", "urls", parse_text, FIELD(debuginfod.urls) },
     { "debuginfod", "cache", parse_path, FIELD(debuginfod.cache) },
-    { "debuginfod", "wait", parse_duration, FIELD(debuginfod.wait_ns), NS_PER_MS, HOUR,
+    { "debuginfod", "wait", parse_duration, FIELD(debuginfod.wait_ns), NS_PER_MS, NS_PER_HOUR,
       "a time with its unit, from 1ms to 1h" },
     { "access", "profile", parse_grants, FIELD(access.profile) },
     { "access", "read", parse_grants, FIELD(access.read) },
@@ -271,18 +268,18 @@ static struct config *config_new(struct config_places places)
                   .owner_ppm = 500000,
                   .cpu_ppm = 100000,
                   .memory_bytes = 2 * GIB,
-                  .timeout_ns = MINUTE },
+                  .timeout_ns = NS_PER_MINUTE },
         .store.type = &directory_store,
         .s3 = { .key = S3_DEFAULT_KEY,
                 .timeout_ns = 20 * NS_PER_SECOND,
-                .wait_ns = MINUTE,
-                .max_backoff_ns = MINUTE,
+                .wait_ns = NS_PER_MINUTE,
+                .max_backoff_ns = NS_PER_MINUTE,
                 .max_spool_bytes = GIB },
-        .keep = { .age_ns = 7 * DAY, .bytes = GIB, .jobs = 1000 },
-        .events = { .age_ns = 15 * MINUTE,
+        .keep = { .age_ns = 7 * NS_PER_DAY, .bytes = GIB, .jobs = 1000 },
+        .events = { .age_ns = 15 * NS_PER_MINUTE,
                     .bytes = 32 * MIB,
-                    .block_ns = MINUTE,
-                    .archive_age_ns = 14 * DAY },
+                    .block_ns = NS_PER_MINUTE,
+                    .archive_age_ns = 14 * NS_PER_DAY },
         .continuous = { .cpu_ppm = 10000, .memory_bytes = 256 * MIB },
         .collector.user = DEFAULT_UNPRIVILEGED_USER,
         .debuginfod.wait_ns = 10 * NS_PER_SECOND,

@@ -19,10 +19,7 @@ static void begin_stack(struct event_log *log, const struct summary *job,
 {
     AUTO(buffer_release) struct buffer ticks = { 0 };
     record_ticks_format(stack->ticks, &ticks);
-    /* The job began within its first tick. */
-    bool is_first_tick = stack->time_ns < job->started_ns &&
-                         stack->time_ns + BLOCK_TICK_MS * NS_PER_MS > job->started_ns;
-    event_log_begin(log, is_first_tick ? job->started_ns : stack->time_ns);
+    event_log_begin(log, block_time_in_job(stack->time_ns, job->started_ns));
     event_log_add_text(log, METRIC_PARAM_JOB, job->id);
     event_log_add_number(log, METRIC_PARAM_SEQUENCE, job->records);
     event_log_add_text(log, METRIC_PARAM_NAME, job->name);

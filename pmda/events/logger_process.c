@@ -12,7 +12,6 @@
 
 #define SHORTEST_PAUSE_NS NS_PER_SECOND
 #define LONGEST_PAUSE_NS (60 * NS_PER_SECOND)
-#define NS_PER_DAY (86400 * NS_PER_SECOND)
 
 static struct error *admit_readers(const struct config *config)
 {

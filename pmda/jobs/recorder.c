@@ -70,7 +70,7 @@ static bool publishes_blocks(const struct recorder *recorder)
 static void publish(const struct recorder *recorder, const struct kept_block *block)
 {
     uint64_t from_ns = recorder->packer.ring->blocks.items[0]->head.start_ns;
-    from_ns -= from_ns % (BLOCK_TICK_MS * NS_PER_MS);
+    from_ns -= from_ns % BLOCK_TICK_NS;
     publisher_process_send_message(
         recorder->setup.publisher,
         &(struct message){ MESSAGE_BLOCK, from_ns,

@@ -202,8 +202,7 @@ static struct recorded record(const struct invention *invention, size_t max_byte
         invention_add_stack(invention, stack, &text);
         unsigned first_tick = invent_number(BLOCK_TICKS), pid = 1 + invent_number(2);
         struct text_stack added = { { { pid, pid, "t", "/" },
-                                      START_NS + i / 8 * NS_PER_SECOND +
-                                          first_tick * BLOCK_TICK_MS * NS_PER_MS,
+                                      START_NS + i / 8 * NS_PER_SECOND + first_tick * BLOCK_TICK_NS,
                                       stack->count,
                                       (uint64_t)stack->count * PERIOD_NS },
                                     buffer_text(&text) };

@@ -21,16 +21,11 @@ double cpu_share_of(const struct sampler *sampler, unsigned cpus)
     return USED_PART * MIN(share, sampler_cpu_limit(sampler)) / MAX(sampler->budget.slowdown, 1);
 }
 
-uint64_t cpu_share_own_ns(void)
-{
-    return clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
-
 void cpu_share_review(struct cpu_share *share, uint64_t now)
 {
     if (now < share->reviewed_ns + REVIEW_MS * NS_PER_MS)
         return;
-    uint64_t own_ns = cpu_share_own_ns(), workers_ns = sampler_worker_cpu_ns(share->sampler);
+    uint64_t own_ns = clock_thread_cpu_ns(), workers_ns = sampler_worker_cpu_ns(share->sampler);
     double part = (double)(workers_ns - MIN(share->workers_ns, workers_ns)) /
                   (double)MAX(own_ns - share->own_ns, 1);
     /* It rises slowly, because fewer looks would not shorten the reading of a program's symbols. */

@@ -19,8 +19,5 @@ void cpu_share_review(struct cpu_share *share, uint64_t now);
 /* The pause after which the sampler's `cost_ns`, with the worker's, is `part` of the time. */
 uint64_t cpu_share_pause_ns(const struct cpu_share *share, uint64_t cost_ns, double part);
 
-/* The CPU time of the calling thread. */
-uint64_t cpu_share_own_ns(void);
-
 /* An average of costs, in which one costly round, such as the first, does not count for long. */
 uint64_t cpu_share_smooth(uint64_t average_ns, uint64_t cost_ns);

@@ -17,7 +17,7 @@ void waits_charge(struct waits *waits, uint32_t kept, enum charge_reason reason,
 {
     weight_ns = waits_round(waits, weight_ns);
     /* A sample for each tick, so that a slice of the second gets its share. */
-    uint32_t count = howmany(MIN(weight_ns, NS_PER_SECOND), BLOCK_TICK_MS * NS_PER_MS);
+    uint32_t count = howmany(MIN(weight_ns, NS_PER_SECOND), BLOCK_TICK_NS);
     waits->charged_ns += kept ? weight_ns : 0;
     waits->stackless_ns += kept && reason == CHARGE_STACKLESS ? weight_ns : 0;
     if (weight_ns)

@@ -24,6 +24,10 @@ for kind in offcpu wall; do
     figure "  the collector's CPU" "$(awk 'END { printf "%.1f", 100 * ($1 + $2) / $3 }' used)" "% of one" at-most 10
 done
 
+record kind=wall hz=99 -- ./waits relay 200 5000 >truth
+figure "200 threads at a time that live for 20 ms: error of the total" \
+    "$(calculate "sqrt(($(percent_of_truth . lifetimes) - 100) ^ 2)")" %
+
 cat >always <<'END'
 until [ "$(pmflamegraph jobs --json | jq '.[-1].samples')" -gt 0 ]; do sleep 1; done 2>/dev/null
 used() {

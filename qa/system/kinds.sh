@@ -162,6 +162,23 @@ test_the_time_of_2000_waking_threads_adds_up() {
     expect_contains "$(notes)" estimates
 }
 
+test_processes_that_live_between_two_polls_count_in_the_total() {
+    build_waits
+    # The rally switches too often to be followed.
+    cat >script <<'END'
+./waits rally 600000 >/dev/null &
+rally=$!
+./waits forks 5000 >truth &
+echo "$$|$rally|$!" >others
+wait $!
+kill $rally
+END
+    record kind=wall hz=99 --group-by pid -- sh script >/dev/null
+    expect_contains "$(notes)" "sampled by time"
+    sed -Ei "/^\[pid ($(<others))\];/d" out.folded
+    expect_between "$(percent_of_truth . lifetimes)" 75 125 "the share of the children's time"
+}
+
 test_a_blocked_python_thread_has_its_frames() {
     cat >stuck.py <<'END'
 import threading

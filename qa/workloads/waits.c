@@ -2,7 +2,7 @@
  * functions, by its own clock in microseconds or by count.
  *
  *   waits naps ROUNDS | deadlock | crowd MS | faults PAGES | rally MS [LONG_MS]
- *   waits many THREADS MS [PERIOD_MS] | relay THREADS MS
+ *   waits many THREADS MS [PERIOD_MS] | relay THREADS MS | forks MS
  *
  * If $GATE names a FIFO, it first waits for a line from that. */
 #ifndef _GNU_SOURCE
@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -336,6 +337,22 @@ static void relay(long count, double us)
     printf("lifetimes %ld\n", lifetimes_us);
 }
 
+/* One child after another, each of which lives for about 20 ms. */
+static void forks(double us)
+{
+    double *lived =
+        mmap(NULL, sizeof(*lived), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    for (double end = now_us() + us, begin; (begin = now_us()) < end; wait(NULL)) {
+        long nap_us = 10000 + random() % 20000;
+        if (fork() == 0) {
+            sleep_us(nap_us);
+            *lived += now_us() - begin;
+            _exit(0);
+        }
+    }
+    printf("lifetimes %.0f\n", *lived);
+}
+
 FRAME static void await_gate(const char *gate)
 {
     char line;
@@ -365,6 +382,8 @@ int main(int argc, char **argv)
         many(amount, atol(argv[3]) * 1e3, argc > 4 ? atol(argv[4]) * 1000 : 200000);
     else if (!strcmp(scene, "relay") && argc > 3)
         relay(amount, atol(argv[3]) * 1e3);
+    else if (!strcmp(scene, "forks"))
+        forks(amount * 1e3);
     else
         return 2;
     return 0;

@@ -25,17 +25,8 @@ struct watched_process {
     uint64_t counted_ns;
     int64_t unexplained_ns; /* of its threads' time */
     uint64_t explained_cpu_ns;
+    int64_t brief_ns; /* what to add to that time if no second listing finds it */
 };
-
-/* 0 if it has gone. */
-static uint64_t cpu_time_of(pid_t pid)
-{
-    clockid_t clock;
-    struct timespec time;
-    if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
-        return 0;
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
 
 static void add_count(struct watched_process *process, size_t count, uint64_t now)
 {
@@ -179,7 +170,7 @@ static void charge_unexplained(struct waits *waits, struct watched_process *proc
 {
     if (process->unexplained_ns < (int64_t)(LEAST_SHOWN_MS * NS_PER_MS))
         return;
-    uint64_t all_ns = process->unexplained_ns, cpu_ns = cpu_time_of(process->pid);
+    uint64_t all_ns = process->unexplained_ns, cpu_ns = clock_process_cpu_ns(process->pid);
     uint64_t ran_ns = MIN(cpu_ns - MIN(process->explained_cpu_ns, cpu_ns), all_ns);
     process->explained_cpu_ns += ran_ns;
     process->unexplained_ns = 0;
@@ -203,6 +194,10 @@ static void update_process(struct thread_table *table, struct watched_process *p
                            pid_list *tids, uint64_t now)
 {
     size_t listed = tids->count;
+    if (!listed)
+        process->unexplained_ns += process->brief_ns;
+    else if (process->threads.count)
+        process->brief_ns = 0;
     compare(table, process, tids, now);
     if (listed > 1)
         start_counting(table, process);
@@ -219,17 +214,23 @@ static void update_process(struct thread_table *table, struct watched_process *p
     process->listed_ns = now;
 }
 
-/* One that started since the last listing counts from its start, and any other from now. */
+/* One that started since the last listing counts from its start, and any other from now. If it then
+ * ends before the next, it also stands for those that lived between two listings: it counts for
+ * half of the gap on either side, as a sample would. */
 static struct watched_process *add_process(struct thread_table *table, pid_t pid, uint64_t age_ns,
                                            uint64_t now)
 {
     bool is_new = table->listed_ns && age_ns < now - table->listed_ns;
     uint64_t since_ns = is_new ? now - age_ns : now;
     struct watched_process *process = xmalloc(sizeof(*process));
-    *process = (struct watched_process){
-        pid,        .listed_ns = since_ns,  .tasks = -1,
-        .count = 1, .counted_ns = since_ns, .explained_cpu_ns = is_new ? 0 : cpu_time_of(pid)
-    };
+    *process =
+        (struct watched_process){ pid,
+                                  .listed_ns = since_ns,
+                                  .tasks = -1,
+                                  .count = 1,
+                                  .counted_ns = since_ns,
+                                  .explained_cpu_ns = is_new ? 0 : clock_process_cpu_ns(pid) };
+    process->brief_ns = is_new ? (int64_t)(now - table->listed_ns) / 2 - (int64_t)age_ns : 0;
     map_set_pointer(&table->processes, pid, process);
     return process;
 }

@@ -123,8 +123,7 @@ static void add_private(struct archives *archives, bool of_all_times)
     AUTO(archives_release) struct archives found = { 0 };
     AUTO(error_free) struct error *err = add_directory(&found, path);
     if (err && err->kind == ERROR_DENIED && has_archive_of_this_host(archives)) {
-        archives->private_ones_denied = true;
-        *ARRAY_PUSH(&archives->problems) = xasprintf(
+        archives->denial = *ARRAY_PUSH(&archives->problems) = xasprintf(
             "no permission: this host's stacks are archived in %s, for root and for those with a "
             "read grant under [access] in flamegraph.conf",
             path);
@@ -157,10 +156,10 @@ static int by_start(const void *left, const void *right)
 
 struct error *archives_check_problems(const struct archives *archives)
 {
-    ARRAY_EACH (problem, &archives->problems)
-        if (!archives->private_ones_denied || text_starts_with(*problem, "no permission"))
-            return error_new(archives->private_ones_denied ? ERROR_DENIED : ERROR_MALFORMED, "%s",
-                             *problem);
+    if (archives->denial)
+        return error_new(ERROR_DENIED, "%s", archives->denial);
+    if (archives->problems.count)
+        return error_new(ERROR_MALFORMED, "%s", archives->problems.items[0]);
     return NULL;
 }
 

@@ -11,7 +11,7 @@
 struct archives {
     ARRAY(struct archive) all; /* oldest first; never empty once open */
     ARRAY(char *) problems;    /* a sentence for each archive that could not be read to its end */
-    bool private_ones_denied;  /* one of the problems says so */
+    const char *denial;        /* the problem that the private archives may not be read, or NULL */
 };
 
 /* Takes base names, any file of an archive, directories, and lists of these with commas between.

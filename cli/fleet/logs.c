@@ -52,7 +52,7 @@ static void absorb(struct archives *archives, struct archives *part)
         *ARRAY_PUSH(&archives->all) = *archive;
     ARRAY_EACH (problem, &part->problems)
         *ARRAY_PUSH(&archives->problems) = *problem;
-    archives->private_ones_denied |= part->private_ones_denied;
+    archives->denial = archives->denial ?: part->denial;
     part->all.count = part->problems.count = 0;
 }
 
@@ -108,4 +108,5 @@ void logs_keep_own(const struct visit *visit, struct archives *archives)
             archives->all.items[kept++] = *archive;
     archives->all.count = kept;
     archives->problems.count = 0;
+    archives->denial = NULL;
 }

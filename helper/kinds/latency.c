@@ -289,9 +289,9 @@ static void finish(void *state, uint64_t end_ns)
     if (probed->bursts.rate.was_too_fast)
         queue_note(queue, "The calls follow each other too fast to be counted under a probe: there "
                           "may be many more than the histogram says.");
+    /* It is of the first moments, and no part to speak of. */
     if (probed->was_by_clock)
-        probed->call_weights.unsampled_weight =
-            0; /* of the first moments, and no part to speak of */
+        probed->call_weights.unsampled_weight = 0;
     call_weights_close(&probed->call_weights);
     timing_finish(&probed->timing, queue, end_ns);
     if (probed->timing.latency.unpaired)

@@ -256,11 +256,8 @@ static frame_id reshape_frame(void *context, const struct node *old, node_id id,
 static bool keeps_sample(void *context, node_id old_leaf, struct recorded_sample *sample)
 {
     const struct pass *pass = context;
-    struct recording *recording = pass->profile->recording;
     if (sample->leaf == PROFILE_ROOT)
-        sample->leaf =
-            nodes_child(&recording->nodes, PROFILE_ROOT,
-                        frame_table_parse(&recording->frames, FRAME_HIDDEN, strlen(FRAME_HIDDEN)));
+        sample->leaf = recording_stack_of_word(pass->profile->recording, FRAME_HIDDEN);
     return pass->shown[pass->places[old_leaf]];
 }
 

@@ -7,8 +7,7 @@ static double unnamed_weight(const struct recording *recording)
     AUTO(free) bool *unnamed = xcalloc(recording->nodes.count, sizeof(*unnamed));
     for (node_id id = 1; id < recording->nodes.count; id++)
         unnamed[id] = unnamed[recording->nodes.items[id].parent] ||
-                      (recording_frame_at(recording, id)->flags &
-                       (FRAME_IS_UNNAMED | FRAME_IS_COVERED)) == FRAME_IS_UNNAMED;
+                      frame_counts_as_unnamed(recording_frame_at(recording, id));
     double weight = 0;
     ARRAY_EACH (sample, &recording->samples)
         weight += unnamed[sample->leaf] ? sample->weight : 0;

@@ -208,9 +208,7 @@ static bool choose_sample(void *context, node_id old_leaf, struct recorded_sampl
     if ((choice->states[old_leaf] & (HAS_CODE | HAS_SCRIPT)) == HAS_CODE)
         sample->leaf = with_native_code(choice, sample->leaf);
     else if (sample->leaf == PROFILE_ROOT)
-        sample->leaf = nodes_child(
-            &choice->recording->nodes, PROFILE_ROOT,
-            frame_table_parse(&choice->recording->frames, FRAME_UNKNOWN, strlen(FRAME_UNKNOWN)));
+        sample->leaf = recording_stack_of_word(choice->recording, FRAME_UNKNOWN);
     return true;
 }
 

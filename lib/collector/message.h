@@ -34,8 +34,8 @@ enum message_type {
 
 struct message {
     enum message_type type;
-    /* Wall clock. STARTED, FINISHED: when sampling began, ended.     * BLOCK: where the profile now
-     * begins; earlier samples are to be forgotten. */
+    /* Wall clock. STARTED, FINISHED: when sampling began, ended.
+     * BLOCK: where the profile now begins; earlier samples are to be forgotten. */
     uint64_t time_ns;
     union {
         struct {

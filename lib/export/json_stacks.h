@@ -23,7 +23,7 @@ DEFINE_AUTO_VALUE(json_stacks_release, struct json_stacks)
 const struct node *json_stacks_next(struct json_stacks *stacks);
 
 /* A string, or null. */
-static inline void json_add_text(struct buffer *out, const char *text)
+static inline void json_add_string(struct buffer *out, const char *text)
 {
     if (text)
         spell_json(out, text, strlen(text));

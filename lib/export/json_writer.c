@@ -36,7 +36,7 @@ static void add_info(struct buffer *out, const struct profile *profile,
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         buffer_printf(out, ",\n  \"%s\": ", texts[i][0]);
-        json_add_text(out, texts[i][1]);
+        json_add_string(out, texts[i][1]);
     }
     buffer_add_text(out, ",\n  \"weight_per_count\": ");
     spell_number(out, info->weight_per_count);
@@ -55,7 +55,7 @@ static void add_info(struct buffer *out, const struct profile *profile,
     buffer_add_text(out, ",\n  \"notes\": [");
     ARRAY_EACH (note, &profile->notes) {
         buffer_add_text(out, note == profile->notes.items ? "" : ", ");
-        json_add_text(out, *note);
+        json_add_string(out, *note);
     }
     buffer_add_text(out, "],\n  \"total\": ");
     spell_number(out, profile_total_weight(profile) / info->weight_per_count);

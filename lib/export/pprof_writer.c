@@ -241,10 +241,7 @@ static void add_profile(struct writer *writer)
     add_types(writer);
     add_comments(writer);
     /* What a filter has removed must not be left in the file. */
-    AUTO(free) bool *needed = xcalloc(nodes->count, sizeof(*needed));
-    ARRAY_EACH (sample, &recording->samples)
-        needed[sample->leaf] = true;
-    nodes_need_parents(nodes->items, nodes->count, needed);
+    AUTO(free) bool *needed = recording_used_nodes(recording);
     for (node_id id = 1; id < nodes->count; id++) {
         if (needed[id] && !writer->is_written[nodes->items[id].name])
             add_location(writer, nodes->items[id].name);

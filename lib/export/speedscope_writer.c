@@ -44,15 +44,15 @@ static struct error *write_speedscope(const struct profile *profile,
 
     buffer_add_text(&out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
                           "\"exporter\":\"pmflamegraph@" FLAMEGRAPH_VERSION "\",\"name\":");
-    json_add_text(&out, title);
+    json_add_string(&out, title);
     /* speedscope ignores this. It lets our own reader turn the weights back into counts. */
     buffer_add_text(&out, ",\n\"pmflamegraph\":{\"version\":1,\"count_name\":");
-    json_add_text(&out, describe_count(profile));
+    json_add_string(&out, describe_count(profile));
     buffer_printf(&out, ",\"weight_per_count\":%.17g}", info->weight_per_count);
     buffer_add_text(&out, ",\n\"shared\":{\"frames\":[");
     AUTO(free) uint32_t *frame_numbers = add_speedscope_frames(&out, profile);
     buffer_add_text(&out, "]},\n\"profiles\":[{\"type\":\"sampled\",\"name\":");
-    json_add_text(&out, source.size ? buffer_text(&source) : title);
+    json_add_string(&out, source.size ? buffer_text(&source) : title);
     buffer_printf(&out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":",
                   info->kind && info->kind->unit != UNIT_COUNT ? describe_unit(profile) : "none");
     spell_number(&out, profile_total_weight(profile));

@@ -1,11 +1,8 @@
 /* What the readers of JSON formats share. */
 #pragma once
 
+#include "base/json.h"
 #include "import/reader.h"
-
-#include <jansson.h>
-
-DEFINE_AUTO(json_decref, json_t *)
 
 enum {
     JSON_MAX_BYTES = 256 << 20

@@ -156,9 +156,7 @@ static void add_stack(struct stacks *stacks, struct recorded_sample sample)
 {
     struct recording *recording = stacks->profile->recording;
     if (!stacks->stack.count)
-        sample.leaf = nodes_child(
-            &recording->nodes, PROFILE_ROOT,
-            frame_table_parse(&recording->frames, FRAME_UNKNOWN, strlen(FRAME_UNKNOWN)));
+        sample.leaf = recording_stack_of_word(recording, FRAME_UNKNOWN);
     for (size_t i = stacks->stack.count; i-- > 0;)
         for (struct span span = stacks->stack.items[i]; span.count--;)
             sample.leaf = nodes_child(&recording->nodes, sample.leaf,

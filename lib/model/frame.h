@@ -56,6 +56,12 @@ static inline struct frame frame_of_kind(enum function_kind kind, const char *na
     return (struct frame){ .function = { .name = name, .kind = kind } };
 }
 
+/* One that is covered does not, since it is not shown. */
+static inline bool frame_counts_as_unnamed(const struct frame *frame)
+{
+    return (frame->flags & (FRAME_IS_UNNAMED | FRAME_IS_COVERED)) == FRAME_IS_UNNAMED;
+}
+
 /* Follow the process name when a sample lacks its language frames. */
 #define FRAME_LATE "[late sample]"
 #define FRAME_UNREADABLE "[unreadable language frames]"

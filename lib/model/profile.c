@@ -115,10 +115,7 @@ void profile_show_recording(struct profile *profile, node_id **places)
     names_free(profile->names);
     profile->names = names_new();
     profile->steps.count = 0;
-    AUTO(free) bool *needed = xcalloc(nodes->count, sizeof(*needed));
-    ARRAY_EACH (sample, &recording->samples)
-        needed[sample->leaf] = true;
-    nodes_need_parents(nodes->items, nodes->count, needed);
+    AUTO(free) bool *needed = recording_used_nodes(recording);
     AUTO(free) uint32_t *known = xcalloc(recording->frames.all.count + 1, sizeof(*known));
     struct translation spelling = { profile->names, recording, nodes->items, .known = known };
     AUTO(free)

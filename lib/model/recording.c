@@ -96,6 +96,21 @@ void recording_add(struct recording *recording, struct recorded_sample sample)
     map_set_number(&recording->sample_of_key, key, recording->samples.count);
 }
 
+node_id recording_stack_of_word(struct recording *recording, const char *word)
+{
+    return nodes_child(&recording->nodes, PROFILE_ROOT,
+                       frame_table_parse(&recording->frames, word, strlen(word)));
+}
+
+bool *recording_used_nodes(const struct recording *recording)
+{
+    bool *used = xcalloc(recording->nodes.count, sizeof(*used));
+    ARRAY_EACH (sample, &recording->samples)
+        used[sample->leaf] = true;
+    nodes_need_parents(recording->nodes.items, recording->nodes.count, used);
+    return used;
+}
+
 struct import {
     struct recording *into;
     const struct node *nodes;

@@ -71,6 +71,12 @@ static inline struct cursor recording_label_set(const struct recording *recordin
                        names_length(recording->label_sets, id));
 }
 
+/* The stack of only that frame, such as FRAME_UNKNOWN, for a sample that has no other. */
+node_id recording_stack_of_word(struct recording *recording, const char *word);
+
+/* By node: whether it is in the stack of some sample. The caller frees it. */
+bool *recording_used_nodes(const struct recording *recording);
+
 /* Adds a tree whose names index `frames`, as nodes_copy() does. `copy.rename` is not used. */
 node_id *recording_add_stacks(struct recording *recording, struct node_copy copy,
                               const struct frame *frames, size_t frame_count);

@@ -3,6 +3,7 @@
 # shellcheck source=qa/system/node.sh
 source "$ROOT/qa/system/node.sh"
 
+# expect_version VERSION [FLAG...]
 expect_version() {
     start_node "$1" requests "${@:2}"
     wait_until has_inlined_mix

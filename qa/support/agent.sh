@@ -95,11 +95,11 @@ restart_agent() {
     wait_until agent_is_back
 }
 
-# But for its pmlogger.
 private_logger_has_fetched() {
     find "$(pmconfig PCP_VAR_DIR | cut -d = -f 2)/flamegraph/archives" -name '*.0' -size +0 | grep -q .
 }
 
+# But for its pmlogger.
 agent_has_no_children() {
     ! pgrep --parent "$(agent_pid)" --list-full | grep -v 'pmlogger \|flamegraph-logger' >/dev/null
 }

@@ -50,7 +50,6 @@ test_debians_node_in_a_container_shows_functions_between_native_frames() {
         "Node.js (V8 10.2): a profile shows its functions"
 }
 
-# expect_version VERSION [FLAG...]
 test_interpreted_functions_have_current_lines() {
     start_node 18 requests --no-opt --no-sparkplug
     expect_current_lines

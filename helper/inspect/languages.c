@@ -13,15 +13,23 @@ static const char *what_is_shown(const struct runtime *runtime, const void *stat
                               : "its functions with file and line";
 }
 
+static struct error *attach(const struct runtime *runtime, const struct runtime_target *target,
+                            int memory, struct buffer *version, void **state)
+{
+    if (runtime->unreadable)
+        return error_new(ERROR_UNSUPPORTED, "%s", runtime->unreadable);
+    if (memory < 0)
+        return error_new(ERROR_DENIED, "its memory cannot be read; run as root");
+    return runtime->attach(target, version, state);
+}
+
 static void report(const struct runtime *runtime, const struct runtime_target *target, int memory)
 {
     AUTO(buffer_release) struct buffer version = { 0 }, line = { 0 }, printable = { 0 };
     void *state = NULL;
     remote_forget(target->memory, memory);
     AUTO(error_free)
-    struct error *err = memory < 0
-                            ? error_new(ERROR_DENIED, "its memory cannot be read; run as root")
-                            : runtime->attach(target, &version, &state);
+    struct error *err = attach(runtime, target, memory, &version, &state);
     buffer_printf(&line, "  runtime %s%s%s: ", runtime->name, version.size ? " " : "",
                   buffer_text(&version));
     if (err) {

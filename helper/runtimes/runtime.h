@@ -35,6 +35,10 @@ struct runtime {
     /* Whether this file is the runtime. It is asked once of every mapped file. */
     bool (*recognize)(struct image *image, const char *path);
 
+    /* For a runtime that is recognised and no more: why its frames are missing. It then has none of
+     * the calls below. */
+    const char *unreadable;
+
     /* Appends the version to `version` as soon as it is known. After an error it is tried again:
      * at short intervals for ERROR_BUSY, which is for a runtime that is still starting. An error
      * that lasts becomes a note that says why there are only native frames. */

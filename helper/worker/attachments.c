@@ -170,10 +170,8 @@ static bool attach(struct attachments *all, struct process *process, uint32_t in
                    const struct mapping *mapping)
 {
     const struct runtime *runtime = runtimes[index];
-    /* No other runtime's walker has been seen to work there. */
-    if (BY_ARCHITECTURE(false, !runtime->native)) {
-        notes_add("%s frames are missing: they can be read on x86-64, but not on arm64.",
-                  runtime->name);
+    if (runtime->unreadable) {
+        notes_add("%s frames are missing: %s.", runtime->name, runtime->unreadable);
         return true;
     }
     struct reply opened = call_make(all->setup->calls, CALL_OPEN_MEMORY, process->pid, 0, NULL);

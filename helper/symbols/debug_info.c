@@ -169,6 +169,13 @@ void debug_info_calls(struct debug_info *info, uint64_t address, bool lines, cal
         dwarf_scopes_find(info->scopes, address, lines, chain);
 }
 
+Dwarf *debug_info_types(struct debug_info *info)
+{
+    if (!info->names_opened)
+        open_names(info);
+    return info->scopes && dwarf_view_load_all(&info->names, DWARF_INFO) ? info->names.dwarf : NULL;
+}
+
 bool debug_info_has_frames(struct debug_info *info)
 {
     return holder_of(info, "frame") != NULL;

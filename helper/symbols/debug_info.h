@@ -30,6 +30,9 @@ bool debug_info_symbols(struct debug_info *info, unsigned table, struct elf_symb
 /* Fills the empty `chain`, or leaves it so if no DWARF covers `address`. */
 void debug_info_calls(struct debug_info *info, uint64_t address, bool lines, call_chain *chain);
 
+/* DWARF whose units can all be read, or NULL. It lasts until another call. */
+Dwarf *debug_info_types(struct debug_info *info);
+
 bool debug_info_has_frames(struct debug_info *info);
 
 /* DWARF that has .debug_frame and maybe nothing else, or NULL. */

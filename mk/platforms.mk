@@ -13,7 +13,8 @@ $(ARM64_TIDY_STAMPS): $(BUILD)/tidy/%.ok: % $(wildcard helper/arch/*.h helper/un
 	@$(call TIDY,$(LANGUAGE) -Ihelper $(if $(filter arm64,$(ARCH)),,--target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT)))
 
 arm64:
-	@$(MAKE) BUILD=$(BUILD)/arm64 CC="$(ARM64_CC) --sysroot=$(ARM64_ROOT)" portable-programs
+	@$(MAKE) BUILD=$(BUILD)/arm64 portable-programs \
+		CC="$(ARM64_CC) --sysroot=$(ARM64_ROOT) -B$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu"
 
 # The tests that qa/guest/$1.tests lists, or those of ONLY.
 guest_tests = $(or $(ONLY),$(shell grep -v '^#' qa/guest/$1.tests))

@@ -82,6 +82,11 @@ Dwarf *image_dwarf(struct image *image)
     return debug_info_frames(image->debug);
 }
 
+Dwarf *image_types(struct image *image)
+{
+    return debug_info_types(image->debug);
+}
+
 bool image_has_debug_frame(struct image *image)
 {
     return debug_info_has_frames(image->debug);

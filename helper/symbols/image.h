@@ -41,6 +41,9 @@ struct cursor image_bytes_at(struct image *image, uint64_t address);
 /* For dwarf_getcfi(): the .debug_frame of the file or its debug file, or NULL. */
 Dwarf *image_dwarf(struct image *image);
 
+/* The DWARF of the file or its debug file, all inflated, or NULL. It lasts until another call. */
+Dwarf *image_types(struct image *image);
+
 /* Whether image_dwarf() would have a .debug_frame section; cheap to ask. */
 bool image_has_debug_frame(struct image *image);
 

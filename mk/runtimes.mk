@@ -1,7 +1,21 @@
-# The programs that check the runtimes' version tables are linted with Debian's headers.
+# The runtimes' tables of layouts. See docs/contributing/layouts.md.
 
-LAYOUT_STAMP = $(BUILD)/tidy/qa/workloads/$1/layout.c.ok
-SYSTEM_HEADERS = -Ihelper $(patsubst -I%,-isystem %,$(shell $1))
+LAYOUT_FOLDERS := $(patsubst helper/runtimes/%/layouts.tsv,%,$(wildcard helper/runtimes/*/layouts.tsv))
 
-$(call LAYOUT_STAMP,python): WORKLOAD_FLAGS = $(call SYSTEM_HEADERS,/usr/bin/python3-config --includes)
-$(call LAYOUT_STAMP,perl): WORKLOAD_FLAGS = $(call SYSTEM_HEADERS,perl -MExtUtils::Embed -e ccopts)
+# A table as a C string.
+$(BUILD)/generated/layouts/%.inc: helper/runtimes/%/layouts.tsv
+	@mkdir -p $(@D)
+	@{ echo '""'; sed 's/.*/"&\\n"/' $<; } >$@
+
+$(foreach folder,$(LAYOUT_FOLDERS),$(eval \
+	$(call objects_of,helper/runtimes/$(folder)): | $(BUILD)/generated/layouts/$(folder).inc))
+
+$(BUILD)/tools/layout-row: private LINKING += -rdynamic
+
+$(BUILD)/tidy/qa/workloads/python/layout.c.ok: WORKLOAD_FLAGS = -Ihelper \
+	$(patsubst -I%,-isystem %,$(shell /usr/bin/python3-config --includes))
+
+# make layout RUNTIME=ruby FROM=/opt/ruby-4.1 adds a build. Without FROM, it adds the usual ones.
+.PHONY: layout
+layout: $(BUILD)/tools/layout-row
+	@BUILD=$(BUILD) qa/layouts/generate $(RUNTIME) $(FROM)

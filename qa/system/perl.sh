@@ -6,9 +6,7 @@ PERL=/usr/bin/perl
 SCRIPTS=$WORKLOADS/perl
 
 test_the_table_agrees_with_the_headers() {
-    local flags
-    read -ra flags < <("$PERL" -MExtUtils::Embed -e ccopts && echo)
-    expect_layout perl "${flags[@]}"
+    "$ROOT/qa/layouts/generate" --check perl /usr
 }
 
 test_short_requests_are_split_truly() {
@@ -41,11 +39,12 @@ test_threads_in_a_container() {
 test_an_unknown_version_has_native_frames_and_a_reason() {
     expect_native_frames_and_reason \
         'long Perl_runops_standard; const short PL_version = 8, PL_subversion = 9;' \
-        'Perl 5.8.9 frames are missing: only the usual threaded builds of 5.36'
+        'Perl 5.8.9 frames are missing: only the usual builds of 5.26 to 5.44'
 }
 
-test_lists_that_never_end_give_native_frames() {
-    expect_endless_lists_survived Perl_runops_standard '
-        const short PL_version = 36, PL_interp_size = 3768;
-        void *PL_curinterp = maze;'
+test_a_build_that_does_not_fit_its_layout_has_native_frames_and_a_reason() {
+    expect_native_frames_and_reason "$MAZE
+        const short PL_version = 36;
+        void *Perl_runops_standard, *PL_curinterp = maze;" \
+        'Perl 5.36.0 frames are missing: this version is known, but its interpreter is not laid out'
 }

@@ -21,6 +21,8 @@ void *interpreter_new(size_t size, const struct runtime_target *target)
 void interpreter_detach(void *state)
 {
     struct interpreter *interpreter = state;
+    if (!interpreter)
+        return;
     name_cache_free(interpreter->name_cache);
     script_stack_release(&interpreter->stack);
     free(interpreter->native.items);
@@ -35,12 +37,21 @@ struct address_range interpreter_function(const struct runtime_target *target, c
     return (struct address_range){ address + target->bias, address + size + target->bias };
 }
 
-struct address_range interpreter_branch_target(const struct runtime_target *target,
-                                               const char *name, enum branch_kind kind)
+struct address_range interpreter_function_at(const struct runtime_target *target, uint64_t address)
 {
-    uint64_t address, size, start, end;
-    if (!image_find_symbol(target->image, name, &address, &size) ||
-        !code_largest_branch_target(target->image, address, size, kind, &start, &end))
+    uint64_t start, end;
+    if (!image_function_bounds(target->image, address - target->bias, &start, &end))
+        return (struct address_range){ 0 };
+    return (struct address_range){ start + target->bias, end + target->bias };
+}
+
+struct address_range interpreter_branch_target(const struct runtime_target *target,
+                                               struct address_range function, enum branch_kind kind)
+{
+    uint64_t start, end;
+    if (!function.end ||
+        !code_largest_branch_target(target->image, function.start - target->bias,
+                                    function.end - function.start, kind, &start, &end))
         return (struct address_range){ 0 };
     return (struct address_range){ start + target->bias, end + target->bias };
 }

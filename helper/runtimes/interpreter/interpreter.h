@@ -35,15 +35,21 @@ struct interpreter {
 void *interpreter_new(size_t size, const struct runtime_target *target);
 
 void interpreter_detach(void *state);
+DEFINE_AUTO(interpreter_detach, void *)
+
 void interpreter_begin(void *state, struct walk *walk, struct cursor capture);
 void interpreter_end(void *state, struct walk *walk);
 
 /* Where the function is in the process; empty if there is none. */
 struct address_range interpreter_function(const struct runtime_target *target, const char *name);
 
-/* The largest function that the named one branches to, which finds one that has no symbol. */
+/* Likewise, for the function around an address. */
+struct address_range interpreter_function_at(const struct runtime_target *target, uint64_t address);
+
+/* The largest function that this one branches to, which finds one that has no symbol. */
 struct address_range interpreter_branch_target(const struct runtime_target *target,
-                                               const char *name, enum branch_kind kind);
+                                               struct address_range function,
+                                               enum branch_kind kind);
 
 /* For capture(): notes the address of the runtime's record of the sampled thread. It is recalled
  * only with the same `circumstances`, and for a few seconds; else that gives 0. */

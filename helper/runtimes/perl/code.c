@@ -5,17 +5,20 @@
 #include <sys/param.h>
 
 enum {
-    MAX_OPS_BEFORE_STATEMENT = 8
+    MAX_OPS_BEFORE_STATEMENT = 8,
+    OP_TYPE_MASK = 0x1ff,
+    FILE_GLOB_PREFIX_BYTES = 2, /* "_<" */
 };
 
 /* A hash key is in Latin-1 wherever that will do. */
-static void add_key(struct remote *memory, uint64_t key, struct buffer *out)
+static void add_key(const struct perl_layout *layout, struct remote *memory, uint64_t key,
+                    struct buffer *out)
 {
-    uint32_t length = remote_u32(memory, key + PERL_KEY_LENGTH);
-    bool is_utf8 = remote_u8(memory, key + PERL_KEY_TEXT + length + 1) & PERL_KEY_IS_UTF8;
+    uint32_t length = remote_u32(memory, key + layout->key.length);
+    bool is_utf8 = remote_u8(memory, key + layout->key.text + length + 1) & layout->key.is_utf8;
     uint8_t text[CAPTURED_STACK_MAX_NAME_BYTES];
     length = MIN(length, sizeof(text));
-    remote_read(memory, key + PERL_KEY_TEXT, text, length);
+    remote_read(memory, key + layout->key.text, text, length);
     for (size_t i = 0; i < length && text[i]; i++) {
         if (is_utf8)
             buffer_add_char(out, (char)text[i]);
@@ -24,16 +27,22 @@ static void add_key(struct remote *memory, uint64_t key, struct buffer *out)
     }
 }
 
-static void add_package(const struct perl_code *code, uint64_t package, struct buffer *out)
+void perl_add_package(const struct perl_layout *layout, struct remote *memory, uint64_t package,
+                      struct buffer *out)
 {
-    struct remote *memory = code->memory;
     uint64_t body = package ? remote_u64(memory, package) : 0;
-    uint64_t name = body ? remote_u64(memory, body + code->layout->package.name) : 0;
-    if (name && remote_u32(memory, body + code->layout->package.name_count))
+    if (!body)
+        return;
+    uint64_t extra = body + layout->package.extra;
+    if (!layout_has(layout->package.extra))
+        extra = remote_u64(memory, package + layout->value.buckets) +
+                (remote_u64(memory, body + layout->package.last_bucket) + 1) * sizeof(uint64_t);
+    uint64_t name = remote_u64(memory, extra + layout->package.name);
+    if (name && remote_u32(memory, extra + layout->package.name_count))
         name = remote_u64(memory, name);
     if (!name)
         return;
-    add_key(memory, name, out);
+    add_key(layout, memory, name, out);
     buffer_add_text(out, "::");
 }
 
@@ -44,24 +53,34 @@ static void add_sub_name(const struct perl_code *code, uint64_t sub_body, struct
     uint64_t glob = remote_u64(memory, sub_body + layout->sub.glob);
     if (!glob) {
         buffer_add_text(out, "__ANON__");
-    } else if (remote_u32(memory, sub_body + layout->sub.flags) & PERL_SUB_HAS_NO_GLOB) {
-        add_package(code, remote_u64(memory, sub_body + layout->sub.package), out);
-        add_key(memory, glob, out);
+    } else if (remote_u32(memory, sub_body + layout->sub.flags) & layout->sub.has_no_glob) {
+        perl_add_package(layout, memory, remote_u64(memory, sub_body + layout->sub.package), out);
+        add_key(layout, memory, glob, out);
     } else {
         uint64_t body = remote_u64(memory, glob);
-        add_package(code, remote_u64(memory, body + layout->glob.package), out);
-        add_key(memory, remote_u64(memory, body + layout->glob.name), out);
+        perl_add_package(layout, memory, remote_u64(memory, body + layout->glob.package), out);
+        add_key(layout, memory, remote_u64(memory, body + layout->glob.name), out);
     }
     buffer_add_char(out, '\0');
 }
 
-static void add_file(struct remote *memory, uint64_t field, struct buffer *out)
+static void add_file(struct remote *memory, uint64_t address, struct buffer *out)
 {
     char file[CAPTURED_STACK_MAX_NAME_BYTES] = "";
-    uint64_t address = remote_u64(memory, field);
     if (address)
         remote_string(memory, address, file, sizeof(file));
     buffer_add_string(out, file);
+}
+
+/* The address of the name of a statement's file, or 0. */
+static uint64_t file_of(const struct perl_layout *layout, struct remote *memory, uint64_t statement)
+{
+    if (layout_has(layout->op.file))
+        return remote_u64(memory, statement + layout->op.file);
+    uint64_t glob = remote_u64(memory, statement + layout->op.file_glob);
+    return glob ? remote_u64(memory, remote_u64(memory, glob) + layout->glob.name) +
+                      layout->key.text + FILE_GLOB_PREFIX_BYTES
+                : 0;
 }
 
 /* Perl keeps no line for a sub itself. */
@@ -70,8 +89,10 @@ static uint64_t first_statement(const struct perl_code *code, uint64_t sub_body)
     const struct perl_layout *layout = code->layout;
     uint64_t op = remote_u64(code->memory, sub_body + layout->sub.first_op);
     for (int passed = 0; op && passed < MAX_OPS_BEFORE_STATEMENT; passed++) {
-        uint64_t function = remote_u64(code->memory, op + layout->op.function);
-        if (function == code->statement_functions[0] || function == code->statement_functions[1])
+        layout_value type =
+            remote_u16(code->memory, op + layout->op.type_bit / 8) >> layout->op.type_bit % 8 &
+            OP_TYPE_MASK;
+        if (type == layout->op_type.statement || type == layout->op_type.debugged_statement)
             return op;
         op = remote_u64(code->memory, op + layout->op.next);
     }
@@ -82,24 +103,27 @@ static bool describe_sub(const void *function, struct buffer *out, uint32_t *fir
 {
     const struct perl_code *code = function;
     const struct perl_layout *layout = code->layout;
-    uint64_t body = perl_sub_body(code->memory, code->address);
+    struct remote *memory = code->memory;
+    uint64_t body = perl_sub_body(layout, memory, code->address);
     if (!body)
         return false;
     uint64_t statement = first_statement(code, body);
-    *first_line = statement ? remote_u32(code->memory, statement + layout->op.line) : 0;
+    *first_line = statement ? remote_u32(memory, statement + layout->op.line) : 0;
     add_sub_name(code, body, out);
-    add_file(code->memory, statement ? statement + layout->op.file : body + layout->sub.file, out);
+    add_file(memory,
+             statement ? file_of(layout, memory, statement)
+                       : remote_u64(memory, body + layout->sub.file),
+             out);
     return true;
 }
 
 struct captured_stack_frame perl_sub_frame(const struct perl_code *code, uint64_t statement)
 {
     /* Without a statement the address alone would be too little: closures share a few. */
+    if (!statement)
+        statement = first_statement(code, perl_sub_body(code->layout, code->memory, code->address));
     return (struct captured_stack_frame){
-        .identity = { code->address,
-                      statement
-                          ? statement
-                          : first_statement(code, perl_sub_body(code->memory, code->address)) },
+        .identity = { code->address, statement },
         .describe = describe_sub,
         .function = code,
     };
@@ -110,15 +134,16 @@ static bool describe_file(const void *function, struct buffer *out, uint32_t *fi
     const struct perl_code *code = function;
     *first_line = 1;
     buffer_add_string(out, code->label);
-    add_file(code->memory, code->address + code->layout->op.file, out);
+    add_file(code->memory, file_of(code->layout, code->memory, code->address), out);
     return true;
 }
 
 struct captured_stack_frame perl_file_frame(const struct perl_code *code)
 {
+    layout_value file = MAX(code->layout->op.file, code->layout->op.file_glob);
     return (struct captured_stack_frame){
         .identity = { code->address, (uintptr_t)code->label,
-                      remote_u64(code->memory, code->address + code->layout->op.file) },
+                      remote_u64(code->memory, code->address + file) },
         .describe = describe_file,
         .function = code,
     };
@@ -130,7 +155,7 @@ unsigned perl_statement_line(const struct perl_layout *layout, struct remote *me
     if (!statement)
         return 0;
     AUTO(buffer_release) struct buffer its_file = { 0 };
-    add_file(memory, statement + layout->op.file, &its_file);
+    add_file(memory, file_of(layout, memory, statement), &its_file);
     return text_equal(buffer_text(&its_file), file)
                ? remote_u32(memory, statement + layout->op.line)
                : 0;

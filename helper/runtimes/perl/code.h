@@ -2,11 +2,10 @@
 #pragma once
 
 #include "runtimes/interpreter/captured_stack.h"
-#include "runtimes/perl/versions.h"
+#include "runtimes/perl/layout.h"
 
 struct perl_code {
     const struct perl_layout *layout;
-    const uint64_t *statement_functions; /* the two that a statement's op can have */
     struct remote *memory;
     uint64_t address;
     const char *label;
@@ -22,8 +21,15 @@ struct captured_stack_frame perl_file_frame(const struct perl_code *code);
 unsigned perl_statement_line(const struct perl_layout *layout, struct remote *memory,
                              uint64_t statement, const char *file);
 
+/* Appends the package's name and "::", if it has a name. */
+void perl_add_package(const struct perl_layout *layout, struct remote *memory, uint64_t package,
+                      struct buffer *out);
+
 /* The body of the sub at that address, or 0 if there is no sub. */
-static inline uint64_t perl_sub_body(struct remote *memory, uint64_t sub)
+static inline uint64_t perl_sub_body(const struct perl_layout *layout, struct remote *memory,
+                                     uint64_t sub)
 {
-    return remote_u8(memory, sub + PERL_VALUE_TYPE) == PERL_TYPE_SUB ? remote_u64(memory, sub) : 0;
+    return remote_u8(memory, sub + layout->value.type) == layout->value.is_sub
+               ? remote_u64(memory, sub)
+               : 0;
 }

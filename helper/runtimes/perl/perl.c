@@ -1,19 +1,26 @@
 #include "runtimes/perl/perl.h"
 
+#include "base/text.h"
 #include "runtimes/interpreter/interpreter.h"
 #include "runtimes/perl/code.h"
 
 enum {
-    MAX_NESTED_JUMPS = 256
+    MAX_NESTED_JUMPS = 256,
+    MAX_NESTED_STACKS = 4096,
 };
 
 static const char LOOP[] = "Perl_runops_standard";
 
+/* The addresses of an interpreter's variables. */
+struct perl_variables {
+    uint64_t statement, stack, main_package;
+};
+
 struct perl {
     struct interpreter interpreter;
-    const struct perl_layout *layout;
-    uint64_t first_interpreter; /* the variable that points to it */
-    uint64_t statement_functions[2];
+    struct perl_layout layout;
+    uint64_t first_interpreter;    /* with threads: the variable that points to it */
+    struct perl_variables globals; /* without */
 };
 
 /* One capture. */
@@ -44,7 +51,52 @@ static unsigned find_line(const void *state, struct remote *memory, struct code_
                           const struct source_frame *frame)
 {
     const struct perl *perl = state;
-    return perl_statement_line(perl->layout, memory, position.instruction, frame->file);
+    return perl_statement_line(&perl->layout, memory, position.instruction, frame->file);
+}
+
+static struct perl_variables variables_of(const struct perl *perl, uint64_t interpreter)
+{
+    if (!perl->first_interpreter)
+        return perl->globals;
+    return (struct perl_variables){ interpreter + perl->layout.interpreter.statement,
+                                    interpreter + perl->layout.interpreter.stack,
+                                    interpreter + perl->layout.interpreter.main_package };
+}
+
+/* The outermost stack must be the main one, and the main package must have its name. */
+static struct error *check_layout(void *context, const void *candidate)
+{
+    const struct perl *perl = context;
+    const struct perl_layout *layout = candidate;
+    struct remote *memory = perl->interpreter.stack.memory;
+    memory->failed = false;
+    uint64_t interpreter =
+        perl->first_interpreter ? remote_u64(memory, perl->first_interpreter) : 0;
+    struct perl_variables variables = variables_of(perl, interpreter);
+    uint64_t package = remote_u64(memory, variables.main_package);
+    if (!package)
+        return error_new(ERROR_BUSY, "its interpreter has not started");
+    uint64_t stack = remote_u64(memory, variables.stack), previous;
+    for (int i = 0;
+         i < MAX_NESTED_STACKS && (previous = remote_u64(memory, stack + layout->stack.previous));
+         i++)
+        stack = previous;
+    AUTO(buffer_release) struct buffer name = { 0 };
+    perl_add_package(layout, memory, package, &name);
+    if (remote_u32(memory, stack + layout->stack.type) != layout->stack.is_main ||
+        !text_equal(buffer_text(&name), "main::"))
+        return error_new(ERROR_UNSUPPORTED, "its interpreter is not laid out as usual");
+    return NULL;
+}
+
+/* docatch(), by which an eval in a callback gets a place to jump back to. From 5.38 on the ops'
+ * functions are hidden, but their table is not. */
+static struct address_range find_reentry(const struct runtime_target *target,
+                                         const struct perl_layout *layout)
+{
+    uint64_t slot = runtime_symbol(target, "PL_ppaddr") + layout->op_type.enter_try * sizeof(slot);
+    struct address_range op = interpreter_function_at(target, remote_u64(target->memory, slot));
+    return interpreter_branch_target(target, op, BRANCH_JUMP);
 }
 
 static struct error *attach(const struct runtime_target *target, struct buffer *version,
@@ -53,22 +105,23 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     unsigned number = (uint8_t)constant(target, "PL_version");
     if (number)
         buffer_printf(version, "5.%u.%u", number, (uint8_t)constant(target, "PL_subversion"));
-    const struct perl_layout *layout = perl_layout_of(number);
-    uint64_t first_interpreter = runtime_symbol(target, "PL_curinterp");
-    if (!layout || !first_interpreter ||
-        constant(target, "PL_interp_size") != layout->interpreter.size)
-        return error_new(ERROR_UNSUPPORTED, "only the usual threaded builds of %s are known",
-                         perl_known_versions);
+    AUTO(interpreter_detach) void *owned = interpreter_new(sizeof(struct perl), target);
+    struct perl *perl = owned;
+    perl->globals = (struct perl_variables){ runtime_symbol(target, "PL_curcop"),
+                                             runtime_symbol(target, "PL_curstackinfo"),
+                                             runtime_symbol(target, "PL_defstash") };
+    if (!perl->globals.stack)
+        perl->first_interpreter = runtime_symbol(target, "PL_curinterp");
+    AUTO(free)
+    char *build = xasprintf("%s%s", buffer_text(version), perl->globals.stack ? "" : "-threads");
+    struct layout_query query = { &perl_layout_spec, build, target->image, .check = check_layout,
+                                  .context = perl };
+    TRY(layout_resolve(&query, &perl->layout));
 
-    struct perl *perl = *state = interpreter_new(sizeof(*perl), target);
     perl->interpreter.loop = interpreter_function(target, LOOP);
-    /* docatch(), by which an eval in a callback gets a place to jump back to. */
-    perl->interpreter.reentry = interpreter_branch_target(target, "Perl_pp_entertry", BRANCH_JUMP);
+    perl->interpreter.reentry = find_reentry(target, &perl->layout);
     perl->interpreter.stack.find_line = find_line;
-    perl->layout = layout;
-    perl->first_interpreter = first_interpreter;
-    perl->statement_functions[0] = runtime_symbol(target, "Perl_pp_nextstate");
-    perl->statement_functions[1] = runtime_symbol(target, "Perl_pp_dbstate");
+    *state = take(&owned);
     return NULL;
 }
 
@@ -107,8 +160,8 @@ static uint64_t find_interpreter(struct reading *reading)
 
 static void add_frame(struct reading *reading, uint64_t sub, const char *label)
 {
-    struct perl_code code = { reading->layout, reading->perl->statement_functions, reading->memory,
-                              label ? reading->statement : sub, label };
+    struct perl_code code = { reading->layout, reading->memory, label ? reading->statement : sub,
+                              label };
     struct captured_stack_frame frame =
         label ? perl_file_frame(&code) : perl_sub_frame(&code, reading->statement);
     frame.position.instruction = reading->statement;
@@ -116,11 +169,11 @@ static void add_frame(struct reading *reading, uint64_t sub, const char *label)
 }
 
 /* Whether ops end there without returning, as a call by a loop of its own also does. */
-static bool is_bare_block(uint8_t type)
+static bool is_bare_block(const struct perl_layout *layout, uint8_t type)
 {
-    return (type & PERL_CONTEXT_KIND) == PERL_IN_SORT ||
-           (type & PERL_CONTEXT_KIND) == PERL_IN_DEFER ||
-           ((type & PERL_CONTEXT_KIND) == PERL_IN_SUB && type & PERL_SUB_IS_IN_PATTERN);
+    layout_value kind = type & layout->kind.mask;
+    return kind == layout->kind.sort || kind == layout->kind.defer ||
+           (kind == layout->kind.sub && type & layout->flag.sub_in_pattern);
 }
 
 /* A context counts as pushed before it is filled in, so the innermost may hold what an earlier one
@@ -131,7 +184,7 @@ static bool is_running(struct reading *reading, uint64_t context, uint64_t sub)
     struct remote *memory = reading->memory;
     if (!captured_stack_continues(&reading->captured_stack))
         return false;
-    uint64_t body = perl_sub_body(memory, sub);
+    uint64_t body = perl_sub_body(layout, memory, sub);
     bool running = body && remote_u32(memory, body + layout->sub.depth) ==
                                remote_u32(memory, context + layout->context.earlier_depth) + 1;
     memory->failed = false;
@@ -144,13 +197,14 @@ static bool add_call(struct reading *reading, uint64_t context, uint8_t type)
     const struct perl_layout *layout = reading->layout;
     uint64_t caller = remote_u64(reading->memory, context + layout->context.calling_statement);
     bool begun = reading->statement != caller;
-    if ((type & PERL_CONTEXT_KIND) == PERL_IN_SUB && !(type & PERL_SUB_IS_FAKE)) {
+    layout_value kind = type & layout->kind.mask;
+    if (kind == layout->kind.sub && !(type & layout->flag.fake_sub)) {
         uint64_t sub = remote_u64(reading->memory, context + layout->context.sub);
         if (reading->innermost && !is_running(reading, context, sub))
             return false;
         reading->statement = begun ? reading->statement : 0;
         add_frame(reading, sub, NULL);
-    } else if ((type & PERL_CONTEXT_KIND) == PERL_IN_EVAL && !(type & PERL_EVAL_IS_BLOCK)) {
+    } else if (kind == layout->kind.eval && !(type & layout->flag.eval_block)) {
         bool required = remote_u64(reading->memory, context + layout->context.required_name);
         if (begun)
             add_frame(reading, 0, required ? "<require>" : "<eval>");
@@ -170,12 +224,13 @@ static void add_contexts(struct reading *reading, uint64_t stack, bool outermost
          i >= 0 && captured_stack_continues(&reading->captured_stack); i--) {
         uint64_t context = contexts + i * layout->context.size;
         uint8_t type = remote_u8(memory, context);
-        bool ends_run = is_bare_block(type);
+        bool ends_run = is_bare_block(layout, type);
         if (add_call(reading, context, type) &&
             !remote_u64(memory, context + layout->context.return_op))
-            ends_run |= !i || !is_bare_block(remote_u8(memory, context - layout->context.size));
+            ends_run |=
+                !i || !is_bare_block(layout, remote_u8(memory, context - layout->context.size));
         /* Only the main program starts with a block; callbacks and threads start with a call. */
-        if (outermost && !i && (type & PERL_CONTEXT_KIND) == PERL_IN_BLOCK) {
+        if (outermost && !i && (type & layout->kind.mask) == layout->kind.block) {
             add_frame(reading, 0, "<main>");
             ends_run = true;
         }
@@ -189,7 +244,7 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
                     struct buffer *out)
 {
     struct perl *perl = state;
-    const struct perl_layout *layout = perl->layout;
+    const struct perl_layout *layout = &perl->layout;
     struct reading reading = {
         .perl = perl,
         .layout = layout,
@@ -198,9 +253,10 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
         .captured_stack = captured_stack_begin(perl->interpreter.name_cache, memory, out),
         .innermost = true,
     };
-    uint64_t interpreter = find_interpreter(&reading);
-    reading.statement = remote_u64(memory, interpreter + layout->interpreter.statement);
-    for (uint64_t stack = remote_u64(memory, interpreter + layout->interpreter.stack), previous;
+    struct perl_variables variables =
+        variables_of(perl, perl->first_interpreter ? find_interpreter(&reading) : 0);
+    reading.statement = remote_u64(memory, variables.statement);
+    for (uint64_t stack = remote_u64(memory, variables.stack), previous;
          stack && captured_stack_continues(&reading.captured_stack); stack = previous) {
         previous = remote_u64(memory, stack + layout->stack.previous);
         add_contexts(&reading, stack, !previous);

@@ -89,7 +89,8 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
 
     struct python *python = *state = interpreter_new(sizeof(*python), target);
     python->interpreter.loop = interpreter_function(target, LOOP);
-    python->interpreter.loop_cold_part = interpreter_branch_target(target, LOOP, BRANCH_JUMP);
+    python->interpreter.loop_cold_part =
+        interpreter_branch_target(target, python->interpreter.loop, BRANCH_JUMP);
     python->interpreter.stack.find_line = find_line;
     python->layout = layout;
     python->lists = lists;

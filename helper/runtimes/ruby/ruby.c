@@ -57,7 +57,8 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
 
     struct ruby *ruby = *state = interpreter_new(sizeof(*ruby), target);
     ruby->interpreter.loop = interpreter_function(target, LOOP);
-    ruby->interpreter.loop_body = interpreter_branch_target(target, LOOP, BRANCH_CALL);
+    ruby->interpreter.loop_body =
+        interpreter_branch_target(target, ruby->interpreter.loop, BRANCH_CALL);
     ruby->interpreter.stack.find_line = find_line;
     ruby->layout = layout;
     ruby->vm = vm;

@@ -6,10 +6,12 @@
 enum {
     WORD_HEADER = 0,
     WORD_NAMES = 1,
+    WORD_FUNCTIONS = 13,
+    WORD_BUCKETS = 19,
     WORD_TEXT = 22,
     WORD_FUNCTION_DATA_1_18 = 38,
     WORD_FUNCTION_DATA_1_20 = 40,
-    WORD_COUNT
+    WORD_COUNT = 64,
 };
 
 static struct cursor next_table(const struct elf_file *file, struct cursor *header)
@@ -73,15 +75,25 @@ static void read_words(const struct elf_file *file, uint64_t address, uint64_t w
             words[(pointer.r_offset - address) / sizeof(*words)] = pointer.r_addend;
 }
 
+/* From Go 1.26 on it lies between two other tables, while its word moves and the magic stays. */
+static uint64_t function_data_of(const struct go_module *module, const uint64_t words[WORD_COUNT])
+{
+    if (module->format == GO_1_18)
+        return words[WORD_FUNCTION_DATA_1_18];
+    for (size_t i = WORD_FUNCTION_DATA_1_20; !module->text && i < WORD_COUNT; i++)
+        if (words[i] > words[WORD_FUNCTIONS] && words[i] <= words[WORD_BUCKETS])
+            return words[i];
+    return words[WORD_FUNCTION_DATA_1_20];
+}
+
 static bool try_moduledata(struct go_module *module, uint64_t address)
 {
     uint64_t words[WORD_COUNT];
     read_words(module->file, address, words);
     if (elf_file_bytes_at(module->file, words[WORD_NAMES]).data != module->names.data)
         return false;
+    module->function_data = elf_file_bytes_at(module->file, function_data_of(module, words));
     module->text = words[WORD_TEXT];
-    size_t word = module->format == GO_1_18 ? WORD_FUNCTION_DATA_1_18 : WORD_FUNCTION_DATA_1_20;
-    module->function_data = elf_file_bytes_at(module->file, words[word]);
     return true;
 }
 

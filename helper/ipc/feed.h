@@ -31,7 +31,7 @@ struct feed_process {
     char cgroup[];
 };
 
-/* Executable memory. It replaces whatever was mapped there. */
+/* Executable memory. It replaces whatever was mapped there. For an empty one see targets/maps.h. */
 struct feed_mapping {
     pid_t pid;
     uint32_t file; /* for CALL_OPEN_MAPPED; 0 if anonymous, or if the file is out of reach */

@@ -10,6 +10,8 @@ static void insert_at(struct mappings *mappings, size_t index, struct mapping ma
     *slot = mapping;
     if (mapping.module)
         mapping.module->users++;
+    if (mapping.original)
+        mapping.original->users++;
 }
 
 static void remove_at(struct mappings *mappings, size_t index)
@@ -17,6 +19,8 @@ static void remove_at(struct mappings *mappings, size_t index)
     struct mapping *slot = mappings->sorted.items + index;
     if (slot->module)
         slot->module->users--;
+    if (slot->original)
+        slot->original->users--;
     memmove(slot, slot + 1, (--mappings->sorted.count - index) * sizeof(*slot));
 }
 
@@ -75,13 +79,24 @@ struct mapping *mappings_find(struct mappings *mappings, uint64_t address)
     return at < count && address >= all[at].start ? &all[at] : NULL;
 }
 
+void mapping_set_original(struct mapping *mapping, struct module *original, uint64_t bias)
+{
+    if (mapping->original)
+        mapping->original->users--;
+    if (original)
+        original->users++;
+    mapping->original = original;
+    mapping->bias = bias;
+    mapping->bias_known = false;
+}
+
 struct image *mapping_image(struct mapping *mapping)
 {
     if (mapping->bias_known)
         return mapping->module->tables.image;
     struct image *image = mapping->module ? module_image(mapping->module) : NULL;
     uint64_t linked_at;
-    if (!image || !image_address_of_offset(image, mapping->offset, &linked_at))
+    if (!image || mapping->original || !image_address_of_offset(image, mapping->offset, &linked_at))
         return NULL;
     mapping->bias = mapping->start - linked_at;
     mapping->bias_known = true;

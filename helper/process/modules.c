@@ -119,6 +119,14 @@ struct image *module_image(struct module *module)
     return module->tables.image;
 }
 
+/* As makecontext() and other coroutine libraries do with the function that ends a coroutine. */
+static bool is_planted(struct image *image, uint64_t address)
+{
+    uint64_t start, end;
+    return image_function_bounds(image, address, &start, &end) && start == address &&
+           !code_follows_call(image, address) && !code_returns_from_signal(image, address, false);
+}
+
 struct site *module_site(struct module *module, uint64_t address, enum arrival arrival)
 {
     uint64_t key = address << 2 | arrival;
@@ -126,6 +134,9 @@ struct site *module_site(struct module *module, uint64_t address, enum arrival a
     if (site)
         return site;
     site = xcalloc(1, sizeof(*site));
+    site->is_planted = arrival == ARRIVAL_RETURN && is_planted(module->tables.image, address);
+    if (site->is_planted)
+        arrival = ARRIVAL_INTERRUPTED;
     unwind_tables_find(&module->tables, address, arrival, &site->rule);
     /* A handler returns to the very start of the trampoline, which no call precedes. */
     site->named_at = address - (arrival == ARRIVAL_RETURN && !site->rule.is_signal_frame);

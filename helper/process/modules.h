@@ -13,6 +13,7 @@ struct site {
     struct unwind_rule rule;
     uint64_t named_at; /* the address that its names are those of */
     bool call_checked, follows_call;
+    bool is_planted;      /* a return address that no call made: a function's first byte */
     uint32_t frame_count; /* 0 until it is named */
     frame_id *frames;     /* the function, then those inlined into it */
 };

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "ipc/call.h"
+#include "process/moved_code.h"
+#include "targets/maps.h"
 
 enum {
     PERF_MAP_SEARCH_PAUSE_MS = 20
@@ -49,11 +51,11 @@ static void add_jit_file(struct process *process, enum jit_format format, int fd
 void process_map(struct process *process, struct modules *modules, const struct feed_mapping *news)
 {
     struct module *module = modules_get(modules, news->file, news->path);
-    mappings_add(&process->mappings, (struct mapping){ .start = news->start,
-                                                       .end = news->end,
-                                                       .offset = news->offset,
-                                                       .module = module });
-    if (!module)
+    struct mapping added = { news->start, news->end, news->offset, module,
+                             .may_be_copy = maps_may_be_copy(news->path) };
+    if (moved_code_add_mapping(&process->mappings, process->pid, added))
+        process->examine_ns = 0;
+    if (!module || news->start == news->end)
         return;
     process->examine_ns = 0;
     /* A runtime announces its jitdump by mapping it as code. */

@@ -12,7 +12,8 @@ struct process {
     name_id cgroup;
     char container[sizeof(((struct feed_process *)NULL)->container)];
     struct mappings mappings;
-    bool has_deep_stacks; /* one was longer than its copy */
+    bool has_deep_stacks;   /* one was longer than its copy */
+    bool has_signal_stacks; /* a handler ran on another stack than the code that it interrupted */
 
     struct jit_names *jit; /* NULL until generated code is met */
     bool has_perf_map;

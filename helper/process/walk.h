@@ -43,9 +43,10 @@ struct walk {
     struct registers registers;
     enum arrival arrival, next_arrival;
     struct stack stack;
-    const struct mapping *mapping; /* that holds the pc; NULL if none is known */
-    struct site *site;             /* NULL unless the mapping has an image */
-    size_t depth;                  /* native frames passed so far */
+    struct stack interrupted_stack; /* below a handler on an alternate stack, if it was captured */
+    const struct mapping *mapping;  /* that holds the pc; NULL if none is known */
+    struct site *site;              /* NULL unless the mapping has an image */
+    size_t depth;                   /* native frames passed so far */
 
     ARRAY(struct walked_frame) frames; /* innermost first */
     bool covers_native;

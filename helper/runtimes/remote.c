@@ -11,10 +11,16 @@ void remote_forget(struct remote *remote, int fd)
     remote->kept = remote->latest = 0;
 }
 
-static bool read_directly(struct remote *remote, uint64_t address, void *out, size_t size)
+size_t remote_read_some(struct remote *remote, uint64_t address, void *out, size_t size)
 {
     remote->reads++;
-    return address <= INT64_MAX && pread(remote->fd, out, size, (off_t)address) == (ssize_t)size;
+    ssize_t got = size && address <= INT64_MAX ? pread(remote->fd, out, size, (off_t)address) : 0;
+    return MAX(got, 0);
+}
+
+static bool read_directly(struct remote *remote, uint64_t address, void *out, size_t size)
+{
+    return remote_read_some(remote, address, out, size) == size;
 }
 
 static const uint8_t *page_at(struct remote *remote, uint64_t address)

@@ -29,6 +29,9 @@ void remote_forget(struct remote *remote, int fd);
 
 bool remote_read(struct remote *remote, uint64_t address, void *out, size_t size);
 
+/* For a stack, whose end is not known: returns how many of the bytes are mapped. */
+size_t remote_read_some(struct remote *remote, uint64_t address, void *out, size_t size);
+
 /* Copies a NUL-terminated string, cut to fit. */
 bool remote_string(struct remote *remote, uint64_t address, char *out, size_t size);
 

@@ -59,7 +59,8 @@ void tracker_tell_from_proc(struct tracker *tracker, struct tracked_process *pro
     struct mapping_news news = { tracker,
                                  process,
                                  { tid, process->root, process->user, UINT64_MAX } };
-    AUTO(error_free) struct error *err = dir < 0 ? NULL : maps_each(dir, tell_mapping, &news);
+    AUTO(error_free)
+    struct error *err = dir < 0 ? NULL : maps_each_with_originals(dir, tell_mapping, &news);
     if (err && err->kind == ERROR_DENIED)
         queue_note(tracker->queue, "Some processes' mappings cannot be read, so their stacks are "
                                    "cut short; that takes their owner, or CAP_SYS_PTRACE.");

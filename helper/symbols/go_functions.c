@@ -119,6 +119,21 @@ bool go_functions_describe(const struct go_module *module, uint64_t address,
     return true;
 }
 
+bool go_functions_bounds(const struct go_module *module, const char *name, uint64_t *start,
+                         uint64_t *end)
+{
+    struct function_entry function;
+    for (uint64_t row = 0; row < module->function_count; row++) {
+        if (read_function(module, index_field(module, row, 1), &function) &&
+            strcmp(function.name, name) == 0) {
+            *start = function.start;
+            *end = module->text + index_field(module, row + 1, 0);
+            return true;
+        }
+    }
+    return false;
+}
+
 static struct chained_call place_of(const struct function_entry *function, uint64_t address)
 {
     int32_t file = value_at(function, function->file_table, address);

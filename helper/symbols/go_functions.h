@@ -15,6 +15,10 @@ struct go_function {
 bool go_functions_describe(const struct go_module *module, uint64_t address,
                            struct go_function *out);
 
+/* The bounds of a function. It looks at each in turn. */
+bool go_functions_bounds(const struct go_module *module, const char *name, uint64_t *start,
+                         uint64_t *end);
+
 /* Fills the empty `chain`. */
 bool go_functions_find(const struct go_module *module, uint64_t address, bool lines,
                        call_chain *chain);

@@ -182,6 +182,11 @@ bool image_go_function(struct image *image, uint64_t address, struct go_function
     return image_is_go(image) && go_functions_describe(&image->go, address, out);
 }
 
+bool image_go_bounds(struct image *image, const char *name, uint64_t *start, uint64_t *end)
+{
+    return image_is_go(image) && go_functions_bounds(&image->go, name, start, end);
+}
+
 static bool name_stub(struct image *image, uint64_t address)
 {
     struct plt_target target;

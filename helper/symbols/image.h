@@ -76,6 +76,9 @@ bool image_is_go(struct image *image);
 /* False if that is not Go code. */
 bool image_go_function(struct image *image, uint64_t address, struct go_function *out);
 
+/* False if it has no Go function of that name. */
+bool image_go_bounds(struct image *image, const char *name, uint64_t *start, uint64_t *end);
+
 enum {
     IMAGE_MAX_FRAMES = CALL_CHAIN_MAX /* at one address */
 };

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -16,6 +17,15 @@ struct mapped_range {
 /* Takes off what the kernel adds to a path: " (deleted)", and its names for anonymous memory. */
 void maps_tidy_path(struct mapped_range *range);
 
+/* Whether memory with this tidied path is of a kind that programs move their own code to. */
+bool maps_may_be_copy(const char *path);
+
 /* Calls `visit` for each one, with its path tidied and as the process itself would see it. */
 struct error *maps_each(int process_dir, void (*visit)(void *context, struct mapped_range *range),
                         void *context);
+
+/* Likewise. A file whose code has all been moved has only its data mapped, so after memory that may
+ * be such a copy come the files beside it, each as an empty range. */
+struct error *maps_each_with_originals(int process_dir,
+                                       void (*visit)(void *context, struct mapped_range *range),
+                                       void *context);

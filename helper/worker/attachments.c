@@ -5,6 +5,7 @@
 #include "ipc/call.h"
 #include "ipc/futex.h"
 #include "process/notes.h"
+#include "runtimes/signal_stack.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -15,6 +16,7 @@ enum {
     LONGEST_RETRY_MS = 60000,
     NOTE_FAILURE_MS = 5000, /* after which a runtime is no longer taken to be starting */
     THREAD_STACK_BYTES = 512 << 10,
+    SIGNAL_STACK_INDEX = 31, /* past those of runtimes[] */
 };
 
 struct attachments {
@@ -46,7 +48,7 @@ static void capture_process(const struct process *process, const struct sample *
 {
     ARRAY_EACH (each, &process->attachments) {
         const struct attachment *attachment = *each;
-        if (!attachment->runtime->capture)
+        if (!attachment->captures)
             continue;
         size_t start = out->size;
         buffer_add_u32(out, attachment->index);
@@ -122,20 +124,32 @@ static void start_capture_threads(struct attachments *all)
     pthread_attr_destroy(&attributes);
 }
 
+static void capture_if_needed(struct attachments *all, struct process *process,
+                              struct attachment *attachment, uint64_t time_ns)
+{
+    const struct runtime *runtime = attachment->runtime;
+    if (attachment->captures || !runtime->capture ||
+        (all->setup->request->frames == FRAMES_NATIVE && !runtime->native))
+        return;
+    remote_forget(all->memory, attachment->memory_fd);
+    if (runtime->needs_capture && !runtime->needs_capture(attachment->state, time_ns))
+        return;
+    attachment->captures = true;
+    pthread_rwlock_wrlock(&all->lock);
+    map_set_pointer(&all->captured, process->pid, process);
+    pthread_rwlock_unlock(&all->lock);
+    pid_set_put(&all->setup->hold_slots->wants_capture, process->pid, true);
+    if (!all->threads_started)
+        start_capture_threads(all);
+}
+
 static void publish(struct attachments *all, struct process *process, struct attachment *attachment)
 {
-    bool captures = attachment->runtime->capture &&
-                    (all->setup->request->frames != FRAMES_NATIVE || attachment->runtime->native);
     pthread_rwlock_wrlock(&all->lock);
     *ARRAY_PUSH(&process->attachments) = attachment;
-    if (captures)
-        map_set_pointer(&all->captured, process->pid, process);
     pthread_rwlock_unlock(&all->lock);
     all->setup->hold_slots->reads_memory = true;
-    if (captures)
-        pid_set_put(&all->setup->hold_slots->wants_capture, process->pid, true);
-    if (captures && !all->threads_started)
-        start_capture_threads(all);
+    capture_if_needed(all, process, attachment, 0);
 }
 
 void attachments_note_failure(struct process *process)
@@ -169,7 +183,8 @@ static void retry_later(struct process *process, const char *name, const char *v
 static bool attach(struct attachments *all, struct process *process, uint32_t index,
                    const struct mapping *mapping)
 {
-    const struct runtime *runtime = runtimes[index];
+    const struct runtime *runtime =
+        index == SIGNAL_STACK_INDEX ? &signal_stack_runtime : runtimes[index];
     if (runtime->unreadable) {
         notes_add("%s frames are missing: %s.", runtime->name, runtime->unreadable);
         return true;
@@ -233,12 +248,16 @@ static const struct mapping *largest_of_module(struct process *process, struct m
 
 void attachments_examine(struct attachments *all, struct process *process, uint64_t time_ns)
 {
+    ARRAY_EACH (each, &process->attachments)
+        capture_if_needed(all, process, *each, time_ns);
     if (time_ns < process->examine_ns || all->setup->request->stacks == STACKS_KERNEL)
         return;
     process->examine_ns = UINT64_MAX;
     ARRAY_EACH (mapping, &process->mappings.sorted) {
-        for (uint32_t found = runtimes_in(mapping) & ~process->runtimes_settled; found;
-             found &= found - 1) {
+        uint32_t found = runtimes_in(mapping);
+        if (process->has_signal_stacks && mapping_image(mapping))
+            found |= 1U << SIGNAL_STACK_INDEX;
+        for (found &= ~process->runtimes_settled; found; found &= found - 1) {
             uint32_t index = __builtin_ctz(found);
             if (attach(all, process, index, largest_of_module(process, mapping)))
                 process->runtimes_settled |= 1U << index;

@@ -10,6 +10,7 @@ struct attachment {
     void *state;
     struct runtime_target target;
     int memory_fd;
+    _Atomic bool captures;
     struct module *module; /* kept for its image, even if it is unmapped */
 };
 

@@ -1,5 +1,6 @@
 #include "process/walk.h"
 
+#include "process/moved_code.h"
 #include "worker/attachments.h"
 #include "worker/frame_search.h"
 #include "worker/naming.h"
@@ -58,6 +59,11 @@ void walk_add_native(struct walk *walk)
 static bool arrive(struct walk *walk, bool doubtful)
 {
     struct mapping *mapping = mappings_find(&walk->process->mappings, walk_pc(walk));
+    if (mapping && mapping->original) {
+        if (moved_code_settle(&walk->process->mappings, walk->process->pid, walk_pc(walk)))
+            walk->process->examine_ns = 0;
+        mapping = mappings_find(&walk->process->mappings, walk_pc(walk));
+    }
     walk->mapping = mapping;
     walk->site = NULL;
     walk->covers_native = false;
@@ -80,6 +86,17 @@ static bool runtime_takes_over(struct walk *walk, enum step *step)
     return false;
 }
 
+static void leave_signal_stack(struct walk *walk)
+{
+    uint64_t sp = walk->registers.value[REGISTER_SP];
+    if (walk->interrupted_stack.size && walk->interrupted_stack.start == sp) {
+        walk->stack = walk->interrupted_stack;
+    } else if (sp - walk->stack.start >= walk->stack.size && !walk->process->has_signal_stacks) {
+        walk->process->has_signal_stacks = true;
+        walk->process->examine_ns = 0;
+    }
+}
+
 static enum step step_natively(struct walk *walk, bool *doubtful)
 {
     static const struct unwind_rule unknown_code = { .kind = RULE_FRAME_POINTER, .inferred = true };
@@ -90,10 +107,15 @@ static enum step step_natively(struct walk *walk, bool *doubtful)
         walk->mapping && walk->mapping->module && !walk->mapping->module->file && !walk->site;
     if (!walk->mapping || unreadable)
         return STEP_STUCK;
+    /* It was never called, and will not return. */
+    if (walk->site && walk->site->is_planted)
+        return STEP_ROOT;
     *doubtful =
         rule->inferred || (HAS_LINK_REGISTER && !registers_know(&walk->registers, REGISTER_SP));
     enum step step = rule_apply(rule, &walk->registers, &walk->stack);
     walk->arrival = rule->is_signal_frame ? ARRIVAL_INTERRUPTED : ARRIVAL_RETURN;
+    if (step == STEP_MOVED && rule->is_signal_frame)
+        leave_signal_stack(walk);
     /* Coroutine libraries end their stacks with a return address of 0. On arm64, so does entry code
      * that jumps rather than calls, and it clears the frame pointer too. */
     bool ends = step == STEP_MOVED && !walk->registers.value[REGISTER_PC] &&
@@ -127,6 +149,7 @@ void walk_run(struct walk *walk)
     walk->stack = (struct stack){ .start = sample->user.value[REGISTER_SP],
                                   .bytes = sample_stack(sample),
                                   .size = sample->flags & SAMPLE_32_BIT ? 0 : sample->stack_bytes };
+    walk->interrupted_stack = (struct stack){ 0 };
     walk->depth = walk->frames.count = 0;
     walk->miss = SCRIPT_NOT_MISSED;
     walk->stacks_in_heap = false;

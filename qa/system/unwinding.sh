@@ -64,10 +64,50 @@ test_a_signal_handler_leads_to_the_code_that_it_interrupted() {
     expect_share out.folded ';main;in_handler;interrupted;([^;]*;)+handler;burn' 95 100
 }
 
-test_a_handler_on_another_stack_is_marked_rather_than_passed_off_as_a_root() {
+test_a_handler_on_an_alternate_stack_leads_to_the_code_that_it_interrupted() {
+    need_root "for real-time holders"
     build_shapes
-    record -- ./shapes signal 300 alternate
-    expect_share out.folded '^shapes;\[truncated\];.*handler;burn' 100 100 ';handler;burn'
+    record hz=199 -- ./shapes signal 1500 alternate
+    local whole='_start;.*;main;in_handler;interrupted;([^;]*;)+'
+    expect_share out.folded "^shapes;${whole}handler;burn" 60 100
+    expect_share out.folded "^shapes;($whole|\\[truncated\\];.*)handler;burn" 100 100 ';handler;burn'
+}
+
+test_a_coroutine_starts_at_the_function_that_was_planted_below_it() {
+    build_shapes -static 2>/dev/null
+    record -- ./shapes coroutine 200
+    expect_share out.folded '^shapes;__start_?context;coroutine;burn' 100 100 ';coroutine;burn'
+}
+
+build_code_mover() {
+    gcc -O2 -shared -fPIC "$ROOT/qa/workloads/move-code.c" -o move-code.so
+}
+
+# has_anonymous_code PID
+has_anonymous_code() {
+    grep -qE ' r-xp 0+ 00:00 0 *$' "/proc/$1/maps"
+}
+
+test_code_that_was_moved_to_anonymous_memory_keeps_its_names_and_callers() {
+    build_code_mover
+    for flags in -fuse-ld=bfd -fuse-ld=lld -Wl,-z,noseparate-code; do
+        build_shapes "$flags"
+        spawn env MOVE=all LD_PRELOAD=./move-code.so ./shapes large-frames 60000
+        wait_until has_anonymous_code "$SPAWNED"
+        wait_until has_used_cpu "$SPAWNED"
+        record pid="$SPAWNED" seconds=0.3
+        kill "$SPAWNED"
+        expect_share out.folded '^shapes;_start;.*;main;large_outer;large_middle;large_inner;burn' 100 100
+    done
+}
+
+test_code_that_moves_during_a_profile_keeps_its_language_frames() {
+    need_root "to hold threads"
+    build_code_mover
+    printf '%s\n' 'import time' 'def spin():' '    while time.process_time() < 1: sum(range(999))' \
+        'spin()' >spin.py
+    record hz=199 -- env MOVE=most LD_PRELOAD=./move-code.so /usr/bin/python3 spin.py
+    expect_share out.folded '^python3;_start;.*;Py_BytesMain;.*;spin \(' 50 100
 }
 
 test_the_vdso_is_unwound() {
@@ -145,6 +185,26 @@ test_a_stripped_go_program_is_whole_across_its_system_stack() {
     expect_between "$(folded_count out.folded '^service;runtime.goexit;.*;runtime.systemstack;')" 1 1e9
     expect_between "$(folded_count out.folded ';main.handle;time.Now;.*(vdso|clock_gettime)')" 1 1e9
     expect_whole 95
+}
+
+# expect_callbacks FILE: of qa/workloads/callbacks.go.
+expect_callbacks() {
+    local any='([^;]*;)*'
+    local chain="^callbacks;runtime.goexit;${any}main.main;${any}c_outer;${any}main.middleCallback[^;]*;\
+${any}c_inner;${any}main.innerCallback[^;]*;"
+    expect_share "$1" "${chain}main.spin" 80 100 ';main.innerCallback[^;]*;main.spin'
+    expect_share "$1" "$chain${any}c_leaf" 80 100 ';c_leaf'
+    expect_share "$1" ";start_thread;c_thread;${any}main.threadCallback[^;]*;main.spin" 80 100 \
+        ';main.threadCallback[^;]*;main.spin'
+}
+
+test_go_that_c_calls_back_has_its_callers_in_both_languages() {
+    need_root "for real-time holders"
+    CGO_ENABLED=1 build_go callbacks callbacks.go
+    spawn ./callbacks
+    wait_until has_used_cpu "$SPAWNED"
+    record pid="$SPAWNED" seconds=1
+    expect_callbacks out.folded
 }
 
 test_a_deep_goroutine_is_whole() {

@@ -10,9 +10,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define FRAME __attribute__((noinline))
@@ -138,6 +140,25 @@ FRAME void in_handler(void)
     sigaction(SIGALRM, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK }, NULL);
     interrupted();
     STAY();
+}
+
+FRAME void coroutine(void)
+{
+    burn(milliseconds);
+    STAY();
+}
+
+FRAME void in_coroutine(void)
+{
+#ifdef __GLIBC__
+    static char stack[65536];
+    static ucontext_t caller, callee;
+    getcontext(&callee);
+    callee.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+    callee.uc_link = &caller;
+    makecontext(&callee, coroutine, 0);
+    swapcontext(&caller, &callee);
+#endif
 }
 
 FRAME void in_vdso(void)
@@ -337,6 +358,7 @@ int main(int argc, char **argv)
         { "deep-thread", deep_in_thread },
         { "large-frames", large_outer },
         { "signal", in_handler },
+        { "coroutine", in_coroutine },
         { "vdso", in_vdso },
         { "short-calls", short_calls },
         { "libc", through_libc },

@@ -1,11 +1,13 @@
 /* Go. Its frames unwind natively, but the garbage collector, C calls and the vDSO run on a thread's
- * system stack, while their callers lie on the goroutine's. That second stack is read in the hold.
+ * system stack, while their callers lie on the goroutine's; in a callback from C it is the other
+ * way round. That second stack is read in the hold.
  *
  * The offsets are the start of the runtime's `g` and `m`, unchanged since Go 1.17 put g in r14 on
  * x86-64. */
 #include "runtimes/go/go.h"
 
 #include "base/text.h"
+#include "runtimes/stack_copy.h"
 
 #include <stdatomic.h>
 #include <sys/param.h>
@@ -24,6 +26,11 @@ enum {
 
     REMEMBERED_THREADS = 1024,
     MAX_COPIED_BYTES = 64 << 10,
+    MAX_SYSTEM_BYTES = 32 << 10,
+
+    /* Where cgocallback keeps the system stack's pointer of the callback before it. */
+    CALLBACK_OUTER_SP = BY_ARCHITECTURE(0, 16),
+    CROSSCALL_BYTES = 192, /* on arm64 */
 };
 
 enum role {
@@ -34,7 +41,8 @@ enum role {
     ROLE_SCHEDULES,
     ROLE_PLACEHOLDER, /* the pc that is saved in g; never really runs */
     ROLE_INJECTED,    /* called by a signal handler, from the middle of its caller */
-    ROLE_FAKES_FRAME, /* switches, but leaves a frame that unwinds as usual */
+    ROLE_CALLS_BACK,  /* switches to the goroutine's stack, with the same frame on both */
+    ROLE_ENTERS_FROM_C,
 };
 
 static const struct {
@@ -56,13 +64,13 @@ static const struct {
     { "runtime.asyncPreempt", ROLE_INJECTED },
     { "runtime.sigpanic", ROLE_INJECTED },
     { "runtime.sigpanic0", ROLE_INJECTED },
-    { "runtime.cgocallback", ROLE_FAKES_FRAME },
+    { "runtime.cgocallback", ROLE_CALLS_BACK },
+    { "crosscall2", ROLE_ENTERS_FROM_C },
 };
 
-/* The start of a capture; the stack's bytes follow. */
+/* The start of a capture. The goroutine's stack follows, and then the system stack. */
 struct goroutine {
     uint64_t saved_sp, saved_pc, saved_link;
-    uint64_t start;
 };
 
 struct go {
@@ -73,9 +81,14 @@ struct go {
         _Atomic uint64_t tid, m;
     } threads[REMEMBERED_THREADS];
 
+    uint64_t callback_start, callback_end; /* the code of cgocallback */
+    _Atomic bool has_called_back;
+
     struct map role_of_site;
     struct goroutine goroutine;
     struct stack goroutine_stack; /* empty unless it was captured */
+    struct stack system_stack;    /* likewise; it starts at the innermost callback */
+    uint64_t callback_sp;         /* of the next one */
     bool scheduling;
 };
 
@@ -91,6 +104,11 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     (void)version;
     struct go *go = xcalloc(1, sizeof(*go));
     go->target = target;
+    if (image_go_bounds(target->image, "runtime.cgocallback", &go->callback_start,
+                        &go->callback_end)) {
+        go->callback_start += target->bias;
+        go->callback_end += target->bias;
+    }
     *state = go;
     return NULL;
 }
@@ -134,31 +152,74 @@ static uint64_t m_on_system_stack(struct go *go, const struct sample *sample, st
     return on_g0 ? m : 0;
 }
 
-static void capture(void *state, const struct sample *sample, struct remote *memory,
-                    struct buffer *out)
+/* Returns the copy of its stack. */
+static struct stack add_goroutine(struct remote *memory, uint64_t g, struct buffer *out)
 {
-    struct go *go = state;
-    uint64_t m = m_on_system_stack(go, sample, memory);
-    uint64_t g = m && go->curg_offset ? remote_u64(memory, m + go->curg_offset) : 0;
-    if (!g || remote_u64(memory, g + G_M) != m ||
-        runs_on(memory, g, sample->user.value[REGISTER_SP]))
-        return;
     uint64_t low = remote_u64(memory, g + G_STACK_LOW), high = remote_u64(memory, g + G_STACK_HIGH);
     struct goroutine goroutine = { remote_u64(memory, g + G_SAVED_SP),
-                                   remote_u64(memory, g + G_SAVED_PC), 0, low };
+                                   remote_u64(memory, g + G_SAVED_PC), 0 };
     if (HAS_LINK_REGISTER)
         goroutine.saved_link = remote_u64(memory, g + G_SAVED_LINK);
     if (HAS_LINK_REGISTER && goroutine.saved_link - low < high - low)
         goroutine.saved_link = remote_u64(memory, g + G_SAVED_LINK - 8);
     /* A call of the vDSO saves no stack pointer, so a small stack is taken whole. */
-    if (high - low > MAX_COPIED_BYTES && goroutine.saved_sp > low && goroutine.saved_sp < high)
-        goroutine.start = goroutine.saved_sp;
-    else if (high - low > MAX_COPIED_BYTES)
-        goroutine.start = high - MAX_COPIED_BYTES;
-    size_t size = MIN(high - goroutine.start, MAX_COPIED_BYTES), before = out->size;
+    uint64_t start = low;
+    if (high - low > MAX_COPIED_BYTES)
+        start = goroutine.saved_sp > low && goroutine.saved_sp < high ? goroutine.saved_sp
+                                                                      : high - MAX_COPIED_BYTES;
     buffer_add(out, &goroutine, sizeof(goroutine));
-    bool read = remote_read(memory, goroutine.start, buffer_reserve(out, size), size);
-    out->size = read ? out->size + size : before;
+    return stack_copy_write(memory, start, MIN(high - start, MAX_COPIED_BYTES), out);
+}
+
+static bool is_in_callback(const struct go *go, uint64_t pc)
+{
+    return pc >= go->callback_start && pc < go->callback_end;
+}
+
+/* `stack` is what there is of a goroutine's, which ends at `high`. */
+static bool may_be_called_back(const struct go *go, const struct sample *sample, struct stack stack,
+                               uint64_t high)
+{
+    if (is_in_callback(go, sample->user.value[REGISTER_PC]) ||
+        is_in_callback(go, sample->user.value[REGISTER_RETURN]))
+        return true;
+    uint64_t word;
+    for (uint64_t at = stack.start; at < high; at += sizeof(word)) {
+        if (!stack_read(&stack, at, &word))
+            return go->has_called_back;
+        if (is_in_callback(go, word))
+            return true;
+    }
+    return false;
+}
+
+static void add_system_stack(struct remote *memory, uint64_t m, struct buffer *out)
+{
+    uint64_t sp = remote_u64(memory, remote_u64(memory, m + M_G0) + G_SAVED_SP);
+    stack_copy_write(memory, sp, MAX_SYSTEM_BYTES, out);
+}
+
+static void capture(void *state, const struct sample *sample, struct remote *memory,
+                    struct buffer *out)
+{
+    struct go *go = state;
+    uint64_t sp = sample->user.value[REGISTER_SP], m = m_on_system_stack(go, sample, memory);
+    uint64_t g = sample->user.value[REGISTER_GOROUTINE];
+    if (m)
+        g = go->curg_offset ? remote_u64(memory, m + go->curg_offset) : 0;
+    bool on_goroutine = g && runs_on(memory, g, sp);
+    if (!on_goroutine && (!m || !g || remote_u64(memory, g + G_M) != m))
+        return;
+    struct stack stack = on_goroutine
+                             ? (struct stack){ sp, sample_stack(sample), sample->stack_bytes, 0 }
+                             : add_goroutine(memory, g, out);
+    if (!may_be_called_back(go, sample, stack, remote_u64(memory, g + G_STACK_HIGH)))
+        return;
+    if (on_goroutine) {
+        buffer_add(out, &(struct goroutine){ 0 }, sizeof(struct goroutine));
+        stack_copy_write(memory, 0, 0, out);
+    }
+    add_system_stack(memory, remote_u64(memory, g + G_M), out);
 }
 
 static void begin(void *state, struct walk *walk, struct cursor captured)
@@ -166,10 +227,9 @@ static void begin(void *state, struct walk *walk, struct cursor captured)
     struct go *go = state;
     walk->stacks_in_heap = true;
     cursor_copy(&captured, &go->goroutine, sizeof(go->goroutine));
-    size_t size = cursor_left(&captured);
-    go->goroutine_stack = (struct stack){ .start = go->goroutine.start,
-                                          .bytes = cursor_bytes(&captured, size),
-                                          .size = size };
+    go->goroutine_stack = stack_copy_read(&captured);
+    go->system_stack = stack_copy_read(&captured);
+    go->callback_sp = go->system_stack.start;
     go->scheduling = false;
 }
 
@@ -252,6 +312,59 @@ static enum step return_by_frame_pointer(const struct go *go, struct walk *walk)
     return step_by_frame_size(walk);
 }
 
+static bool is_entered_from_c(struct go *go, const struct walk *walk)
+{
+    struct go_function caller;
+    return image_go_function(go->target->image,
+                             walk->registers.value[REGISTER_PC] - 1 - go->target->bias, &caller) &&
+           text_equal(caller.name, "crosscall2");
+}
+
+/* The frame on the goroutine's stack returns to where that called C, as if there were no C frames
+ * between. Those are walked first, and lead back to that place. */
+static enum step return_to_c(struct go *go, struct walk *walk)
+{
+    go->has_called_back = true;
+    struct registers inside = walk->registers;
+    enum step step = step_by_frame_size(walk);
+    if (step != STEP_MOVED || is_entered_from_c(go, walk))
+        return step;
+    struct registers goroutine = walk->registers;
+    struct stack goroutine_stack = walk->stack;
+    walk->registers = inside;
+    walk->registers.value[REGISTER_SP] = go->callback_sp;
+    walk->stack = go->system_stack;
+    if (stack_read(&walk->stack, go->callback_sp + CALLBACK_OUTER_SP, &go->callback_sp) &&
+        step_by_frame_size(walk) == STEP_MOVED && is_entered_from_c(go, walk)) {
+        go->goroutine_stack = goroutine_stack;
+        go->goroutine =
+            (struct goroutine){ goroutine.value[REGISTER_SP], goroutine.value[REGISTER_PC], 0 };
+        return STEP_MOVED;
+    }
+    walk_add_generated(walk, "[native frames skipped]");
+    walk->registers = goroutine;
+    walk->stack = goroutine_stack;
+    walk->next_arrival = ARRIVAL_INTERRUPTED;
+    return STEP_MOVED;
+}
+
+/* On arm64 it lays its frame out as C does, with the frame's record at the top. */
+static enum step leave_crosscall(struct walk *walk)
+{
+    struct unwind_rule rule = walk->site->rule;
+    rule.kind = RULE_OFFSETS;
+    if (HAS_LINK_REGISTER && rule.frame_offset == CROSSCALL_BYTES) {
+        rule.saved_count = 0;
+        if (walk->arrival == ARRIVAL_RETURN) {
+            rule_save(&rule, REGISTER_PC, -8);
+            rule_save(&rule, REGISTER_FP, -16);
+        } else {
+            rule.link_register = REGISTER_RETURN;
+        }
+    }
+    return rule_apply(&rule, &walk->registers, &walk->stack);
+}
+
 static bool step(void *state, struct walk *walk, enum step *result)
 {
     struct go *go = state;
@@ -267,6 +380,8 @@ static bool step(void *state, struct walk *walk, enum step *result)
               : role == ROLE_LEAVES_GOROUTINE ? return_to_goroutine(go, walk)
               : role == ROLE_INJECTED         ? return_to_interrupted(walk)
               : role == ROLE_BORROWS_STACK    ? return_by_frame_pointer(go, walk)
+              : role == ROLE_CALLS_BACK       ? return_to_c(go, walk)
+              : role == ROLE_ENTERS_FROM_C    ? leave_crosscall(walk)
                                               : step_by_frame_size(walk);
     return true;
 }

@@ -90,6 +90,8 @@ const struct metric metrics[METRIC_COUNT] = {
         "through flamegraph.graph.* meanwhile."),
     JOB(SLOWDOWN, "slowdown", 24, NUMBER(U32), "What the job's budget now divides its rate by",
         "1 at the full rate, and once the job has ended. Samples weigh that much more."),
+    JOB(STOPPABLE, "stoppable", 25, NUMBER(U32), "1 if the caller has the right to stop the job",
+        "Root and the job's owner have it."),
     JOB(LATENCY_COUNT, "latency.count", 40, COUNT(U64),
         "Calls that have been timed",
         "By kind=latency and kind=vfs-latency; all of job.latency is 0 for other kinds.\n"

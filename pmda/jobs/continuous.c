@@ -127,6 +127,17 @@ void continuous_tend(struct continuous *continuous, struct job_table *table, boo
     }
 }
 
+struct error *continuous_check_name(const struct continuous *continuous, const char *name)
+{
+    ARRAY_EACH (entry, &continuous->all)
+        if (name && text_equal(entry->name, name))
+            return error_new(ERROR_USAGE,
+                             "name=%s belongs to a continuous request, which restarts by itself: "
+                             "choose another name",
+                             name);
+    return NULL;
+}
+
 const struct continuous_request *continuous_find(const struct continuous *continuous,
                                                  const char *word)
 {

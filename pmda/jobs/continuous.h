@@ -32,6 +32,9 @@ void continuous_tend(struct continuous *continuous, struct job_table *table, boo
 const struct continuous_request *continuous_find(const struct continuous *continuous,
                                                  const char *word);
 
+/* Refuses the name of a continuous request, which would come to mean another job. Accepts NULL. */
+struct error *continuous_check_name(const struct continuous *continuous, const char *name);
+
 /* NULL between jobs. */
 struct job *continuous_request_job(const struct continuous_request *entry,
                                    const struct job_table *table);

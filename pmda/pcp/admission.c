@@ -96,6 +96,7 @@ struct error *admission_check(const struct agent *agent, struct caller *caller, 
     if (!agent->enabled)
         return error_new(ERROR_DENIED, "profiling is switched off: root can switch it on with "
                                        "'pmstore flamegraph.control.enabled 1'");
+    TRY(continuous_check_name(&agent->continuous, request->name));
     spec->administrator = caller->rights.administrator;
     if (request->from) {
         TRY(request_check_target(request));

@@ -144,6 +144,7 @@ static int fetch_job(const struct agent *agent, const struct caller *caller, con
     const uint64_t numbers[METRIC_COUNT] = {
         [METRIC_JOB_PROGRESS] = job_progress(job),
         [METRIC_JOB_SLOWDOWN] = job_slowdown(job),
+        [METRIC_JOB_STOPPABLE] = rights_may_stop(&caller->rights, summary->owner),
         [METRIC_JOB_SAMPLES] = summary->quality.samples,
         [METRIC_JOB_LOST] = summary->quality.lost,
         [METRIC_JOB_TRUNCATED] = summary->quality.truncated,

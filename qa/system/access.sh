@@ -88,6 +88,7 @@ test_grants_go_to_users_and_groups() {
     AS_GROUPS=888 as_user $OTHER expect_refusal control.pid $$ "$DENIED" "may not read"
     AS_GROUPS=888 as_user $OTHER expect_refusal control.stop "$job" "$DENIED" "only root and its owner"
     expect_equal "$(AS_GROUPS=888 as_user $OTHER job_value "$job" owner)" "uid:$OWNER"
+    expect_equal "$(AS_GROUPS=888 as_user $OTHER job_value "$job" stoppable)" 0 "a reader's right to stop"
 }
 
 conf_of_test_a_token_works_through_pmproxy_and_is_never_echoed() {

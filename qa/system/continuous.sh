@@ -41,6 +41,9 @@ test_a_request_outlasts_its_collector_the_agent_and_the_switch() {
     expect_job "$(run_job "pid=$$ title=start,stacks:1,finish")" "done"
     expect_equal "$(event_values samples job | sort -u | wc -l)" 1 "jobs with readable records"
 
+    expect_refusal control.start "pid=$$ name=web" "Bad input" "belongs to a continuous request"
+    expect_equal "$(job_value "$JOB" stoppable)" 1 "root's right to stop it"
+
     local first=$JOB
     kill -KILL "$(newest_child "$(agent_pid)" fake-collector)"
     wait_until is_sampling web "$first"

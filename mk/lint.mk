@@ -5,8 +5,6 @@ C_FILES := $(shell find $(SOURCE_DIRS) -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = $(shell grep -rlIE '^\#!.*(/| )(ba)?sh$$|^\# shellcheck shell=' \
 	--exclude-dir=.git --exclude-dir=build --exclude-dir=node_modules .)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(FOREIGN),$(filter %.c %.cc,$(C_FILES))))
-# It includes a header that only GCC can parse.
-TIDY_STAMPS := $(filter-out %/qa/workloads/ruby/layout.c.ok,$(TIDY_STAMPS))
 
 .PHONY: lint lint-format lint-tidy lint-shell lint-checks format
 lint: lint-format lint-tidy lint-shell lint-checks

@@ -3,6 +3,8 @@
 
 #include "runtimes/layout/values.h"
 
+#include <elfutils/libdw.h>
+
 /* An enumerator with this before its name stands for a macro. */
 #define LAYOUT_MACRO_PREFIX "macro_"
 

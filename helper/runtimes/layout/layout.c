@@ -51,7 +51,7 @@ static void try_values(struct resolution *resolution)
     }
 }
 
-static void try_rows(struct resolution *resolution, bool exact)
+static void try_rows(struct resolution *resolution, bool foreign)
 {
     const struct layout_query *query = resolution->query;
     char wanted[MAX_SERIES_BYTES], series[MAX_SERIES_BYTES];
@@ -60,12 +60,12 @@ static void try_rows(struct resolution *resolution, bool exact)
     size_t older = 0;
     for (struct layout_row row = { 0 }; layout_table_next(query->spec, &row);) {
         series_of(row.version, series);
-        if (text_equal(series, wanted) && text_equal(row.version, query->version) == exact) {
+        if (text_equal(series, wanted) && row.foreign == foreign) {
             *ARRAY_PUSH(&rows) = row;
-            older += strverscmp(row.version, query->version) < 0;
+            older += strverscmp(row.version, query->version) <= 0;
         }
     }
-    /* The table is sorted. First come the older ones from the nearest back, then the newer. */
+    /* The table is sorted. First come that version and the older ones, and then the newer. */
     for (size_t i = 0; i < rows.count && !resolution->settled; i++) {
         layout_row_read(query->spec, &rows.items[i < older ? older - 1 - i : i],
                         resolution->values);
@@ -119,8 +119,8 @@ struct error *layout_resolve(const struct layout_query *query, void *layout)
         layout_values_look_up(query->spec, query->look_up, query->context, values);
         try_values(&resolution);
     }
-    try_rows(&resolution, true);
     try_rows(&resolution, false);
+    try_rows(&resolution, true);
     if (!resolution.settled && query->image)
         try_dwarf(&resolution);
     if (resolution.settled)

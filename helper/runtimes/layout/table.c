@@ -43,14 +43,12 @@ bool layout_table_next(const struct layout_spec *spec, struct layout_row *row)
         return false;
     char architecture[16];
     int length;
-    for (const char *at = row->cells ? row->cells : spec->table;
-         (at = strchr(at, '\n')) &&
-         sscanf(++at, "%31s %15s%n", row->version, architecture, &length) == 2;) {
-        row->cells = at + length;
-        if (text_equal(architecture, BY_ARCHITECTURE("x86_64", "arm64")))
-            return true;
-    }
-    return false;
+    const char *end = strchr(row->cells ? row->cells : spec->table, '\n');
+    if (!end || sscanf(end, "%31s %15s%n", row->version, architecture, &length) != 2)
+        return false;
+    row->foreign = !text_equal(architecture, BY_ARCHITECTURE("x86_64", "arm64"));
+    row->cells = end + length;
+    return true;
 }
 
 static layout_value read_number(const char **at)

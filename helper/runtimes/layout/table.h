@@ -9,6 +9,7 @@
 
 struct layout_row {
     char version[32];
+    bool foreign;      /* it is for the other architecture */
     const char *cells; /* in the table */
 };
 
@@ -18,7 +19,7 @@ void layout_table_add_row(const struct layout_spec *spec, const char *version,
                           const char *architecture, const struct field_values *values,
                           struct buffer *out);
 
-/* Moves a row that starts out zeroed to the next of this architecture. A table that was generated
+/* Moves a row that starts out zeroed to the next. A table that was generated
  * for other fields has none. */
 bool layout_table_next(const struct layout_spec *spec, struct layout_row *row);
 

@@ -1,5 +1,6 @@
 #include "runtimes/layout/values.h"
 
+#include "base/cleanup.h"
 #include "base/memory.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What one source says of each of a spec's fields. */
 #pragma once
 
-#include "runtimes/layout/layout.h"
+#include "runtimes/layout/spec.h"
 
 struct field_values {
     layout_value value;

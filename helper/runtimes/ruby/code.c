@@ -1,64 +1,115 @@
 #include "runtimes/ruby/code.h"
 
+#include "base/text.h"
+
 #include <sys/param.h>
 
-static bool add_string(const struct ruby_code *code, uint64_t string, struct buffer *out)
-{
-    const struct ruby_layout *layout = code->layout;
-    struct remote *memory = code->memory;
-    uint64_t flags = remote_u64(memory, string);
-    if ((flags & RUBY_OBJECT_TYPE) != RUBY_TYPE_STRING)
-        return false;
-    uint64_t text = string + layout->string.embedded;
-    uint64_t length =
-        (flags & layout->string.embedded_length_mask) >> layout->string.embedded_length_shift;
-    if (flags & layout->string.is_outside) {
-        text = remote_u64(memory, string + layout->string.pointer);
-        length = remote_u64(memory, string + layout->string.length);
-    }
-    char copy[CAPTURED_STACK_MAX_NAME_BYTES] = "";
-    remote_read(memory, text, copy, MIN(length, sizeof(copy) - 1));
-    buffer_add_string(out, copy);
-    return true;
-}
+/* Below an environment's flags are its parent, or a method's block, and then its method. */
+enum {
+    ENVIRONMENT_PARENT = -8,
+    ENVIRONMENT_METHOD = -16,
+    PARENT_TAGS = 3,
+    MAX_NESTED_BLOCKS = 64,
+};
 
-static uint64_t body_field(const struct ruby_code *code, unsigned offset)
+static uint64_t body_field(const struct ruby_code *code, layout_value offset)
 {
-    return remote_u64(code->memory,
-                      remote_u64(code->memory, code->iseq + code->layout->iseq.body) + offset);
+    uint64_t body = remote_u64(code->memory, code->iseq + code->classes->layout->iseq.body);
+    return remote_u64(code->memory, body + offset);
 }
 
 /* How many words of the code lie before the pc. False if it is not in the code. */
 static bool find_position(const struct ruby_code *code, uint64_t *words)
 {
-    *words = (code->pc - body_field(code, code->layout->body.code)) / sizeof(uint64_t);
-    return *words <= (uint32_t)body_field(code, code->layout->body.code_words);
+    const struct ruby_layout *layout = code->classes->layout;
+    *words = (code->pc - body_field(code, layout->body.code)) / sizeof(uint64_t);
+    return *words <= (uint32_t)body_field(code, layout->body.code_words);
+}
+
+bool ruby_code_is_sound(const struct ruby_code *code)
+{
+    const struct ruby_layout *layout = code->classes->layout;
+    uint64_t words, count = (uint32_t)body_field(code, layout->body.line_count);
+    return find_position(code, &words) && count &&
+           count <= (uint32_t)body_field(code, layout->body.code_words) &&
+           remote_u32(code->memory, body_field(code, layout->body.lines)) <= INT32_MAX &&
+           !code->memory->failed;
 }
 
 /* It is a string, or a pair: the path as it was given, and the real one. */
 static uint64_t path_of(const struct ruby_code *code)
 {
-    const struct ruby_layout *layout = code->layout;
+    const struct ruby_layout *layout = code->classes->layout;
     uint64_t path = body_field(code, layout->body.path);
-    uint64_t flags = remote_u64(code->memory, path);
+    uint64_t flags = ruby_flags_of(code->memory, path);
     if ((flags & RUBY_OBJECT_TYPE) != RUBY_TYPE_ARRAY)
         return path;
-    return remote_u64(code->memory, flags & layout->array.is_embedded
+    return remote_u64(code->memory, flags & RUBY_ARRAY_IS_EMBEDDED
                                         ? path + layout->array.embedded
                                         : remote_u64(code->memory, path + layout->array.pointer));
+}
+
+/* It is 0 for a whole file, and before 3.2 a tagged integer. */
+static uint32_t first_line_of(const struct ruby_code *code)
+{
+    const struct ruby_layout *layout = code->classes->layout;
+    int32_t line = (int32_t)body_field(code, layout->body.first_line);
+    return MAX(layout->body.first_line_size == sizeof(uint64_t) ? line >> 1 : line, 1);
+}
+
+/* The class or module of the method that the code is, or is written in; else 0. */
+static uint64_t owner_of(const struct ruby_code *code)
+{
+    const struct ruby_layout *layout = code->classes->layout;
+    struct remote *memory = code->memory;
+    uint64_t environment = code->environment;
+    for (int depth = 0; environment && !(remote_u64(memory, environment) & RUBY_FRAME_IS_LOCAL);)
+        environment =
+            ++depth < MAX_NESTED_BLOCKS
+                ? remote_u64(memory, environment + ENVIRONMENT_PARENT) & ~(uint64_t)PARENT_TAGS
+                : 0;
+    uint64_t method = environment ? remote_u64(memory, environment + ENVIRONMENT_METHOD) : 0;
+    if ((ruby_flags_of(memory, method) & RUBY_INTERNAL_TYPE) == RUBY_TYPE_SPECIALS)
+        method = remote_u64(memory, method + layout->method.in_specials);
+    return (ruby_flags_of(memory, method) & RUBY_INTERNAL_TYPE) == RUBY_TYPE_METHOD
+               ? remote_u64(memory, method + layout->method.owner)
+               : 0;
+}
+
+/* A label ends with its method, as "block (2 levels) in pay" does. */
+static const char *method_in(const char *label)
+{
+    const char *blank = strrchr(label, ' ');
+    return blank ? blank + 1 : label;
 }
 
 bool ruby_code_describe(const void *function, struct buffer *out, uint32_t *first_line)
 {
     const struct ruby_code *code = function;
-    const struct ruby_layout *layout = code->layout;
-    /* A tagged integer, which is 0 for a whole file. */
-    int64_t line = (int64_t)body_field(code, layout->body.first_line) >> 1;
-    *first_line = MAX(line, 1);
-    uint64_t words;
-    return find_position(code, &words) &&
-           add_string(code, body_field(code, layout->body.label), out) &&
-           add_string(code, path_of(code), out);
+    const struct ruby_layout *layout = code->classes->layout;
+    struct ruby_text text;
+    if (!ruby_text_read(layout, code->memory, body_field(code, layout->body.label), &text))
+        return false;
+    const char *method = method_in(text.bytes);
+    buffer_add(out, text.bytes, method - text.bytes);
+    ruby_classes_add_prefix(code->classes, code->memory, owner_of(code), out);
+    buffer_add_string(out, method);
+    *first_line = first_line_of(code);
+    if (!ruby_text_read(layout, code->memory, path_of(code), &text))
+        return false;
+    buffer_add_string(out, text.bytes);
+    return true;
+}
+
+static bool is_code_of(const struct ruby_code *code, const struct source_frame *frame)
+{
+    const struct ruby_layout *layout = code->classes->layout;
+    struct ruby_text text;
+    return first_line_of(code) == frame->first_line &&
+           ruby_text_read(layout, code->memory, body_field(code, layout->body.label), &text) &&
+           text_ends_with(frame->name, method_in(text.bytes)) &&
+           ruby_text_read(layout, code->memory, path_of(code), &text) &&
+           text_equal(text.bytes, frame->file);
 }
 
 /* How many line entries start at or before that word. The index gives the first words' counts
@@ -90,9 +141,9 @@ static uint64_t rank_of(struct remote *memory, uint64_t index, uint64_t word)
     return rank + __builtin_popcountll(bits << (63 - word % 64));
 }
 
-unsigned ruby_code_line(const struct ruby_code *code)
+unsigned ruby_code_line(const struct ruby_code *code, const struct source_frame *frame)
 {
-    const struct ruby_layout *layout = code->layout;
+    const struct ruby_layout *layout = code->classes->layout;
     struct remote *memory = code->memory;
     uint64_t count = (uint32_t)body_field(code, layout->body.line_count), rank = count, words;
     if (!find_position(code, &words))
@@ -104,5 +155,5 @@ unsigned ruby_code_line(const struct ruby_code *code)
         return 0;
     uint64_t lines = body_field(code, layout->body.lines);
     int32_t line = (int32_t)remote_u32(memory, lines + (rank - 1) * layout->body.line_size);
-    return MAX(line, 0);
+    return line > 0 && is_code_of(code, frame) ? line : 0;
 }

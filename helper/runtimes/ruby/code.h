@@ -1,18 +1,20 @@
 /* Ruby's instruction sequences: their names, and the lines of their instructions. */
 #pragma once
 
-#include "runtimes/interpreter/captured_stack.h"
-#include "runtimes/ruby/versions.h"
+#include "runtimes/ruby/classes.h"
 
 struct ruby_code {
-    const struct ruby_layout *layout;
+    const struct ruby_classes *classes;
     struct remote *memory;
     uint64_t iseq, pc;
+    uint64_t environment; /* of the frame that runs it; 0 leaves its class out */
 };
 
-/* For a captured_stack_frame whose function is a ruby_code. It fails unless the pc is in that code.
- */
+/* For a captured_stack_frame whose function is a ruby_code. */
 bool ruby_code_describe(const void *function, struct buffer *out, uint32_t *first_line);
 
-/* The line of the instruction that is running, or 0. */
-unsigned ruby_code_line(const struct ruby_code *code);
+/* Whether the pc is in the code, and its table of lines is plausible. */
+bool ruby_code_is_sound(const struct ruby_code *code);
+
+/* The line of the instruction that is running. It is 0 if the code is no longer that of `frame`. */
+unsigned ruby_code_line(const struct ruby_code *code, const struct source_frame *frame);

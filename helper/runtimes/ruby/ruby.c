@@ -2,28 +2,19 @@
 
 #include "runtimes/interpreter/interpreter.h"
 #include "runtimes/ruby/code.h"
+#include "runtimes/ruby/yjit.h"
 
 #include <sys/param.h>
 
 enum {
-    MAX_VERSION_BYTES = 16
+    MAX_VERSION_BYTES = 16,
+    MIN_LOOP_BODY_BYTES = 8192,
 };
-
-static const char LOOP[] = "rb_vm_exec";
 
 struct ruby {
     struct interpreter interpreter;
-    const struct ruby_layout *layout;
-    uint64_t vm; /* the variable that points to it */
-};
-
-/* One capture. */
-struct reading {
-    struct ruby *ruby;
-    const struct ruby_layout *layout;
-    const struct sample *sample;
-    struct remote *memory;
-    struct captured_stack captured_stack;
+    struct ruby_vm vm;
+    struct yjit yjit;
 };
 
 static bool recognize(struct image *image, const char *path)
@@ -36,9 +27,33 @@ static unsigned find_line(const void *state, struct remote *memory, struct code_
                           const struct source_frame *frame)
 {
     const struct ruby *ruby = state;
-    struct ruby_code code = { ruby->layout, memory, position.code, position.instruction };
-    unsigned line = ruby_code_line(&code);
-    return captured_stack_describes(ruby_code_describe, &code, frame) ? line : 0;
+    struct ruby_code code = { &ruby->vm.classes, memory, position.code,
+                              .pc = position.instruction };
+    return ruby_code_line(&code, frame);
+}
+
+/* The loop calls a body that has every instruction, and so is far larger than anything near it. */
+static bool take_loop(struct interpreter *interpreter, const struct runtime_target *target,
+                      struct address_range loop)
+{
+    interpreter->loop = loop;
+    interpreter->loop_body = interpreter_branch_target(target, loop, BRANCH_CALL);
+    return interpreter->loop_body.end - interpreter->loop_body.start >= MIN_LOOP_BODY_BYTES;
+}
+
+/* From 3.3 on it is hidden, but running a file does little else than call it. */
+static bool find_loop(struct interpreter *interpreter, const struct runtime_target *target)
+{
+    struct address_range caller = interpreter_function(target, "rb_iseq_eval");
+    return take_loop(interpreter, target, interpreter_function(target, "rb_vm_exec")) ||
+           take_loop(interpreter, target, interpreter_branch_target(target, caller, BRANCH_JUMP)) ||
+           take_loop(interpreter, target, interpreter_branch_target(target, caller, BRANCH_CALL));
+}
+
+static const char *shows_only(const void *state)
+{
+    const struct ruby *ruby = state;
+    return ruby->vm.classes.readable ? NULL : "its methods with file and line, but no classes";
 }
 
 static struct error *attach(const struct runtime_target *target, struct buffer *version,
@@ -47,117 +62,65 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     struct cursor text = runtime_constant(target->image, "ruby_version");
     const char *number = cursor_string(&text);
     buffer_add(version, number, MIN(strspn(number, "0123456789."), MAX_VERSION_BYTES));
-    const struct ruby_layout *layout = ruby_layout_of(number);
-    if (!layout)
-        return error_new(ERROR_UNSUPPORTED, "only version %s is known", ruby_known_versions);
-    uint64_t vm = runtime_symbol(target, "ruby_current_vm_ptr");
-    if (!vm || !runtime_symbol(target, LOOP))
-        return error_new(ERROR_UNSUPPORTED, "%s hides the symbols that Ruby usually exports",
+    AUTO(interpreter_detach) void *owned = interpreter_new(sizeof(struct ruby), target);
+    struct ruby *ruby = owned;
+    TRY(ruby_vm_find(target, buffer_text(version), &ruby->vm));
+    if (!find_loop(&ruby->interpreter, target))
+        return error_new(ERROR_UNSUPPORTED, "its interpreter's loop cannot be found in %s",
                          target->path);
-
-    struct ruby *ruby = *state = interpreter_new(sizeof(*ruby), target);
-    ruby->interpreter.loop = interpreter_function(target, LOOP);
-    ruby->interpreter.loop_body =
-        interpreter_branch_target(target, ruby->interpreter.loop, BRANCH_CALL);
     ruby->interpreter.stack.find_line = find_line;
-    ruby->layout = layout;
-    ruby->vm = vm;
+    ruby->yjit = (struct yjit){ .target = target, .vm = &ruby->vm };
+    *state = take(&owned);
     return NULL;
 }
 
-/* Each thread and fiber has an execution context, which knows the bounds of its native stack. */
-static bool is_sampled(struct reading *reading, uint64_t context)
+/* Methods written in C are left to their native frames. YJIT stores a pc only when it has to, so
+ * the innermost may be stale or 0. */
+static void add_frame(const struct ruby *ruby, struct captured_stack *captured_stack,
+                      uint64_t frame)
 {
-    const struct ruby_layout *layout = reading->layout;
-    return context && remote_u64(reading->memory, context + layout->context.native_top) -
-                              reading->sample->user.value[REGISTER_SP] <
-                          remote_u64(reading->memory, context + layout->context.native_bytes);
-}
-
-static uint64_t search_threads(struct reading *reading, uint64_t ractor)
-{
-    const struct ruby_layout *layout = reading->layout;
-    struct remote *memory = reading->memory;
-    uint64_t running = remote_u64(memory, ractor + layout->ractor.running_context);
-    if (is_sampled(reading, running))
-        return running;
-    /* It has released the lock. */
-    uint64_t head = ractor + layout->ractor.threads;
-    for (uint64_t link = remote_u64(memory, head);
-         link != head && captured_stack_continues(&reading->captured_stack);
-         link = remote_u64(memory, link)) {
-        uint64_t context = remote_u64(memory, link - layout->thread.link + layout->thread.context);
-        if (is_sampled(reading, context))
-            return context;
-    }
-    return 0;
-}
-
-static uint64_t find_context(struct reading *reading)
-{
-    struct remote *memory = reading->memory;
-    uint64_t head = remote_u64(memory, reading->ruby->vm) + reading->layout->vm.ractors;
-    uint64_t context = 0;
-    for (uint64_t link = remote_u64(memory, head);
-         !context && link != head && captured_stack_continues(&reading->captured_stack);
-         link = remote_u64(memory, link))
-        context = search_threads(reading, link - reading->layout->ractor.link);
-    return context;
-}
-
-/* Methods written in C are left to their native frames. */
-static void add_frame(struct reading *reading, uint64_t frame)
-{
-    const struct ruby_layout *layout = reading->layout;
-    struct remote *memory = reading->memory;
-    uint64_t pc = remote_u64(memory, frame + layout->frame.pc);
-    if (!pc)
-        return;
-    uint64_t flags = remote_u64(memory, remote_u64(memory, frame + layout->frame.environment));
+    const struct ruby_layout *layout = &ruby->vm.layout;
+    struct remote *memory = captured_stack->memory;
+    struct ruby_code code = { &ruby->vm.classes, memory,
+                              remote_u64(memory, frame + layout->frame.iseq),
+                              remote_u64(memory, frame + layout->frame.pc),
+                              remote_u64(memory, frame + layout->frame.environment) };
+    uint64_t flags = code.iseq ? remote_u64(memory, code.environment) : RUBY_FRAME_IS_NATIVE;
     if (flags & RUBY_FRAME_IS_NATIVE || (flags & RUBY_FRAME_KIND) == RUBY_FRAME_DUMMY)
         return;
-    uint64_t iseq = remote_u64(memory, frame + layout->frame.iseq);
-    struct ruby_code code = { layout, memory, iseq, pc };
     struct captured_stack_frame found = {
-        .identity = { iseq, pc },
-        .position = { iseq, pc },
+        .identity = { code.iseq, code.pc },
+        .position = { code.iseq, code.pc },
         .describe = ruby_code_describe,
         .function = &code,
     };
-    captured_stack_add(&reading->captured_stack, &found);
+    captured_stack_add(captured_stack, &found);
     if (flags & RUBY_FRAME_ENDS_LOOP)
-        captured_stack_end_run(&reading->captured_stack, 0);
-}
-
-static void add_frames(struct reading *reading, uint64_t context)
-{
-    const struct ruby_layout *layout = reading->layout;
-    struct remote *memory = reading->memory;
-    uint64_t end = remote_u64(memory, context + layout->context.stack) +
-                   remote_u64(memory, context + layout->context.stack_words) * sizeof(uint64_t);
-    for (uint64_t frame = remote_u64(memory, context + layout->context.frame);
-         frame < end && captured_stack_continues(&reading->captured_stack);
-         frame += layout->frame.size)
-        add_frame(reading, frame);
+        captured_stack_end_run(captured_stack, 0);
 }
 
 static void capture(void *state, const struct sample *sample, struct remote *memory,
                     struct buffer *out)
 {
+    const struct ruby *ruby = state;
+    const struct ruby_layout *layout = &ruby->vm.layout;
+    struct captured_stack captured_stack =
+        captured_stack_begin(ruby->interpreter.name_cache, memory, out);
+    uint64_t context =
+        ruby_vm_context_at(&ruby->vm, &captured_stack, sample->user.value[REGISTER_SP]);
+    if (!context)
+        captured_stack_reject(&captured_stack);
+    uint64_t end = ruby_frames_end(layout, memory, context);
+    for (uint64_t frame = remote_u64(memory, context + layout->context.frame);
+         frame < end && captured_stack_continues(&captured_stack); frame += layout->frame.size)
+        add_frame(ruby, &captured_stack, frame);
+    captured_stack_finish(&captured_stack);
+}
+
+static bool step(void *state, struct walk *walk, enum step *result)
+{
     struct ruby *ruby = state;
-    struct reading reading = {
-        .ruby = ruby,
-        .layout = ruby->layout,
-        .sample = sample,
-        .memory = memory,
-        .captured_stack = captured_stack_begin(ruby->interpreter.name_cache, memory, out),
-    };
-    uint64_t context = find_context(&reading);
-    if (context)
-        add_frames(&reading, context);
-    else
-        captured_stack_reject(&reading.captured_stack);
-    captured_stack_finish(&reading.captured_stack);
+    return yjit_step(&ruby->yjit, walk, result);
 }
 
 const struct runtime ruby_runtime = {
@@ -165,7 +128,9 @@ const struct runtime ruby_runtime = {
     .recognize = recognize,
     .attach = attach,
     .detach = interpreter_detach,
+    .shows_only = shows_only,
     .capture = capture,
     .begin = interpreter_begin,
+    .step = step,
     .end = interpreter_end,
 };

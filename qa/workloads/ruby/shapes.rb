@@ -7,7 +7,9 @@ def spin(turns = 20_000)
   total
 end
 
-def größe = spin
+def größe
+  spin
+end
 
 # It is long, since the lines of a method's first instructions are looked up in another way.
 def 計算(n = 1)
@@ -24,8 +26,30 @@ def 計算(n = 1)
   n
 end
 
-def descend(depth) = depth.zero? ? spin : descend(depth - 1)
-def sorting = [1].sort_by { spin }
+def descend(depth)
+  depth.zero? ? spin : descend(depth - 1)
+end
+
+def sorting
+  [1].sort_by { spin }
+end
+
+module Shop
+  module Counting
+    def count
+      "a match makes the frame hold its method in another way" =~ /match/
+      [1].each { spin }
+    end
+  end
+
+  class Till
+    include Counting
+
+    def self.open
+      new.count
+    end
+  end
+end
 
 def produce
   Fiber.yield(spin) while true
@@ -33,7 +57,10 @@ end
 
 def assorted
   fiber = Fiber.new { produce }
+  stranger = Class.new { def unnamed() spin end }.new
   while true
+    Shop::Till.open
+    stranger.unnamed
     計算
     sorting
     fiber.resume

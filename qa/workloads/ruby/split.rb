@@ -7,17 +7,35 @@ def spin(turns)
   total
 end
 
-def query(turns) = spin(turns)
-def browse(turns) = query(turns)
-def search(turns) = [turns].each { |each| spin(each) }
-def rows = yield
-def export(turns) = rows { spin(turns) }
-
-class Cart
-  def pay(turns) = spin(turns)
+def query(turns)
+  spin(turns)
 end
 
-def checkout(turns) = Cart.new.pay(turns)
+def browse(turns)
+  query(turns)
+end
+
+def search(turns)
+  [turns].each { |each| spin(each) }
+end
+
+def rows
+  yield
+end
+
+def export(turns)
+  rows { spin(turns) }
+end
+
+class Cart
+  def pay(turns)
+    spin(turns)
+  end
+end
+
+def checkout(turns)
+  Cart.new.pay(turns)
+end
 
 def serve(turns)
   handlers = ([:browse] * 40 + [:search] * 30 + [:export] * 20 + [:checkout] * 10).shuffle

@@ -2,15 +2,20 @@
 
 #include "runtimes/go/go.h"
 #include "runtimes/hotspot/hotspot.h"
+#include "runtimes/lua/lua.h"
 #include "runtimes/luajit/luajit.h"
+#include "runtimes/others.h"
 #include "runtimes/perl/perl.h"
+#include "runtimes/php/php.h"
 #include "runtimes/python/python.h"
 #include "runtimes/ruby/ruby.h"
 #include "runtimes/v8/v8.h"
 
 const struct runtime *const runtimes[] = {
     &go_runtime,   &hotspot_runtime, &luajit_runtime, &python_runtime,
-    &perl_runtime, &ruby_runtime,    &v8_runtime,     NULL,
+    &perl_runtime, &ruby_runtime,    &v8_runtime,     &php_runtime,
+    &lua_runtime,  &erlang_runtime,  &guile_runtime,  &mono_runtime,
+    &pypy_runtime, &r_runtime,       &tcl_runtime,    NULL,
 };
 
 uint64_t runtime_symbol(const struct runtime_target *target, const char *name)

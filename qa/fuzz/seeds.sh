@@ -109,6 +109,13 @@ seed_hotspot() {
     done
 }
 
+seed_lua() {
+    local version
+    for version in 5.4 ${EVERY_VERSION:+5.1 5.2 5.3}; do
+        scenes_of "lua$version" "$WORKLOADS/lua/shapes.lua"
+    done
+}
+
 seed_luajit() {
     copy_lua_workloads
     scenes_of luajit run.lua shapes nojit
@@ -121,6 +128,10 @@ seed_luajit() {
 
 seed_perl() {
     scenes_of /usr/bin/perl "$WORKLOADS/perl/shapes.pl" assorted
+}
+
+seed_php() {
+    scenes_of /usr/bin/php -n "$WORKLOADS/php/shapes.php" assorted
 }
 
 seed_python() {

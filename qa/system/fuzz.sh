@@ -3,7 +3,7 @@
 # shellcheck source=qa/fuzz/seeds.sh
 source "$ROOT/qa/fuzz/seeds.sh"
 
-RUNTIME_TARGETS=(go hotspot luajit perl python ruby v8)
+RUNTIME_TARGETS=(go hotspot lua luajit perl php python ruby v8)
 
 # A target whose seeds are all refused would fuzz only the first check of its parser.
 expect_seeds_get_through() {

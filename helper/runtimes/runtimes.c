@@ -1,5 +1,6 @@
 #include "runtimes/runtime.h"
 
+#include "runtimes/dotnet/dotnet.h"
 #include "runtimes/go/go.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/lua/lua.h"
@@ -14,8 +15,9 @@
 const struct runtime *const runtimes[] = {
     &go_runtime,   &hotspot_runtime, &luajit_runtime, &python_runtime,
     &perl_runtime, &ruby_runtime,    &v8_runtime,     &php_runtime,
-    &lua_runtime,  &erlang_runtime,  &guile_runtime,  &mono_runtime,
-    &pypy_runtime, &r_runtime,       &tcl_runtime,    NULL,
+    &lua_runtime,  &dotnet_runtime,  &erlang_runtime, &guile_runtime,
+    &mono_runtime, &pypy_runtime,    &r_runtime,      &tcl_runtime,
+    NULL,
 };
 
 uint64_t runtime_symbol(const struct runtime_target *target, const char *name)

@@ -3,6 +3,11 @@
 # shellcheck source=qa/support/interpreters.sh
 source "$ROOT/qa/support/interpreters.sh"
 
+test_an_old_dotnet_has_native_frames_and_a_reason() {
+    expect_native_frames_and_reason 'long g_dacTable; char id[] = "@(#)Version 6.0.3624.51421";' \
+        '.NET 6.0.36 frames are missing: only .NET 8 and later can be read'
+}
+
 test_each_is_named_by_a_note_and_by_doctor() {
     local name report
     expect_native_frames_and_reason \

@@ -16,10 +16,13 @@
     ROW(get) \
     ROW(stop) \
     ROW(replay) \
+    ROW(timeline) \
+    ROW(why) \
     ROW(serve) \
     ROW(fold) \
     ROW(render) \
     ROW(diff) \
+    ROW(source) \
     ROW(symbolize) \
     ROW(doctor) \
     ROW(version)

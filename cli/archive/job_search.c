@@ -103,7 +103,7 @@ static struct error *nothing_chosen(struct archives *archives, const struct surv
     return error_new(
         ERROR_NOT_FOUND,
         "no samples match: 'pmflamegraph jobs -a' lists the jobs that ran from %s to %s",
-        pcp_time(first_ns).text, pcp_time(last_ns).text);
+        pcp_zoned_time(first_ns).text, pcp_zoned_time(last_ns).text);
 }
 
 static int by_start(const void *left, const void *right)

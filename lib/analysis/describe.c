@@ -1,10 +1,15 @@
 #include "analysis/describe.h"
 
+#include "analysis/unnamed.h"
 #include "base/clock.h"
 #include "base/spell.h"
 #include "base/text.h"
 
 #include <math.h>
+
+enum {
+    FEWEST_SAMPLES = 100 /* at which a share near a half is still 10 points off one time in 20 */
+};
 
 const char *describe_count(const struct profile *profile)
 {
@@ -84,18 +89,24 @@ void describe_quality(const struct profile *profile, struct buffer *out)
     } parts[] = {
         { quality->samples, quality->samples == 1 ? " sample, " : " samples, " },
         { quality->lost, " lost, " },
-        { quality->truncated, " truncated, " },
-        { quality->unnamed, " with unnamed frames" },
+        { quality->truncated, " truncated" },
     };
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         spell_grouped(out, parts[i].count);
         buffer_add_text(out, parts[i].words);
     }
+    double unnamed = quality->unnamed ? round(100 * unnamed_in(profile).share) : 0;
+    if (unnamed > 0)
+        buffer_printf(out, ", %.0f%% in unnamed functions", unnamed);
     if (quality->late) {
         buffer_add_text(out, ", ");
         spell_grouped(out, quality->late);
         buffer_add_text(out, " without language frames");
     }
+    /* The other kinds see each event, unless there are many. */
+    bool is_by_timer = profile->info.kind == profile_kinds;
+    if (is_by_timer && quality->samples && quality->samples < FEWEST_SAMPLES)
+        buffer_add_text(out, "; too few samples to trust");
 }
 
 void describe_limits(struct profile *profile)

@@ -1,7 +1,7 @@
 #include "analysis/top.h"
 
-#include "analysis/waiting.h"
-#include "base/spell.h"
+#include "analysis/amount.h"
+#include "analysis/owners.h"
 #include "base/spill.h"
 #include "base/text.h"
 #include "model/spelling.h"
@@ -17,17 +17,6 @@ static int compare_functions(const void *left, const void *right, void *names)
     if (a->total != b->total)
         return a->total > b->total ? -1 : 1;
     return strcmp(names_text(names, a->name), names_text(names, b->name));
-}
-
-/* The function whose own time a stack is. Frames that only say how it was spent are passed over. */
-static name_id owner_of(const struct profile *profile, node_id leaf)
-{
-    const struct node *nodes = profile->nodes.items, *node = &nodes[waiting_caller(profile, leaf)];
-    if (node->parent != PROFILE_ROOT &&
-        text_equal(names_text(profile->names, node->name), FRAME_LUA_TRACE) &&
-        text_ends_with(names_text(profile->names, nodes[node->parent].name), FRAME_SCRIPT_MARK))
-        node = &nodes[node->parent];
-    return node->name;
 }
 
 /* For each name, the one that stands for its function: an inlined frame's is that of a call. */
@@ -58,6 +47,7 @@ struct top_function *top_functions(const struct profile *profile, size_t *count)
     struct top_function *functions = xcalloc(name_count, sizeof(*functions));
     AUTO(tree_release) struct tree tree = tree_of(profile, TREE_AS_ADDED);
     AUTO(free) double *totals = tree_totals(profile, NULL);
+    AUTO(free) node_id *owners = owners_of(profile);
     /* A name is on the current path if the path still holds it where it was last outermost. */
     AUTO(free) name_id *path = xcalloc(profile->nodes.count, sizeof(*path));
     AUTO(free) unsigned *outermost = xcalloc(name_count, sizeof(*outermost));
@@ -66,7 +56,7 @@ struct top_function *top_functions(const struct profile *profile, size_t *count)
     for (node_id id = PROFILE_ROOT; (id = tree_next(&tree, id, &depth));) {
         name_id name = path[depth] = function_of[tree.nodes[id].name];
         functions[name].name = name;
-        functions[function_of[owner_of(profile, id)]].self += tree.nodes[id].weight;
+        functions[function_of[tree.nodes[owners[id]].name]].self += tree.nodes[id].weight;
         if (!outermost[name] || outermost[name] >= depth || path[outermost[name]] != name) {
             outermost[name] = depth;
             functions[name].total += totals[id];
@@ -84,19 +74,37 @@ struct top_function *top_functions(const struct profile *profile, size_t *count)
 static const char *count_text(const struct profile *profile, double weight, struct buffer *scratch)
 {
     scratch->size = 0;
-    spell_grouped(scratch, weight / profile->info.weight_per_count);
+    spell_weight(scratch, &profile->info, weight);
     return buffer_text(scratch);
 }
 
-void top_write(const struct profile *profile, size_t limit, FILE *file)
+static size_t keep_telling(const struct profile *profile, struct top_function *rows, size_t count)
+{
+    AUTO(free) struct name_facts *facts = owners_facts(profile);
+    bool has_language = false;
+    for (size_t i = 0; i < count; i++)
+        has_language |= facts[rows[i].name].is_language;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct name_facts row = facts[rows[i].name];
+        if (rows[i].self > 0 ||
+            (row.origin > CODE_SYSTEM && !row.is_unnamed && row.is_language == has_language))
+            rows[kept++] = rows[i];
+    }
+    return kept;
+}
+
+void top_add_table(const struct profile *profile, size_t limit, struct buffer *out)
 {
     size_t count;
     AUTO(free) struct top_function *functions = top_functions(profile, &count);
+    if (limit != SIZE_MAX)
+        count = keep_telling(profile, functions, count);
     count = MIN(count, limit);
     if (!count)
         return;
 
-    AUTO(buffer_release) struct buffer out = { 0 }, number = { 0 };
+    AUTO(buffer_release) struct buffer number = { 0 };
     int width = strlen("total");
     for (size_t i = 0; i < count; i++) {
         int self = strlen(count_text(profile, functions[i].self, &number));
@@ -104,15 +112,20 @@ void top_write(const struct profile *profile, size_t limit, FILE *file)
         width = MAX(width, MAX(self, total));
     }
     double percent = 100 / profile_total_weight(profile);
-    buffer_printf(&out, "  self%%  %*s   total%%  %*s  function\n", width, "self", width, "total");
+    buffer_printf(out, "  self%%  %*s   total%%  %*s  function\n", width, "self", width, "total");
     for (const struct top_function *row = functions; row < functions + count; row++) {
-        buffer_printf(&out, "%6.2f%%  %*s  ", row->self * percent, width,
+        buffer_printf(out, "%6.2f%%  %*s  ", row->self * percent, width,
                       count_text(profile, row->self, &number));
-        buffer_printf(&out, "%6.2f%%  %*s  ", row->total * percent, width,
+        buffer_printf(out, "%6.2f%%  %*s  ", row->total * percent, width,
                       count_text(profile, row->total, &number));
-        text_add_printable(&out, names_text(profile->names, row->name));
-        buffer_add_char(&out, '\n');
-        spill_if_full(&out, file);
+        text_add_printable(out, names_text(profile->names, row->name));
+        buffer_add_char(out, '\n');
     }
+}
+
+void top_write(const struct profile *profile, size_t limit, FILE *file)
+{
+    AUTO(buffer_release) struct buffer out = { 0 };
+    top_add_table(profile, limit, &out);
     spill(&out, file);
 }

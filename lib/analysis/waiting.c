@@ -1,8 +1,5 @@
 #include "analysis/waiting.h"
 
-#include "base/text.h"
-#include "model/spelling.h"
-
 static const char *frame_of(const struct profile *profile, node_id id)
 {
     return names_text(profile->names, profile->nodes.items[id].name);
@@ -25,15 +22,4 @@ bool *waiting_names(const struct profile *profile)
     for (size_t name = 0; name < name_count; name++)
         waiting[name] = of_name[name] > 0;
     return waiting;
-}
-
-node_id waiting_caller(const struct profile *profile, node_id leaf)
-{
-    if (!frame_is_waiting(frame_of(profile, leaf)))
-        return leaf;
-    node_id id = leaf;
-    while (id != PROFILE_ROOT && (frame_is_waiting(frame_of(profile, id)) ||
-                                  text_ends_with(frame_of(profile, id), FRAME_KERNEL_MARK)))
-        id = profile->nodes.items[id].parent;
-    return id == PROFILE_ROOT ? leaf : id;
 }

@@ -78,7 +78,7 @@ static node_id add(struct profile *profile, const char *stack, double weight)
 TEST(a_function_is_waiting_if_most_of_its_time_is)
 {
     AUTO(profile_free) struct profile *profile = profile_new();
-    node_id sleep = add(profile, "main;read;pipe_read_[k];[sleeping]", 5);
+    add(profile, "main;read;pipe_read_[k];[sleeping]", 5);
     add(profile, "main;read", 1);
     add(profile, "main;parse", 3);
     add(profile, "main;parse;[waiting for CPU];[preempted]", 2);
@@ -86,7 +86,4 @@ TEST(a_function_is_waiting_if_most_of_its_time_is)
     EXPECT(waiting[names_intern_text(profile->names, "main")] &&
            waiting[names_intern_text(profile->names, "read")]);
     EXPECT(!waiting[names_intern_text(profile->names, "parse")]);
-    EXPECT_STR(
-        names_text(profile->names, profile->nodes.items[waiting_caller(profile, sleep)].name),
-        "read");
 }

@@ -203,8 +203,8 @@ TEST(a_graph_says_where_it_comes_from_and_how_far_to_trust_it)
         stacks_written(&output_svg, profile, &(struct render_options){ .width = 2000 });
     EXPECT_CONTAINS(svg.data,
                     ">web1 &#xb7; pid=7 &#xb7; a=b &#xb7; 2024-02-29 23:59:59 UTC &#xb7; 15 s "
-                    "&#xb7; 100 Hz &#xb7; 3 samples, 1,200 lost, 1 truncated, 2 with "
-                    "unnamed frames, 4 without language frames</text>");
+                    "&#xb7; 100 Hz &#xb7; 3 samples, 1,200 lost, 1 truncated, 67% in unnamed "
+                    "functions, 4 without language frames; too few samples to trust</text>");
     EXPECT_CONTAINS(svg.data, "># of &lt;threads&gt; was cut.</text>");
     EXPECT_CONTAINS(svg.data, "<title>read (2 samples, 66.67%)</title>");
 }

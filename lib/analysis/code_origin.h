@@ -1,0 +1,19 @@
+/* Whose code a function is, as far as its name, its source file and its module tell. */
+#pragma once
+
+#include "model/frame.h"
+
+/* From the least to the most telling, for someone who asks what their program was doing. */
+enum code_origin {
+    CODE_NONE, /* a word such as [sleeping] */
+    CODE_KERNEL,
+    CODE_SYSTEM,   /* the C library, and a runtime's means of waiting */
+    CODE_STANDARD, /* the rest of a language's own library */
+    CODE_PACKAGE,  /* a library that was installed for all programs */
+    CODE_OWN,
+};
+
+enum code_origin code_origin_of(const struct function *function);
+
+/* Whether it is where a program or a script begins, and so says nothing of what that was doing. */
+bool code_is_entry(const char *name);

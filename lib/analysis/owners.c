@@ -1,0 +1,109 @@
+#include "analysis/owners.h"
+
+#include "base/text.h"
+#include "model/spelling.h"
+
+#include <sys/param.h>
+
+static struct name_facts facts_of(const struct frame *frame)
+{
+    const struct function *function = &frame->function;
+    const char *name = function->name;
+    enum code_origin origin = code_origin_of(function);
+    return (struct name_facts){
+        origin,
+        .is_language = origin != CODE_NONE && (function->kind == FUNCTION_KIND_SCRIPT ||
+                                               function->kind == FUNCTION_KIND_JIT),
+        .is_inlined = frame->flags & FRAME_IS_INLINED,
+        .is_unnamed = frame->flags & FRAME_IS_UNNAMED,
+        .is_entry = code_is_entry(name),
+        .has_file = function->file,
+        .ends_a_wait =
+            *name == '[' && (frame_is_waiting(name) || text_equal(name, FRAME_READ) ||
+                             text_equal(name, FRAME_WRITE) || text_equal(name, FRAME_COPY)),
+    };
+}
+
+struct name_facts *owners_facts(const struct profile *profile)
+{
+    const struct names *names = profile->names;
+    struct name_facts *facts = xcalloc(names_count(names), sizeof(*facts));
+    AUTO(free) bool *is_known = xcalloc(names_count(names), sizeof(*is_known));
+    AUTO(buffer_release) struct buffer text = { 0 };
+    /* A recording knows modules and paths, which names do not tell. */
+    const struct frame_table *frames = profile->recording ? &profile->recording->frames : NULL;
+    for (frame_id id = 1; frames && id < frames->all.count; id++) {
+        text.size = 0;
+        spelling_add(&text, frame_table_get(frames, id));
+        name_id name = names_find(names, buffer_text(&text), text.size);
+        if (name && !is_known[name])
+            facts[name] = facts_of(frame_table_get(frames, id));
+        is_known[name] = true;
+    }
+    for (name_id name = 1; name < names_count(names); name++) {
+        if (is_known[name])
+            continue;
+        text.size = 0;
+        buffer_add_text(&text, names_text(names, name));
+        struct frame frame = spelling_parse(buffer_text(&text));
+        facts[name] = facts_of(&frame);
+    }
+    return facts;
+}
+
+enum {
+    LANGUAGE_RANK = 2 * CODE_OWN
+};
+
+/* Of a stack's frames, the last of the highest rank is the caller. */
+static uint8_t rank_of(struct name_facts facts, bool of_wait)
+{
+    uint8_t rank = MIN(facts.origin, CODE_PACKAGE);
+    if (!facts.is_language)
+        return rank;
+    /* All work is below the entry, and a function without a file is built in. */
+    bool says_little = (facts.is_entry && !of_wait) || !facts.has_file;
+    return LANGUAGE_RANK + (says_little ? MIN(rank, CODE_STANDARD) : rank);
+}
+
+static node_id *find_callers(const struct profile *profile, const struct name_facts *facts,
+                             bool of_wait, uint8_t *ranks)
+{
+    const struct node *nodes = profile->nodes.items;
+    node_id *callers = xcalloc(profile->nodes.count, sizeof(*callers));
+    AUTO(free) bool *in_language = xcalloc(profile->nodes.count, sizeof(*in_language));
+    for (node_id id = 1; id < profile->nodes.count; id++) {
+        node_id parent = nodes[id].parent;
+        struct name_facts own = facts[nodes[id].name];
+        /* Text does not say in which language an inlined function is, but its caller does. */
+        in_language[id] = own.is_language |= own.is_inlined && in_language[parent];
+        uint8_t rank = rank_of(own, of_wait);
+        callers[id] = rank >= ranks[parent] ? id : callers[parent];
+        ranks[id] = MAX(rank, ranks[parent]);
+    }
+    return callers;
+}
+
+node_id *owners_callers(const struct profile *profile, const struct name_facts *facts)
+{
+    AUTO(free) uint8_t *ranks = xcalloc(profile->nodes.count, sizeof(*ranks));
+    return find_callers(profile, facts, true, ranks);
+}
+
+node_id *owners_of(const struct profile *profile)
+{
+    AUTO(free) struct name_facts *facts = owners_facts(profile);
+    AUTO(free) uint8_t *ranks = xcalloc(profile->nodes.count, sizeof(*ranks));
+    node_id *owners = find_callers(profile, facts, false, ranks);
+    AUTO(free) node_id *waiters = NULL;
+    bool all_wait = profile->info.kind == profile_kind_find("csw");
+    for (node_id id = 1; id < profile->nodes.count; id++) {
+        if (all_wait || facts[profile->nodes.items[id].name].ends_a_wait) {
+            waiters = waiters ?: owners_callers(profile, facts);
+            owners[id] = waiters[id];
+        } else if (ranks[id] < LANGUAGE_RANK) {
+            owners[id] = id;
+        }
+    }
+    return owners;
+}

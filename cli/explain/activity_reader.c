@@ -25,13 +25,8 @@ void archived_activity_release(struct archived_activity *read)
 struct reader {
     struct selection selection;
     struct archived_activity *read;
-    struct map damaged; /* by block_key() */
+    interval_list damaged; /* the times of blocks that could not be read */
 };
-
-static uint64_t block_key(const struct listed_job *job, uint64_t number)
-{
-    return (uintptr_t)job ^ number << 44;
-}
 
 static void add_seconds(struct archived_activity *read, const struct listed_job *job,
                         const struct block *block)
@@ -55,12 +50,13 @@ static struct error *visit(void *context, const struct event *event)
         return NULL;
     AUTO(block_release) struct block block = { 0 }, detailed = { 0 };
     AUTO(error_free) struct error *damage = selection_read(&reader->selection, job, event, &block);
-    if (damage && event->block)
-        map_set_number(&reader->damaged, block_key(job, event->block->number), true);
+    const struct block_head *head = selection_head(job, event);
+    if (damage && head)
+        *ARRAY_PUSH(&reader->damaged) = (struct interval){ head->start_ns, head->end_ns };
     if (damage || !block.entries.count)
         return NULL;
     add_seconds(read, job, &block);
-    if (!activity_add(read->activity, job, &block) || !selection_head(job, event))
+    if (!activity_add(read->activity, job, &block) || !head)
         return NULL;
     struct selection with_detail = reader->selection;
     with_detail.detail.frames = true;
@@ -167,36 +163,59 @@ static int by_start(const void *left, const void *right)
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-/* A job's first records are readable ones, and its blocks then say which times they are of. */
+/* Records are numbered, so none is missing within a run. An idle job has only empty blocks. */
+static void add_profiled(const struct listed_job *job, interval_list *profiled)
+{
+    ARRAY_EACH (run, &job->seen.runs)
+        *ARRAY_PUSH(profiled) =
+            (struct interval){ run->first == 1 ? job->started_ns : run->first_ns,
+                               job->has_end && run->last >= job->records ? job->ended_ns : run->last_ns };
+    ARRAY_EACH (block, &job->blocks.all)
+        *ARRAY_PUSH(profiled) = (struct interval){ block->start_ns, block->end_ns };
+}
+
+static void merge(interval_list *intervals)
+{
+    if (intervals->count)
+        qsort(intervals->items, intervals->count, sizeof(struct interval), by_start);
+    size_t kept = 0;
+    ARRAY_EACH (next, intervals) {
+        struct interval *last = kept ? &intervals->items[kept - 1] : NULL;
+        if (last && next->start_ns <= last->end_ns)
+            last->end_ns = MAX(last->end_ns, next->end_ns);
+        else if (next->start_ns < next->end_ns)
+            intervals->items[kept++] = *next;
+    }
+    intervals->count = kept;
+}
+
+static void cut_out(interval_list *intervals, struct interval hole)
+{
+    for (size_t i = intervals->count; i--;) {
+        struct interval whole = intervals->items[i];
+        if (hole.start_ns >= whole.end_ns || hole.end_ns <= whole.start_ns)
+            continue;
+        intervals->items[i].end_ns = hole.start_ns;
+        *ARRAY_PUSH(intervals) = (struct interval){ hole.end_ns, whole.end_ns };
+    }
+    merge(intervals);
+}
+
 static void find_profiled(const struct reader *reader)
 {
     struct archived_activity *read = reader->read;
     double lost = 0, samples = 0;
     ARRAY_EACH (each, &read->jobs) {
         const struct listed_job *job = *each;
-        const struct stretch *first = job->blocks.all.count ? job->blocks.all.items : NULL;
-        if (!first || (job->readable_samples && first->number == 1))
-            *ARRAY_PUSH(&read->profiled) =
-                (struct interval){ job->started_ns, first ? first->start_ns : job->ended_ns };
-        lost += first ? 0 : job->quality.lost;
+        add_profiled(job, &read->profiled);
         samples += job->samples_seen;
-        ARRAY_EACH (block, &job->blocks.all) {
+        lost += job->blocks.all.count ? 0 : job->quality.lost;
+        ARRAY_EACH (block, &job->blocks.all)
             lost += block->after.lost - block->before.lost;
-            if (!map_number(&reader->damaged, block_key(job, block->number)))
-                *ARRAY_PUSH(&read->profiled) = (struct interval){ block->start_ns, block->end_ns };
-        }
     }
-    if (read->profiled.count)
-        qsort(read->profiled.items, read->profiled.count, sizeof(struct interval), by_start);
-    size_t kept = 0;
-    ARRAY_EACH (next, &read->profiled) {
-        struct interval *last = kept ? &read->profiled.items[kept - 1] : NULL;
-        if (last && next->start_ns <= last->end_ns)
-            last->end_ns = MAX(last->end_ns, next->end_ns);
-        else
-            read->profiled.items[kept++] = *next;
-    }
-    read->profiled.count = kept;
+    merge(&read->profiled);
+    ARRAY_EACH (hole, &reader->damaged)
+        cut_out(&read->profiled, *hole);
     if (lost > NOTEWORTHY_LOSS * (lost + samples))
         *ARRAY_PUSH(&read->notes) = xasprintf(
             "%.0f%% of the samples were lost, so some times look less busy than they were.",
@@ -242,7 +261,7 @@ struct error *archived_activity_read(struct archives *archives, struct selection
         archives_read(archives, selection.window, (struct event_visitor){ visit, &reader });
     choose_jobs(read, &selection);
     find_profiled(&reader);
-    map_release(&reader.damaged);
+    free(reader.damaged.items);
     TRY(err);
     if (!read->jobs.count) {
         TRY(archives_check_problems(archives));

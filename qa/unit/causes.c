@@ -270,21 +270,24 @@ TEST(a_metric_that_follows_the_load_singles_out_nothing)
 
 TEST(unrelated_metrics_of_any_shape_seldom_have_a_cause)
 {
-    unsigned asked = 0, found[5] = { 0 }, all = 0;
+    unsigned asked = 0, found[6] = { 0 }, all = 0;
     FOR_EACH_SEED (8) {
         AUTO(activity_free) struct activity *host = busy_host(wandering_load(), 3 * DECOYS);
-        run(host, "grower;main;grow", scaled(drift(1), 40, 1));
+        for (int i = 0; i < 12; i++) {
+            AUTO(free) char *stack = xasprintf("drifter;main;task_%d", i);
+            run(host, stack, scaled(drift(i < 4 ? 1 : i < 8 ? 0.95 : 0.8), 60, i < 4 ? 2 : 5));
+        }
         struct series metrics[] = { noisy(bursts(), 0.1), noisy(spikes(), 0.01), drift(1),
-                                    drift(0.8), drift(0) };
+                                    drift(0.95), drift(0.8), drift(0) };
         for (size_t i = 0; i < COUNT_OF(metrics); i++, asked++) {
-            bool any = *causes_of(host, metrics[i], i > 1);
+            bool any = *causes_of(host, metrics[i], false);
             found[i] += any;
             all += any;
         }
     }
     if (getenv("QA_SEEDS"))
-        printf("of %u each: %u bursts, %u spikes, %u walks, %u drifts, %u noise\n", asked / 5,
-               found[0], found[1], found[2], found[3], found[4]);
+        printf("of %u each: %u bursts, %u spikes, %u walks, %u and %u drifts, %u noise\n", asked / 6,
+               found[0], found[1], found[2], found[3], found[4], found[5]);
     EXPECT(all <= 1 + asked / 50);
 }
 

@@ -6,7 +6,8 @@
 #include "request/request.h"
 
 enum {
-    WALK_MAX_FRAMES = 16384
+    WALK_MAX_FRAMES = 16384,
+    WALK_THREAD_NAME_BYTES = 64,
 };
 
 enum frame_role {
@@ -51,6 +52,7 @@ struct walk {
     ARRAY(struct walked_frame) frames; /* innermost first */
     bool covers_native;
     bool stacks_in_heap; /* a runtime says so if its threads go from one stack to another */
+    const char *thread_name; /* a runtime's own name for the thread, or NULL */
     enum script_miss miss;
     bool whole;
 };

@@ -120,6 +120,7 @@ static void add_sample(struct worker *worker, const struct sample *sample)
 {
     struct walk *walk = &worker->walk;
     walk->sample = sample;
+    walk->thread_name = NULL;
     walk->process = map_pointer(&worker->processes, sample->pid);
     if (!walk->process)
         return;

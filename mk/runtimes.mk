@@ -12,9 +12,6 @@ $(foreach folder,$(LAYOUT_FOLDERS),$(eval \
 
 $(BUILD)/tools/layout-row: private LINKING += -rdynamic
 
-$(BUILD)/tidy/qa/workloads/python/layout.c.ok: WORKLOAD_FLAGS = -Ihelper \
-	$(patsubst -I%,-isystem %,$(shell /usr/bin/python3-config --includes))
-
 # make layout RUNTIME=ruby FROM=/opt/ruby-4.1 adds a build. Without FROM, it adds the usual ones.
 .PHONY: layout
 layout: $(BUILD)/tools/layout-row

@@ -29,7 +29,7 @@ static void add_owners(struct naming *naming, const struct walk *walk, struct co
     add_word(naming, FUNCTION_KIND_NATIVE, sample->process_name, out);
     if (walk->request->threads) {
         name.size = 0;
-        buffer_printf(&name, "%s" FRAME_THREAD_ID "%d)", sample->thread_name, sample->tid);
+        buffer_printf(&name, "%s" FRAME_THREAD_ID "%d)", out->thread, sample->tid);
         add_word(naming, FUNCTION_KIND_THREAD, buffer_text(&name), out);
     }
     out->owners = out->frames.count;
@@ -151,8 +151,11 @@ void compose_stack(struct naming *naming, const struct walk *walk, struct compos
     out->pid = sample->pid;
     out->tid = sample->tid;
     out->cgroup = walk->process->cgroup;
-    memset(out->thread, 0, COMM_BYTES);
-    memcpy(out->thread, sample->thread_name, strnlen(sample->thread_name, COMM_BYTES - 1));
+    memset(out->thread, 0, sizeof(out->thread));
+    if (walk->thread_name)
+        memcpy(out->thread, walk->thread_name, strnlen(walk->thread_name, sizeof(out->thread) - 1));
+    else
+        memcpy(out->thread, sample->thread_name, strnlen(sample->thread_name, COMM_BYTES - 1));
     out->miss = walk->miss;
     out->truncated = (has_user_stack && (!walk->whole || sample->flags & SAMPLE_UNSEEN)) ||
                      (sample->flags & SAMPLE_KERNEL_CUT && !script_alone);

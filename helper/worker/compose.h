@@ -8,7 +8,7 @@ struct composed {
     uint32_t owners; /* how many of them are its group, process and thread */
     pid_t pid, tid;
     name_id cgroup;
-    char thread[COMM_BYTES];
+    char thread[WALK_THREAD_NAME_BYTES];
     bool truncated;
     enum script_miss miss;
 };

@@ -17,7 +17,7 @@ struct key_head {
     uint32_t pid, tid;
     name_id cgroup;
     uint16_t owners, truncated;
-    char thread[COMM_BYTES];
+    char thread[WALK_THREAD_NAME_BYTES];
 };
 
 static bool has_unnamed_frame(const struct frame_table *table, const frame_list *frames)
@@ -130,7 +130,7 @@ static struct tally_entry *entry_for(struct tally *tally, const struct composed 
     struct tally_batch *open = &tally->open;
     struct key_head head = { stack->pid,    stack->tid,       stack->cgroup,
                              stack->owners, stack->truncated, "" };
-    memcpy(head.thread, stack->thread, COMM_BYTES);
+    memcpy(head.thread, stack->thread, sizeof(head.thread));
     tally->key.size = 0;
     buffer_add(&tally->key, &head, sizeof(head));
     buffer_add(&tally->key, stack->frames.items, stack->frames.count * sizeof(frame_id));

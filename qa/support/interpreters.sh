@@ -48,16 +48,6 @@ expect_current_lines() {
         60 100 'größe .*spin '
 }
 
-# expect_layout LANGUAGE COMPILER_FLAG...: our table agrees with the headers.
-expect_layout() {
-    local language=$1
-    shift
-    gcc -w -I"$ROOT/helper" "$WORKLOADS/$language/layout.c" \
-        "$ROOT/helper/runtimes/$language/versions.c" "$@" -o layout
-    ./layout >differences
-    expect_no_output cat differences
-}
-
 # start_impostor LOOP DEFINITIONS: a program that has those symbols, and spins in that function.
 start_impostor() {
     gcc -O2 -rdynamic -x c - -o impostor <<<"$2

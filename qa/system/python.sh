@@ -33,15 +33,26 @@ expect_threads_apart() {
     done
     expect_share threads.folded ';digest \(.*(SHA256|sha256)' 90 100 '(SHA256|sha256)'
     expect_share threads.folded 'clone.*;right \(' 0 0
+    record_held named.folded 200 threads=yes
+    expect_share named.folded '^[^;]*;the digest of many bytes \(tid [0-9]+\);' 95 100 ';digest \('
+    expect_share named.folded '^[^;]*;größe 計算 \(tid [0-9]+\);' 95 100 ';left \('
     expect_share threads.folded 'Py_RunMain.*;(left|digest) \(' 0 0
     stop_workload
 }
 
+expect_both_interpreters() {
+    start_shape second_interpreter
+    record_held second.folded 100
+    expect_share functions '^<module>;second_interpreter;<module>;inner$' 70 100
+    stop_workload
+}
+
 expect_version_works() {
-    expect_layout python -I"$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_path("include"))')"
+    "$ROOT/qa/layouts/generate" --check python "${PYTHON%/bin/*}"
     expect_assorted_shapes
     start_shape threads
     expect_threads_apart
+    expect_both_interpreters
 }
 
 test_debians_python() {
@@ -100,14 +111,34 @@ test_a_command_has_its_frames_although_it_has_exited() {
 
 test_an_unknown_version_has_native_frames_and_a_reason() {
     expect_native_frames_and_reason 'long PyEval_EvalFrameEx; const long Py_Version = 0x036301f0;' \
-        'Python 3.99.1 frames are missing: only versions 3.9 to'
+        'Python 3.99.1 frames are missing: only the usual builds of 3.9 to'
     expect_native_frames_and_reason 'long PyEval_EvalFrameEx;' \
-        'Python frames are missing: only versions 3.9 to'
+        'Python frames are missing: only the usual builds of 3.9 to'
+}
+
+test_a_build_that_does_not_fit_its_layout_has_native_frames_and_a_reason() {
+    expect_native_frames_and_reason "$MAZE
+        const long Py_Version = 0x030c00f0;
+        void *PyEval_EvalFrameEx, *_PyRuntime = maze, *PyCode_Type[64] = { [0 ... 63] = maze };" \
+        'Python 3.12.0 frames are missing: this version is known, but its code is not laid out'
 }
 
 test_lists_that_never_end_give_native_frames() {
-    expect_endless_lists_survived _PyEval_EvalFrameDefault '
-        long PyEval_EvalFrameEx, PyCode_Type;
-        const long Py_Version = 0x030c00f0;
-        void *_PyRuntime[8] = { [0 ... 7] = maze };'
+    start_shape endless_list
+    record_held endless.folded 100
+    expect_share endless.folded '\[unreadable language frames\];.*;_PyEval_EvalFrameDefault' 80 100
+    expect_share endless.folded '_\[j\]' 0 0
+}
+
+test_a_stripped_program_that_has_python_linked_in() {
+    local flags
+    read -ra flags < <("$PYTHON-config" --includes)
+    gcc -s -no-pie "${flags[@]}" -x c - -x none "$("$PYTHON-config" --configdir)"/libpython3.*[0-9].a \
+        -lm -lz -lexpat -o embedder <<<'#include <Python.h>
+        int main(int argc, char **argv) { return Py_BytesMain(argc, argv); }'
+    start_workload ./embedder -c $'print(0, 0, flush=True)\ndef leaf(n):\n for i in range(n): pass
+while True: sorted([100000], key=leaf)'
+    record_held stripped.folded 200
+    expect_share functions '^<module>;leaf$' 90 100
+    expect_share stripped.folded ';leaf \(<string>:2\)_\[j\]$' 10 100
 }

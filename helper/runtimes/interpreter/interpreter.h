@@ -21,6 +21,9 @@ struct interpreter {
     struct address_range loop_body; /* what the loop calls to do its work */
     struct address_range reentry;   /* calls the loop again, to go on with the same run */
 
+    /* For a runtime with anchors whose loop has no symbol: the first anchors show where it is. */
+    const struct runtime_target *loop_is_sought_in;
+
     struct name_cache *name_cache;
     struct {
         _Atomic uint64_t address, check;
@@ -29,6 +32,7 @@ struct interpreter {
     struct cursor capture;
     struct script_stack stack; /* the runtime sets its find_line(), which is given this state */
     ARRAY(struct walked_frame) native;
+    bool merged; /* the latest walk got language frames */
 };
 
 /* Allocates a zeroed state of that size. */
@@ -39,6 +43,12 @@ DEFINE_AUTO(interpreter_detach, void *)
 
 void interpreter_begin(void *state, struct walk *walk, struct cursor capture);
 void interpreter_end(void *state, struct walk *walk);
+
+static inline bool interpreter_in_loop(const struct interpreter *interpreter, uint64_t address)
+{
+    return address_range_has(interpreter->loop, address) ||
+           address_range_has(interpreter->loop_cold_part, address);
+}
 
 /* Where the function is in the process; empty if there is none. */
 struct address_range interpreter_function(const struct runtime_target *target, const char *name);

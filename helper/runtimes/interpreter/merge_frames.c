@@ -8,7 +8,7 @@ static bool lies_in(const struct walked_frame *frame, struct address_range range
 
 static bool is_loop(const struct interpreter *interpreter, const struct walked_frame *frame)
 {
-    return lies_in(frame, interpreter->loop) || lies_in(frame, interpreter->loop_cold_part);
+    return frame->site && interpreter_in_loop(interpreter, frame->pc);
 }
 
 /* Whether it is a call of the loop that has a run of its own. */
@@ -34,6 +34,23 @@ static bool holds_anchor(const struct walked_frame *frame, const struct walked_f
     while (caller < end && !caller->sp)
         caller++;
     return frame->sp && caller < end && anchor >= frame->sp && anchor < caller->sp;
+}
+
+/* The frame that holds an anchor is in the loop, or in its cold part. Each jumps to the other. */
+static void seek_loop(struct interpreter *interpreter, const struct walk *walk)
+{
+    const struct runtime_target *target = interpreter->loop_is_sought_in;
+    if (!target || !interpreter->stack.runs.count)
+        return;
+    ARRAY_EACH (frame, &walk->frames) {
+        if (!holds_anchor(frame, walk->frames.items + walk->frames.count,
+                          interpreter->stack.runs.items[0].anchor))
+            continue;
+        interpreter->loop = interpreter_function_at(target, frame->pc);
+        interpreter->loop_cold_part =
+            interpreter_branch_target(target, interpreter->loop, BRANCH_JUMP);
+        interpreter->loop_is_sought_in = interpreter->loop.end ? NULL : target;
+    }
 }
 
 static void add_run(const struct script_stack *stack, size_t index, struct walk *walk)
@@ -73,7 +90,7 @@ static size_t place_runs(struct interpreter *interpreter, struct walk *walk, siz
 }
 
 /* Returns false if the two stacks cannot be of the same thread and moment. */
-static bool weave(struct interpreter *interpreter, struct walk *walk, size_t loops, bool cut)
+static bool merge(struct interpreter *interpreter, struct walk *walk, size_t loops, bool cut)
 {
     const struct script_stack *stack = &interpreter->stack;
     size_t runs = stack->runs.count;
@@ -107,6 +124,7 @@ void interpreter_begin(void *state, struct walk *walk, struct cursor capture)
 void interpreter_end(void *state, struct walk *walk)
 {
     struct interpreter *interpreter = state;
+    interpreter->merged = false;
     if (!walk_wants_script(walk))
         return;
     size_t loops = count_loops(interpreter, walk);
@@ -118,10 +136,16 @@ void interpreter_end(void *state, struct walk *walk)
     enum captured_stack_outcome outcome =
         captured_stack_read(interpreter->capture, walk, &interpreter->stack);
     bool cut = outcome == CAPTURED_STACK_CUT;
-    if (outcome == CAPTURED_STACK_UNREADABLE || !weave(interpreter, walk, loops, cut)) {
+    if (outcome != CAPTURED_STACK_UNREADABLE && interpreter->loop_is_sought_in) {
+        seek_loop(interpreter, walk);
+        loops = count_loops(interpreter, walk);
+    }
+    size_t native_count = walk->frames.count;
+    if (outcome == CAPTURED_STACK_UNREADABLE || !merge(interpreter, walk, loops, cut)) {
         if (loops || (outcome != CAPTURED_STACK_UNREADABLE && interpreter->stack.runs.count))
             walk_miss_script(walk, SCRIPT_UNREADABLE);
     } else if (loops && (cut || walk->frames.count >= WALK_MAX_FRAMES)) {
         walk->whole = false;
     }
+    interpreter->merged = !walk->miss && walk->frames.count > native_count;
 }

@@ -36,7 +36,7 @@ static void try_values(struct resolution *resolution)
     for (size_t i = 0; i < query->spec->field_count; i++) {
         struct field_values field = resolution->values[i];
         struct cursor published = query->published;
-        if (layout_has(field.published_at) && published.size) {
+        if (layout_has(field.value) && layout_has(field.published_at) && published.size) {
             cursor_seek(&published, field.published_at);
             field.value = cursor_u32(&published);
         }

@@ -1,52 +1,24 @@
 #include "runtimes/python/code.h"
 
-#include "base/text.h"
+#include "runtimes/python/objects.h"
 
 #include <sys/param.h>
 
 enum {
-    MAX_LINE_TABLE_BYTES = 1 << 20,
-    TEXT_WIDTH = 7,
-    TEXT_COMPACT = 1 << 3,
-    TEXT_ASCII = 1 << 4,
-    /* Bytes of a path that are no UTF-8 are kept as these surrogates. */
-    FIRST_ESCAPED_BYTE = 0xdc80,
-    LAST_ESCAPED_BYTE = 0xdcff,
+    MAX_LINE_TABLE_BYTES = 1 << 20
 };
 
-static bool add_text(const struct python_code *code, unsigned field, struct buffer *out)
+static bool add_text(const struct python_code *code, layout_value field, struct buffer *out)
 {
-    struct remote *memory = code->memory;
-    uint64_t text = remote_u64(memory, code->address + field);
-    uint64_t fields = python_after_header(code->layout, text);
-    uint64_t length = remote_u64(memory, fields + PYTHON_OBJECT_LENGTH);
-    unsigned state =
-        remote_u16(memory, fields + PYTHON_TEXT_STATE) >> python_text_kind_shift(code->layout);
-    size_t width = state & TEXT_WIDTH;
-    if (!(state & TEXT_COMPACT) || (width != 1 && width != 2 && width != 4))
-        return false;
-    uint8_t raw[CAPTURED_STACK_MAX_NAME_BYTES];
-    size_t size = MIN(length, sizeof(raw) / width) * width;
-    text += state & TEXT_ASCII ? code->layout->text.ascii : code->layout->text.compact;
-    remote_read(memory, text, raw, size);
-    for (size_t at = 0; at < size; at += width) {
-        uint32_t character = 0;
-        memcpy(&character, raw + at, width);
-        if (character >= FIRST_ESCAPED_BYTE && character <= LAST_ESCAPED_BYTE)
-            buffer_add_char(out, (char)character);
-        else if (character)
-            text_add_utf8(out, character);
-    }
-    buffer_add_char(out, '\0');
-    return true;
+    return python_text_add(code->layout, code->memory,
+                           remote_u64(code->memory, code->address + field), out);
 }
 
 bool python_code_describe(const void *function, struct buffer *out, uint32_t *first_line)
 {
     const struct python_code *code = function;
-    uint64_t type = python_after_header(code->layout, code->address) + PYTHON_OBJECT_TYPE;
     *first_line = remote_u32(code->memory, code->address + code->layout->code.first_line);
-    return remote_u64(code->memory, type) == code->type &&
+    return remote_u64(code->memory, code->address + code->layout->object.type) == code->type &&
            add_text(code, code->layout->code.name, out) &&
            add_text(code, code->layout->code.file, out);
 }
@@ -123,18 +95,14 @@ static unsigned search_locations(struct line_table *table, uint64_t offset, unsi
 
 unsigned python_code_line(const struct python_code *code, uint64_t offset)
 {
-    static unsigned (*const searches[])(struct line_table *, uint64_t, unsigned) = {
-        [PYTHON_LNOTAB] = search_lnotab,
-        [PYTHON_LINETABLE] = search_linetable,
-        [PYTHON_LOCATIONS] = search_locations,
-    };
     const struct python_layout *layout = code->layout;
-    uint64_t bytes =
-        python_after_header(layout, remote_u64(code->memory, code->address + layout->code.lines));
-    uint64_t size = remote_u64(code->memory, bytes + PYTHON_OBJECT_LENGTH);
-    uint64_t start = bytes + PYTHON_BYTES_DATA, allowed = MIN(size, MAX_LINE_TABLE_BYTES);
+    uint64_t bytes = remote_u64(code->memory, code->address + layout->code.lines);
+    uint64_t size = remote_u64(code->memory, bytes + layout->bytes.length);
+    uint64_t start = bytes + layout->bytes.data, allowed = MIN(size, MAX_LINE_TABLE_BYTES);
     struct line_table table = { code->memory, start, start + allowed };
     unsigned line = remote_u32(code->memory, code->address + layout->code.first_line);
-    line = searches[layout->line_format](&table, offset, line);
+    line = layout_has(layout->code.bytecode) ? search_locations(&table, offset, line)
+           : layout_has(layout->code.lnotab) ? search_lnotab(&table, offset, line)
+                                             : search_linetable(&table, offset, line);
     return allowed < size && table.next == table.end ? 0 : line;
 }

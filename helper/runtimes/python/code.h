@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtimes/interpreter/captured_stack.h"
-#include "runtimes/python/versions.h"
+#include "runtimes/python/layout.h"
 
 struct python_code {
     const struct python_layout *layout;

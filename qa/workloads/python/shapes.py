@@ -1,5 +1,6 @@
 """Spends its time in stacks of the shapes that ARGV[1] names."""
 import asyncio
+import ctypes
 import hashlib
 import os
 import sys
@@ -78,8 +79,11 @@ def digest():
 
 
 def threads():
-    for work in (left, digest):
-        threading.Thread(target=work, name=work.__name__).start()
+    threading.Thread(target=digest, name="the digest of many bytes").start()
+    renamed = threading.Thread(target=left)
+    renamed.start()
+    vars(renamed)  # moves its attributes into a dict
+    renamed.name = "größe 計算"
     right()
 
 
@@ -93,6 +97,23 @@ def workers():
         left()
     threading.Thread(target=fork_from_thread).start()
     os.wait()
+
+
+def endless_list():
+    """Makes the thread's state its own successor, which only Python's exit would notice."""
+    ctypes.pythonapi.PyThreadState_Get.restype = ctypes.c_void_p
+    state = ctypes.pythonapi.PyThreadState_Get()
+    ctypes.c_void_p.from_address(state + 8).value = state
+    right()
+
+
+def second_interpreter():
+    code = "def inner():\n while True: pass\ninner()"
+    if sys.version_info >= (3, 13):
+        import _interpreters as interpreters
+    else:
+        import _xxsubinterpreters as interpreters
+    interpreters.run_string(interpreters.create(), code)
 
 
 def even(work):

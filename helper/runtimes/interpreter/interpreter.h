@@ -12,7 +12,8 @@
 #include "unwind/code/code.h"
 
 enum {
-    INTERPRETER_THREAD_NOTES = 256
+    INTERPRETER_THREAD_NOTES = 256,
+    INTERPRETER_REENTRY_CALLERS = 4,
 };
 
 struct interpreter {
@@ -20,6 +21,8 @@ struct interpreter {
     struct address_range loop, loop_cold_part;
     struct address_range loop_body; /* what the loop calls to do its work */
     struct address_range reentry;   /* calls the loop again, to go on with the same run */
+    /* Where those call the re-entry rather than jump to it, it is known by them alone. */
+    struct address_range reentry_callers[INTERPRETER_REENTRY_CALLERS];
 
     /* For a runtime with anchors whose loop has no symbol: the first anchors show where it is. */
     const struct runtime_target *loop_is_sought_in;

@@ -11,12 +11,21 @@ static bool is_loop(const struct interpreter *interpreter, const struct walked_f
     return frame->site && interpreter_in_loop(interpreter, frame->pc);
 }
 
+/* How many of the callers of this loop only entered it again. */
+static size_t reentry_frames(const struct interpreter *interpreter,
+                             const struct walked_frame *frame, const struct walked_frame *end)
+{
+    for (size_t i = 0; frame + 2 < end && i < INTERPRETER_REENTRY_CALLERS; i++)
+        if (lies_in(frame + 2, interpreter->reentry_callers[i]))
+            return 2;
+    return frame + 1 < end && lies_in(frame + 1, interpreter->reentry);
+}
+
 /* Whether it is a call of the loop that has a run of its own. */
 static bool starts_run(const struct interpreter *interpreter, const struct walked_frame *frame,
                        const struct walked_frame *end)
 {
-    return is_loop(interpreter, frame) &&
-           !(frame + 1 < end && lies_in(frame + 1, interpreter->reentry));
+    return is_loop(interpreter, frame) && !reentry_frames(interpreter, frame, end);
 }
 
 static size_t count_loops(const struct interpreter *interpreter, const struct walk *walk)
@@ -71,6 +80,7 @@ static size_t place_runs(struct interpreter *interpreter, struct walk *walk, siz
         *ARRAY_PUSH(&interpreter->native) = *frame;
     walk->frames.count = 0;
     const struct walked_frame *end = interpreter->native.items + interpreter->native.count;
+    const struct walked_frame *covered_until = interpreter->native.items;
     ARRAY_EACH (frame, &interpreter->native) {
         bool starts = starts_run(interpreter, frame, end), takes_run = false;
         if (starts && idle_loops) {
@@ -81,8 +91,10 @@ static size_t place_runs(struct interpreter *interpreter, struct walk *walk, siz
         }
         if (takes_run)
             add_run(stack, next++, walk);
-        if (takes_run || (!starts && is_loop(interpreter, frame)) ||
-            lies_in(frame, interpreter->loop_body) || lies_in(frame, interpreter->reentry))
+        if (!starts && is_loop(interpreter, frame))
+            covered_until = frame + 1 + reentry_frames(interpreter, frame, end);
+        if (takes_run || frame < covered_until || lies_in(frame, interpreter->loop_body) ||
+            lies_in(frame, interpreter->reentry))
             frame->role = FRAME_COVERED;
         *ARRAY_PUSH(&walk->frames) = *frame;
     }

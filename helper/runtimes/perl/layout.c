@@ -42,6 +42,9 @@ static const struct layout_field fields[] = {
     LAYOUT_FIELD(op_type.statement, "OP_NEXTSTATE"),
     LAYOUT_FIELD(op_type.debugged_statement, "OP_DBSTATE"),
     LAYOUT_FIELD(op_type.enter_try, "OP_ENTERTRY"),
+    LAYOUT_OPTIONAL(op_type.enter_try_catch, "OP_ENTERTRYCATCH"),
+    LAYOUT_FIELD(op_type.enter_eval, "OP_ENTEREVAL"),
+    LAYOUT_FIELD(op_type.require, "OP_REQUIRE"),
 
     LAYOUT_FIELD(value.type, "sv.sv_flags"),
     LAYOUT_FIELD(value.is_sub, "SVt_PVCV"),

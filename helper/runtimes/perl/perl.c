@@ -89,14 +89,23 @@ static struct error *check_layout(void *context, const void *candidate)
     return NULL;
 }
 
-/* docatch(), by which an eval in a callback gets a place to jump back to. From 5.38 on the ops'
- * functions are hidden, but their table is not. */
-static struct address_range find_reentry(const struct runtime_target *target,
-                                         const struct perl_layout *layout)
+/* From 5.38 on the ops' functions are hidden, but their table is not. */
+static struct address_range op_function(const struct runtime_target *target, layout_value type)
 {
-    uint64_t slot = runtime_symbol(target, "PL_ppaddr") + layout->op_type.enter_try * sizeof(slot);
-    struct address_range op = interpreter_function_at(target, remote_u64(target->memory, slot));
-    return interpreter_branch_target(target, op, BRANCH_JUMP);
+    uint64_t slot = runtime_symbol(target, "PL_ppaddr") + type * sizeof(slot);
+    return layout_has(type) ? interpreter_function_at(target, remote_u64(target->memory, slot))
+                            : (struct address_range){ 0 };
+}
+
+/* It is docatch(), by which an eval in a callback gets a place to jump back to. */
+static void find_reentry(const struct runtime_target *target, struct perl *perl)
+{
+    struct address_range *callers = perl->interpreter.reentry_callers;
+    callers[0] = op_function(target, perl->layout.op_type.enter_try);
+    callers[1] = op_function(target, perl->layout.op_type.enter_try_catch);
+    callers[2] = op_function(target, perl->layout.op_type.enter_eval);
+    callers[3] = op_function(target, perl->layout.op_type.require);
+    perl->interpreter.reentry = interpreter_branch_target(target, callers[0], BRANCH_JUMP);
 }
 
 static struct error *attach(const struct runtime_target *target, struct buffer *version,
@@ -119,7 +128,7 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     TRY(layout_resolve(&query, &perl->layout));
 
     perl->interpreter.loop = interpreter_function(target, LOOP);
-    perl->interpreter.reentry = find_reentry(target, &perl->layout);
+    find_reentry(target, perl);
     perl->interpreter.stack.find_line = find_line;
     *state = take(&owned);
     return NULL;

@@ -8,6 +8,10 @@ enum {
     SHIM_WITH_FRAME_POINTER_BYTES = 64,
 };
 
+enum {
+    MAX_LOOP_FRAME_BYTES = 4096
+};
+
 /* A trampoline does nothing but call the loop. */
 static bool leave_trampoline(struct python_jit *jit, struct walk *walk, enum step *step)
 {
@@ -35,6 +39,16 @@ static bool returns_to_shim(const struct python_jit *jit, struct walk *walk, uin
     return mapping && (!mapping->module || generated_code_caller(jit->target, walk, shim_slot));
 }
 
+/* Where the shim leaves rbp alone, an instruction that needs it pushes it first. The loop needs it
+ * back only if it is its frame pointer, and so an address further up the stack. */
+static void recover_frame_pointer(struct walk *walk, uint64_t pushed_at)
+{
+    uint64_t pushed, fp = walk->registers.value[REGISTER_FP];
+    if (fp - pushed_at > MAX_LOOP_FRAME_BYTES && pushed_at >= walk->registers.value[REGISTER_SP] &&
+        stack_read(&walk->stack, pushed_at, &pushed))
+        registers_set(&walk->registers, REGISTER_FP, pushed);
+}
+
 /* A trace jumps from one instruction's code to the next. Its frame is smaller than the loop's, so
  * no return address that an inner call of the loop left behind can lie in it. */
 static bool leave_trace(const struct python_jit *jit, struct walk *walk, enum step *step)
@@ -52,6 +66,8 @@ static bool leave_trace(const struct python_jit *jit, struct walk *walk, enum st
             !short_shim && returns_to_shim(jit, walk, slot - SHIM_WITH_FRAME_POINTER_BYTES);
         if (!in_shim && !short_shim && !long_shim)
             continue;
+        if (short_shim)
+            recover_frame_pointer(walk, slot - SHIM_BYTES - sizeof(slot));
         walk_add_stand_in(walk, "[Python JIT code]");
         *step = generated_code_leave(walk, slot, long_shim);
         return true;

@@ -1,7 +1,7 @@
 # Spends its time in stacks of the shapes that ARGV[0] names.
-use v5.36;
+use v5.26;
+use experimental "signatures";
 use utf8;
-use threads;
 no warnings 'recursion';
 
 sub spin {
@@ -42,7 +42,8 @@ sub assorted {
 sub left  { spin() while 1 }
 sub right { spin() while 1 }
 
-sub threads {
+sub threaded {
+    require threads;
     threads->create(\&left);
     right();
 }

@@ -1,6 +1,7 @@
 # Serves requests of about ARGV[0] microseconds, whose time splits 40:30:20:10 between four paths.
 # They all end in the same sub, so only the whole stack tells them apart.
-use v5.36;
+use v5.26;
+use experimental "signatures";
 use List::Util qw(first shuffle);
 use Time::HiRes qw(clock_gettime CLOCK_MONOTONIC CLOCK_PROCESS_CPUTIME_ID);
 

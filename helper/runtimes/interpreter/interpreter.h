@@ -21,8 +21,9 @@ struct interpreter {
     struct address_range loop, loop_cold_part;
     struct address_range loop_body; /* what the loop calls to do its work */
     struct address_range reentry;   /* calls the loop again, to go on with the same run */
-    /* Where those call the re-entry rather than jump to it, it is known by them alone. */
-    struct address_range reentry_callers[INTERPRETER_REENTRY_CALLERS];
+    /* Where those call the re-entry rather than jump to it, it is known by them alone, as the
+     * one function between them and the loop. `callback` is the only other that can be there. */
+    struct address_range reentry_callers[INTERPRETER_REENTRY_CALLERS], callback;
 
     /* For a runtime with anchors whose loop has no symbol: the first anchors show where it is. */
     const struct runtime_target *loop_is_sought_in;

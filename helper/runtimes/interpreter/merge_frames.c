@@ -16,7 +16,8 @@ static size_t reentry_frames(const struct interpreter *interpreter,
                              const struct walked_frame *frame, const struct walked_frame *end)
 {
     for (size_t i = 0; frame + 2 < end && i < INTERPRETER_REENTRY_CALLERS; i++)
-        if (lies_in(frame + 2, interpreter->reentry_callers[i]))
+        if (lies_in(frame + 2, interpreter->reentry_callers[i]) &&
+            !lies_in(frame + 1, interpreter->callback))
             return 2;
     return frame + 1 < end && lies_in(frame + 1, interpreter->reentry);
 }

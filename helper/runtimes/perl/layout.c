@@ -45,6 +45,7 @@ static const struct layout_field fields[] = {
     LAYOUT_OPTIONAL(op_type.enter_try_catch, "OP_ENTERTRYCATCH"),
     LAYOUT_FIELD(op_type.enter_eval, "OP_ENTEREVAL"),
     LAYOUT_FIELD(op_type.require, "OP_REQUIRE"),
+    LAYOUT_FIELD(op_type.count, "OP_max"),
 
     LAYOUT_FIELD(value.type, "sv.sv_flags"),
     LAYOUT_FIELD(value.is_sub, "SVt_PVCV"),

@@ -26,7 +26,8 @@ struct perl_layout {
         layout_value next, type_bit, line, file, file_glob;
     } op;
     struct {
-        layout_value statement, debugged_statement, enter_try, enter_try_catch, enter_eval, require;
+        layout_value statement, debugged_statement, enter_try, enter_try_catch, enter_eval, require,
+            count;
     } op_type;
     /* A value's other fields lie in a body that its first word points to. */
     struct {

@@ -1,8 +1,8 @@
 #include "runtimes/perl/perl.h"
 
 #include "base/text.h"
-#include "runtimes/interpreter/interpreter.h"
 #include "runtimes/perl/code.h"
+#include "runtimes/perl/ops.h"
 
 enum {
     MAX_NESTED_JUMPS = 256,
@@ -19,6 +19,7 @@ struct perl_variables {
 struct perl {
     struct interpreter interpreter;
     struct perl_layout layout;
+    struct perl_ops ops;
     uint64_t first_interpreter;    /* with threads: the variable that points to it */
     struct perl_variables globals; /* without */
 };
@@ -89,22 +90,15 @@ static struct error *check_layout(void *context, const void *candidate)
     return NULL;
 }
 
-/* From 5.38 on the ops' functions are hidden, but their table is not. */
-static struct address_range op_function(const struct runtime_target *target, layout_value type)
-{
-    uint64_t slot = runtime_symbol(target, "PL_ppaddr") + type * sizeof(slot);
-    return layout_has(type) ? interpreter_function_at(target, remote_u64(target->memory, slot))
-                            : (struct address_range){ 0 };
-}
-
 /* It is docatch(), by which an eval in a callback gets a place to jump back to. */
 static void find_reentry(const struct runtime_target *target, struct perl *perl)
 {
     struct address_range *callers = perl->interpreter.reentry_callers;
-    callers[0] = op_function(target, perl->layout.op_type.enter_try);
-    callers[1] = op_function(target, perl->layout.op_type.enter_try_catch);
-    callers[2] = op_function(target, perl->layout.op_type.enter_eval);
-    callers[3] = op_function(target, perl->layout.op_type.require);
+    callers[0] = perl_op_function(target, perl->layout.op_type.enter_try);
+    callers[1] = perl_op_function(target, perl->layout.op_type.enter_try_catch);
+    callers[2] = perl_op_function(target, perl->layout.op_type.enter_eval);
+    callers[3] = perl_op_function(target, perl->layout.op_type.require);
+    perl->interpreter.callback = interpreter_function(target, "Perl_call_sv");
     perl->interpreter.reentry = interpreter_branch_target(target, callers[0], BRANCH_JUMP);
 }
 
@@ -129,6 +123,7 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
 
     perl->interpreter.loop = interpreter_function(target, LOOP);
     find_reentry(target, perl);
+    perl_ops_find(target, perl->layout.op_type.count, &perl->ops);
     perl->interpreter.stack.find_line = find_line;
     *state = take(&owned);
     return NULL;
@@ -273,12 +268,26 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
     captured_stack_finish(&reading.captured_stack);
 }
 
+static void end(void *state, struct walk *walk)
+{
+    struct perl *perl = state;
+    interpreter_end(state, walk);
+    perl_ops_name(&perl->ops, walk);
+}
+
+static void detach(void *state)
+{
+    struct perl *perl = state;
+    free(perl->ops.unnamed.items);
+    interpreter_detach(state);
+}
+
 const struct runtime perl_runtime = {
     .name = "Perl",
     .recognize = recognize,
     .attach = attach,
-    .detach = interpreter_detach,
+    .detach = detach,
     .capture = capture,
     .begin = interpreter_begin,
-    .end = interpreter_end,
+    .end = end,
 };

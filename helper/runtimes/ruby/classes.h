@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtimes/ruby/layout.h"
-#include "runtimes/ruby/text.h"
+#include "runtimes/ruby/objects.h"
 
 struct ruby_classes {
     const struct ruby_layout *layout;

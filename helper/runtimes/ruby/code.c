@@ -4,10 +4,7 @@
 
 #include <sys/param.h>
 
-/* Below an environment's flags are its parent, or a method's block, and then its method. */
 enum {
-    ENVIRONMENT_PARENT = -8,
-    ENVIRONMENT_METHOD = -16,
     PARENT_TAGS = 3,
     MAX_NESTED_BLOCKS = 64,
 };
@@ -41,12 +38,8 @@ static uint64_t path_of(const struct ruby_code *code)
 {
     const struct ruby_layout *layout = code->classes->layout;
     uint64_t path = body_field(code, layout->body.path);
-    uint64_t flags = ruby_flags_of(code->memory, path);
-    if ((flags & RUBY_OBJECT_TYPE) != RUBY_TYPE_ARRAY)
-        return path;
-    return remote_u64(code->memory, flags & RUBY_ARRAY_IS_EMBEDDED
-                                        ? path + layout->array.embedded
-                                        : remote_u64(code->memory, path + layout->array.pointer));
+    bool is_pair = (ruby_flags_of(code->memory, path) & RUBY_OBJECT_TYPE) == RUBY_TYPE_ARRAY;
+    return is_pair ? ruby_array_item(layout, code->memory, path, 0) : path;
 }
 
 /* It is 0 for a whole file, and before 3.2 a tagged integer. */
@@ -66,9 +59,9 @@ static uint64_t owner_of(const struct ruby_code *code)
     for (int depth = 0; environment && !(remote_u64(memory, environment) & RUBY_FRAME_IS_LOCAL);)
         environment =
             ++depth < MAX_NESTED_BLOCKS
-                ? remote_u64(memory, environment + ENVIRONMENT_PARENT) & ~(uint64_t)PARENT_TAGS
+                ? remote_u64(memory, environment + RUBY_ENVIRONMENT_PARENT) & ~(uint64_t)PARENT_TAGS
                 : 0;
-    uint64_t method = environment ? remote_u64(memory, environment + ENVIRONMENT_METHOD) : 0;
+    uint64_t method = environment ? remote_u64(memory, environment + RUBY_ENVIRONMENT_METHOD) : 0;
     if ((ruby_flags_of(memory, method) & RUBY_INTERNAL_TYPE) == RUBY_TYPE_SPECIALS)
         method = remote_u64(memory, method + layout->method.in_specials);
     return (ruby_flags_of(memory, method) & RUBY_INTERNAL_TYPE) == RUBY_TYPE_METHOD
@@ -98,6 +91,24 @@ bool ruby_code_describe(const void *function, struct buffer *out, uint32_t *firs
     if (!ruby_text_read(layout, code->memory, path_of(code), &text))
         return false;
     buffer_add_string(out, text.bytes);
+    return true;
+}
+
+bool ruby_native_method_describe(const void *function, struct buffer *out, uint32_t *first_line)
+{
+    const struct ruby_native_method *method = function;
+    const struct ruby_layout *layout = method->classes->layout;
+    struct remote *memory = method->memory;
+    struct ruby_text name;
+    if ((ruby_flags_of(memory, method->entry) & RUBY_INTERNAL_TYPE) != RUBY_TYPE_METHOD ||
+        !ruby_symbols_read(method->symbols, memory,
+                           remote_u64(memory, method->entry + layout->method.id), &name))
+        return false;
+    ruby_classes_add_prefix(method->classes, memory,
+                            remote_u64(memory, method->entry + layout->method.owner), out);
+    buffer_add_string(out, name.bytes);
+    buffer_add_string(out, "");
+    *first_line = 0;
     return true;
 }
 

@@ -34,7 +34,7 @@ struct ruby_layout {
         layout_value pointer, embedded;
     } array;
     struct {
-        layout_value owner, in_specials;
+        layout_value id, owner, in_specials;
     } method;
     /* The extension follows a class, or before 3.2 is pointed to. Before 3.3 its name is one of its
      * variables, which are a table, or in 3.2 an array that a shape describes. */
@@ -63,10 +63,17 @@ enum {
     RUBY_ARRAY_IS_EMBEDDED = 0x2000,
 
     RUBY_FRAME_KIND = 0x7fff0001,
+    RUBY_FRAME_OF_NATIVE_METHOD = 0x55550001,
     RUBY_FRAME_DUMMY = 0x79990001,
     RUBY_FRAME_IS_LOCAL = 0x2,
     RUBY_FRAME_ENDS_LOOP = 0x20,
     RUBY_FRAME_IS_NATIVE = 0x80,
+};
+
+/* Below an environment's flags are its parent, or a method's block, and then its method. */
+enum {
+    RUBY_ENVIRONMENT_PARENT = -8,
+    RUBY_ENVIRONMENT_METHOD = -16,
 };
 
 extern const struct layout_spec ruby_layout_spec;

@@ -1,4 +1,4 @@
-#include "runtimes/ruby/text.h"
+#include "runtimes/ruby/objects.h"
 
 #include <sys/param.h>
 
@@ -11,6 +11,15 @@ enum {
 uint64_t ruby_flags_of(struct remote *memory, uint64_t value)
 {
     return value % sizeof(value) || value < REMOTE_PAGE_BYTES ? 0 : remote_u64(memory, value);
+}
+
+uint64_t ruby_array_item(const struct ruby_layout *layout, struct remote *memory, uint64_t array,
+                         uint64_t index)
+{
+    uint64_t items = remote_u64(memory, array) & RUBY_ARRAY_IS_EMBEDDED
+                         ? array + layout->array.embedded
+                         : remote_u64(memory, array + layout->array.pointer);
+    return remote_u64(memory, items + index * sizeof(items));
 }
 
 bool ruby_text_read(const struct ruby_layout *layout, struct remote *memory, uint64_t string,

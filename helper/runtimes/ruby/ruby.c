@@ -14,6 +14,7 @@ enum {
 struct ruby {
     struct interpreter interpreter;
     struct ruby_vm vm;
+    struct ruby_symbols symbols;
     struct yjit yjit;
 };
 
@@ -27,6 +28,8 @@ static unsigned find_line(const void *state, struct remote *memory, struct code_
                           const struct source_frame *frame)
 {
     const struct ruby *ruby = state;
+    if (!position.code)
+        return 0;
     struct ruby_code code = { &ruby->vm.classes, memory, position.code,
                               .pc = position.instruction };
     return ruby_code_line(&code, frame);
@@ -68,14 +71,34 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     if (!find_loop(&ruby->interpreter, target))
         return error_new(ERROR_UNSUPPORTED, "its interpreter's loop cannot be found in %s",
                          target->path);
+    ruby_symbols_find(target, &ruby->vm.layout, &ruby->symbols);
     ruby->interpreter.stack.find_line = find_line;
     ruby->yjit = (struct yjit){ .target = target, .vm = &ruby->vm };
     *state = take(&owned);
     return NULL;
 }
 
-/* Methods written in C are left to their native frames. YJIT stores a pc only when it has to, so
- * the innermost may be stale or 0. */
+static bool runs_code(uint64_t flags)
+{
+    return !(flags & RUBY_FRAME_IS_NATIVE) && (flags & RUBY_FRAME_KIND) != RUBY_FRAME_DUMMY;
+}
+
+static void add_native_method(const struct ruby *ruby, struct captured_stack *captured_stack,
+                              uint64_t environment)
+{
+    struct remote *memory = captured_stack->memory;
+    struct ruby_native_method method = { &ruby->vm.classes, &ruby->symbols, memory,
+                                         remote_u64(memory,
+                                                    environment + RUBY_ENVIRONMENT_METHOD) };
+    struct captured_stack_frame found = {
+        .identity = { method.entry },
+        .describe = ruby_native_method_describe,
+        .function = &method,
+    };
+    captured_stack_add(captured_stack, &found);
+}
+
+/* YJIT stores a pc only when it has to, so the innermost may be stale or 0. */
 static void add_frame(const struct ruby *ruby, struct captured_stack *captured_stack,
                       uint64_t frame)
 {
@@ -85,8 +108,10 @@ static void add_frame(const struct ruby *ruby, struct captured_stack *captured_s
                               remote_u64(memory, frame + layout->frame.iseq),
                               remote_u64(memory, frame + layout->frame.pc),
                               remote_u64(memory, frame + layout->frame.environment) };
-    uint64_t flags = code.iseq ? remote_u64(memory, code.environment) : RUBY_FRAME_IS_NATIVE;
-    if (flags & RUBY_FRAME_IS_NATIVE || (flags & RUBY_FRAME_KIND) == RUBY_FRAME_DUMMY)
+    uint64_t flags = remote_u64(memory, code.environment);
+    if ((flags & RUBY_FRAME_KIND) == RUBY_FRAME_OF_NATIVE_METHOD && ruby->symbols.variable)
+        add_native_method(ruby, captured_stack, code.environment);
+    if (!runs_code(flags))
         return;
     struct captured_stack_frame found = {
         .identity = { code.iseq, code.pc },
@@ -111,8 +136,13 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
     if (!context)
         captured_stack_reject(&captured_stack);
     uint64_t end = ruby_frames_end(layout, memory, context);
-    for (uint64_t frame = remote_u64(memory, context + layout->context.frame);
-         frame < end && captured_stack_continues(&captured_stack); frame += layout->frame.size)
+    uint64_t frame = remote_u64(memory, context + layout->context.frame);
+    /* Methods in C that no Ruby code called belong to no call of the loop. */
+    while (frame < end && captured_stack_continues(&captured_stack) &&
+           !runs_code(remote_u64(
+               memory, remote_u64(memory, end - layout->frame.size + layout->frame.environment))))
+        end -= layout->frame.size;
+    for (; frame < end && captured_stack_continues(&captured_stack); frame += layout->frame.size)
         add_frame(ruby, &captured_stack, frame);
     captured_stack_finish(&captured_stack);
 }

@@ -1,12 +1,11 @@
 #include "runtimes/ruby/vm.h"
 
 #include "runtimes/ruby/code.h"
+#include "runtimes/ruby/variables.h"
 
-#include <gelf.h>
 #include <sys/param.h>
 
 enum {
-    MAX_SEARCHED_BYTES = 4 << 20,
     MAX_RACTOR_BYTES = 4096,
     MAX_FRAMES_BEFORE_CODE = 16,
     MIN_NATIVE_STACK_BYTES = 4096,
@@ -19,34 +18,20 @@ struct finding {
     bool needs_classes;
 };
 
-static bool is_vm(const struct ruby_layout *layout, struct remote *memory, uint64_t guess)
+static bool is_vm(void *context, struct remote *memory, uint64_t guess)
 {
-    if (guess % sizeof(guess) || guess < REMOTE_PAGE_BYTES)
-        return false;
-    uint64_t thread = remote_u64(memory, guess + layout->vm.main_thread);
-    return thread > REMOTE_PAGE_BYTES && remote_u64(memory, thread + layout->thread.vm) == guess;
+    const struct ruby_vm *vm = context;
+    uint64_t thread = remote_u64(memory, guess + vm->layout.vm.main_thread);
+    return thread > REMOTE_PAGE_BYTES && remote_u64(memory, thread + vm->layout.thread.vm) == guess;
 }
 
-/* From 3.3 on the variable that points to it is hidden. It starts out as 0, so it lies in the part
- * of a segment that the file leaves out. */
-static uint64_t find_address(const struct runtime_target *target, const struct ruby_layout *layout)
+/* From 3.3 on the variable that points to it is hidden. */
+static uint64_t find_address(const struct runtime_target *target, struct ruby_vm *vm)
 {
-    struct remote *memory = target->memory;
-    uint64_t variable = runtime_symbol(target, "ruby_current_vm_ptr"), guess;
-    if (variable)
-        return is_vm(layout, memory, guess = remote_u64(memory, variable)) ? guess : 0;
-    GElf_Phdr segment;
-    size_t searched = 0;
-    for (int i = 0; gelf_getphdr(image_elf(target->image), i, &segment); i++) {
-        uint64_t start = segment.p_vaddr + target->bias;
-        for (uint64_t at = roundup(start + segment.p_filesz, sizeof(at));
-             segment.p_type == PT_LOAD && at - start < segment.p_memsz &&
-             searched < MAX_SEARCHED_BYTES;
-             at += sizeof(at), searched += sizeof(at))
-            if (is_vm(layout, memory, guess = remote_u64(memory, at)))
-                return guess;
-    }
-    return 0;
+    uint64_t variable =
+        runtime_symbol(target, "ruby_current_vm_ptr") ?: ruby_variable_search(target, is_vm, vm);
+    uint64_t address = remote_u64(target->memory, variable);
+    return is_vm(vm, target->memory, address) ? address : 0;
 }
 
 /* The main ractor and thread are the first in their lists. The ractor points to its running
@@ -121,7 +106,7 @@ static struct error *check_layout(void *context, const void *layout)
     if (!remote_u64(memory, last_class))
         return error_new(ERROR_BUSY, "its VM has not started");
     vm->classes = (struct ruby_classes){ .layout = layout };
-    vm->address = find_address(target, layout);
+    vm->address = find_address(target, vm);
     uint64_t thread = remote_u64(memory, vm->address + vm->layout.vm.main_thread);
     uint64_t running = remote_u64(memory, thread + vm->layout.thread.context);
     if (!vm->address || !ruby_vm_has_context(vm, memory, running) ||

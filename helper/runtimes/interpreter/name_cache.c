@@ -8,6 +8,8 @@ enum {
     ENTRY_COUNT = 4096,
     READINGS_TO_TRUST = 24,
     RECALLS_PER_READING = 16,
+    READINGS_TO_TRUST_SOONER = 2,
+    RECALLS_PER_READING_SOONER = 128,
 };
 
 struct entry {
@@ -20,12 +22,22 @@ struct entry {
 };
 
 struct name_cache {
+    uint8_t readings_to_trust, recalls_per_reading;
     struct entry entries[ENTRY_COUNT];
 };
 
 struct name_cache *name_cache_new(void)
 {
-    return xcalloc(1, sizeof(struct name_cache));
+    struct name_cache *name_cache = xcalloc(1, sizeof(*name_cache));
+    name_cache->readings_to_trust = READINGS_TO_TRUST;
+    name_cache->recalls_per_reading = RECALLS_PER_READING;
+    return name_cache;
+}
+
+void name_cache_trust_sooner(struct name_cache *name_cache)
+{
+    name_cache->readings_to_trust = READINGS_TO_TRUST_SOONER;
+    name_cache->recalls_per_reading = RECALLS_PER_READING_SOONER;
 }
 
 void name_cache_free(struct name_cache *name_cache)
@@ -46,8 +58,8 @@ bool name_cache_recall(struct name_cache *name_cache, uint64_t key, struct buffe
     struct entry *entry = try_lock(name_cache, key);
     if (!entry)
         return false;
-    bool trusted = entry->key == key && entry->readings == READINGS_TO_TRUST &&
-                   !entry->has_changed && ++entry->recalls % RECALLS_PER_READING;
+    bool trusted = entry->key == key && entry->readings == name_cache->readings_to_trust &&
+                   !entry->has_changed && ++entry->recalls % name_cache->recalls_per_reading;
     if (trusted)
         buffer_add(out, entry->description, entry->size);
     entry->busy = false;
@@ -66,9 +78,10 @@ void name_cache_learn(struct name_cache *name_cache, uint64_t key, const void *d
         entry->key = key;
         entry->has_changed = false;
         entry->readings = 1;
+        entry->recalls = key >> 56; /* so that a stack's frames are not all read again at once */
     } else if (entry->size != size || memcmp(entry->description, description, size) != 0) {
         entry->has_changed = true;
-    } else if (entry->readings < READINGS_TO_TRUST) {
+    } else if (entry->readings < name_cache->readings_to_trust) {
         entry->readings++;
     }
     entry->busy = false;

@@ -13,6 +13,10 @@
 struct name_cache;
 
 struct name_cache *name_cache_new(void);
+/* For keys of several addresses that are reused only by chance, and not by the next function to be
+ * made. Two equal readings are then enough. */
+void name_cache_trust_sooner(struct name_cache *name_cache);
+
 void name_cache_free(struct name_cache *name_cache);
 
 /* Appends the description, or returns false: then read it, and tell name_cache_learn(). */

@@ -100,9 +100,10 @@ bool ruby_native_method_describe(const void *function, struct buffer *out, uint3
     const struct ruby_layout *layout = method->classes->layout;
     struct remote *memory = method->memory;
     struct ruby_text name;
+    uint64_t definition = remote_u64(memory, method->entry + layout->method.definition);
     if ((ruby_flags_of(memory, method->entry) & RUBY_INTERNAL_TYPE) != RUBY_TYPE_METHOD ||
         !ruby_symbols_read(method->symbols, memory,
-                           remote_u64(memory, method->entry + layout->method.id), &name))
+                           remote_u64(memory, definition + layout->method.id), &name))
         return false;
     ruby_classes_add_prefix(method->classes, memory,
                             remote_u64(memory, method->entry + layout->method.owner), out);

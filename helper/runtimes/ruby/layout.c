@@ -44,7 +44,8 @@ static const struct layout_field fields[] = {
     LAYOUT_FIELD(array.pointer, "RArray.as.heap.ptr"),
     LAYOUT_FIELD(array.embedded, "RArray.as.ary"),
 
-    LAYOUT_FIELD(method.id, "rb_callable_method_entry_struct.called_id"),
+    LAYOUT_FIELD(method.definition, "rb_callable_method_entry_struct.def"),
+    LAYOUT_FIELD(method.id, "rb_method_definition_struct.original_id"),
     LAYOUT_FIELD(method.owner, "rb_callable_method_entry_struct.owner"),
     LAYOUT_FIELD(method.in_specials, "vm_svar.cref_or_me"),
 

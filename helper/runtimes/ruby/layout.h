@@ -34,7 +34,7 @@ struct ruby_layout {
         layout_value pointer, embedded;
     } array;
     struct {
-        layout_value id, owner, in_specials;
+        layout_value definition, id, owner, in_specials;
     } method;
     /* The extension follows a class, or before 3.2 is pointed to. Before 3.3 its name is one of its
      * variables, which are a table, or in 3.2 an array that a shape describes. */

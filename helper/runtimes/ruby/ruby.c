@@ -72,6 +72,8 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
         return error_new(ERROR_UNSUPPORTED, "its interpreter's loop cannot be found in %s",
                          target->path);
     ruby_symbols_find(target, &ruby->vm.layout, &ruby->symbols);
+    /* Code is freed only by the garbage collector, which shuffles what is reused. */
+    name_cache_trust_sooner(ruby->interpreter.name_cache);
     ruby->interpreter.stack.find_line = find_line;
     ruby->yjit = (struct yjit){ .target = target, .vm = &ruby->vm };
     *state = take(&owned);
@@ -153,6 +155,27 @@ static bool step(void *state, struct walk *walk, enum step *result)
     return yjit_step(&ruby->yjit, walk, result);
 }
 
+/* Between two methods, Ruby's own native frames say only how the one called the other. */
+static void cover_calls(const struct ruby *ruby, struct walk *walk)
+{
+    struct walked_frame *first = walk->frames.items, *last = first + walk->frames.count - 1;
+    while (first->role != FRAME_SCRIPT)
+        first++;
+    while (last->role != FRAME_SCRIPT)
+        last--;
+    for (struct walked_frame *frame = first; frame < last; frame++)
+        if (frame->site && frame->module->tables.image == ruby->yjit.target->image)
+            frame->role = FRAME_COVERED;
+}
+
+static void end(void *state, struct walk *walk)
+{
+    struct ruby *ruby = state;
+    interpreter_end(state, walk);
+    if (ruby->interpreter.merged && ruby->symbols.variable)
+        cover_calls(ruby, walk);
+}
+
 const struct runtime ruby_runtime = {
     .name = "Ruby",
     .recognize = recognize,
@@ -162,5 +185,5 @@ const struct runtime ruby_runtime = {
     .capture = capture,
     .begin = interpreter_begin,
     .step = step,
-    .end = interpreter_end,
+    .end = end,
 };

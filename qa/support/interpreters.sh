@@ -77,6 +77,11 @@ expect_native_frames_and_reason() {
     stop_workload
 }
 
+# spent_percent BEFORE AFTER: each is two sums of time. Prints the first's share of what was added.
+spent_percent() {
+    awk '{ print 100 * ($3 - $1) / ($3 - $1 + $4 - $2) }' <<<"$1 $2"
+}
+
 # split_figures LABEL INTERPRETER SCRIPT
 split_figures() {
     start_workload "$2" "$3" 100

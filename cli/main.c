@@ -12,6 +12,7 @@
 /* clang-format off */
 #define COMMANDS(ROW) \
     ROW(record) \
+    ROW(top) \
     ROW(jobs) \
     ROW(get) \
     ROW(stop) \

@@ -148,9 +148,6 @@ static struct error *deliver(const struct invocation *invocation, struct profile
     struct error *unsaved = output_options_save(&invocation->output, profile);
     if (unsaved)
         return invocation->local ? rescue(unsaved, profile) : unsaved;
-    if (profile->info.quality.unnamed > profile->info.quality.samples / 2)
-        command_say("most stacks have a frame without a name: 'pmflamegraph doctor -p PID' says "
-                    "which debug files are missing");
     FILE *out = invocation->command ? stderr : stdout;
     top_write(profile, HOTTEST_FUNCTIONS, out);
     AUTO(buffer_release) struct buffer places = { 0 };

@@ -6,17 +6,11 @@
 #include "analysis/amount.h"
 #include "analysis/function_lines.h"
 #include "analysis/top.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "model/spelling.h"
 
-#include <sys/param.h>
-#include <sys/stat.h>
-
 enum {
     OPTION_SOURCE_DIR = 256,
-    CONTEXT_LINES = 3,
-    LONGEST_SHOWN_GAP = 12,
     MAX_LINE_COLUMNS = 200,
     MAX_FUNCTIONS = 10,
     TAB_COLUMNS = 4,
@@ -67,49 +61,16 @@ static void add_line(struct listing *listing, struct line_weight line,
     buffer_add_char(&listing->out, '\n');
 }
 
-static void add_plain_lines(struct listing *listing, uint64_t first, uint64_t end,
-                            const struct source_file *file)
-{
-    for (uint64_t line = MAX(first, 1); line < end && line <= file->lines.count; line++)
-        add_line(listing, (struct line_weight){ .line = line }, file);
-}
-
-/* From the function's start to its last line with weight, less the middle of long gaps. */
 static void add_lines(struct listing *listing, const struct function_lines *function,
                       const struct source_file *file)
 {
-    uint64_t next = 0;
-    ARRAY_EACH (line, &function->lines) {
-        if (line->line && !next) {
-            uint32_t first = function->function.first_line;
-            next =
-                first && first <= line->line ? first : line->line - MIN(line->line, CONTEXT_LINES);
-        }
-        if (line->line > next + LONGEST_SHOWN_GAP && next <= file->lines.count &&
-            file->lines.count) {
-            add_plain_lines(listing, next, next + CONTEXT_LINES, file);
+    source_rows rows = source_file_rows(file, function);
+    ARRAY_EACH (row, &rows) {
+        if (file->path && row > rows.items && row[-1].line && row->line > row[-1].line + 1)
             buffer_printf(&listing->out, "%44s\n", "...");
-            next = line->line - CONTEXT_LINES;
-        }
-        add_plain_lines(listing, next, line->line, file);
-        add_line(listing, *line, file);
-        next = line->line ? (uint64_t)line->line + 1 : 0;
+        add_line(listing, *row, file);
     }
-    if (next)
-        add_plain_lines(listing, next, next + CONTEXT_LINES, file);
-}
-
-static void check_version(const struct listing *listing, const struct function_lines *function,
-                          const struct source_file *file)
-{
-    struct stat facts;
-    uint64_t end_ns = listing->profile->info.end_ns;
-    if (function->lines.items[function->lines.count - 1].line > file->lines.count)
-        command_say("%s has only %zu lines, so it is not the version that ran", file->path,
-                    file->lines.count);
-    else if (end_ns && stat(file->path, &facts) == 0 &&
-             (uint64_t)facts.st_mtime > end_ns / NS_PER_SECOND + 1)
-        command_say("%s was written after the profile, so its lines may have moved", file->path);
+    free(rows.items);
 }
 
 static void print_function(struct listing *listing, const struct source_search *search,
@@ -127,10 +88,10 @@ static void print_function(struct listing *listing, const struct source_search *
     buffer_printf(out, "%7s %9s  %7s %9s  %6s\n", "self%", "self", "total%", "total", "line");
     add_lines(listing, function, &file);
     fputs(buffer_text(out), stdout);
-    if (err)
-        command_say("%s", err->message);
-    else
-        check_version(listing, function, &file);
+    AUTO(free)
+    char *doubt = err ? NULL : source_file_doubt(&file, function, listing->profile->info.end_ns);
+    if (err || doubt)
+        command_say("%s", err ? err->message : doubt);
 }
 
 static struct error *no_such_function(const struct profile *profile, const char *name)

@@ -1,6 +1,7 @@
 #include "common/output_options.h"
 
 #include "common/command.h"
+#include "common/unnamed_advice.h"
 
 #include "analysis/describe.h"
 #include "analysis/latency_report.h"
@@ -68,6 +69,9 @@ static void print_trust(const struct profile *profile)
     command_print_lines(stderr, buffer_text(&histogram));
     ARRAY_EACH (note, &profile->notes)
         command_say("%s", *note);
+    AUTO(free) char *advice = unnamed_advice(profile);
+    if (advice)
+        command_say("%s", advice);
 }
 
 struct error *output_options_save(const struct output_options *output, struct profile *profile)

@@ -1,5 +1,6 @@
 #include "common/source_files.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -7,10 +8,13 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <limits.h>
+#include <sys/param.h>
 
 enum {
     MAX_SOURCE_BYTES = 32 << 20,
     MAX_VISITED_FILES = 1000000,
+    CONTEXT_LINES = 3,
+    LONGEST_SHOWN_GAP = 12,
 };
 
 void source_search_release(struct source_search *search)
@@ -194,4 +198,47 @@ struct error *source_file_read(const struct source_search *search, const struct 
         return NULL;
     return error_new(ERROR_NOT_FOUND, "found no source file %s: give its tree to --source-dir",
                      wanted);
+}
+
+char *source_file_doubt(const struct source_file *file, const struct function_lines *function,
+                        uint64_t end_ns)
+{
+    struct stat facts;
+    if (function->lines.items[function->lines.count - 1].line > file->lines.count)
+        return xasprintf("%s has only %zu lines, so it is not the version that ran", file->path,
+                         file->lines.count);
+    if (end_ns && stat(file->path, &facts) == 0 &&
+        (uint64_t)facts.st_mtime > end_ns / NS_PER_SECOND + 1)
+        return xasprintf("%s was written after the profile, so its lines may have moved",
+                         file->path);
+    return NULL;
+}
+
+static void add_plain_rows(source_rows *rows, uint64_t first, uint64_t end,
+                           const struct source_file *file)
+{
+    for (uint64_t line = MAX(first, 1); line < end && line <= file->lines.count; line++)
+        *ARRAY_PUSH(rows) = (struct line_weight){ .line = line };
+}
+
+source_rows source_file_rows(const struct source_file *file, const struct function_lines *function)
+{
+    source_rows rows = { 0 };
+    uint64_t next = 0;
+    ARRAY_EACH (line, &function->lines) {
+        uint32_t first = function->function.first_line;
+        if (line->line && !next)
+            next =
+                first && first <= line->line ? first : line->line - MIN(line->line, CONTEXT_LINES);
+        if (line->line > next + LONGEST_SHOWN_GAP) {
+            add_plain_rows(&rows, next, next + CONTEXT_LINES, file);
+            next = line->line - CONTEXT_LINES;
+        }
+        add_plain_rows(&rows, next, line->line, file);
+        *ARRAY_PUSH(&rows) = *line;
+        next = line->line ? (uint64_t)line->line + 1 : 0;
+    }
+    if (next)
+        add_plain_rows(&rows, next, next + CONTEXT_LINES, file);
+    return rows;
 }

@@ -2,6 +2,7 @@
  * names, so they are not trusted. */
 #pragma once
 
+#include "analysis/function_lines.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "model/frame.h"
@@ -33,3 +34,15 @@ DEFINE_AUTO_VALUE(source_file_release, struct source_file)
  * programming language or start with #!. Otherwise the error is an ERROR_NOT_FOUND. */
 struct error *source_file_read(const struct source_search *search, const struct function *function,
                                struct source_file *file);
+
+/* A sentence on why the file may not be the one that ran until `end_ns`, or NULL. The caller frees
+ * it. */
+char *source_file_doubt(const struct source_file *file, const struct function_lines *function,
+                        uint64_t end_ns);
+
+typedef ARRAY(struct line_weight) source_rows;
+
+/* The lines to show, in order: from the function's start to a little past its last line with
+ * weight, less the middle of long gaps. An empty file leaves only those with weight. The caller
+ * frees `items`. */
+source_rows source_file_rows(const struct source_file *file, const struct function_lines *function);

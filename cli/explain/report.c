@@ -32,7 +32,7 @@ void report_add_rate(struct buffer *out, const struct archived_activity *read,
 {
     double rate = report_rate(read, weight_per_second);
     if (rate < 10)
-        buffer_printf(out, "%.2f", rate);
+        buffer_printf(out, "%.*f", rate >= 0.0005 && rate < 0.0995 ? 3 : 2, rate);
     else
         spell_amount(out, rate, UNIT_COUNT);
 }

@@ -26,6 +26,7 @@ struct session {
     struct window window;
     struct latency_cut latency;
     struct launch *launch;
+    const struct local_watcher *watcher;
     struct assembly *assembly;
     pid_t collector;
     int messages;
@@ -111,6 +112,11 @@ static struct error *begin(struct session *session, struct message *started)
 
 static struct error *take_message(struct session *session, struct message *message)
 {
+    if (session->watcher) {
+        TRY(session->watcher->visit(session->watcher->context, message));
+        bool ends = message->type == MESSAGE_FINISHED || message->type == MESSAGE_FAILED;
+        return ends ? assembly_add(session->assembly, message) : NULL;
+    }
     if (message->type == MESSAGE_PLAN)
         command_print_lines(stdout, message->text);
     if (message->type == MESSAGE_STARTED && !session->assembly->started)
@@ -162,14 +168,38 @@ static struct error *follow_collector(struct session *session, int signals)
     while (!session->assembly->finished) {
         struct pollfd ready[] = { { .fd = session->messages, .events = POLLIN },
                                   { .fd = signals, .events = POLLIN } };
-        poll(ready, COUNT_OF(ready), session->progress.enabled ? PROGRESS_INTERVAL_MS : -1);
+        const struct local_watcher *watcher = session->watcher;
+        poll(ready, COUNT_OF(ready),
+             session->progress.enabled || watcher ? PROGRESS_INTERVAL_MS : -1);
         if (ready[1].revents)
             TRY(take_signals(session, signals));
         if (ready[0].revents)
             TRY(read_messages(session));
         progress_draw(&session->progress, session->assembly->profile->info.quality.samples);
+        if (watcher && !session->stopping && !watcher->tick(watcher->context))
+            stop_collector(session);
     }
     return NULL;
+}
+
+static struct error *run_collector(struct session *session, int signals)
+{
+    TRY(start_collector(session));
+    struct error *err = follow_collector(session, signals);
+    if (err)
+        kill(-session->collector, SIGKILL);
+    waitpid(session->collector, NULL, 0);
+    return err;
+}
+
+struct error *local_job_watch(const struct request *request, int signals,
+                              const struct local_watcher *watcher)
+{
+    AUTO(session_release)
+    struct session session = { request, .watcher = watcher,
+                               .assembly = assembly_new(request, (struct detail){ 0 }),
+                               .messages = -1 };
+    return run_collector(&session, signals);
 }
 
 struct error *local_job_run(const struct request *request, const struct filter *filter,
@@ -185,11 +215,7 @@ struct error *local_job_run(const struct request *request, const struct filter *
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof(host) - 1);
     string_replace(&session.assembly->profile->info.host, host);
-    TRY(start_collector(&session));
-    struct error *err = follow_collector(&session, signals);
-    if (err)
-        kill(-session.collector, SIGKILL);
-    waitpid(session.collector, NULL, 0);
+    struct error *err = run_collector(&session, signals);
     if (session.assembly->started) {
         *profile = assembly_take(session.assembly);
         latency_cut_add(&session.latency, session.window, *profile);

@@ -4,6 +4,7 @@
 #include "local/launch.h"
 
 #include "analysis/filter.h"
+#include "collector/message.h"
 #include "request/request.h"
 
 /* Profiles the request's target, or `launch` if that is not NULL, which is released once sampling
@@ -14,3 +15,15 @@
  */
 struct error *local_job_run(const struct request *request, const struct filter *filter,
                             struct launch *launch, int signals, struct profile **profile);
+
+struct local_watcher {
+    /* Gets each message. An error ends the job, and is passed on. */
+    struct error *(*visit)(void *context, const struct message *message);
+    /* Called several times a second. False stops the job. */
+    bool (*tick)(void *context);
+    void *context;
+};
+
+/* Likewise, but keeps no stacks and prints nothing. */
+struct error *local_job_watch(const struct request *request, int signals,
+                              const struct local_watcher *watcher);

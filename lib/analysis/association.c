@@ -68,7 +68,7 @@ static double memory_of(const float *series, const bool *has_previous, size_t le
     if (squares <= 0 || !step_count)
         return 0;
     double inherited = fmax(0, 1 - steps / step_count / (2 * squares / length));
-    return inherited * inherited;
+    return pow(inherited, 4);
 }
 
 /* A value after a gap has nothing to be set against, and so counts for nothing. */

@@ -11,7 +11,7 @@
 /* With many intervals, a weaker association is certain too, but explains nothing. */
 #define LEAST_SCORE 0.2
 /* In squared samples: a few that happen to fall on a spike must not look like a perfect match. */
-#define SAMPLING_NOISE 20
+#define SAMPLING_NOISE 10
 #define CLEARLY_MORE 1.25
 /* Sampling noise makes a job rise less with one of its steps than their sizes say. */
 #define SAMPLED_STEPS 1.3

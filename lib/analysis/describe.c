@@ -78,6 +78,13 @@ void describe_source(const struct profile *profile, struct buffer *out)
         buffer_printf(next_part(out, start), "%u Hz", info->hz);
 }
 
+bool describe_has_too_few(const struct profile *profile)
+{
+    /* The other kinds see each event, unless there are many. */
+    uint64_t samples = profile->info.quality.samples;
+    return profile->info.kind == profile_kinds && samples && samples < FEWEST_SAMPLES;
+}
+
 void describe_quality(const struct profile *profile, struct buffer *out)
 {
     const struct quality *quality = &profile->info.quality;
@@ -103,9 +110,7 @@ void describe_quality(const struct profile *profile, struct buffer *out)
         spell_grouped(out, quality->late);
         buffer_add_text(out, " without language frames");
     }
-    /* The other kinds see each event, unless there are many. */
-    bool is_by_timer = profile->info.kind == profile_kinds;
-    if (is_by_timer && quality->samples && quality->samples < FEWEST_SAMPLES)
+    if (describe_has_too_few(profile))
         buffer_add_text(out, "; too few samples to trust");
 }
 

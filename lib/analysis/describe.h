@@ -18,6 +18,9 @@ bool describe_is_cpu_time(const char *measure);
 /* Appends what is known of host, target, time and rate. */
 void describe_source(const struct profile *profile, struct buffer *out);
 
+/* Whether it has samples, but so few that its shares say little. */
+bool describe_has_too_few(const struct profile *profile);
+
 /* Appends the quality counts, if it has any. */
 void describe_quality(const struct profile *profile, struct buffer *out);
 

@@ -88,7 +88,7 @@ static size_t keep_telling(const struct profile *profile, struct top_function *r
     for (size_t i = 0; i < count; i++) {
         struct name_facts row = facts[rows[i].name];
         if (rows[i].self > 0 ||
-            (row.origin > CODE_SYSTEM && !row.is_unnamed && row.is_language == has_language))
+            (row.origin > CODE_STANDARD && !row.is_unnamed && row.is_language == has_language))
             rows[kept++] = rows[i];
     }
     return kept;

@@ -12,14 +12,14 @@ static name_id file_of(struct names *files, const char *frame)
     return *frame == '[' && end ? names_intern(files, frame + 1, end - frame - 1) : 0;
 }
 
-static const char *path_of(const struct recording *recording, const char *file)
+static struct module_file module_of(const struct recording *recording, const char *file)
 {
     for (frame_id id = 1; recording && id < recording->frames.all.count; id++) {
-        const char *path = frame_table_get(&recording->frames, id)->function.module.path;
-        if (path && text_equal(text_basename(path), file))
-            return path;
+        struct module_file module = frame_table_get(&recording->frames, id)->function.module;
+        if (module.path && text_equal(text_basename(module.path), file))
+            return module;
     }
-    return NULL;
+    return (struct module_file){ 0 };
 }
 
 struct unnamed unnamed_in(const struct profile *profile)
@@ -49,7 +49,7 @@ struct unnamed unnamed_in(const struct profile *profile)
             break;
         const char *name = names_text(files, heaviest);
         struct unnamed_file *file = &unnamed.files[unnamed.file_count++];
-        *file = (struct unnamed_file){ "", path_of(profile->recording, name), shares[heaviest] };
+        *file = (struct unnamed_file){ "", module_of(profile->recording, name), shares[heaviest] };
         snprintf(file->name, sizeof(file->name), "%s", name);
         shares[heaviest] = 0;
     }

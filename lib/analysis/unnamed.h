@@ -11,7 +11,7 @@ enum {
 
 struct unnamed_file {
     char name[100];
-    const char *path; /* the recording's, or NULL */
+    struct module_file module; /* the recording's, if it has that */
     double share;
 };
 

@@ -1,10 +1,13 @@
 # shellcheck shell=bash
-# `why` on qa/workloads/planted.c, sampled at the 19 Hz of a continuous request, with real agents
+# `why` on qa/workloads/planted.c, with real agents
 # and pmloggers that fetch the metrics once a second.
 #
 # The runs share one recording. It has five rounds of WHY_SECONDS (120), each with new causes for
 # four metrics: a run is a metric in a round. The unrelated metrics are those of seven copies of the
 # program that are not profiled. WHY_KEEP names a directory that keeps the recording for later runs.
+#
+# The program uses half a CPU at most. So WHY_HZ (99) gives it the samples that two busy CPUs have at
+# the 19 Hz of a continuous request.
 need_root "for the proc agent"
 [[ -n ${FLAMEGRAPH_STORE:-} ]] || SANDBOX_WITH="linux proc" exec "$ROOT/qa/sandbox" "$ROOT/qa/bench/run" --one "${BASH_SOURCE[0]}"
 # shellcheck source=qa/support/agent.sh
@@ -29,7 +32,7 @@ record() {
     start_shipped_logger stacks
     spawn ./planted "$SRANDOM" "$seconds" >causes
     echo "$SPAWNED" >server
-    start_job "pid=$SPAWNED seconds=0 hz=19 name=server" >job
+    start_job "pid=$SPAWNED seconds=0 hz=${WHY_HZ:-99} name=server" >job
     sleep $((5 * seconds + 1))
     kill "$(<server)"
     sleep 15
@@ -77,6 +80,7 @@ for start in $(head -n 20 causes | cut -d ' ' -f 1 | uniq); do
         causes_of metrics "$metric" "$start" >>unrelated
     done
 done
+figure "samples in a run" "$(pmflamegraph jobs -a stacks --json | jq '[.. | .samples? // empty][0] / 5 | round')" samples
 figure "of 20 runs, those in which the planted cause ranks first" "$(wc -l <first)" runs at-least 19
 figure "other findings in those runs" "$(wc -l <others)" findings
 figure "findings in 100 runs with the metric shifted by 13 to 41 s" "$(wc -l <shifted)" findings at-most 2

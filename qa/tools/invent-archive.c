@@ -1,5 +1,7 @@
-/* invent-archive NAME CPUS MINUTES: the archive that the shipped pmlogconf group would leave of a
- * continuous job on that many busy CPUs, from 2026-03-14 00:00 UTC on, without its start record.
+/* invent-archive NAME CPUS MINUTES [START+SECONDS...]: the archive that the shipped pmlogconf group
+ * would leave of a continuous job on that many busy CPUs, from 2026-03-14 00:00 UTC on, without its
+ * start record. In each such stretch, in seconds from then, a backup keeps one more CPU busy.
+ *
  * libpcp_import cannot write events, and pmlogger would take that long. See LOGARCHIVE(5). */
 #include "blocks/writer.h"
 #include "metrics/metrics.h"
@@ -88,6 +90,7 @@ struct job {
     struct block_writer *writer;
     struct buffer unfetched; /* event records */
     uint32_t unfetched_count;
+    char **backups;
 };
 
 static void seal(struct job *job, uint64_t time_ns)
@@ -113,8 +116,27 @@ static void seal(struct job *job, uint64_t time_ns)
     job->writer = block_writer_new(time_ns, NS_PER_SECOND / RATE);
 }
 
+static void sample_backup(struct job *job, uint64_t second)
+{
+    static const char *const stacks[] = { "backup;main;back_up_table;read_rows;memcpy",
+                                          "backup;main;back_up_table;write;vfs_write_[k]" };
+    bool is_running = false;
+    for (char **backup = job->backups, *end; *backup; backup++) {
+        uint64_t start = START_SECONDS + strtoul(*backup, &end, 10);
+        is_running |= second >= start && second < start + strtoul(end, NULL, 10);
+    }
+    for (unsigned i = 0; is_running && i < RATE; i++) {
+        text_block_add(job->writer,
+                       text_stack_at(second * NS_PER_SECOND + i * NS_PER_SECOND / RATE,
+                                     (struct block_thread){ 900, 900, "backup", "/backup.service" },
+                                     stacks[i % 2], 1, NS_PER_SECOND / RATE));
+        job->head.after.samples++;
+    }
+}
+
 static void sample_second(struct job *job, unsigned cpus, uint64_t second)
 {
+    sample_backup(job, second);
     for (unsigned i = 0; i < cpus * RATE; i++) {
         if (block_writer_is_full(job->writer))
             seal(job, second * NS_PER_SECOND);
@@ -168,7 +190,7 @@ static void add_to_index(FILE *index, uint64_t second, long meta_offset, FILE *v
 
 int main(int argc, char **argv)
 {
-    if (argc != 4)
+    if (argc < 4)
         return 2;
     unsigned cpus = strtoul(argv[2], NULL, 10), seconds = 60 * strtoul(argv[3], NULL, 10);
     FILE *meta = open_part(argv[1], "meta", -1), *index = open_part(argv[1], "index", -2);
@@ -183,6 +205,7 @@ int main(int argc, char **argv)
                            .started_ns = START_SECONDS * NS_PER_SECOND },
                   .first_sequence = 1 },
     };
+    job.backups = argv + 4;
     job.writer = block_writer_new(START_SECONDS * NS_PER_SECOND, NS_PER_SECOND / RATE);
     for (uint64_t passed = 0; passed <= seconds; passed++) {
         if (passed && passed % (FETCH_SECONDS * FETCHES_PER_INDEX_ENTRY) == 0)

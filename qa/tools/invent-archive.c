@@ -134,15 +134,16 @@ static void sample_backup(struct job *job, uint64_t second)
     }
 }
 
-static void sample_second(struct job *job, unsigned cpus, uint64_t second)
+static void sample_second(struct job *job, unsigned samples, uint64_t second)
 {
+    unsigned cpus = (samples + RATE - 1) / RATE;
     sample_backup(job, second);
-    for (unsigned i = 0; i < cpus * RATE; i++) {
+    for (unsigned i = 0; i < samples; i++) {
         if (block_writer_is_full(job->writer))
             seal(job, second * NS_PER_SECOND);
         text_block_add(job->writer,
                        synthetic_sample(i % cpus,
-                                        second * NS_PER_SECOND + i * NS_PER_SECOND / (cpus * RATE),
+                                        second * NS_PER_SECOND + i * NS_PER_SECOND / samples,
                                         NS_PER_SECOND / RATE));
         job->head.after.samples++;
     }
@@ -192,7 +193,7 @@ int main(int argc, char **argv)
 {
     if (argc < 4)
         return 2;
-    unsigned cpus = strtoul(argv[2], NULL, 10), seconds = 60 * strtoul(argv[3], NULL, 10);
+    unsigned samples = strtod(argv[2], NULL) * RATE, seconds = 60 * strtoul(argv[3], NULL, 10);
     FILE *meta = open_part(argv[1], "meta", -1), *index = open_part(argv[1], "index", -2);
     FILE *volume = open_part(argv[1], "0", 0);
     add_to_index(index, START_SECONDS, ftell(meta), volume);
@@ -212,7 +213,7 @@ int main(int argc, char **argv)
             add_to_index(index, START_SECONDS + passed, ftell(meta), volume);
         if (passed % FETCH_SECONDS == 0)
             fetch(volume, &job, START_SECONDS + passed);
-        sample_second(&job, cpus, START_SECONDS + passed);
+        sample_second(&job, samples, START_SECONDS + passed);
     }
     add_to_index(index, START_SECONDS + seconds, ftell(meta), volume);
     return fclose(meta) || fclose(index) || fclose(volume);

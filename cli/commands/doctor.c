@@ -1,10 +1,12 @@
-/* pmflamegraph doctor: what stands between this host, or one process, and a good profile. */
+/* pmflamegraph doctor: what stands between this host, or a target, and a good profile. */
 #include "common/command.h"
 #include "common/helper_program.h"
 #include "doctor/checks.h"
+#include "doctor/target_checks.h"
 
 #include "base/text.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 
@@ -33,47 +35,79 @@ static void check_helper(void)
         doctor_report(VERDICT_FAIL, "collector", "%s is missing: run make install", path);
 }
 
-static void print_line(void *context, const struct message *message)
+struct subjects {
+    struct request *request;
+    ARRAY(char *) paths;
+};
+
+static void subjects_release(struct subjects *subjects)
 {
-    (void)context;
-    if (message->type == MESSAGE_PLAN)
-        command_print_lines(stdout, message->text);
+    request_free(subjects->request);
+    ARRAY_EACH (path, &subjects->paths)
+        free(*path);
+    free(subjects->paths.items);
+}
+DEFINE_AUTO_VALUE(subjects_release, struct subjects)
+
+static struct error *add_pid(struct subjects *subjects, const char *text)
+{
+    uint64_t pid;
+    if (!text_to_u64(text, &pid) || pid == 0 || pid > INT_MAX)
+        return error_new(ERROR_USAGE, "-p takes a process id, not '%.40s'", text);
+    AUTO(free) char *word = xasprintf("%s%s", subjects->request->listing_pids ? "" : "pid=", text);
+    return request_add_word(subjects->request, word);
 }
 
-static struct error *check_process(uint64_t pid)
+/* A path may hold "=", but a key no slash. */
+static struct error *add_operand(struct subjects *subjects, const char *word)
 {
-    AUTO(free) char *request = xasprintf("pid=%d", (pid_t)pid);
-    struct collector_arguments arguments = helper_arguments(request);
-    putchar('\n');
-    fflush(stdout);
-    return helper_ask("survey", &arguments, &(struct buffer){ 0 }, print_line, NULL);
+    uint64_t number;
+    if (word[strcspn(word, "=/")] == '=')
+        return request_add_word(subjects->request, word);
+    if (text_to_u64(word, &number))
+        return add_pid(subjects, word);
+    char *path = access(word, R_OK) == 0 ? realpath(word, NULL) : NULL;
+    if (!path)
+        return error_new(ERROR_USAGE,
+                         "cannot read %.200s: %s; give a file, or a target such as pid=1234 or "
+                         "comm=nginx",
+                         word, strerror(errno));
+    *ARRAY_PUSH(&subjects->paths) = path;
+    return NULL;
 }
 
 static struct error *doctor(int argc, char **argv)
 {
     static const struct option table[] = { { "pid", required_argument, NULL, 'p' }, { 0 } };
-    uint64_t pid = 0;
+    AUTO(subjects_release) struct subjects subjects = { .request = request_new() };
     struct error *err = NULL;
     while (command_next_option(argc, argv, "p:", table, &err) != -1)
-        if (!text_to_u64(optarg, &pid) || pid == 0 || pid > INT_MAX)
-            return error_new(ERROR_USAGE, "-p takes a process id, not '%.40s'", optarg);
+        TRY(add_pid(&subjects, optarg));
     TRY(err);
-    if (optind < argc)
-        return error_new(ERROR_USAGE, "unexpected '%.40s': to examine a process, give -p PID",
-                         argv[optind]);
-    bool agent_answers = check_pcp();
-    check_helper();
-    check_kernel(!agent_answers);
-    return pid ? check_process(pid) : NULL;
+    bool is_one_process = subjects.request->given && optind == argc;
+    if (is_one_process)
+        TRY(request_add_word(subjects.request, "children=no"));
+    while (optind < argc)
+        TRY(add_operand(&subjects, argv[optind++]));
+    /* Whoever asks about files has a profile already. */
+    if (subjects.request->given || !subjects.paths.count) {
+        bool agent_answers = check_pcp();
+        check_helper();
+        check_kernel(!agent_answers);
+    }
+    return check_targets(subjects.request, subjects.paths.items, subjects.paths.count);
 }
 
 const struct command doctor_command = {
     .name = "doctor",
-    .summary = "check what this host, or a process, lacks for a good profile",
-    .help = "Usage: pmflamegraph doctor [-p PID]\n"
+    .summary = "check what this host, or a target, lacks for a good profile",
+    .help = "Usage: pmflamegraph doctor [-p PID | KEY=VALUE...]\n"
+            "       pmflamegraph doctor FILE...\n"
             "Checks pmcd, the agent, logging, the store, and what the kernel lets you sample.\n"
+            "With a target as for record, such as unit=nginx, it also checks each program and\n"
+            "library that the target runs: unwind data, symbols, debug info, and what to install.\n"
+            "With files, it checks only those.\n"
             "\n"
-            "  -p, --pid PID  also check each program and library that the process runs: unwind\n"
-            "                 data, symbols, debug info, and what to install\n",
+            "  -p, --pid PID  the same as pid=PID children=no\n",
     .run = doctor,
 };

@@ -33,7 +33,10 @@ struct error *inspection_run(const struct collector_arguments *arguments, const 
                              void (*examine)(const struct inspector *inspector, void *context),
                              void *context);
 
-/* `survey request=pid=N`: PLAN lines about each file of which the process runs code. */
+/* `survey request=pid=N`: PLAN lines about each file of which the process runs code. Where a
+ * package may have a file's debug files, its remedy is an ORIGIN instead, whose `frame` is the
+ * remedy for when none has. The request may also be the path of one file, or as programs_list()
+ * says. */
 int inspect_survey(const struct collector_arguments *arguments);
 
 /* `symbolize`: reads ORIGINs, and writes back those that it can name, with the name as `frame`.

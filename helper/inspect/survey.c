@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "inspect/languages.h"
-#include "inspect/packages.h"
+#include "inspect/programs.h"
 #include "ipc/call.h"
 #include "ipc/output.h"
 #include "os/procfs.h"
@@ -18,7 +18,7 @@ enum {
 struct surveyed_file {
     char *path;
     uint32_t file; /* 0 if out of reach */
-    char *advice;  /* from the package manager, or NULL */
+    bool is_the_hosts, is_mapped;
     /* Of its largest executable mapping: V8 maps a part of its file a second time. */
     uint64_t start, size, offset;
 };
@@ -72,11 +72,16 @@ static void write_remedies(const struct inspector *inspector, const struct surve
                               (int)strcspn(inspector->debug_dirs, ":"), inspector->debug_dirs,
                               build_id, build_id + strnlen(build_id, 2));
     bool stripped = found.symbols != SYMBOLS_ALL;
-    write_detail("remedy", module->advice ? module->advice
-                           : found.dwarf == DWARF_INCOMPLETE
-                               ? "install the file that .gnu_debugaltlink names"
-                           : stripped && *build_id ? by_hand
-                                                   : "build it with -g, and do not strip it");
+    const char *remedy = found.dwarf == DWARF_INCOMPLETE
+                             ? "install the file that .gnu_debugaltlink names"
+                         : stripped && *build_id ? by_hand
+                                                 : "build it with -g, and do not strip it";
+    if (module->is_the_hosts)
+        output_add(&(struct message){
+            MESSAGE_ORIGIN,
+            .origin = { .frame = remedy, .path = module->path, .build_id = build_id } });
+    else
+        write_detail("remedy", remedy);
 }
 
 static void write_module(const struct inspector *inspector, const struct surveyed_file *module)
@@ -87,11 +92,14 @@ static void write_module(const struct inspector *inspector, const struct surveye
 
     struct inspected of = { inspector, module->file };
     struct debug_source source = inspector_source(&of);
-    int fd = call_make(inspector->calls, CALL_OPEN_MAPPED, module->file, 0, NULL).fd;
+    int fd = module->is_mapped
+                 ? call_make(inspector->calls, CALL_OPEN_MAPPED, module->file, 0, NULL).fd
+                 : source.open(source.context, DEBUG_IN_TARGET, module->path);
     AUTO(image_free) struct image *image = fd < 0 ? NULL : image_open(fd, module->path, &source);
     if (!image) {
-        write_detail("unreadable", fd < 0 ? "it was deleted or is out of reach; root can read it"
-                                          : "it is no ELF file");
+        write_detail("unreadable", fd < 0 && module->is_mapped
+                                       ? "it was deleted or is out of reach; root can read it"
+                                       : "it is no ELF file");
         return;
     }
     inspector_await(inspector, image);
@@ -138,11 +146,11 @@ static void write_survey(const struct inspector *inspector, void *context)
 }
 
 /* A file in a container, or one that has been replaced, is not what the host's package holds. */
-static bool is_the_hosts(const struct files *files, const struct surveyed_file *module)
+static bool is_the_hosts(const struct files *files, uint32_t file, const char *path)
 {
-    AUTO(close) int fd = files_open(files, module->file);
+    AUTO(close) int fd = files_open(files, file);
     struct stat mapped, named;
-    return fd >= 0 && fstat(fd, &mapped) == 0 && stat(module->path, &named) == 0 &&
+    return fd >= 0 && fstat(fd, &mapped) == 0 && stat(path, &named) == 0 &&
            mapped.st_dev == named.st_dev && mapped.st_ino == named.st_ino;
 }
 
@@ -154,9 +162,11 @@ static void add_mapping(void *context, struct mapped_range *range)
     if (*range->path != '/' || survey->modules.count == MAX_MODULES)
         return;
     struct surveyed_file module = { .file = files_add(&survey->files, &survey->mapper, range),
+                                    .is_mapped = true,
                                     .start = range->start,
                                     .size = range->end - range->start,
                                     .offset = range->offset };
+    module.is_the_hosts = is_the_hosts(&survey->files, module.file, range->path);
     ARRAY_EACH (known, &survey->modules) {
         if (known->file != module.file || !text_equal(known->path, range->path))
             continue;
@@ -169,25 +179,10 @@ static void add_mapping(void *context, struct mapped_range *range)
     *ARRAY_PUSH(&survey->modules) = module;
 }
 
-static void add_advice(struct survey *survey)
-{
-    struct surveyed_file *modules = survey->modules.items;
-    size_t count = survey->modules.count;
-    AUTO(free) const char **paths = xcalloc(count + 1, sizeof(*paths));
-    AUTO(free) char **advice = xcalloc(count + 1, sizeof(*advice));
-    for (size_t i = 0; i < count; i++)
-        paths[i] = is_the_hosts(&survey->files, &modules[i]) ? modules[i].path : NULL;
-    packages_advise(paths, count, advice);
-    for (size_t i = 0; i < count; i++)
-        modules[i].advice = advice[i];
-}
-
 static void survey_release(struct survey *survey)
 {
-    ARRAY_EACH (module, &survey->modules) {
+    ARRAY_EACH (module, &survey->modules)
         free(module->path);
-        free(module->advice);
-    }
     free(survey->modules.items);
     root_release(survey->mapper.root);
     files_release(&survey->files);
@@ -210,7 +205,6 @@ static struct error *run(const struct collector_arguments *arguments)
                              .inner_pid = facts.inner_pid };
     files_init(&survey.files);
     TRY(maps_each(dir, add_mapping, &survey));
-    add_advice(&survey);
     output_text(MESSAGE_PLAN, "%s (pid %d) runs code of %zu files", facts.comm, pid,
                 survey.modules.count);
     output_flush();
@@ -218,7 +212,26 @@ static struct error *run(const struct collector_arguments *arguments)
     return inspection_run(arguments, &survey.files, memory, write_survey, &survey);
 }
 
+static void write_file(const struct inspector *inspector, void *path)
+{
+    write_module(inspector, &(struct surveyed_file){ path, .is_the_hosts = true });
+}
+
+static struct error *run_on_file(const struct collector_arguments *arguments)
+{
+    struct files files;
+    files_init(&files);
+    struct error *err =
+        inspection_run(arguments, &files, -1, write_file, (char *)arguments->request);
+    files_release(&files);
+    return err;
+}
+
 int inspect_survey(const struct collector_arguments *arguments)
 {
+    if (*arguments->request == '/')
+        return output_exit_status(run_on_file(arguments));
+    if (strstr(arguments->request, "dryrun=yes"))
+        return output_exit_status(programs_list(arguments));
     return output_exit_status(run(arguments));
 }

@@ -4,8 +4,26 @@ source "$ROOT/qa/support/names.sh"
 
 wrap_test() {
     printf '[access]\npmlogger = yes\n' >shared.conf
+    offer </dev/null
+    export APT_CONFIG=$PWD/apt/conf
     [[ ${*: -1} != *are_logged ]] || export FLAMEGRAPH_CONF=$PWD/shared.conf
     "$ROOT/qa/sandbox" "$@"
+}
+
+# offer: makes apt's only sources of the lines "ORIGIN SUITE PACKAGE VERSION" on standard input.
+offer() {
+    local origin suite package version list architecture
+    architecture=$(dpkg --print-architecture)
+    rm -rf apt && mkdir -p apt/lists && : >apt/sources
+    printf 'Dir::%s "%s";\n' Etc::sourcelist "$PWD/apt/sources" Etc::sourceparts - State::lists "$PWD/apt/lists" \
+        Cache::pkgcache '' Cache::srcpkgcache '' >apt/conf
+    while read -r origin suite package version; do
+        list=apt/lists/mirror.invalid_dists_$suite
+        [[ -e ${list}_Release ]] || echo "deb [trusted=yes] http://mirror.invalid $suite main" >>apt/sources
+        printf 'Origin: %s\nCodename: %s\n' "$origin" "$suite" >"${list}_Release"
+        printf 'Package: %s\nVersion: %s\nArchitecture: %s\nFilename: a.deb\n\n' "$package" "$version" "$architecture" \
+            >>"${list}_main_binary-${architecture}_Packages"
+    done
 }
 
 # expect_check VERDICT TOPIC WORDS: in the file `report`.
@@ -103,7 +121,7 @@ test_each_module_is_described_with_what_to_do_for_it() {
     expect_contains "$(module '/app$')" 'unwind data .eh_frame symbols all debug info DWARF '
     expect_output_lacks remedy module '/app$'
     expect_contains "$(module libc.so)" 'symbols exported ones only debug info none'
-    expect_contains "$(module libc.so)" 'remedy install libc6-dbg'
+    expect_contains "$(module libc.so)" 'remedy apt knows no source of libc6: run apt-get update'
 
     rm app
     build_app
@@ -149,8 +167,45 @@ test_a_containers_file_is_not_taken_for_the_hosts() {
     expect_contains "$(module libc.so)" 'remedy put its debug file on this host at /none/.build-id/'
 }
 
+# remedy_of FILE
+remedy_of() {
+    FLAMEGRAPH_DEBUG_DIRS=/none pmflamegraph doctor "$1" | sed -n '/ remedy /,$ s/^.\{16\}//p'
+}
+
+test_only_a_debug_package_of_the_installed_version_is_advised() {
+    libc=$(gcc -print-file-name=libc.so.6) version=$(dpkg-query -W -f '${Version}\n' libc6 | sed -n 1p)
+    offer <<<"Debian old libc6 $version"$'\n'"Debian old libc6-dbg $version"
+    expect_equal "$(remedy_of "$libc")" "apt-get install libc6-dbg"
+    offer <<<"Debian old libc6-dbg $version"$'\n'"Debian old-security libc6-dbg 9:9"
+    expect_equal "$(remedy_of "$libc")" "apt-get install libc6-dbg/old"
+    offer <<<$'Debian old libc6 9:9\nDebian old libc6-dbg 9:9'
+    expect_equal "$(remedy_of "$libc" | sed -n 1p)" "export DEBUGINFOD_URLS=https://debuginfod.debian.net"
+
+    version=$(dpkg-query -W -f '${Version}' coreutils)
+    offer <<<"Debian old-security coreutils $version"
+    expect_equal "$(remedy_of /bin/sleep)" \
+        "echo 'deb http://deb.debian.org/debian-security-debug old-security-debug main' >/etc/apt/sources.list.d/debug-old-security-main.list
+apt-get update && apt-get install coreutils-dbgsym=$version"
+    offer <<<"Ubuntu old-security coreutils $version"
+    expect_contains "$(remedy_of /bin/sleep)" "deb http://ddebs.ubuntu.com old-updates main"
+    offer <<<"Vendor old coreutils $version"
+    expect_contains "$(remedy_of /bin/sleep)" "put its debug file on this host at /none/.build-id/"
+}
+
+test_a_target_of_several_processes_has_each_program_and_library_once() {
+    build_app
+    cp /bin/sleep idle
+    spawn bash -c './idle 600 & ./idle 600 & exec ./app 60000'
+    wait_until is_running_app
+    pmflamegraph doctor "pid=$SPAWNED" >report
+    expect_equal "$(grep -o '^[a-z]* (pid' report | xargs)" "app (pid idle (pid"
+    expect_equal "$(grep -c '^  /.*/libc.so' report)" 1
+    expect_contains "$(module '/idle$')" 'remedy put its debug file'
+}
+
 test_a_wrong_process_is_refused() {
     expect_failure 2 "-p takes a process id, not 'redis'" pmflamegraph doctor -p redis
-    expect_failure 2 'give -p PID' pmflamegraph doctor 1234
-    expect_failure 1 4194305 pmflamegraph doctor -p 4194305
+    expect_failure 2 'give a file, or a target' pmflamegraph doctor redis
+    expect_failure 1 4194304 pmflamegraph doctor -p 4194304
+    expect_failure 1 'no such unit' pmflamegraph doctor unit=no-unit-has-this-name
 }

@@ -1,6 +1,7 @@
 /* invent-archive NAME CPUS MINUTES [START+SECONDS...]: the archive that the shipped pmlogconf group
  * would leave of a continuous job on that many busy CPUs, from 2026-03-14 00:00 UTC on, without its
  * start record. In each such stretch, in seconds from then, a backup keeps one more CPU busy.
+ * CPUS may be a fraction.
  *
  * libpcp_import cannot write events, and pmlogger would take that long. See LOGARCHIVE(5). */
 #include "blocks/writer.h"

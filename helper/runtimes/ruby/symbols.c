@@ -43,8 +43,9 @@ static bool holds_names(void *context, struct remote *memory, uint64_t buckets)
 void ruby_symbols_find(const struct runtime_target *target, const struct ruby_layout *layout,
                        struct ruby_symbols *symbols)
 {
+    static uint64_t hint;
     symbols->layout = layout;
-    symbols->variable = ruby_variable_search(target, holds_names, symbols);
+    symbols->variable = ruby_variable_search(target, holds_names, symbols, &hint);
 }
 
 bool ruby_symbols_read(const struct ruby_symbols *symbols, struct remote *memory, uint64_t id,

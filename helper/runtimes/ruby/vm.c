@@ -28,8 +28,9 @@ static bool is_vm(void *context, struct remote *memory, uint64_t guess)
 /* From 3.3 on the variable that points to it is hidden. */
 static uint64_t find_address(const struct runtime_target *target, struct ruby_vm *vm)
 {
-    uint64_t variable =
-        runtime_symbol(target, "ruby_current_vm_ptr") ?: ruby_variable_search(target, is_vm, vm);
+    static uint64_t hint;
+    uint64_t variable = runtime_symbol(target, "ruby_current_vm_ptr")
+                            ?: ruby_variable_search(target, is_vm, vm, &hint);
     uint64_t address = remote_u64(target->memory, variable);
     return is_vm(vm, target->memory, address) ? address : 0;
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2054
 # Up to 3.2, Ruby installs the types of its VM in a header for its old JIT. Later they come from a
 # source tree below PREFIX/src, or else from the DWARF that Ruby has unless it is stripped.
 

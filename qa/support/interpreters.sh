@@ -7,7 +7,7 @@ source "$ROOT/qa/support/runtimes.sh"
 
 SPLIT=('[;:]browse \(' 40 '[;:]search \(' 30 '[;:]export \(' 20 '[;:]checkout \(' 10)
 # Every word of it points to its start, so no list in it ends.
-MAZE='void *maze[2048] = { [0 ... 2047] = maze };'
+export MAZE='void *maze[2048] = { [0 ... 2047] = maze };'
 OUTERMOST='<module>|<main>'
 
 # The share of samples that cannot be held depends on the machine's load, so tests leave them out.
@@ -56,15 +56,6 @@ start_impostor() {
     spawn ./impostor
     TARGET=$SPAWNED
     wait_until grep -q impostor "/proc/$TARGET/comm"
-}
-
-# expect_endless_lists_survived LOOP DEFINITIONS: these may point into `maze`, every word of which
-# points to its start.
-expect_endless_lists_survived() {
-    start_impostor "$1" "$MAZE $2"
-    record_held maze.folded 100
-    expect_share maze.folded "\\[unreadable language frames\\];.*;$1" 80 100
-    expect_share maze.folded '_\[j\]' 0 0
 }
 
 # expect_native_frames_and_reason DEFINITIONS WORDS

@@ -20,9 +20,10 @@ enum step generated_code_leave(struct walk *walk, uint64_t slot, bool saved)
 {
     struct registers *registers = &walk->registers;
     uint64_t fp = registers->value[REGISTER_FP], below = slot - sizeof(slot), address;
-    bool knows_fp = registers_know(registers, REGISTER_FP), points_there = knows_fp && fp == below;
+    bool knows_fp = registers_know(registers, REGISTER_FP);
     /* With a link register, the address is on the stack only once the frame has its pointer. */
-    if ((HAS_LINK_REGISTER && !points_there) || !stack_read(&walk->stack, slot, &address))
+    if ((HAS_LINK_REGISTER && (!knows_fp || fp != below)) ||
+        !stack_read(&walk->stack, slot, &address))
         return STEP_STUCK;
     if (saved || (knows_fp && fp >= registers->value[REGISTER_SP] && fp < slot))
         knows_fp = stack_read(&walk->stack, saved ? below : fp, &fp);

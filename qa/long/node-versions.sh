@@ -25,6 +25,25 @@ test_node_24_shows_functions_inlined_ones_and_lines() {
     expect_version 24 --no-maglev
 }
 
+# As distributions build it.
+test_a_stripped_node_24_has_its_builtins_lines_and_webassembly() {
+    need_root "to hold threads"
+    local prefix library
+    prefix=$("$ROOT/qa/conda-prefix" nodejs=24)
+    library=$(cd "$prefix/lib" && echo libnode.so.*)
+    strip -o "$library" "$prefix/lib/$library"
+    cp "$WORKLOADS/node/shapes.mjs" .
+    local node=(env "LD_PRELOAD=./$library" "LD_LIBRARY_PATH=$prefix/lib" "$prefix/bin/node")
+    start_workload "${node[@]}" --no-opt --no-maglev --always-sparkplug shapes.mjs requests
+    expect_contains "$(<"/proc/$TARGET/maps")" "$PWD/$library"
+    expect_requests
+    expect_current_lines
+    stop_workload
+    start_workload "${node[@]}" --perf-basic-prof --no-wasm-inlining --no-maglev shapes.mjs wasm
+    expect_named_webassembly
+    rm "/tmp/perf-$TARGET.map"
+}
+
 shows_maglevs_gap() {
     record_node out.folded 100
     (($(folded_count out.folded '_\[j\];\[maybe inlined\]_\[i\]')))

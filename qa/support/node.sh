@@ -6,7 +6,9 @@ REQUEST_SPLIT=(';parse ' 50 ';query ' 30 ';render ' 20)
 
 # node_command VERSION
 node_command() {
-    if (($1 == 18)); then
+    if [[ $(uname -m) == aarch64 ]]; then
+        echo /usr/bin/node # the guest has only one
+    elif (($1 == 18)); then
         "$ROOT/qa/debian-node"
     elif [[ $(/usr/bin/node --version) == "v$1".* ]]; then
         echo /usr/bin/node
@@ -46,6 +48,6 @@ own_functions() {
 possible_calls() {
     printf 'turn;%s\n' 'handle;'{parse,query,render}';spin;mix' 'calls;relay;tiny' \
         'library;sortRecords;'{'Record;mix',compare} 'library;decode;revive;spin' 'library;search' \
-        'churn;young' 'descend;descend;spin' \
+        'drive;outer;inner' 'churn;young' 'descend;descend;spin' \
         'reload;(anonymous);'{'evenOuter;evenInner','oddOuter;oddInner'}';spin'
 }

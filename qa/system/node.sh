@@ -47,7 +47,7 @@ test_debians_node_in_a_container_shows_functions_between_native_frames() {
     expect_requests
     expect_current_lines
     expect_contains "$(pmflamegraph doctor -p "$TARGET" 2>&1 || true)" \
-        "Node.js (V8 10.2): a profile shows its functions"
+        "Node.js (V8 $("$node" -p 'process.versions.v8.match(/\d+\.\d+/)[0]')): a profile shows its functions"
 }
 
 test_interpreted_functions_have_current_lines() {
@@ -110,6 +110,29 @@ test_a_stack_deeper_than_the_kernels_copy_is_whole() {
     record_node out.folded 100
     language_stacks out.folded | awk -F ';descend' 'NF == 1002 && /^processImmediate/' >deep.folded
     expect_between "$(folded_count deep.folded)" 20 100000 "the count of whole stacks"
+}
+
+expect_named_webassembly() {
+    record_node out.folded 300
+    expect_whole_stacks out.folded
+    expect_share out.folded ';drive [^;]*;(.*;)?outer_\[j\]' 70 100
+    expect_share out.folded ';outer_\[j\];inner_\[j\]' 100 100 ';inner_'
+    expect_share out.folded ';inner_' 1 99
+}
+
+test_webassembly_functions_have_the_names_of_a_perf_map() {
+    local node
+    node=$(node_command 18)
+    cp "$WORKLOADS/node/shapes.mjs" .
+    start_contained_workload "$node" --perf-basic-prof --logfile=/tmp/log --no-logfile-per-isolate shapes.mjs wasm
+    expect_named_webassembly
+}
+
+test_webassembly_without_a_perf_map_keeps_its_callers() {
+    start_node 18 wasm
+    record_node out.folded 100
+    expect_share out.folded ';drive [^;]*;(.*;)?\[WebAssembly\]' 70 100
+    expect_contains "$(<record.log)" --perf-basic-prof
 }
 
 test_names_outside_ascii_are_utf8() {

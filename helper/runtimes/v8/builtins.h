@@ -2,18 +2,13 @@
  * unwind tables nor exported symbols. Each isolate may run them from a copy near its own code. */
 #pragma once
 
-#include "runtimes/v8/layout.h"
-#include "runtimes/v8/x86_64.h"
-
-struct v8_builtin {
-    uint32_t number, offset, size;
-    char *name; /* as in V8's symbol table, once v8_builtins_find() has returned it */
-};
+#include "runtimes/v8/embedded.h"
+#include "runtimes/v8/machine.h"
 
 struct v8_builtins {
     const struct runtime_target *target;
-    struct code_copy code; /* at its address in the image */
-    ARRAY(struct v8_builtin) sorted;
+    struct v8_blob blob; /* sorted by offset */
+    uint64_t facts;
     uint64_t last_copy;
     struct map states;
 };

@@ -24,42 +24,42 @@ static uint64_t forwarded(struct remote *memory, uint64_t object)
     return v8_is_pointer(map) ? object : v8_is_pointer(map + 1) ? map + 1 : 0;
 }
 
-static struct v8_shared read_pointers(const struct v8_version *version, struct remote *memory,
+static struct v8_shared read_pointers(const struct v8_layout *layout, struct remote *memory,
                                       uint64_t object)
 {
     object = forwarded(memory, object);
     if (!object)
         return (struct v8_shared){ 0 };
-    return (struct v8_shared){ object, v8_field(memory, object, version->shared.scope),
-                               v8_field(memory, object, version->shared.script), 0 };
+    return (struct v8_shared){ object, v8_field(memory, object, layout->shared.scope),
+                               v8_field(memory, object, layout->shared.script), 0 };
 }
 
-uint64_t v8_scope_tail(const struct v8_version *version, struct remote *memory, uint64_t scope,
+uint64_t v8_scope_tail(const struct v8_layout *layout, struct remote *memory, uint64_t scope,
                        uint32_t *flags)
 {
-    *flags = remote_u32(memory, scope - 1 + version->scope.flags);
+    *flags = remote_u32(memory, scope - 1 + layout->scope.flags);
     uint64_t locals = (uint32_t)v8_integer(v8_field(memory, scope, V8_SCOPE_LOCAL_COUNT));
     uint64_t words = locals + (locals > V8_SCOPE_MAX_LISTED_NAMES ? 1 : locals) +
                      !!(*flags & V8_SCOPE_HAS_CLASS_VARIABLE);
-    if (version->scope.module_type && (*flags & V8_SCOPE_TYPE_MASK) == version->scope.module_type)
+    if (layout->scope.module_type && (*flags & V8_SCOPE_TYPE_MASK) == layout->scope.module_type)
         words++;
-    return version->scope.locals + words * sizeof(uint64_t);
+    return layout->scope.locals + words * sizeof(uint64_t);
 }
 
-static uint64_t read_name_hash(const struct v8_version *version, struct remote *memory,
+static uint64_t read_name_hash(const struct v8_layout *layout, struct remote *memory,
                                uint64_t scope)
 {
     uint32_t flags = 0;
-    uint64_t at = v8_is_pointer(scope) ? v8_scope_tail(version, memory, scope, &flags) : 0;
+    uint64_t at = v8_is_pointer(scope) ? v8_scope_tail(layout, memory, scope, &flags) : 0;
     uint64_t name = flags & V8_SCOPE_HAS_NAME ? v8_field(memory, scope, at) : 0;
     return 1ULL << 63 | (v8_is_pointer(name) ? v8_field(memory, name, V8_STRING_HASH) : 0);
 }
 
-struct v8_shared v8_shared_read(const struct v8_version *version, struct remote *memory,
+struct v8_shared v8_shared_read(const struct v8_layout *layout, struct remote *memory,
                                 uint64_t object)
 {
-    struct v8_shared shared = read_pointers(version, memory, object);
-    shared.name_hash = read_name_hash(version, memory, shared.scope);
+    struct v8_shared shared = read_pointers(layout, memory, object);
+    shared.name_hash = read_name_hash(layout, memory, shared.scope);
     return shared;
 }
 
@@ -93,7 +93,7 @@ bool v8_capture_find(struct cursor capture, uint64_t closure, struct v8_shared *
 
 struct gathering {
     const struct v8_named *named;
-    const struct v8_version *version;
+    const struct v8_layout *layout;
     struct remote *memory;
     uint32_t count;
     struct closure closures[MAX_CLOSURES];
@@ -107,10 +107,10 @@ static void gather(struct gathering *all, uint64_t object)
     if (all->count == MAX_CLOSURES || all->memory->reads >= MAX_READS)
         return;
     uint64_t moved = forwarded(all->memory, object);
-    uint64_t shared = moved ? v8_field(all->memory, moved, all->version->function_shared) : 0;
-    struct v8_shared found = read_pointers(all->version, all->memory, shared);
+    uint64_t shared = moved ? v8_field(all->memory, moved, all->layout->function_shared) : 0;
+    struct v8_shared found = read_pointers(all->layout, all->memory, shared);
     if (all->named->marks[mark_of(found) % COUNT_OF(all->named->marks)] != mark_of(found))
-        found.name_hash = read_name_hash(all->version, all->memory, found.scope);
+        found.name_hash = read_name_hash(all->layout, all->memory, found.scope);
     all->closures[all->count++] = (struct closure){ object, found };
 }
 
@@ -152,17 +152,17 @@ static void gather_past_copy(struct gathering *all, uint64_t fp)
             gather(all, head.function);
 }
 
-void v8_capture(const struct v8_version *version, const struct v8_named *named,
+void v8_capture(const struct v8_layout *layout, const struct v8_named *named,
                 const struct sample *sample, struct remote *memory, struct buffer *out)
 {
     struct gathering all;
-    all.version = version;
+    all.layout = layout;
     all.named = named;
     all.memory = memory;
     all.count = 0;
     /* A function that has yet to build its frame has its closure in a register. */
-    if (v8_is_pointer(sample->user.value[X86_RDI]))
-        gather(&all, sample->user.value[X86_RDI]);
+    if (v8_is_pointer(sample->user.value[V8_REGISTER_CLOSURE]))
+        gather(&all, sample->user.value[V8_REGISTER_CLOSURE]);
     uint64_t fp = gather_from_copy(&all, sample);
     if (sample->stack_bytes == SAMPLE_STACK_BYTES)
         gather_past_copy(&all, fp ? fp : sample->user.value[REGISTER_FP]);

@@ -18,13 +18,13 @@ struct v8_named {
 void v8_named_set(struct v8_named *named, struct v8_shared shared, bool is_named);
 
 /* The offset of the fields that follow a ScopeInfo's variables. Its flags say which there are. */
-uint64_t v8_scope_tail(const struct v8_version *version, struct remote *memory, uint64_t scope,
+uint64_t v8_scope_tail(const struct v8_layout *layout, struct remote *memory, uint64_t scope,
                        uint32_t *flags);
 
-struct v8_shared v8_shared_read(const struct v8_version *version, struct remote *memory,
+struct v8_shared v8_shared_read(const struct v8_layout *layout, struct remote *memory,
                                 uint64_t object);
 
-void v8_capture(const struct v8_version *version, const struct v8_named *named,
+void v8_capture(const struct v8_layout *layout, const struct v8_named *named,
                 const struct sample *sample, struct remote *memory, struct buffer *out);
 
 /* False if the capture does not have that closure. */

@@ -106,9 +106,9 @@ static bool read_scope(const struct v8_heap *heap, uint64_t scope, struct v8_fun
     if (!v8_is(heap, scope, V8_SCOPE))
         return false;
     struct remote *memory = heap->memory;
-    const struct v8_version *version = &heap->layout.version;
+    const struct v8_layout *layout = &heap->layout;
     uint32_t flags;
-    uint64_t at = v8_scope_tail(version, memory, scope, &flags);
+    uint64_t at = v8_scope_tail(layout, memory, scope, &flags);
     AUTO(buffer_release) struct buffer name = { 0 };
     if (flags & V8_SCOPE_HAS_NAME) {
         uint64_t given = v8_field(memory, scope, at);
@@ -121,8 +121,8 @@ static bool read_scope(const struct v8_heap *heap, uint64_t scope, struct v8_fun
             v8_string_text(heap, v8_field(memory, scope, at), MAX_NAME_CHARACTERS, &name);
         at += sizeof(uint64_t);
     }
-    if (version->scope.positions)
-        at = version->scope.positions;
+    if (layout->scope.positions)
+        at = layout->scope.positions;
     function->start = v8_integer(v8_field(memory, scope, at));
     function->end = v8_integer(v8_field(memory, scope, at + sizeof(uint64_t)));
     function->name = xstrdup(name.size ? buffer_text(&name) : "(anonymous)");
@@ -146,7 +146,7 @@ static bool read_function(struct v8_functions *all, const struct v8_heap *heap, 
 {
     struct v8_shared shared = function->shared;
     if (!v8_is(heap, shared.object, V8_SHARED) ||
-        !same_shared(v8_shared_read(&heap->layout.version, heap->memory, shared.object), shared))
+        !same_shared(v8_shared_read(&heap->layout, heap->memory, shared.object), shared))
         return false;
     /* Without a scope it has no JavaScript to run: it is WebAssembly's, or yet to be compiled. */
     if (!shared.scope || v8_is_string(heap, shared.scope))
@@ -158,8 +158,7 @@ static bool read_function(struct v8_functions *all, const struct v8_heap *heap, 
     if (!function->script || !read_scope(heap, shared.scope, function))
         return false;
     /* A dead function may lie intact while its name's memory has been used again. */
-    if (v8_shared_read(&heap->layout.version, heap->memory, shared.object).name_hash !=
-        shared.name_hash)
+    if (v8_shared_read(&heap->layout, heap->memory, shared.object).name_hash != shared.name_hash)
         return false;
     function->frame = v8_function_frame(function, walk, -1, false);
     return true;

@@ -60,7 +60,7 @@ struct cursor v8_bytes(const struct v8_heap *heap, uint64_t array, struct buffer
 {
     unsigned data = v8_is(heap, array, V8_BYTE_ARRAY) || v8_is(heap, array, V8_TRUSTED_BYTES)
                         ? V8_ARRAY_DATA
-                    : v8_is(heap, array, V8_BYTECODE) ? heap->layout.version.bytecode.data
+                    : v8_is(heap, array, V8_BYTECODE) ? heap->layout.bytecode.data
                                                       : 0;
     uint32_t size = data ? v8_array_length(heap, array) : 0;
     if (!size || size > MAX_ARRAY_BYTES ||

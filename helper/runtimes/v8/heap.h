@@ -10,7 +10,7 @@ struct v8_heap {
 
 static inline bool v8_is_pointer(uint64_t word)
 {
-    return (word & 7) == 1 && word >= REMOTE_PAGE_BYTES && word >> 47 == 0;
+    return (word & 7) == 1 && word >= REMOTE_PAGE_BYTES && word >> BY_ARCHITECTURE(47, 48) == 0;
 }
 
 /* The value of a "small integer". */

@@ -2,84 +2,100 @@
 
 #include "base/memory.h"
 
-static const struct v8_version versions[] = {
-    {
-        /* Node.js 18 */
-        .major = 10,
-        .minor = 2,
-        .instructions = { .header = 128 },
-        .code = { .deoptimization = 16, .positions = 24, .flags = 48, .size = 40 },
-        .deoptimization = { .literals = 2, .shared = 6, .inlinings = 7 },
-        .bytecode = { .positions = 32, .data = 56 },
-        .shared = { .scope = 16, .script = 32 },
-        .scope = { .flags = 12, .locals = 32 },
-        .function_shared = 24,
-        .baseline_kind = 11,
-        .blob_entry_bytes = 28,
-    },
-    {
-        /* Node.js 20 */
-        .major = 11,
-        .minor = 3,
-        .instructions = { .header = 16, .code = 8 },
-        .code = { .deoptimization = 16, .positions = 24, .flags = 48, .size = 56 },
-        .deoptimization = { .literals = 2, .shared = 6, .inlinings = 7 },
-        .bytecode = { .positions = 32, .data = 54 },
-        .shared = { .scope = 16, .script = 32 },
-        .scope = { .flags = 12, .locals = 32 },
-        .function_shared = 24,
-        .baseline_kind = 11,
-        .blob_entry_bytes = 32,
-    },
-    {
-        /* Node.js 22 */
-        .major = 12,
-        .minor = 4,
-        .instructions = { .header = 32, .code = 8 },
-        .code = { .deoptimization = 8, .positions = 16, .flags = 48, .size = 52 },
-        .deoptimization = { .literals = 2, .shared = 6, .inlinings = 7 },
-        .bytecode = { .positions = 24, .data = 64 },
-        .shared = { .scope = 16, .script = 32 },
-        .scope = { .flags = 12, .locals = 32, .module_type = 3 },
-        .function_shared = 32,
-        .baseline_kind = 10,
-        .blob_entry_bytes = 12,
-    },
-    {
-        /* Node.js 24 */
-        .major = 13,
-        .minor = 6,
-        .instructions = { .header = 32, .code = 8 },
-        .code = { .deoptimization = 8, .positions = 16, .flags = 52, .size = 56 },
-        .deoptimization = { .literals = 3, .shared = 7, .inlinings = 8 },
-        .bytecode = { .positions = 24, .data = 64 },
-        .shared = { .scope = 24, .script = 40 },
-        .scope = { .flags = 8, .positions = 32, .locals = 48, .module_type = 5 },
-        .function_shared = 32,
-        .baseline_kind = 10,
-        .blob_entry_bytes = 12,
-    },
+/* What the metadata does not tell. */
+static const struct {
+    unsigned major, minor;
+    struct v8_layout layout;
+} versions[] = {
+    /* Node.js 18 */
+    { 10,
+      2,
+      {
+          .code = { .deoptimization = 16, .positions = 24 },
+          .bytecode.positions = 32,
+          .scope = { .flags = 12, .locals = 32 },
+          .blob_entry_bytes = 28,
+      } },
+    /* Node.js 20 */
+    { 11,
+      3,
+      {
+          .instructions.code = 8,
+          .code = { .deoptimization = 16, .positions = 24 },
+          .bytecode.positions = 32,
+          .scope = { .flags = 12, .locals = 32 },
+          .blob_entry_bytes = 32,
+      } },
+    /* Node.js 22 */
+    { 12,
+      4,
+      {
+          .instructions.code = 8,
+          .code = { .deoptimization = 8, .positions = 16 },
+          .bytecode.positions = 24,
+          .scope = { .flags = 12, .locals = 32, .module_type = 3 },
+          .blob_entry_bytes = 12,
+      } },
+    /* Node.js 24 */
+    { 13,
+      6,
+      {
+          .instructions.code = 8,
+          .code = { .deoptimization = 8, .positions = 16 },
+          .bytecode.positions = 24,
+          .scope = { .flags = 8, .positions = 32, .locals = 48, .module_type = 5 },
+          .blob_entry_bytes = 12,
+      } },
 };
 
-/* Types are numbered when V8 is built, and exported for debuggers. */
-static const char *const type_symbols[V8_TYPE_COUNT] = {
-    [V8_BYTE_ARRAY] = "v8dbg_type_ByteArray__BYTE_ARRAY_TYPE",
-    [V8_BYTECODE] = "v8dbg_type_BytecodeArray__BYTECODE_ARRAY_TYPE",
-    [V8_CODE] = "v8dbg_type_Code__CODE_TYPE",
-    [V8_DEBUG_INFO] = "v8dbg_type_DebugInfo__DEBUG_INFO_TYPE",
-    [V8_FIXED_ARRAY] = "v8dbg_type_FixedArray__FIXED_ARRAY_TYPE",
-    [V8_INSTRUCTIONS] = "v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE",
-    [V8_ODDBALL] = "v8dbg_type_Oddball__ODDBALL_TYPE",
-    [V8_PROTECTED_ARRAY] = "v8dbg_type_ProtectedFixedArray__PROTECTED_FIXED_ARRAY_TYPE",
-    [V8_SCOPE] = "v8dbg_type_ScopeInfo__SCOPE_INFO_TYPE",
-    [V8_SCRIPT] = "v8dbg_type_Script__SCRIPT_TYPE",
-    [V8_SHARED] = "v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE",
-    [V8_SHARED_WRAPPER] = "v8dbg_type_SharedFunctionInfoWrapper__SHARED_FUNCTION_INFO_WRAPPER_TYPE",
-    [V8_TRUSTED_ARRAY] = "v8dbg_type_TrustedFixedArray__TRUSTED_FIXED_ARRAY_TYPE",
-    [V8_TRUSTED_BYTES] = "v8dbg_type_TrustedByteArray__TRUSTED_BYTE_ARRAY_TYPE",
-    [V8_TRUSTED_WEAK_ARRAY] = "v8dbg_type_TrustedWeakFixedArray__TRUSTED_WEAK_FIXED_ARRAY_TYPE",
-    [V8_WEAK_ARRAY] = "v8dbg_type_WeakFixedArray__WEAK_FIXED_ARRAY_TYPE",
+#define LAYOUT struct v8_layout
+
+/* Each name follows "v8dbg_". A number stands for the one version that lacks the constant. */
+static const struct layout_field fields[] = {
+    /* clang-format off */
+    LAYOUT_FIELD(instructions.header, "class_InstructionStream__instruction_start__uintptr_t"
+                                      "|class_Code__instruction_start__uintptr_t"),
+    LAYOUT_FIELD(code.flags, "class_Code__flags__uint32_t|=48"),
+    LAYOUT_FIELD(code.size, "class_Code__instruction_size__int|=56"),
+    LAYOUT_FIELD(deoptimization.literals, "DeoptimizationDataLiteralArrayIndex|=2"),
+    LAYOUT_FIELD(deoptimization.shared, "DeoptimizationDataWrappedSharedFunctionInfoIndex"
+                                        "|DeoptimizationDataSharedFunctionInfoIndex|=6"),
+    LAYOUT_FIELD(deoptimization.inlinings, "DeoptimizationDataInliningPositionsIndex|=7"),
+    LAYOUT_FIELD(bytecode.data, "class_BytecodeArray__data__uintptr_t"),
+    LAYOUT_FIELD(shared.scope,
+                 "class_SharedFunctionInfo__name_or_scope_info__Tagged_NameOrScopeInfoT_"
+                 "|class_SharedFunctionInfo__name_or_scope_info__Tagged_Object_"
+                 "|class_SharedFunctionInfo__name_or_scope_info__Object"),
+    LAYOUT_FIELD(shared.script, "class_SharedFunctionInfo__script__Tagged_HeapObject_"
+                                "|class_SharedFunctionInfo__script_or_debug_info__HeapObject"),
+    LAYOUT_FIELD(function_shared, "class_JSFunction__shared__SharedFunctionInfo"),
+    LAYOUT_FIELD(baseline_kind, "CodeKindBaseline"),
+    LAYOUT_FIELD(integer_shift, "SmiShiftSize"),
+
+    LAYOUT_FIELD(types[V8_SHARED], "type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE"),
+    LAYOUT_FIELD(types[V8_INSTRUCTIONS], "type_InstructionStream__INSTRUCTION_STREAM_TYPE"
+                                         "|type_Code__CODE_TYPE"),
+    LAYOUT_FIELD(types[V8_CODE], "type_Code__CODE_TYPE"),
+    LAYOUT_FIELD(types[V8_BYTECODE], "type_BytecodeArray__BYTECODE_ARRAY_TYPE"),
+    LAYOUT_FIELD(types[V8_SCOPE], "type_ScopeInfo__SCOPE_INFO_TYPE"),
+    LAYOUT_FIELD(types[V8_SCRIPT], "type_Script__SCRIPT_TYPE"),
+    LAYOUT_OPTIONAL(types[V8_BYTE_ARRAY], "type_ByteArray__BYTE_ARRAY_TYPE"),
+    LAYOUT_OPTIONAL(types[V8_DEBUG_INFO], "type_DebugInfo__DEBUG_INFO_TYPE"),
+    LAYOUT_OPTIONAL(types[V8_FIXED_ARRAY], "type_FixedArray__FIXED_ARRAY_TYPE"),
+    LAYOUT_OPTIONAL(types[V8_ODDBALL], "type_Oddball__ODDBALL_TYPE"),
+    LAYOUT_OPTIONAL(types[V8_PROTECTED_ARRAY],
+                    "type_ProtectedFixedArray__PROTECTED_FIXED_ARRAY_TYPE"),
+    LAYOUT_OPTIONAL(types[V8_SHARED_WRAPPER],
+                    "type_SharedFunctionInfoWrapper__SHARED_FUNCTION_INFO_WRAPPER_TYPE"),
+    LAYOUT_OPTIONAL(types[V8_TRUSTED_ARRAY], "type_TrustedFixedArray__TRUSTED_FIXED_ARRAY_TYPE"),
+    LAYOUT_OPTIONAL(types[V8_TRUSTED_BYTES], "type_TrustedByteArray__TRUSTED_BYTE_ARRAY_TYPE"),
+    LAYOUT_OPTIONAL(types[V8_TRUSTED_WEAK_ARRAY],
+                    "type_TrustedWeakFixedArray__TRUSTED_WEAK_FIXED_ARRAY_TYPE"),
+    LAYOUT_OPTIONAL(types[V8_WEAK_ARRAY], "type_WeakFixedArray__WEAK_FIXED_ARRAY_TYPE"),
+    /* clang-format on */
 };
+
+static const struct layout_spec spec = { fields, COUNT_OF(fields), NULL };
 
 /* 0 if there is no such symbol. */
 static uint32_t constant(struct image *image, const char *symbol)
@@ -88,29 +104,46 @@ static uint32_t constant(struct image *image, const char *symbol)
     return cursor_u32(&bytes);
 }
 
+static bool look_up(void *image, const char *name, layout_value *value)
+{
+    char symbol[128];
+    snprintf(symbol, sizeof(symbol), "v8dbg_%s", name);
+    *value = (uint16_t)constant(image, symbol);
+    return runtime_defines(image, symbol);
+}
+
+static struct error *check(void *context, const void *candidate)
+{
+    (void)context;
+    const struct v8_layout *layout = candidate;
+    return layout->integer_shift == 31
+               ? NULL
+               : error_new(ERROR_UNSUPPORTED, "it was built with pointer compression");
+}
+
 struct error *v8_layout_read(struct image *image, struct buffer *name, struct v8_layout *layout)
 {
     unsigned major = constant(image, "_ZN2v88internal7Version6major_E");
     unsigned minor = constant(image, "_ZN2v88internal7Version6minor_E");
     if (major)
         buffer_printf(name, "(V8 %u.%u)", major, minor);
-    const struct v8_version *version = NULL;
-    for (size_t i = 0; i < COUNT_OF(versions); i++)
-        if (versions[i].major == major && versions[i].minor == minor)
-            version = &versions[i];
-    if (!version)
+    size_t row = 0;
+    while (row < COUNT_OF(versions) &&
+           (versions[row].major != major || versions[row].minor != minor))
+        row++;
+    if (row == COUNT_OF(versions))
         return error_new(ERROR_UNSUPPORTED,
                          "only Node.js 18, 20, 22 and 24 can be read; start this one with "
                          "--perf-basic-prof to have its functions named");
-    layout->version = *version;
-    for (enum v8_type type = 0; type < V8_TYPE_COUNT; type++) {
-        bool is_code = type == V8_INSTRUCTIONS && !version->instructions.code;
-        uint16_t number = constant(image, type_symbols[is_code ? V8_CODE : type]);
-        layout->types[type] = number ? number : -1;
-    }
-    if (layout->types[V8_SHARED] < 0)
-        return error_new(ERROR_UNSUPPORTED, "it was built without post-mortem metadata");
-    if (constant(image, "v8dbg_SmiShiftSize") != 31)
-        return error_new(ERROR_UNSUPPORTED, "it was built with pointer compression");
-    return NULL;
+    *layout = versions[row].layout;
+    AUTO(error_free)
+    struct error *err = layout_resolve(
+        &(struct layout_query){ &spec, "", .look_up = look_up, .check = check, .context = image },
+        layout);
+    /* Neither a debug package nor a table would help. */
+    if (!err)
+        return NULL;
+    return layout->function_shared
+               ? check(NULL, layout)
+               : error_new(ERROR_UNSUPPORTED, "it was built without post-mortem metadata");
 }

@@ -1,7 +1,8 @@
-/* Where V8 keeps things on x86-64, without pointer compression. Offsets are in bytes, from an
+/* Where V8 keeps things, without pointer compression. Offsets are in bytes, from an
  * object's first byte or from a frame pointer. */
 #pragma once
 
+#include "runtimes/layout/layout.h"
 #include "runtimes/runtime.h"
 
 /* The same in every supported version. */
@@ -11,6 +12,11 @@ enum {
     V8_FRAME_BYTECODE = -32,
     V8_FRAME_BYTECODE_OFFSET = -40,
     V8_FRAME_TYPE_WASM = 4,
+    V8_FRAME_TYPE_WASM_TO_JS = 5,
+
+    V8_REGISTER_CLOSURE = BY_ARCHITECTURE(X86_RDI, 1), /* on entry to a function */
+    V8_REGISTER_BYTECODE = BY_ARCHITECTURE(X86_R12, 20),
+    V8_REGISTER_BYTECODE_OFFSET = BY_ARCHITECTURE(X86_R9, 19),
 
     V8_MAP_TYPE = 12,
     V8_ARRAY_LENGTH = 8,
@@ -39,9 +45,8 @@ enum {
     V8_STRING_ONE_BYTE = 8,
     V8_STRING_UNCACHED = 16,
 
-    V8_CODE_ALIGNMENT = 64,
+    V8_CODE_ALIGNMENT = BY_ARCHITECTURE(64, 32),
     V8_CODE_KIND_MASK = 15,
-    V8_BASELINE_PROLOGUE_CALL = 15, /* the latest offset of the call that builds the frame */
 
     V8_BLOB_TABLE = 24, /* in the embedded data: each builtin's offset and size */
 };
@@ -83,25 +88,26 @@ enum v8_type {
     V8_TYPE_COUNT
 };
 
-struct v8_version {
-    unsigned major, minor;
+/* layout.c says which of these V8 exports for debuggers, and which go by its version. */
+struct v8_layout {
     struct {
-        unsigned header; /* the bytes before the machine code */
-        unsigned code;   /* 0 if this is the Code itself */
+        layout_value header; /* the bytes before the machine code */
+        unsigned code;       /* 0 if this is the Code itself */
     } instructions;
     struct {
         unsigned deoptimization; /* in baseline code, the bytecode */
         unsigned positions;      /* in baseline code, the size of each bytecode's instructions */
-        unsigned flags, size;
+        layout_value flags, size;
     } code;
     struct {
-        unsigned literals, shared, inlinings; /* indexes */
+        layout_value literals, shared, inlinings; /* indexes */
     } deoptimization;
     struct {
-        unsigned positions, data;
+        unsigned positions;
+        layout_value data;
     } bytecode;
     struct {
-        unsigned scope, script;
+        layout_value scope, script;
     } shared;
     struct {
         unsigned flags;
@@ -109,14 +115,11 @@ struct v8_version {
         unsigned locals;
         unsigned module_type; /* which has one more word before its locals; 0 if none does */
     } scope;
-    unsigned function_shared;
-    unsigned baseline_kind; /* the optimisers' follow it */
+    layout_value function_shared;
+    layout_value baseline_kind; /* the optimisers' follow it */
+    layout_value integer_shift;
     unsigned blob_entry_bytes;
-};
-
-struct v8_layout {
-    struct v8_version version;
-    int types[V8_TYPE_COUNT]; /* -1 for one that this version lacks */
+    layout_value types[V8_TYPE_COUNT]; /* LAYOUT_ABSENT for one that this version lacks */
 };
 
 /* Appends the version to `name`, even if it is not supported. */

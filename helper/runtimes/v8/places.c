@@ -28,26 +28,25 @@ void v8_places_release(struct v8_places *all)
 /* The Code whose instructions begin at `start`, or 0. */
 static uint64_t code_starting_at(const struct v8_heap *heap, uint64_t start)
 {
-    const struct v8_version *version = &heap->layout.version;
-    uint64_t object = start - version->instructions.header + 1;
+    const struct v8_layout *layout = &heap->layout;
+    uint64_t object = start - layout->instructions.header + 1;
     if (!v8_is(heap, object, V8_INSTRUCTIONS))
         return 0;
-    if (version->instructions.code)
-        object = v8_field(heap->memory, object, version->instructions.code);
+    if (layout->instructions.code)
+        object = v8_field(heap->memory, object, layout->instructions.code);
     return v8_is(heap, object, V8_CODE) ? object : 0;
 }
 
 static uint32_t code_size(const struct v8_heap *heap, uint64_t code)
 {
-    return remote_u32(heap->memory, code - 1 + heap->layout.version.code.size);
+    return remote_u32(heap->memory, code - 1 + heap->layout.code.size);
 }
 
 static enum v8_code_kind code_kind(const struct v8_heap *heap, uint64_t code)
 {
-    unsigned kind =
-        v8_field(heap->memory, code, heap->layout.version.code.flags) & V8_CODE_KIND_MASK;
-    if (kind >= heap->layout.version.baseline_kind)
-        return kind == heap->layout.version.baseline_kind ? V8_KIND_BASELINE : V8_KIND_OPTIMIZED;
+    unsigned kind = v8_field(heap->memory, code, heap->layout.code.flags) & V8_CODE_KIND_MASK;
+    if (kind >= heap->layout.baseline_kind)
+        return kind == heap->layout.baseline_kind ? V8_KIND_BASELINE : V8_KIND_OPTIMIZED;
     return kind == V8_KIND_BUILTIN || kind == V8_KIND_REGEXP ? kind : V8_KIND_STUB;
 }
 
@@ -56,7 +55,7 @@ static bool find_code(const struct v8_heap *heap, uint64_t pc, struct v8_place *
 {
     uint64_t start = pc & -V8_CODE_ALIGNMENT, header;
     for (; pc - start < MAX_CODE_BYTES &&
-           remote_read(heap->memory, start - heap->layout.version.instructions.header, &header,
+           remote_read(heap->memory, start - heap->layout.instructions.header, &header,
                        sizeof(header));
          start -= V8_CODE_ALIGNMENT) {
         uint64_t code = v8_is_pointer(header) ? code_starting_at(heap, start) : 0;
@@ -64,9 +63,8 @@ static bool find_code(const struct v8_heap *heap, uint64_t pc, struct v8_place *
             continue;
         place->start = start;
         place->code = code;
-        place->positions = v8_field(heap->memory, code, heap->layout.version.code.positions);
-        place->deoptimization =
-            v8_field(heap->memory, code, heap->layout.version.code.deoptimization);
+        place->positions = v8_field(heap->memory, code, heap->layout.code.positions);
+        place->deoptimization = v8_field(heap->memory, code, heap->layout.code.deoptimization);
         place->kind = code_kind(heap, code);
         return pc - start < code_size(heap, code);
     }
@@ -76,9 +74,8 @@ static bool find_code(const struct v8_heap *heap, uint64_t pc, struct v8_place *
 static bool is_current(const struct v8_heap *heap, const struct v8_place *place)
 {
     return code_starting_at(heap, place->start) == place->code &&
-           v8_field(heap->memory, place->code, heap->layout.version.code.positions) ==
-               place->positions &&
-           v8_field(heap->memory, place->code, heap->layout.version.code.deoptimization) ==
+           v8_field(heap->memory, place->code, heap->layout.code.positions) == place->positions &&
+           v8_field(heap->memory, place->code, heap->layout.code.deoptimization) ==
                place->deoptimization;
 }
 
@@ -87,11 +84,8 @@ static struct v8_frame_state frame_state(const struct v8_heap *heap, const struc
 {
     if (walk->arrival == ARRIVAL_RETURN)
         return (struct v8_frame_state){ V8_FRAMED, 0 };
-    /* Baseline code has builtins build its frame and take it down. */
-    if (place->kind == V8_KIND_BASELINE) {
-        bool built = walk_pc(walk) - place->start > V8_BASELINE_PROLOGUE_CALL;
-        return (struct v8_frame_state){ built ? V8_FRAMED : V8_RETURN_ON_STACK, 0 };
-    }
+    if (place->kind == V8_KIND_BASELINE)
+        return v8_baseline_state_at(walk_pc(walk) - place->start);
     size_t size = MIN(code_size(heap, place->code), MAX_CODE_BYTES);
     AUTO(free) uint8_t *bytes = xmalloc(size + 1);
     if (!remote_read(heap->memory, place->start, bytes, size))
@@ -103,7 +97,7 @@ static const struct v8_function *function_at(struct v8_places *all, struct walk 
                                              uint64_t shared)
 {
     return v8_functions_find(all->functions, all->heap, walk,
-                             v8_shared_read(&all->heap->layout.version, all->heap->memory, shared));
+                             v8_shared_read(&all->heap->layout, all->heap->memory, shared));
 }
 
 /* A position names the inlining that it lies in, which has the position of its own call. */
@@ -111,13 +105,13 @@ static bool read_optimized(struct v8_places *all, struct walk *walk, struct v8_p
 {
     const struct v8_heap *heap = all->heap;
     uint64_t data = place->deoptimization;
-    uint64_t owner = v8_element(heap, data, heap->layout.version.deoptimization.shared);
+    uint64_t owner = v8_element(heap, data, heap->layout.deoptimization.shared);
     if (v8_is(heap, owner, V8_SHARED_WRAPPER))
         owner = v8_field(heap->memory, owner, V8_WRAPPER_SHARED);
-    uint64_t literals = v8_element(heap, data, heap->layout.version.deoptimization.literals);
+    uint64_t literals = v8_element(heap, data, heap->layout.deoptimization.literals);
     AUTO(buffer_release) struct buffer storage = { 0 };
-    struct cursor inlinings = v8_bytes(
-        heap, v8_element(heap, data, heap->layout.version.deoptimization.inlinings), &storage);
+    struct cursor inlinings =
+        v8_bytes(heap, v8_element(heap, data, heap->layout.deoptimization.inlinings), &storage);
     struct v8_position position =
         v8_position_at(heap, place->positions, walk_pc(walk) - place->start);
     /* Maglev lists what it has inlined, but not where. */
@@ -151,7 +145,7 @@ static struct v8_place *read_place(struct v8_places *all, struct walk *walk)
         return NULL;
     place->state = frame_state(all->heap, walk, place);
     if (place->kind == V8_KIND_BASELINE && walk_wants_script(walk))
-        place->position = v8_position_in_baseline(all->heap, all->image, place->code,
+        place->position = v8_position_in_baseline(all->heap, all->bytecode_sizes, place->code,
                                                   walk_pc(walk) - place->start);
     if (place->kind == V8_KIND_OPTIMIZED && walk_wants_script(walk) &&
         !read_optimized(all, walk, place))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtimes/v8/functions.h"
-#include "runtimes/v8/x86_64.h"
+#include "runtimes/v8/machine.h"
 
 struct v8_place {
     enum v8_code_kind kind;
@@ -20,7 +20,7 @@ struct v8_place {
 /* The rest of it starts as zeros. */
 struct v8_places {
     const struct v8_heap *heap;
-    struct image *image;
+    struct cursor bytecode_sizes;
     struct v8_functions *functions;
     struct map by_address;
 };

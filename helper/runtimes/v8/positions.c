@@ -1,7 +1,8 @@
 #include "runtimes/v8/positions.h"
 
+#include "runtimes/v8/embedded.h"
+
 enum {
-    OPERAND_SCALES = 3,
     PREFIX_BYTECODES = 4, /* the first ones: twice and four times as wide, by turns */
 };
 
@@ -36,14 +37,14 @@ int32_t v8_position_in_bytecode(const struct v8_heap *heap, uint64_t bytecode, u
 {
     if (!v8_is(heap, bytecode, V8_BYTECODE))
         return -1;
-    uint64_t table = v8_field(heap->memory, bytecode, heap->layout.version.bytecode.positions);
+    uint64_t table = v8_field(heap->memory, bytecode, heap->layout.bytecode.positions);
     return v8_position_at(heap, table, offset).in_script;
 }
 
 /* `sizes` has a row for each scale of operands. Returns false if the bytecode is none of those. */
 static bool skip_bytecode(struct cursor *bytecodes, struct cursor sizes)
 {
-    size_t count = sizes.size / OPERAND_SCALES, row = 0;
+    size_t count = sizes.size / V8_OPERAND_SCALES, row = 0;
     uint8_t opcode = cursor_u8(bytecodes);
     if (opcode < PREFIX_BYTECODES) {
         row = 1 + opcode % 2;
@@ -52,24 +53,17 @@ static bool skip_bytecode(struct cursor *bytecodes, struct cursor sizes)
     return opcode < count && cursor_bytes(bytecodes, sizes.data[row * count + opcode] - 1U);
 }
 
-int32_t v8_position_in_baseline(const struct v8_heap *heap, struct image *image, uint64_t code,
+int32_t v8_position_in_baseline(const struct v8_heap *heap, struct cursor sizes, uint64_t code,
                                 uint64_t offset)
 {
-    uint64_t address, size;
-    if (!image_find_symbol(image, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE",
-                           &address, &size))
-        return -1;
-    struct cursor from_sizes = image_bytes_at(image, address);
-    struct cursor sizes = cursor_slice(&from_sizes, size, 1);
-
     AUTO(buffer_release) struct buffer span_storage = { 0 }, bytecode_storage = { 0 };
-    uint64_t bytecode = v8_field(heap->memory, code, heap->layout.version.code.deoptimization);
+    uint64_t bytecode = v8_field(heap->memory, code, heap->layout.code.deoptimization);
     struct cursor bytecodes = v8_bytes(heap, bytecode, &bytecode_storage);
-    struct cursor spans = v8_bytes(
-        heap, v8_field(heap->memory, code, heap->layout.version.code.positions), &span_storage);
+    struct cursor spans =
+        v8_bytes(heap, v8_field(heap->memory, code, heap->layout.code.positions), &span_storage);
     /* The first span is the prologue's. */
     uint64_t end = cursor_varint(&spans);
-    if (offset < end)
+    if (offset < end || !sizes.size)
         return -1;
     while (cursor_left(&spans)) {
         end += cursor_varint(&spans);

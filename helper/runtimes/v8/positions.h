@@ -16,6 +16,6 @@ struct v8_position v8_position_at(const struct v8_heap *heap, uint64_t table, ui
 /* Negative if unknown. */
 int32_t v8_position_in_bytecode(const struct v8_heap *heap, uint64_t bytecode, uint64_t offset);
 
-/* Likewise for an offset in the instructions of a baseline Code. `image` is V8's. */
-int32_t v8_position_in_baseline(const struct v8_heap *heap, struct image *image, uint64_t code,
+/* Likewise for an offset in the instructions of a baseline Code. For `sizes` see embedded.h. */
+int32_t v8_position_in_baseline(const struct v8_heap *heap, struct cursor sizes, uint64_t code,
                                 uint64_t offset);

@@ -7,6 +7,7 @@
 #include "runtimes/v8/builtins.h"
 #include "runtimes/v8/places.h"
 #include "runtimes/v8/positions.h"
+#include "runtimes/v8/webassembly.h"
 
 static const char BASELINE[] = "[baseline JavaScript]", OPTIMIZED[] = "[optimized JavaScript]";
 
@@ -15,6 +16,7 @@ struct v8 {
     struct v8_builtins builtins;
     struct v8_functions functions;
     struct v8_places places;
+    struct v8_webassembly wasm;
 
     struct cursor capture;
     bool in_handler; /* the sample fell in a bytecode handler that has no frame */
@@ -23,6 +25,7 @@ struct v8 {
 static void detach(void *state)
 {
     struct v8 *v8 = state;
+    v8_webassembly_release(&v8->wasm);
     v8_places_release(&v8->places);
     v8_functions_release(&v8->functions);
     v8_builtins_release(&v8->builtins);
@@ -36,22 +39,24 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     TRY(v8_layout_read(target->image, version, &layout));
     struct v8 *v8 = xcalloc(1, sizeof(*v8));
     v8->heap = (struct v8_heap){ target->memory, layout };
-    v8->places = (struct v8_places){ .heap = &v8->heap,
-                                     .image = target->image,
-                                     .functions = &v8->functions };
     struct error *err = v8_builtins_read(target, &layout, &v8->builtins);
-    if (err)
+    if (err) {
         detach(v8);
-    else
-        *state = v8;
-    return err;
+        return err;
+    }
+    v8->places = (struct v8_places){ .heap = &v8->heap,
+                                     .bytecode_sizes = v8_embedded_bytecode_sizes(target->image),
+                                     .functions = &v8->functions };
+    v8->wasm = (struct v8_webassembly){ .memory = target->memory, .calls = target->calls };
+    *state = v8;
+    return NULL;
 }
 
 static void capture(void *state, const struct sample *sample, struct remote *memory,
                     struct buffer *out)
 {
     const struct v8 *v8 = state;
-    v8_capture(&v8->heap.layout.version, &v8->functions.named, sample, memory, out);
+    v8_capture(&v8->heap.layout, &v8->functions.named, sample, memory, out);
 }
 
 static void begin(void *state, struct walk *walk, struct cursor captured)
@@ -114,11 +119,10 @@ static int32_t interpreted_position(const struct v8 *v8, struct walk *walk)
     const uint64_t *sampled = walk->sample->user.value;
     uint64_t bytecode = frame_slot(walk, V8_FRAME_BYTECODE);
     /* A handler saves the offset only before it makes a call. */
-    bool live = v8->in_handler && walk->depth == 1 && sampled[X86_R12] == bytecode;
-    uint64_t offset =
-        live ? sampled[X86_R9] : (uint32_t)v8_integer(frame_slot(walk, V8_FRAME_BYTECODE_OFFSET));
-    return v8_position_in_bytecode(&v8->heap, bytecode,
-                                   offset + 1 - v8->heap.layout.version.bytecode.data);
+    bool live = v8->in_handler && walk->depth == 1 && sampled[V8_REGISTER_BYTECODE] == bytecode;
+    uint64_t offset = live ? sampled[V8_REGISTER_BYTECODE_OFFSET]
+                           : (uint32_t)v8_integer(frame_slot(walk, V8_FRAME_BYTECODE_OFFSET));
+    return v8_position_in_bytecode(&v8->heap, bytecode, offset + 1 - v8->heap.layout.bytecode.data);
 }
 
 /* A builtin may run in a function's frame: the interpreter, for which the function then stands, or
@@ -142,7 +146,7 @@ static void add_builtin(struct v8 *v8, struct walk *walk, const char *name, bool
 static void add_baseline(struct v8 *v8, struct walk *walk, const struct v8_place *place)
 {
     bool built = place->state.is == V8_FRAMED && frame_slot(walk, V8_FRAME_FUNCTION);
-    uint64_t closure = built ? frame_closure(walk) : walk->registers.value[X86_RDI];
+    uint64_t closure = built ? frame_closure(walk) : walk->registers.value[V8_REGISTER_CLOSURE];
     const struct v8_function *function = function_of(v8, walk, closure);
     if (function) {
         walk_add_stand_in(walk, BASELINE);
@@ -179,12 +183,11 @@ static void add_optimized(struct v8 *v8, struct walk *walk, const struct v8_plac
 /* False if it is not V8's. */
 static bool add_compiled(struct v8 *v8, struct walk *walk, struct v8_frame_state *state)
 {
-    *state = (struct v8_frame_state){ V8_FRAMED, 0 };
-    if (frame_slot(walk, V8_FRAME_CONTEXT) == 2ULL * V8_FRAME_TYPE_WASM) {
-        walk_add_generated(walk, "[WebAssembly]");
+    if (v8_webassembly_add_marked(&v8->wasm, walk, frame_slot(walk, V8_FRAME_CONTEXT), state))
         return true;
-    }
     const struct v8_place *place = v8_places_find(&v8->places, walk);
+    if (!place && v8_webassembly_add_unmarked(&v8->wasm, walk, state))
+        return true;
     if (!place) {
         /* It has been collected since. */
         if (frame_closure(walk))

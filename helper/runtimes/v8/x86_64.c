@@ -1,4 +1,4 @@
-#include "runtimes/v8/x86_64.h"
+#include "runtimes/v8/machine.h"
 
 #include "unwind/code/x86_64_instruction.h"
 
@@ -6,7 +6,7 @@ enum {
     MAX_FOLLOWED = 400,
     MAX_PUSHED = 32,
     MAX_TURNS = 24,
-    MAX_ACCESSOR_INSTRUCTIONS = 12,
+    BASELINE_PROLOGUE_CALL = 15, /* the latest offset of the call that builds the frame */
 };
 
 static const struct v8_frame_state framed = { V8_FRAMED, 0 }, unknown = { V8_RETURN_UNKNOWN, 0 };
@@ -112,6 +112,12 @@ static struct v8_frame_state follow(const struct code_copy *code, uint64_t addre
     return framed;
 }
 
+struct v8_frame_state v8_baseline_state_at(uint64_t offset)
+{
+    return offset > BASELINE_PROLOGUE_CALL ? framed
+                                           : (struct v8_frame_state){ V8_RETURN_ON_STACK, 0 };
+}
+
 struct v8_frame_state v8_frame_state_at(const struct code_copy *code, uint64_t address)
 {
     struct v8_frame_state state = follow(code, address, 0);
@@ -121,63 +127,4 @@ struct v8_frame_state v8_frame_state_at(const struct code_copy *code, uint64_t a
         state = other.is == V8_FRAMED ? state : other;
     }
     return state;
-}
-
-static uint64_t operand_address(const uint64_t *registers, const ZydisDecodedOperand *operand)
-{
-    int base = operand->mem.base == ZYDIS_REGISTER_RIP
-                   ? X86_RIP
-                   : instruction_register_number(operand->mem.base);
-    int index = instruction_register_number(operand->mem.index);
-    return (base < 0 ? 0 : registers[base]) +
-           (index < 0 ? 0 : registers[index] * operand->mem.scale) + operand->mem.disp.value;
-}
-
-static uint64_t operand_value(struct remote *memory, const uint64_t *registers,
-                              const ZydisDecodedOperand *operand)
-{
-    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
-        return remote_u64(memory, operand_address(registers, operand));
-    if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-        return operand->imm.value.u;
-    int number = instruction_register(operand);
-    return number < 0 ? 0 : registers[number];
-}
-
-uint64_t v8_accessor_result(const struct runtime_target *target, const char *symbol,
-                            uint64_t argument)
-{
-    uint64_t registers[REGISTER_COUNT] = {
-        [X86_RDI] = argument, [X86_RIP] = runtime_symbol(target, symbol)
-    };
-    struct instruction next;
-    for (int i = 0; i < MAX_ACCESSOR_INSTRUCTIONS && registers[X86_RIP]; i++) {
-        if (!instruction_decode(image_bytes_at(target->image, registers[X86_RIP] - target->bias),
-                                &next))
-            return 0;
-        registers[X86_RIP] += next.is.length;
-        int written = instruction_first_register(&next);
-        uint64_t value;
-        switch (next.is.mnemonic) {
-        case ZYDIS_MNEMONIC_RET:
-            return registers[X86_RAX];
-        case ZYDIS_MNEMONIC_ENDBR64:
-        case ZYDIS_MNEMONIC_PUSH:
-        case ZYDIS_MNEMONIC_POP:
-            continue;
-        case ZYDIS_MNEMONIC_LEA:
-            value = operand_address(registers, &next.operand[1]);
-            break;
-        case ZYDIS_MNEMONIC_MOV:
-        case ZYDIS_MNEMONIC_MOVSXD:
-            value = operand_value(target->memory, registers, &next.operand[1]);
-            break;
-        default:
-            return 0;
-        }
-        if (written < 0)
-            return 0;
-        registers[written] = next.operand->size == 64 ? value : (uint32_t)value;
-    }
-    return 0;
 }

@@ -71,10 +71,18 @@ static bool leaves_by_register(const struct path *path, const struct instruction
 }
 
 struct search {
-    struct image *image;
+    struct image *image; /* or else */
+    const struct code_copy *copy;
+    size_t limit;
     ARRAY(struct path) paths;
     struct map visited;
 };
+
+static bool fetch(const struct search *search, uint64_t address, struct instruction *out)
+{
+    return search->copy ? instruction_in(search->copy, address, out)
+                        : instruction_at(search->image, address, out);
+}
 
 static void queue_branch(struct search *search, const struct path *path, uint64_t address)
 {
@@ -90,14 +98,15 @@ static void queue_branch(struct search *search, const struct path *path, uint64_
 static bool follow(struct search *search, struct path path, struct unwind_rule *rule)
 {
     struct instruction next;
-    while (search->visited.count < MAX_FOLLOWED && !map_number(&search->visited, path.address) &&
-           instruction_at(search->image, path.address, &next)) {
+    while (search->visited.count < search->limit && !map_number(&search->visited, path.address) &&
+           fetch(search, path.address, &next)) {
         map_set_number(&search->visited, path.address, 1);
         switch (next.operation) {
         case OPERATION_RETURN:
             return path_rule_at_start(&path, next.source, rule);
         case OPERATION_JUMP_BY_REGISTER:
-            drop_lazy_binding_words(search->image, &path);
+            if (search->image)
+                drop_lazy_binding_words(search->image, &path);
             if (leaves_by_register(&path, &next))
                 return path_rule_at_start(&path, ARM64_LR, rule);
             /* The code after it is a case of this switch or, after a tail call, the next function.
@@ -133,20 +142,25 @@ static struct path path_with_constants(struct image *image, uint64_t address)
     return path;
 }
 
-static bool infer_from_epilogue(struct image *image, uint64_t address, bool is_return_address,
+static bool infer_from_epilogue(struct search search, struct path first, bool is_return_address,
                                 struct unwind_rule *rule)
 {
-    struct search search = { .image = image };
-    struct path first = path_with_constants(image, address);
     if (is_return_address)
         path_call(&first);
-    queue_branch(&search, &first, address);
+    queue_branch(&search, &first, first.address);
     bool found = false;
     for (size_t i = 0; i < search.paths.count && !found; i++)
         found = follow(&search, search.paths.items[i], rule);
     free(search.paths.items);
     map_release(&search.visited);
     return found;
+}
+
+bool code_copy_infer_rule(const struct code_copy *copy, uint64_t address, bool is_return_address,
+                          size_t limit, struct unwind_rule *rule)
+{
+    return infer_from_epilogue((struct search){ .copy = copy, .limit = limit }, path_from(address),
+                               is_return_address, rule);
 }
 
 /* Reads straight on from a function's start, as its frame keeps one size once it is built. */
@@ -213,7 +227,8 @@ void code_infer_rule(struct image *image, uint64_t address, bool is_return_addre
 {
     if (is_entry_code(image, address) || (is_return_address && ends_thread(image, address)))
         rule->kind = RULE_ROOT;
-    else if (!infer_from_epilogue(image, address, is_return_address, rule))
+    else if (!infer_from_epilogue((struct search){ .image = image, .limit = MAX_FOLLOWED },
+                                  path_with_constants(image, address), is_return_address, rule))
         infer_from_prologue(image, address, rule);
 }
 

@@ -130,6 +130,13 @@ static void decode(uint32_t word, struct instruction *out)
         out->writes = adds_vector_lengths ? 1U << bits(word, 0, 5) : bit_of(general(word, 0));
 }
 
+bool instruction_in(const struct code_copy *copy, uint64_t address, struct instruction *out)
+{
+    struct cursor code = code_copy_at(copy, address);
+    decode(cursor_u32(&code), out);
+    return !code.overrun && address % INSTRUCTION_BYTES == 0;
+}
+
 bool instruction_at(struct image *image, uint64_t address, struct instruction *out)
 {
     struct cursor code = image_bytes_at(image, address);

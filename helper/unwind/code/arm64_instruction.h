@@ -4,6 +4,7 @@
 
 #include "arch/registers.h"
 #include "symbols/image.h"
+#include "unwind/code/code_copy.h"
 
 enum {
     INSTRUCTION_BYTES = 4,
@@ -35,6 +36,9 @@ struct instruction {
 
 /* False if the image has no instruction there. */
 bool instruction_at(struct image *image, uint64_t address, struct instruction *out);
+
+/* Likewise for generated code. */
+bool instruction_in(const struct code_copy *copy, uint64_t address, struct instruction *out);
 
 /* Whether the next instruction is sure to be the next one run, in the same frame. */
 static inline bool instruction_runs_on(const struct instruction *instruction)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "symbols/image.h"
+#include "unwind/code/code_copy.h"
 #include "unwind/rule.h"
 
 /* Whether this is where a signal handler returns to. `in_kernel` if it may be just past a system
@@ -24,21 +25,6 @@ void code_correct_rule(struct image *image, uint64_t address, uint64_t start, ui
 
 /* Fills in the offsets for a frame of Go, whose size is from its pclntab. */
 void code_go_rule(uint32_t frame_bytes, struct unwind_rule *rule);
-
-/* Generated code, copied from a process. Only x86-64 has runtimes that need it. */
-struct code_copy {
-    uint64_t start;
-    const uint8_t *bytes;
-    size_t size;
-};
-
-/* The bytes from that address on; none if it lies outside. */
-static inline struct cursor code_copy_at(const struct code_copy *copy, uint64_t address)
-{
-    uint64_t offset = address - copy->start;
-    return offset < copy->size ? cursor_over(copy->bytes + offset, copy->size - offset)
-                               : cursor_over(NULL, 0);
-}
 
 /* Follows up to `limit` instructions to where the code returns. False if it finds no such place. */
 bool code_copy_infer_rule(const struct code_copy *copy, uint64_t address, bool is_return_address,

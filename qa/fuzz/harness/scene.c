@@ -77,6 +77,23 @@ static void note_read(uint64_t address, const void *bytes, size_t size)
 bool __real_remote_read(struct remote *remote, uint64_t address, void *out, size_t size);
 bool __real_remote_string(struct remote *remote, uint64_t address, char *out, size_t size);
 
+size_t __real_remote_read_some(struct remote *remote, uint64_t address, void *out, size_t size);
+
+/* These reads are long. Their zeros need no keeping, and a seed has no room for a whole segment. */
+size_t __wrap_remote_read_some(struct remote *remote, uint64_t address, void *out, size_t size)
+{
+    enum {
+        MAX_KEPT_BYTES = 512 << 10,
+        RUN_BYTES = 64
+    };
+    static const char zeros[RUN_BYTES];
+    size_t got = __real_remote_read_some(remote, address, out, size);
+    for (size_t at = 0; got <= MAX_KEPT_BYTES && at < got; at += RUN_BYTES)
+        if (memcmp((char *)out + at, zeros, MIN(got - at, RUN_BYTES)) != 0)
+            note_read(address + at, (char *)out + at, MIN(got - at, RUN_BYTES));
+    return got;
+}
+
 bool __wrap_remote_read(struct remote *remote, uint64_t address, void *out, size_t size)
 {
     bool read = __real_remote_read(remote, address, out, size);

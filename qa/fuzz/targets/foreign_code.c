@@ -13,6 +13,7 @@
 #define __aarch64__ 1
 #define __asm__(...)
 
+#define code_copy_infer_rule arm64_copy_infer_rule
 #define code_correct_rule arm64_correct_rule
 #define code_follows_call arm64_follows_call
 #define code_go_rule arm64_go_rule

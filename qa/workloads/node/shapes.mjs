@@ -106,7 +106,33 @@ function größe𝒳() {
   spin(50000);
 }
 
+// The function "outer" calls "inner" as often as its argument says, which does next to nothing.
+function compileWebAssembly() {
+  const sized = (bytes) => [bytes.length, ...bytes];
+  const text = (name) => sized(Buffer.from(name));
+  const inner = [0, 0x0b];
+  // loop; inner(n); n -= 1; again unless n is 0
+  const outer = [0, 3, 0x40, 0x20, 0, 0x10, 0, 0x20, 0, 0x41, 1, 0x6b, 0x22, 0, 0x0d, 0, 0x0b, 0x0b];
+  const sections = [
+    [1, [1, 0x60, 1, 0x7f, 0]],
+    [3, [2, 0, 0]],
+    [7, [1, ...text("outer"), 0, 1]],
+    [10, [2, ...sized(inner), ...sized(outer)]],
+    [0, [...text("name"), 1, ...sized([2, 0, ...text("inner"), 1, ...text("outer")])]],
+  ];
+  const bytes = sections.flatMap(([id, body]) => [id, ...sized(body)]);
+  const module = new WebAssembly.Module(Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0, ...bytes));
+  return new WebAssembly.Instance(module).exports.outer;
+}
+
+let compiled;
+function drive(rounds) {
+  compiled ??= compileWebAssembly();
+  compiled(rounds);
+}
+
 const shapes = {
+  wasm: [drive, 100000],
   requests: [handle, 4000],
   calls: [calls],
   library: [library],

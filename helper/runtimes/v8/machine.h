@@ -19,7 +19,5 @@ struct v8_frame_state {
 /* A jump out of `code` is taken for a tail call. */
 struct v8_frame_state v8_frame_state_at(const struct code_copy *code, uint64_t address);
 
-/* What one of V8's functions would return, if it only loads a value; otherwise 0. This reaches
- * variables that have no exported symbol. */
-uint64_t v8_accessor_result(const struct runtime_target *target, const char *symbol,
-                            uint64_t argument);
+/* For baseline code, which has builtins build its frame and take it down. */
+struct v8_frame_state v8_baseline_state_at(uint64_t offset);

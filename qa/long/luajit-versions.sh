@@ -10,4 +10,5 @@ test_a_recent_release() {
     luajit=$("$ROOT/qa/conda-prefix" luajit-openresty)/bin/luajit
     expect_shapes "$luajit"
     expect_inlined "$luajit"
+    expect_garbage "$luajit"
 }

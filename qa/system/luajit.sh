@@ -60,6 +60,23 @@ expect_inlined() {
     expect_share x.folded "$calls$in_libm" 80 100 ";serve .*$in_libm"
 }
 
+# expect_garbage COMMAND...
+expect_garbage() {
+    local collector='\[LuaJIT garbage collector\]' lines
+    mapfile -t lines < <(grep -n 'the [a-z]* allocation' garbage.lua | cut -d: -f1)
+    start_workload "$@" run.lua garbage
+    record_target x.folded 500 lines=yes frames=script
+    stop_workload
+    expect_share x.folded ";serve \(garbage.lua:(${lines[0]}|${lines[1]})\)_\[j\];$collector" 90 100 "$collector"
+    expect_share x.folded ";serve \(garbage.lua:${lines[0]}\)_\[j\];$collector" 30 70 "$collector"
+}
+
+test_garbage_collection_is_charged_to_the_lines_that_allocate() {
+    need_root "to hold threads"
+    copy_lua_workloads
+    expect_garbage luajit
+}
+
 test_nginx_shows_compiled_handlers() {
     need_root "to hold threads"
     start_nginx on

@@ -4,7 +4,7 @@
 
 enum {
     LOWEST_ADDRESS = 1 << 16,
-    ADDRESS_BITS = 47,
+    ADDRESS_BITS = BY_ARCHITECTURE(47, 48),
     MAX_LUA_STACK_BYTES = 1 << 20,
     MAX_RESULTS = 1 << 14,
     MAX_C_STACK_BYTES = 1 << 30,
@@ -31,12 +31,13 @@ bool c_frame_read(const struct lua_vm *vm, const struct stack *stack, uint64_t a
         return false;
     const uint8_t *frame = stack->bytes + offset;
     int32_t results = (int32_t)word_at(frame + vm->layout->c_frame.nres);
+    uint64_t reference_mask = lua_has_gc64(vm) ? UINT64_MAX : UINT32_MAX;
     *out = (struct c_frame){
         .address = address,
-        .thread = word_at(frame + vm->layout->c_frame.state) &
-                  (lua_has_gc64(vm) ? UINT64_MAX : UINT32_MAX),
+        .thread = word_at(frame + vm->layout->c_frame.state) & reference_mask,
+        .saved_pc = word_at(frame + vm->layout->c_frame.pc) & reference_mask,
         .previous = word_at(frame + C_FRAME_PREVIOUS) & ~(uint64_t)C_FRAME_FLAG_BITS,
-        .return_address = word_at(frame + C_FRAME_BYTES - sizeof(uint64_t)),
+        .return_address = return_address_plain(word_at(frame + C_FRAME_BYTES - sizeof(uint64_t))),
         .runs_lua = results >= 0,
     };
     return points_off_stack(stack, out->return_address) && points_off_stack(stack, out->thread) &&
@@ -45,18 +46,17 @@ bool c_frame_read(const struct lua_vm *vm, const struct stack *stack, uint64_t a
            (!out->previous || out->previous - address - C_FRAME_BYTES < MAX_C_STACK_BYTES);
 }
 
-enum step c_frame_leave(struct walk *walk, uint64_t address, unsigned bytes)
+enum step c_frame_leave(struct walk *walk, uint64_t address, struct unwind_rule rule)
 {
-    static const uint8_t pushed[] = { REGISTER_PC, X86_RBP, X86_RBX, X86_R15, X86_R14 };
-    uint64_t below = address - walk->registers.value[REGISTER_SP];
-    struct unwind_rule rule = { .kind = RULE_OFFSETS,
-                                .frame_register = REGISTER_SP,
-                                .frame_offset = (int32_t)(below + bytes) };
-    for (size_t i = 0; i < COUNT_OF(pushed) && i < bytes / sizeof(uint64_t); i++)
-        rule_save(&rule, pushed[i], -(int32_t)((i + 1) * sizeof(uint64_t)));
-    enum step step = rule_apply(&rule, &walk->registers, &walk->stack);
+    bool above_trace = address != walk->registers.value[REGISTER_SP];
+    struct registers caller = walk->registers;
+    registers_set(&caller, REGISTER_SP, address);
+    if (address < walk->registers.value[REGISTER_SP] ||
+        rule_apply(&rule, &caller, &walk->stack) != STEP_MOVED)
+        return STEP_STUCK;
     /* Traces use these too, and where they are saved depends on the version. */
-    if (below)
-        walk->registers.known &= ~(1ULL << X86_R12 | 1ULL << X86_R13);
-    return step;
+    if (above_trace)
+        caller.known &= ~BY_ARCHITECTURE(1ULL << X86_R12 | 1ULL << X86_R13, 0ULL);
+    walk->registers = caller;
+    return STEP_MOVED;
 }

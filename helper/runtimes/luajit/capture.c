@@ -1,7 +1,8 @@
 #include "runtimes/luajit/capture.h"
 
+#include "runtimes/luajit/allocation.h"
 #include "runtimes/luajit/c_frame.h"
-#include "runtimes/luajit/thread.h"
+#include "runtimes/luajit/position.h"
 #include "runtimes/luajit/trace.h"
 
 #include <sys/param.h>
@@ -15,7 +16,6 @@ enum {
     MAX_STACK_BYTES = 3 * SAMPLE_STACK_BYTES,
 
     COMPILER_STATES = 3,
-    SEARCHED_SAVED_REGISTERS = 32,
 };
 
 struct capture {
@@ -69,26 +69,13 @@ static bool add_frames(struct capture *capture, struct lua_thread *thread, struc
     return false;
 }
 
-/* The interpreter's rbp is the first that its callees saved, if any did. Nothing can be unwound
- * here, so this is a guess, to be checked afterwards. */
-static uint64_t guess_rbp(struct capture *capture, const struct lua_thread *thread,
-                          uint64_t c_frame)
-{
-    uint64_t saved;
-    for (size_t i = 2; i < SEARCHED_SAVED_REGISTERS; i++)
-        if (stack_read(&capture->stack, c_frame - i * sizeof(saved), &saved) &&
-            lua_thread_holds(thread, saved))
-            return saved;
-    return capture->sample->user.value[X86_RBP];
-}
-
 static bool add_trace_frames(struct capture *capture, struct lua_thread *thread, uint64_t global,
                              struct lua_entry *entry)
 {
     struct lua_heap heap = capture->heap;
     struct inlined_frames inlined;
-    trace_read_frames(heap, capture->sample->user.value[REGISTER_PC], capture->stack, global,
-                      entry->c_frame, &inlined);
+    entry->trace_unread = !trace_read_held(heap, capture->sample->user.value[REGISTER_PC],
+                                           capture->stack, global, entry->c_frame, &inlined);
     for (size_t i = inlined.count; i--;)
         lua_frame_write(&inlined.frames[i], capture->out);
     struct lua_position at = { .base = lua_reference(heap, global + heap.vm->jit_base) };
@@ -106,14 +93,14 @@ static bool add_trace_frames(struct capture *capture, struct lua_thread *thread,
 
 /* For a thread's innermost entry, which alone may not have stored the base. */
 static bool add_running_frames(struct capture *capture, struct lua_thread *thread,
-                               struct lua_entry *entry)
+                               uint64_t saved_pc, struct lua_entry *entry)
 {
     struct lua_heap heap = capture->heap;
     const struct lua_vm *vm = heap.vm;
-    uint64_t pc = capture->sample->user.value[REGISTER_PC], return_address = 0;
-    bool innermost = thread == capture->threads;
+    uint64_t pc = capture->sample->user.value[REGISTER_PC];
+    bool innermost = entry->is_innermost = thread == capture->threads;
     if (innermost && lua_vm_interprets_at(vm, pc) && !lua_vm_switches_at(vm, pc) &&
-        entry->c_frame - capture->stack.start <= sizeof(return_address)) {
+        entry->c_frame - capture->stack.start <= sizeof(pc)) {
         struct lua_position at = lua_interpreted_position(heap, thread, &capture->sample->user);
         if (at.in_c) {
             thread->base = at.base;
@@ -125,15 +112,15 @@ static bool add_running_frames(struct capture *capture, struct lua_thread *threa
     if (innermost && vm->trace_running && lua_reference(heap, global + vm->trace_running))
         return add_trace_frames(capture, thread, global, entry);
 
-    stack_read(&capture->stack, entry->c_frame - sizeof(return_address), &return_address);
-    entry->pc_in_rbx = lua_vm_interprets_at(vm, return_address);
-    struct lua_position at = { .base = thread->base };
-    if (entry->pc_in_rbx && lua_vm_keeps_base_in_rbp(vm, return_address)) {
-        at.base = entry->assumed_rbp = guess_rbp(capture, thread, entry->c_frame);
-        /* The iterators put a result in their function's place before they are done. */
-        struct lua_function function;
-        if (!lua_function_of_closure(heap, lua_closure_at(heap, at.base), &function))
-            at = lua_follow_link(heap, at.base, lua_link_at(heap, at.base));
+    struct lua_position at =
+        lua_calling_position(heap, thread, capture->sample, capture->stack, entry);
+    /* A trace leaves to the interpreter the steps of the collector that it cannot take. */
+    struct inlined_frames top = { .count = 1, .frames[0].pc = saved_pc };
+    if (entry->chore == CHORE_COLLECTING && !entry->pc_in_register &&
+        lua_function_of_closure(heap, lua_closure_at(heap, at.base), &top.frames->function) &&
+        lua_function_runs(&top.frames->function, saved_pc)) {
+        allocation_seek(heap, ALLOCATION_ANY, 0, &top);
+        at.pc = top.frames->pc;
     }
     return add_frames(capture, thread, at, false, entry);
 }
@@ -168,7 +155,7 @@ static void add_entry(struct capture *capture, struct lua_thread *thread,
         entry.cut = true;
     } else if (c_frame->runs_lua && !thread->started) {
         entry.chore = current_chore(capture, thread, capture->entry_count > 0);
-        entry.unreadable = !add_running_frames(capture, thread, &entry);
+        entry.unreadable = !add_running_frames(capture, thread, c_frame->saved_pc, &entry);
     } else if (c_frame->runs_lua) {
         struct lua_position at = { .base = thread->base };
         entry.unreadable = !add_frames(capture, thread, at, false, &entry);

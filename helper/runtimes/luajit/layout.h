@@ -3,6 +3,8 @@
  * version string stays, so they are read from the interpreter's code instead: see vm.h. */
 #pragma once
 
+#include "arch/registers.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -38,29 +40,22 @@ enum {
     LUA_STACK_EXTRA_BYTES = 64, /* beyond maxstack */
 
     /* The frame that each entry into the interpreter puts on the C stack. */
-    C_FRAME_BYTES = 80,
+    C_FRAME_BYTES = BY_ARCHITECTURE(80, 208),
     C_FRAME_ALIGNMENT = 16,
-    C_FRAME_PREVIOUS = 32,
+    C_FRAME_PREVIOUS = BY_ARCHITECTURE(32, 0),
     C_FRAME_FLAG_BITS = 3,
-};
 
-/* Machine code, as a string. */
-struct code_pattern {
-    const char *bytes;
-    size_t size;
+    /* The interpreter's, which the C functions that it calls preserve. */
+    LUA_REGISTER_PC = BY_ARCHITECTURE(X86_RBX, 21),
+    LUA_REGISTER_KEPT_BASE = BY_ARCHITECTURE(X86_RBP, 19),
 };
-
-#define CODE_PATTERN(text)                                                                         \
-    {                                                                                              \
-        text, sizeof(text) - 1                                                                     \
-    }
 
 /* With GC64, or without. */
 struct lua_layout {
     uint8_t reference_bytes;
     uint8_t frame_bytes; /* of a frame's function and link */
     struct {
-        uint8_t nres, state;
+        uint8_t nres, state, pc;
     } c_frame;
     struct {
         uint8_t glref, base, maxstack, stack, env, cframe;
@@ -78,12 +73,8 @@ struct lua_layout {
     uint8_t upvalue_v;
     uint8_t string_text; /* 0 if it depends on the commit */
     struct {
-        uint8_t ir, snap, snapmap, szmcode, mcode, spadjust;
+        uint8_t nins, ir, snap, snapmap, szmcode, mcode, spadjust;
     } trace;
-
-    struct code_pattern finds_dispatch; /* then its distance from the global state */
-    struct code_pattern enters_trace;   /* between the offsets of `trace` and `jit_base` */
-    struct code_pattern base_from_rbp, base_from_thread;
 };
 
 /* Of a trace's snapshots. */
@@ -99,7 +90,7 @@ struct snapshot_layout {
 struct lua_series {
     const char *version;
     bool clears_jit_base; /* when it leaves a trace; otherwise it clears jit_L */
-    uint8_t fnew, gset, tsets, callm, itern, forl, jiterl, jmp, funcf;
+    uint8_t cat, fnew, gset, tsets, callm, itern, retm, forl, jiterl, jmp, funcf;
 };
 
 /* Each ends with a row of zeros. */

@@ -6,6 +6,8 @@
 #include "runtimes/luajit/capture.h"
 #include "runtimes/luajit/labels.h"
 #include "runtimes/luajit/trace.h"
+#include "runtimes/luajit/vm_code.h"
+#include "runtimes/luajit/vm_search.h"
 #include "runtimes/recognition.h"
 
 #include <sys/param.h>
@@ -19,6 +21,7 @@ struct luajit {
     struct lua_heap heap;
     struct lua_labels labels;
     struct map trace_areas; /* by start; remembered because a flush unmaps them */
+    uint64_t lots;          /* the allocations of a trace take turns at the collector's samples */
 
     /* Of the current walk. */
     bool held, cut;
@@ -73,13 +76,36 @@ static uint64_t next_captured_c_frame(const struct luajit *lua)
     return lua_entry_read(&in, &entry, &frames) ? entry.c_frame : 0;
 }
 
+/* Adds the functions that the walk's trace has inlined into `first`, and gives that its pc. */
+static void add_inlined(struct luajit *lua, struct walk *walk, struct lua_entry entry,
+                        struct lua_frame *first)
+{
+    struct inlined_frames inlined;
+    remote_forget(lua->heap.memory, lua->heap.memory->fd);
+    trace_read_caller(lua->heap, walk_pc(walk), &entry, lua->lots++, &inlined);
+    if (!inlined.count || inlined.frames->function.identity != first->function.identity)
+        return;
+    first->pc = inlined.frames->pc;
+    AUTO(buffer_release) struct buffer record = { 0 };
+    buffer_add(&record, &entry, sizeof(entry));
+    lua_frame_write(first, &record);
+    for (size_t i = 1; i < inlined.count; i++)
+        lua_frame_write(&inlined.frames[i], &record);
+    entry.frame_bytes = record.size - sizeof(entry);
+    memcpy(record.data, &entry, sizeof(entry));
+    lua_labels_prepare(&lua->labels, lua->heap, walk, cursor_over(record.data, record.size));
+    for (size_t i = inlined.count; --i;)
+        walk_add_script(walk, lua_labels_get(&lua->labels, lua->heap, walk, &inlined.frames[i]));
+}
+
 static void add_entry(struct luajit *lua, struct walk *walk)
 {
-    const struct registers *registers = &walk->registers;
+    const uint64_t *registers = walk->registers.value;
     struct lua_entry entry;
     struct cursor frames;
     lua_entry_read(&lua->entries, &entry, &frames);
-    if (entry.unreadable || (entry.assumed_rbp && entry.assumed_rbp != registers->value[X86_RBP])) {
+    if (entry.unreadable ||
+        (entry.assumed_base && entry.assumed_base != registers[LUA_REGISTER_KEPT_BASE])) {
         walk_miss_script(walk, SCRIPT_UNREADABLE);
         return;
     }
@@ -87,9 +113,11 @@ static void add_entry(struct luajit *lua, struct walk *walk)
         walk_add_script(walk, walk_script_label(walk, chore_names[entry.chore]));
     struct lua_frame frame;
     for (bool first = true; lua_frame_read(&frames, &frame); first = false) {
-        if (first && entry.pc_in_rbx && frame.function.kind == FUNCTION_LUA) {
-            frame.pc = registers->value[X86_RBX];
-            if (entry.assumed_rbp && !lua_function_runs(&frame.function, frame.pc))
+        if (first && entry.trace_unread && !walk->site && walk_wants_script(walk))
+            add_inlined(lua, walk, entry, &frame);
+        if (first && entry.pc_in_register && frame.function.kind == FUNCTION_LUA) {
+            frame.pc = registers[LUA_REGISTER_PC];
+            if (entry.assumed_base && !lua_function_runs(&frame.function, frame.pc))
                 walk_miss_script(walk, SCRIPT_UNREADABLE);
         }
         walk_add_script(walk, lua_labels_get(&lua->labels, lua->heap, walk, &frame));
@@ -100,7 +128,7 @@ static void add_entry(struct luajit *lua, struct walk *walk)
 }
 
 static enum step leave_entry(struct luajit *lua, struct walk *walk, uint64_t c_frame,
-                             unsigned bytes)
+                             struct unwind_rule rule)
 {
     /* The interpreter runs a few instructions before and after its thread knows of the frame. */
     bool at_edge = !walk->depth && lua_vm_interprets_at(&lua->vm, walk_pc(walk));
@@ -108,12 +136,21 @@ static enum step leave_entry(struct luajit *lua, struct walk *walk, uint64_t c_f
         add_entry(lua, walk);
     else if (!lua->held || !at_edge)
         walk_miss_script(walk, lua->held ? SCRIPT_UNREADABLE : SCRIPT_LATE);
-    return c_frame_leave(walk, c_frame, bytes);
+    return c_frame_leave(walk, c_frame, rule);
+}
+
+/* On arm64 the interpreter and its traces keep the frame pointer at the top of the C frame. */
+static uint64_t c_frame_by_frame_pointer(const struct walk *walk)
+{
+    uint64_t c_frame = walk->registers.value[REGISTER_FP] + 2 * sizeof(uint64_t) - C_FRAME_BYTES;
+    return c_frame - walk->registers.value[REGISTER_SP] <= TRACE_MAX_FRAME_BYTES ? c_frame : 0;
 }
 
 /* A trace's own frame has no fixed size at its start and end, nor in the stubs that it exits by. */
 static uint64_t c_frame_above_trace(const struct luajit *lua, const struct walk *walk)
 {
+    if (HAS_LINK_REGISTER)
+        return c_frame_by_frame_pointer(walk);
     uint64_t sp = walk->registers.value[REGISTER_SP], captured = next_captured_c_frame(lua);
     if (captured - sp <= TRACE_MAX_FRAME_BYTES)
         return captured;
@@ -131,19 +168,17 @@ static uint64_t c_frame_above_trace(const struct luajit *lua, const struct walk 
 
 static enum step step_interpreter(struct luajit *lua, struct walk *walk)
 {
-    uint64_t pc = walk_pc(walk), sp = walk->registers.value[REGISTER_SP];
+    uint64_t c_frame = walk->registers.value[REGISTER_SP];
     walk_cover_native(walk);
     walk_add_native(walk);
-    if (lua_vm_switches_at(&lua->vm, pc)) {
-        uint64_t c_frame = c_frame_above_trace(lua, walk);
-        return c_frame ? leave_entry(lua, walk, c_frame, C_FRAME_BYTES) : STEP_STUCK;
-    }
-    unsigned bytes =
-        walk->arrival == ARRIVAL_RETURN ? C_FRAME_BYTES : lua_vm_frame_bytes_at(&lua->vm, pc);
-    /* Its subroutines, which traces call too, have only a return address on the stack. */
-    if (bytes == C_FRAME_BYTES && sp % C_FRAME_ALIGNMENT)
-        return c_frame_leave(walk, sp, sizeof(uint64_t));
-    return leave_entry(lua, walk, sp, bytes);
+    struct unwind_rule rule;
+    enum lua_edge edge = lua_code_edge(&lua->vm, walk, &rule);
+    if (edge == EDGE_SUBROUTINE || (HAS_LINK_REGISTER && edge == EDGE_PARTIAL_FRAME))
+        return c_frame_leave(walk, c_frame, rule);
+    if (HAS_LINK_REGISTER || lua_vm_switches_at(&lua->vm, walk_pc(walk)))
+        c_frame = c_frame_above_trace(lua, walk);
+    return c_frame ? leave_entry(lua, walk, c_frame, edge ? rule : lua_code_frame_rule())
+                   : STEP_STUCK;
 }
 
 static bool is_trace_area(struct luajit *lua, const struct mapping *mapping)
@@ -184,7 +219,7 @@ static bool step_generated(struct luajit *lua, struct walk *walk, enum step *out
     if (!in_trace)
         walk_add_native(walk);
     walk_add_generated(walk, in_trace ? FRAME_LUA_TRACE : "[native frames skipped]");
-    *out = leave_entry(lua, walk, c_frame, C_FRAME_BYTES);
+    *out = leave_entry(lua, walk, c_frame, lua_code_frame_rule());
     return true;
 }
 
@@ -197,11 +232,11 @@ static bool step(void *state, struct walk *walk, enum step *out)
         *out = step_interpreter(lua, walk);
         return true;
     }
-    unsigned bytes = lua_vm_ffi_frame_bytes_at(&lua->vm, walk_pc(walk));
-    if (!bytes || walk->arrival == ARRIVAL_RETURN)
+    struct unwind_rule rule;
+    if (!lua_code_edge(&lua->vm, walk, &rule))
         return false;
     walk_add_native(walk);
-    *out = c_frame_leave(walk, walk->registers.value[REGISTER_SP], bytes);
+    *out = c_frame_leave(walk, walk->registers.value[REGISTER_SP], rule);
     return true;
 }
 

@@ -21,12 +21,15 @@ enum lua_chore {
 struct lua_entry {
     uint64_t c_frame;
     uint64_t globals, global_state; /* which outlive a coroutine */
-    uint64_t assumed_rbp; /* 0, or what unwinding must find there for the frames to be true */
+    /* 0, or what unwinding must find in LUA_REGISTER_KEPT_BASE for the frames to be true. */
+    uint64_t assumed_base;
     uint32_t frame_bytes;
     uint8_t chore;
     bool unreadable;
-    bool cut;       /* its outer frames are missing */
-    bool pc_in_rbx; /* that of its innermost frame */
+    bool cut;            /* its outer frames are missing */
+    bool is_innermost;   /* of the innermost coroutine */
+    bool pc_in_register; /* LUA_REGISTER_PC has that of its innermost frame */
+    bool trace_unread;   /* a trace has called C, and only unwinding can tell from where */
 };
 
 struct lua_frame {
@@ -35,7 +38,15 @@ struct lua_frame {
 };
 
 enum {
-    LUA_FRAME_FIXED_BYTES = offsetof(struct lua_frame, function.chunk)
+    LUA_FRAME_FIXED_BYTES = offsetof(struct lua_frame, function.chunk),
+    TRACE_MAX_INLINED = 24,
+};
+
+/* A trace's, outermost first. The first is the one on the Lua stack, or has taken its place by a
+ * tail call. */
+struct inlined_frames {
+    size_t count;
+    struct lua_frame frames[TRACE_MAX_INLINED];
 };
 
 static inline void lua_frame_write(const struct lua_frame *frame, struct buffer *out)

@@ -24,6 +24,12 @@ static inline bool lua_thread_holds(const struct lua_thread *thread, uint64_t ba
     return base > thread->bottom && base <= thread->top && base % LUA_VALUE_BYTES == 0;
 }
 
+/* For a link that is no pc. */
+static inline uint64_t lua_link_distance(uint64_t link)
+{
+    return link & ~(uint64_t)LINK_TYPE_BITS;
+}
+
 uint64_t lua_link_at(struct lua_heap heap, uint64_t base);
 uint64_t lua_closure_at(struct lua_heap heap, uint64_t base);
 
@@ -33,6 +39,12 @@ bool lua_placeholder_at(struct lua_heap heap, const struct lua_thread *thread, u
 /* The caller of the frame at `base`. */
 struct lua_position lua_follow_link(struct lua_heap heap, uint64_t base, uint64_t link);
 
-/* The innermost whole frame of a thread that was interrupted in the interpreter. */
-struct lua_position lua_interpreted_position(struct lua_heap heap, const struct lua_thread *thread,
-                                             const struct registers *registers);
+/* In a call or a return the pc is the caller's while the base is the callee's, whose frame is then
+ * not whole. This gives the frame that runs the pc, if either does. */
+struct lua_position lua_position_by_pc(struct lua_heap heap, const struct lua_thread *thread,
+                                       struct lua_position at);
+
+/* Some builtins have other uses for the pc's register, and coroutine.resume moves the base up by a
+ * slot. */
+struct lua_position lua_position_of_builtin(struct lua_heap heap, const struct lua_thread *thread,
+                                            uint64_t base);

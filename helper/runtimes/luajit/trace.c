@@ -1,5 +1,8 @@
 #include "runtimes/luajit/trace.h"
 
+#include "runtimes/luajit/allocation.h"
+#include "runtimes/luajit/vm_code.h"
+
 #include <sys/param.h>
 
 enum {
@@ -9,6 +12,10 @@ enum {
     SLOT_IS_CONTINUATION = 1 << 17,
     SAVED_REGISTER_BYTES = 16,
     MAX_TRACE_NUMBER = 65535,
+    /* From an instruction to where the trace has its number, in units of code. */
+    MAX_NUMBER_DISTANCE = 16 << 10,
+    MAX_HELD_NUMBER_DISTANCE = 1 << 10,
+    CODE_UNIT_BYTES = BY_ARCHITECTURE(1, 4),
 
     MAX_BRANCH_INSTRUCTIONS = 256,
     MAX_GUARD_DISTANCE = 2048,
@@ -21,7 +28,7 @@ struct trace {
     struct lua_heap heap;
     const struct snapshot_layout *layout;
     uint64_t code, ir, snapshots, slots;
-    uint32_t code_bytes, snapshot_count;
+    uint32_t code_bytes, snapshot_count, spilled_bytes, ir_end;
 };
 
 /* The state at a snapshot, outermost first: each is the link from a frame to its caller, and the
@@ -47,15 +54,21 @@ static const struct snapshot_layout *find_snapshot_layout(struct remote *memory,
     return NULL;
 }
 
-static bool open_trace(struct lua_heap heap, uint64_t object, struct trace *out)
+static bool open_trace(struct lua_heap heap, uint64_t global, uint64_t number, struct trace *out)
 {
     const struct lua_layout *layout = heap.vm->layout;
+    if (!number || number > MAX_TRACE_NUMBER)
+        return false;
+    uint64_t traces = remote_u64(heap.memory, global + heap.vm->traces);
+    uint64_t object = lua_reference(heap, traces + number * layout->reference_bytes);
     if (lua_type_of(heap, object) != LUA_TRACE)
         return false;
     *out = (struct trace){
         .heap = heap,
         .code = remote_u64(heap.memory, object + layout->trace.mcode),
         .code_bytes = remote_u32(heap.memory, object + layout->trace.szmcode),
+        .spilled_bytes = remote_u16(heap.memory, object + layout->trace.spadjust),
+        .ir_end = remote_u32(heap.memory, object + layout->trace.nins),
         .ir = remote_u64(heap.memory, object + layout->trace.ir),
         .snapshots = remote_u64(heap.memory, object + layout->trace.snap),
         .slots = remote_u64(heap.memory, object + layout->trace.snapmap),
@@ -67,14 +80,27 @@ static bool open_trace(struct lua_heap heap, uint64_t object, struct trace *out)
     return out->snapshot_count;
 }
 
-/* The last snapshot whose code starts at or before the offset. */
-static size_t snapshot_by_offset(const struct trace *trace, uint32_t offset)
+static bool open_trace_at(struct lua_heap heap, uint64_t global, uint64_t pc, int reach,
+                          struct trace *out)
+{
+    uint64_t at = pc;
+    uint8_t byte;
+    for (int i = 0;
+         i < reach && !lua_capture_read_too_much(heap) && remote_read(heap.memory, at, &byte, 1);
+         i++)
+        if (open_trace(heap, global, lua_code_next_trace_number(heap.memory, &at), out) &&
+            pc - out->code < out->code_bytes)
+            return true;
+    return false;
+}
+
+/* The last snapshot in which a field that only grows is at most `limit`. */
+static size_t last_snapshot(const struct trace *trace, unsigned field, uint32_t limit)
 {
     size_t low = 0, high = trace->snapshot_count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        if (remote_u16(trace->heap.memory, snapshot_at(trace, middle) + trace->layout->mcofs) <=
-            offset)
+        if (remote_u16(trace->heap.memory, snapshot_at(trace, middle) + field) <= limit)
             low = middle;
         else
             high = middle;
@@ -111,10 +137,12 @@ static bool find_snapshots(const struct trace *trace, uint32_t offset, size_t *b
                            size_t *after)
 {
     if (trace->layout->mcofs) {
-        *before = snapshot_by_offset(trace, offset);
+        *before = last_snapshot(trace, trace->layout->mcofs, offset / CODE_UNIT_BYTES);
         *after = *before + 1;
         return *after < trace->snapshot_count;
     }
+    if (BY_ARCHITECTURE(false, true))
+        return false;
     int earlier = snapshot_by_guard(trace, offset - 1, -1),
         later = snapshot_by_guard(trace, offset, 1);
     *before = MAX(earlier, 0);
@@ -228,46 +256,89 @@ static uint64_t pc_of_branch(struct lua_heap heap, const struct lua_frame *frame
     return frame->pc;
 }
 
-/* The trace was interrupted, or has called something. */
-static uint64_t pc_in_trace(const struct trace *trace, uint64_t pc, struct stack stack, uint64_t sp)
+/* Returns how many there should be. */
+static size_t read_frames(const struct trace *trace, size_t index, struct inlined_frames *out)
 {
-    if (pc - trace->code < trace->code_bytes)
-        return pc;
-    return stack_read(&stack, sp - sizeof(pc), &pc) ? pc - 1 : 0;
+    struct links links;
+    if (!read_links(trace, index, &links))
+        return 0;
+    while (out->count < links.count && !lua_capture_read_too_much(trace->heap) &&
+           frame_of_link(trace->heap, links.each[out->count], &out->frames[out->count]))
+        out->count++;
+    return links.count;
 }
 
-void trace_read_frames(struct lua_heap heap, uint64_t pc, struct stack stack, uint64_t global,
-                       uint64_t c_frame, struct inlined_frames *out)
+static void read_running_frames(const struct trace *trace, uint64_t pc, struct inlined_frames *out)
 {
-    const struct lua_layout *layout = heap.vm->layout;
-    out->count = 0;
-    uint64_t number = remote_u32(heap.memory, global + heap.vm->vmstate);
-    if (number > MAX_TRACE_NUMBER)
-        return;
-    uint64_t traces = remote_u64(heap.memory, global + heap.vm->traces);
-    uint64_t object = lua_reference(heap, traces + number * layout->reference_bytes);
-    struct trace trace;
-    if (!open_trace(heap, object, &trace))
-        return;
-    uint16_t spilled = remote_u16(heap.memory, object + layout->trace.spadjust);
-    uint64_t offset =
-        pc_in_trace(&trace, pc, stack, c_frame - SAVED_REGISTER_BYTES - spilled) - trace.code;
     size_t index, last;
-    struct links links;
-    if (offset >= trace.code_bytes || !find_snapshots(&trace, offset, &index, &last) ||
-        !read_links(&trace, index, &links))
+    if (!find_snapshots(trace, pc - trace->code, &index, &last))
         return;
-    while (out->count < links.count && !lua_capture_read_too_much(heap) &&
-           frame_of_link(heap, links.each[out->count], &out->frames[out->count]))
-        out->count++;
-    size_t depth = links.count;
-    while (index++ < last && out->count) {
-        if (lua_capture_read_too_much(heap) || !read_links(&trace, index, &links))
+    size_t depth = read_frames(trace, index, out);
+    for (struct links links; index++ < last && out->count;) {
+        if (lua_capture_read_too_much(trace->heap) || !read_links(trace, index, &links))
             links.count = 0;
         keep_common(&links, out);
     }
     if (depth && out->count == depth)
-        out->frames[depth - 1].pc = pc_of_branch(heap, &out->frames[depth - 1]);
+        out->frames[depth - 1].pc = pc_of_branch(trace->heap, &out->frames[depth - 1]);
+}
+
+static uint32_t reference_of(const struct trace *trace, size_t index)
+{
+    return remote_u16(trace->heap.memory, snapshot_at(trace, index) + trace->layout->ref);
+}
+
+static void read_allocating_frames(const struct trace *trace, uint64_t pc, uint64_t lot,
+                                   struct inlined_frames *out)
+{
+    struct remote *memory = trace->heap.memory;
+    size_t index = 0, last;
+    find_snapshots(trace, pc - trace->code, &index, &last);
+    index = MIN(index, trace->snapshot_count - 1);
+    /* Older compilers number their instructions otherwise. */
+    struct allocation chosen = { ALLOCATION_ANY, 0 };
+    unsigned rank = 0;
+    if (trace->layout->mcofs)
+        chosen =
+            allocation_choose(memory, trace->ir, reference_of(trace, index), trace->ir_end, lot);
+    if (chosen.reference) {
+        index = last_snapshot(trace, trace->layout->ref, chosen.reference);
+        rank = allocation_rank(memory, trace->ir, reference_of(trace, index), chosen);
+    }
+    if (read_frames(trace, index, out) == out->count)
+        allocation_seek(trace->heap, chosen.kind, rank, out);
+}
+
+bool trace_read_held(struct lua_heap heap, uint64_t pc, struct stack stack, uint64_t global,
+                     uint64_t c_frame, struct inlined_frames *out)
+{
+    out->count = 0;
+    struct trace trace;
+    /* On x86-64 the state is the trace's number, except while the garbage collector runs. */
+    uint32_t state = remote_u32(heap.memory, global + heap.vm->vmstate);
+    if (HAS_LINK_REGISTER
+            ? state || !open_trace_at(heap, global, pc, MAX_HELD_NUMBER_DISTANCE, &trace)
+            : !open_trace(heap, global, state, &trace))
+        return false;
+    uint64_t sp = c_frame - SAVED_REGISTER_BYTES - trace.spilled_bytes;
+    if (pc - trace.code >= trace.code_bytes && stack_read(&stack, sp - sizeof(pc), &pc))
+        pc--;
+    if (pc - trace.code < trace.code_bytes)
+        read_running_frames(&trace, pc, out);
+    return true;
+}
+
+void trace_read_caller(struct lua_heap heap, uint64_t pc, const struct lua_entry *entry,
+                       uint64_t lot, struct inlined_frames *out)
+{
+    out->count = 0;
+    struct trace trace;
+    if (!open_trace_at(heap, entry->global_state, pc, MAX_NUMBER_DISTANCE, &trace))
+        return;
+    if (entry->chore == CHORE_COLLECTING)
+        read_allocating_frames(&trace, pc, lot, out);
+    else
+        read_running_frames(&trace, pc, out);
 }
 
 /* An area starts with the address of the one before it, and its own size. */

@@ -6,20 +6,20 @@
 
 enum {
     /* The most that a trace and its exit handler put below the interpreter's C frame. */
-    TRACE_MAX_FRAME_BYTES = 1024 + 512,
-    TRACE_MAX_INLINED = 24,
-};
-
-/* Outermost first. The first is the one on the Lua stack, or has taken its place by a tail call. */
-struct inlined_frames {
-    size_t count;
-    struct lua_frame frames[TRACE_MAX_INLINED];
+    TRACE_MAX_FRAME_BYTES = 1024 + 512
 };
 
 /* Finds the frames that the running trace is certainly in: those that the snapshots before and
- * after its instruction have in common. There may be none. The thread is held at `pc`. */
-void trace_read_frames(struct lua_heap heap, uint64_t pc, struct stack stack, uint64_t global,
-                       uint64_t c_frame, struct inlined_frames *out);
+ * after its instruction have in common. There may be none. The thread is held at `pc`. False if it
+ * cannot be told where the trace is. */
+bool trace_read_held(struct lua_heap heap, uint64_t pc, struct stack stack, uint64_t global,
+                     uint64_t c_frame, struct inlined_frames *out);
+
+/* Likewise afterwards, for a trace that has made a call at `pc`. Where that was to the garbage
+ * collector, these are the frames of an allocation, which `lot` chooses. The trace may have been
+ * replaced since, so check the first frame. */
+void trace_read_caller(struct lua_heap heap, uint64_t pc, const struct lua_entry *entry,
+                       uint64_t lot, struct inlined_frames *out);
 
 /* Whether the memory starts as the compiler's areas for machine code do. */
 bool trace_area_starts(struct remote *memory, const struct mapping *mapping);

@@ -35,8 +35,7 @@ cli_LIBS := -lpcp -larchive -liberty -ljansson -linih -llzma -lz -lzstd
 
 # A file whose name starts with an architecture's is built for that one alone.
 ARCH := $(subst aarch64,arm64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
-only_for = $(shell find helper qa -name '$1*.c') $($1_ONLY)
-x86_64_ONLY := $(addprefix helper/runtimes/,hotspot/% luajit/% v8/%)
+only_for = $(shell find helper qa -name '$1*.c')
 FOREIGN := $(foreach other,$(filter-out $(ARCH),x86_64 arm64),$(call only_for,$(other)))
 
 sources_of = $(filter-out $(FOREIGN),$(sort $(if $(wildcard $1),$(shell find $1 -name '*.c'))))

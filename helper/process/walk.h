@@ -51,7 +51,7 @@ struct walk {
 
     ARRAY(struct walked_frame) frames; /* innermost first */
     bool covers_native;
-    bool stacks_in_heap; /* a runtime says so if its threads go from one stack to another */
+    bool stacks_in_heap;     /* a runtime says so if its threads go from one stack to another */
     const char *thread_name; /* a runtime's own name for the thread, or NULL */
     enum script_miss miss;
     bool whole;

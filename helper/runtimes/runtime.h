@@ -59,7 +59,8 @@ struct runtime {
                     struct buffer *out);
 
     /* Optional, for a runtime that seldom needs its capture: threads are held only once this has
-     * returned true. It is asked before each sample until then, and at first with a time of 0. */
+     * returned true, and then also for frames=native. It is asked before each sample until then,
+     * and at first with a time of 0. */
     bool (*needs_capture)(void *state, uint64_t time_ns);
 
     /* Optional: a walk begins. `capture` is empty unless it is known to be true of this sample, and

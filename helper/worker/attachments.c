@@ -129,7 +129,8 @@ static void capture_if_needed(struct attachments *all, struct process *process,
 {
     const struct runtime *runtime = attachment->runtime;
     if (attachment->captures || !runtime->capture ||
-        (all->setup->request->frames == FRAMES_NATIVE && !runtime->native))
+        (all->setup->request->frames == FRAMES_NATIVE && !runtime->native &&
+         !runtime->needs_capture))
         return;
     remote_forget(all->memory, attachment->memory_fd);
     if (runtime->needs_capture && !runtime->needs_capture(attachment->state, time_ns))

@@ -2,6 +2,8 @@
 # What only arm64 has. `make check-arm64` runs it in a guest, with the system tests that apply there.
 # shellcheck source=qa/support/collector.sh
 source "$ROOT/qa/support/collector.sh"
+# shellcheck source=qa/support/java.sh
+source "$ROOT/qa/support/java.sh"
 
 NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 
@@ -58,7 +60,7 @@ test_mapping_symbols_name_no_frame() {
     expect_files_lack '$' out.folded
 }
 
-test_a_runtime_that_is_left_out_is_noted() {
-    record -- luajit -e 'local t = os.clock() while os.clock() - t < 0.3 do end'
-    expect_contains "$(notes)" "LuaJIT frames are missing: they can be read on x86-64, but not on arm64"
+# The guest's Java is the only one of Debian's that has them.
+test_resumed_virtual_threads_have_their_callers() {
+    expect_virtual_threads 21
 }

@@ -3,12 +3,14 @@
 # shellcheck source=qa/system/java.sh
 source "$ROOT/qa/system/java.sh"
 
-test_virtual_threads() {
-    JAVA_WARM=500 start_java 21 Shapes virtual
-    record_target x.folded 500
-    expect_share x.folded 'start_thread.*Continuation.run.*Shapes.parked' 10 100 Shapes.parked
-    expect_share x.folded '(start_thread.*Continuation.run.*|^java;\[truncated\];)Shapes.parked' \
-        90 100 Shapes.parked
+test_virtual_threads_of_java_21() {
+    expect_virtual_threads 21
+    expect_virtual_threads 21 -Xint
+}
+
+test_virtual_threads_of_java_25() {
+    expect_virtual_threads 25 -XX:-Inline
+    expect_virtual_threads 25 -XX:+UseZGC -Xmx256m
 }
 
 test_java_8() { check_version 8; }

@@ -9,7 +9,10 @@ export JAVA_SPLIT=('Requests\.parse' 20 'Requests\.query' 50 'Requests\.render' 
 # java_home VERSION: Debian's for 17, else conda-forge's, which needs no more than the C library.
 java_home() {
     local prefix
-    if (($1 == 17)); then
+    if [[ $(uname -m) == aarch64 ]]; then
+        echo /usr/lib/jvm/java-[0-9][0-9]-openjdk-arm64 # the guest has only one
+        return
+    elif (($1 == 17)); then
         echo /usr/lib/jvm/java-17-openjdk-amd64
         return
     fi
@@ -25,8 +28,9 @@ build_java_workloads() {
     mkdir -p "$classes"
     (
         flock 9
-        [[ -e $classes/built ]] || "$(java_home 17)/bin/javac" -J-XX:TieredStopAtLevel=1 \
-            --release 8 -d "$classes" "${sources[@]}"
+        cd "$classes" || exit
+        PATH=$(java_home 17)/bin:$PATH
+        [[ -e built ]] || javac -J-XX:TieredStopAtLevel=1 --release 8 -d . "${sources[@]}"
         touch "$classes/built"
     ) 9>"$classes/lock"
     cp "$classes"/*.class .
@@ -45,4 +49,17 @@ start_java() {
 own_stacks() {
     sed -E -e 's/;[^;]*\.(c|h|cpp|hpp):[0-9]+\)_\[i\]//g' \
         -e 's/;(java|jdk|sun)\.[^;]*_\[[ij]\].* ([0-9]+)$/ \2/' "$1"
+}
+
+# expect_virtual_threads VERSION [FLAG...]
+expect_virtual_threads() {
+    JAVA_WARM=50 start_java "$@" Shapes virtual
+    record_target x.folded 500
+    stop_workload
+    language_stacks x.folded >language.folded
+    expect_share language.folded \
+        '^[^[]*Continuation.run;[^;]*enterSpecial;[^;]*enter;.*;Shapes.task(;Shapes.nested){21};Shapes.parked;Shapes.spin' \
+        85 100 Shapes.spin
+    expect_share language.folded '^\[broken\]' 0 15
+    expect_share language.folded 'Shapes.task.*Shapes.task|(Shapes.nested;){22}|yield0.*Shapes' 0 0
 }

@@ -1,6 +1,6 @@
 #include "runtimes/hotspot/estimate.h"
 
-#include "runtimes/hotspot/x86_64.h"
+#include "runtimes/hotspot/machine.h"
 
 enum {
     MAX_INSTRUCTIONS = 512,

@@ -4,5 +4,6 @@
 #include "runtimes/hotspot/places.h"
 
 /* Adds the walk's current frame, whose pc is in the code cache, and moves to its caller. A step is
- * taken only if it leads to an address that a call can return to. */
-enum step frames_step(struct places *places, struct walk *walk);
+ * taken only if it leads to an address that a call can return to. For `capture`
+ * see continuation.h. */
+enum step frames_step(struct places *places, struct cursor capture, struct walk *walk);

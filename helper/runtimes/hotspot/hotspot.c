@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "process/notes.h"
+#include "runtimes/hotspot/continuation.h"
 #include "runtimes/hotspot/frames.h"
 #include "runtimes/hotspot/perf_map.h"
 #include "runtimes/recognition.h"
@@ -11,6 +12,8 @@ struct hotspot {
     bool walkable;
     struct places places; /* if it is */
     struct perf_map map;  /* if not */
+    struct continuations continuations;
+    struct cursor capture;
 };
 
 static void hotspot_free(void *state)
@@ -47,10 +50,24 @@ static const char *shows_only(const void *state)
                              : "only the names that a perf map gives, as it cannot be walked";
 }
 
-static void begin(void *state, struct walk *walk, struct cursor capture)
+static bool needs_capture(void *state, uint64_t time_ns)
 {
-    (void)capture;
     struct hotspot *hotspot = state;
+    return hotspot->walkable &&
+           continuations_appear(&hotspot->continuations, &hotspot->vm, time_ns);
+}
+
+static void capture(void *state, const struct sample *sample, struct remote *memory,
+                    struct buffer *out)
+{
+    const struct hotspot *hotspot = state;
+    continuations_capture(&hotspot->continuations, &hotspot->vm, sample, memory, out);
+}
+
+static void begin(void *state, struct walk *walk, struct cursor captured)
+{
+    struct hotspot *hotspot = state;
+    hotspot->capture = captured;
     if (hotspot->walkable)
         places_trim(&hotspot->places);
     else if (walk_wants_script(walk))
@@ -74,7 +91,7 @@ static bool step(void *state, struct walk *walk, enum step *step)
         return stop_at_generated_code(&hotspot->map, walk, step);
     if (!vm_heap_at(&hotspot->vm, walk->registers.value[REGISTER_PC]))
         return false;
-    *step = frames_step(&hotspot->places, walk);
+    *step = frames_step(&hotspot->places, hotspot->capture, walk);
     return true;
 }
 
@@ -84,6 +101,8 @@ const struct runtime hotspot_runtime = {
     .attach = attach,
     .detach = hotspot_free,
     .shows_only = shows_only,
+    .needs_capture = needs_capture,
+    .capture = capture,
     .begin = begin,
     .step = step,
 };

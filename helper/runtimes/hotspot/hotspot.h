@@ -1,5 +1,5 @@
 /* Java, and the other languages of OpenJDK's virtual machine. Its frames lie on the thread's own
- * stack, so the sample's copy is walked and no thread is held. */
+ * stack, so the sample's copy is walked and threads are held only if the VM has virtual ones. */
 #pragma once
 
 #include "runtimes/runtime.h"

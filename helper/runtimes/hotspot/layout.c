@@ -9,11 +9,11 @@ enum {
 static const struct {
     unsigned since;
     int bytecode_pointer_slot;
-    uint8_t lowest_coded_byte;
+    uint8_t caller_sp_register, lowest_coded_byte;
 } conventions[] = {
-    { 8, -7, 0 },
-    { 9, -8, 0 },
-    { 20, -8, 1 },
+    { 8, -7, BY_ARCHITECTURE(X86_R13, 13), 0 },
+    { 9, BY_ARCHITECTURE(-8, -9), BY_ARCHITECTURE(X86_R13, 13), 0 },
+    { 20, BY_ARCHITECTURE(-8, -9), BY_ARCHITECTURE(X86_R13, 19), 1 },
 };
 
 #define AT(member) offsetof(struct hotspot_layout, member)
@@ -102,6 +102,7 @@ struct error *hotspot_layout_find(const struct vmstructs *structs, unsigned vers
     *out = (struct hotspot_layout){ 0 };
     for (size_t i = 0; i < COUNT_OF(conventions) && conventions[i].since <= version; i++) {
         out->bytecode_pointer_slot = conventions[i].bytecode_pointer_slot;
+        out->caller_sp_register = conventions[i].caller_sp_register;
         out->lowest_coded_byte = conventions[i].lowest_coded_byte;
     }
     for (size_t i = 0; i < COUNT_OF(sources); i++) {

@@ -5,8 +5,9 @@
 
 struct hotspot_layout {
     /* What the exported tables do not say. */
-    int bytecode_pointer_slot; /* of an interpreted frame, in words from its frame pointer */
-    uint8_t lowest_coded_byte; /* compressed numbers avoid smaller bytes */
+    int bytecode_pointer_slot;  /* of an interpreted frame, in words from its frame pointer */
+    uint8_t caller_sp_register; /* while an interpreted method is being entered */
+    uint8_t lowest_coded_byte;  /* compressed numbers avoid smaller bytes */
 
     /* A field that only some versions have also tells which way a thing is done. */
     struct vm_field call_stub_return, interpreter, only_heap, heaps;

@@ -8,26 +8,6 @@ enum {
     LONG_LINE_ENTRY = 0xff,
 };
 
-/* Cuts it to fit. */
-static bool read_symbol(const struct vm *vm, uint64_t symbol, char *out, size_t size)
-{
-    size_t length = vm_read(vm->memory, symbol, vm->layout.symbol.length);
-    length = MIN(length, size - 1);
-    out[length] = '\0';
-    /* Java's flavour of UTF-8 has no zero byte. */
-    return remote_read(vm->memory, symbol + vm->layout.symbol.body.place, out, length) && length &&
-           strlen(out) == length;
-}
-
-static bool read_constant(const struct vm *vm, uint64_t pool, uint64_t index, char *out,
-                          size_t size)
-{
-    uint64_t slot = pool + vm->layout.pool.header_bytes.place + index * sizeof(uint64_t);
-    /* Older versions tag an entry in its lowest bit. */
-    return index && index < vm_read(vm->memory, pool, vm->layout.pool.length) &&
-           read_symbol(vm, remote_u64(vm->memory, slot) & ~1ULL, out, size);
-}
-
 /* A hidden class, such as a lambda's, is named after its address, which would keep the profiles of
  * two runs from merging. */
 static void spell_class(char *name)
@@ -78,7 +58,7 @@ bool method_read(const struct vm *vm, uint64_t address, struct method *out)
     out->code_end = out->code + vm_read(memory, part, at->method.code_size);
     out->lines_end = vm_read(memory, part, at->method.flags) & HAS_LINE_TABLE ? end : out->code_end;
     if (end < out->code_end ||
-        !read_symbol(vm, vm_read(memory, class, at->class.name), out->name, sizeof(out->name) / 2))
+        !vm_symbol(vm, vm_read(memory, class, at->class.name), out->name, sizeof(out->name) / 2))
         return false;
     out->first_line = line_of(vm, out, 0);
     spell_class(out->name);
@@ -87,10 +67,10 @@ bool method_read(const struct vm *vm, uint64_t address, struct method *out)
 
     uint64_t file = at->pool.file_index.bytes ? vm_read(memory, pool, at->pool.file_index)
                                               : vm_read(memory, class, at->class.file_index);
-    if (!read_constant(vm, pool, file, out->file, sizeof(out->file)))
+    if (!vm_constant(vm, pool, file, out->file, sizeof(out->file)))
         *out->file = '\0';
-    return read_constant(vm, pool, vm_read(memory, part, at->method.name_index), out->name + length,
-                         sizeof(out->name) - length);
+    return vm_constant(vm, pool, vm_read(memory, part, at->method.name_index), out->name + length,
+                       sizeof(out->name) - length);
 }
 
 frame_id method_frame(const struct vm *vm, const struct method *method, uint32_t bytecode_index,

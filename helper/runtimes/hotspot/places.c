@@ -16,6 +16,8 @@ enum {
     /* How many instructions to follow to a return. */
     EPILOGUE_INSTRUCTIONS = 6,
     STUB_INSTRUCTIONS = 4000,
+    /* On arm64, from where an interpreted frame starts until it is filled. */
+    FILLING_BYTES = 48,
 };
 
 struct known_method {
@@ -76,7 +78,7 @@ static uint32_t examine_between_points(const struct inquiry *inquiry, const stru
     }
     /* Past its own code are the stubs through which it calls. */
     if (pc >= nmethod->stubs) {
-        add_rule(place, fixed_frame_rule(sizeof(uint64_t)));
+        add_rule(place, frameless_rule());
         return 0;
     }
     /* Around a call that is no safepoint, such as the collector's, it may push registers. */
@@ -84,6 +86,12 @@ static uint32_t examine_between_points(const struct inquiry *inquiry, const stru
         add_inferred_rule(inquiry, &code, STUB_INSTRUCTIONS);
     if (inquiry->is_return_address || !add_inferred_rule(inquiry, &code, EPILOGUE_INSTRUCTIONS))
         add_rule(place, fixed_frame_rule(blob->frame_bytes));
+    /* The wrapper of a native method keeps its frame pointer. */
+    if (inquiry->is_return_address && text_starts_with(blob->name, "native")) {
+        rule = fixed_frame_rule(2 * sizeof(uint64_t));
+        rule.frame_register = REGISTER_FP;
+        add_rule(place, rule);
+    }
     if (inquiry->places->every_scope_recorded)
         return nmethod_point_from(nmethod, pc + !inquiry->is_return_address).scope;
     place->frames_estimated = true;
@@ -123,6 +131,7 @@ static void examine_interpreter(const struct inquiry *inquiry, const struct code
                              text_equal(purpose, "deoptimization entry points");
     bool is_entry = text_starts_with(purpose, "method entry point");
     uint64_t frame_start = interpreter_frame_start(&code);
+    place->is_starting = HAS_LINK_REGISTER && is_entry && inquiry->pc - frame_start < FILLING_BYTES;
     if (is_entry && (!frame_start || inquiry->pc < frame_start)) {
         place->kind = PLACE_ENTERING;
         place->knows_method = frame_start && !inquiry->is_return_address;
@@ -141,15 +150,19 @@ static void examine_stub(const struct inquiry *inquiry)
         place->kind = PLACE_CALL_STUB;
         place->is_returned_to = true;
         add_rule(place, call_stub_rule);
-    } else if (inquiry->is_return_address && !place->is_returned_to &&
-               strstr(blob->name, "continuation")) {
-        place->kind = PLACE_RETURN_BARRIER;
-        place->is_returned_to = true;
+    } else if (strstr(blob->name, "continuation")) {
+        place->kind = inquiry->is_return_address && !place->is_returned_to ? PLACE_RETURN_BARRIER
+                                                                           : PLACE_THAWING;
+        place->is_returned_to = inquiry->is_return_address;
     } else if (text_ends_with(blob->name, " adapters")) {
+        struct code_copy code = copy_code(inquiry, blob->code, blob->end, NEAR_BYTES);
         place->kind = PLACE_ADAPTER;
+        place->is_starting =
+            adapter_is_starting(&code, inquiry->pc, inquiry->places->vm->layout.caller_sp_register,
+                                &place->pushed_bytes);
     } else if (text_equal(blob->name, "vtable chunks") ||
                text_equal(blob->name, "InlineCacheBuffer")) {
-        add_rule(place, fixed_frame_rule(sizeof(uint64_t)));
+        add_rule(place, frameless_rule());
     } else {
         struct code_copy code = copy_code(inquiry, blob->code, blob->end, FAR_BYTES);
         if (inquiry->is_return_address && blob->frame_bytes)

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/map.h"
+#include "runtimes/hotspot/machine.h"
 #include "runtimes/hotspot/vm.h"
-#include "runtimes/hotspot/x86_64.h"
 
 enum place_kind {
     PLACE_COMPILED,
@@ -14,6 +14,7 @@ enum place_kind {
     PLACE_CALL_STUB,
     PLACE_ADAPTER,        /* moves arguments between the interpreter and compiled code */
     PLACE_RETURN_BARRIER, /* the callers are a virtual thread's, and still on the heap */
+    PLACE_THAWING,        /* moves such frames back to the stack */
     PLACE_INTERPRETED,
     PLACE_ENTERING, /* an interpreted method that has no frame yet */
     PLACE_LEAVING,  /* or has none any more */
@@ -33,7 +34,11 @@ struct place {
     uint64_t callee;     /* or 0 if the code does not say */
     const char *routine; /* the callee's name, if it is an intrinsic */
 
-    bool knows_method;           /* PLACE_ENTERING: REGISTER_METHOD holds it */
+    bool knows_method; /* PLACE_ENTERING: REGISTER_METHOD holds it */
+    /* Only on arm64. PLACE_INTERPRETED: the caller's stack pointer may not be in the frame yet.
+     * PLACE_ADAPTER: it is not in its register yet. */
+    bool is_starting;
+    uint32_t pushed_bytes;       /* by such an adapter */
     struct way_back way_back;    /* PLACE_LEAVING */
     uint32_t original_pc_offset; /* PLACE_DEOPTIMIZED */
 

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <sys/param.h>
+
 enum {
     MAX_FLAGS = 4096,
     MAX_CODELETS = 1024,
@@ -10,7 +12,7 @@ enum {
     FREE_SEGMENT = 0xff,
 };
 
-static uint64_t read_named(const struct vm *vm, uint64_t object, const char *name)
+uint64_t vm_read_named(const struct vm *vm, uint64_t object, const char *name)
 {
     return vm_read(vm->memory, object, vmstructs_find(&vm->structs, name));
 }
@@ -20,13 +22,13 @@ struct error *vm_open(const struct runtime_target *target, struct buffer *releas
     *vm = (struct vm){ .memory = target->memory };
     TRY(vmstructs_read(target, &vm->structs));
     /* The call stub is made just after the code cache. */
-    if (!read_named(vm, 0, "StubRoutines::_call_stub_return_address"))
+    if (!vm_read_named(vm, 0, "StubRoutines::_call_stub_return_address"))
         return error_new(ERROR_BUSY, "the JVM is starting");
     /* The library's constructors may have been filling the tables in while they were read. */
     vmstructs_release(&vm->structs);
     remote_forget(vm->memory, vm->memory->fd);
     TRY(vmstructs_read(target, &vm->structs));
-    vm->version = read_named(vm, 0, "Abstract_VM_Version::_vm_major_version");
+    vm->version = vm_read_named(vm, 0, "Abstract_VM_Version::_vm_major_version");
     /* Until Java 9 the VM had version numbers of its own, and 25 was that of Java 8. */
     if (vmstructs_find(&vm->structs, "CodeCache::_heap").bytes)
         vm->version = vm->version == 25 ? 8 : 7;
@@ -174,6 +176,24 @@ const char *vm_routine_name(const struct vm *vm, uint64_t entry)
             return name + strlen(prefix);
     }
     return NULL;
+}
+
+bool vm_symbol(const struct vm *vm, uint64_t symbol, char *out, size_t size)
+{
+    size_t length = vm_read(vm->memory, symbol, vm->layout.symbol.length);
+    length = MIN(length, size - 1);
+    out[length] = '\0';
+    /* Java's flavour of UTF-8 has no zero byte. */
+    return remote_read(vm->memory, symbol + vm->layout.symbol.body.place, out, length) && length &&
+           strlen(out) == length;
+}
+
+bool vm_constant(const struct vm *vm, uint64_t pool, uint64_t index, char *out, size_t size)
+{
+    uint64_t slot = pool + vm->layout.pool.header_bytes.place + index * sizeof(uint64_t);
+    /* Older versions tag an entry in its lowest bit. */
+    return index && index < vm_read(vm->memory, pool, vm->layout.pool.length) &&
+           vm_symbol(vm, remote_u64(vm->memory, slot) & ~1ULL, out, size);
 }
 
 uint32_t vm_coded_number(const struct vm *vm, struct cursor *stream)

@@ -48,6 +48,9 @@ void vm_release(struct vm *vm);
 /* Prepares for the calls below vm_flag(), or says why this VM cannot be walked. */
 struct error *vm_survey(struct vm *vm);
 
+/* 0 if this VM has no such field. */
+uint64_t vm_read_named(const struct vm *vm, uint64_t object, const char *name);
+
 enum vm_flag {
     VM_FLAG_UNKNOWN,
     VM_FLAG_OFF,
@@ -65,6 +68,10 @@ bool vm_codelet_at(const struct vm *vm, uint64_t pc, struct codelet *out);
 
 /* The name of the intrinsic that starts at that address, or NULL. It lasts as long as the VM. */
 const char *vm_routine_name(const struct vm *vm, uint64_t entry);
+
+/* The text of a Symbol, or of one in a constant pool. It is cut to fit. */
+bool vm_symbol(const struct vm *vm, uint64_t symbol, char *out, size_t size);
+bool vm_constant(const struct vm *vm, uint64_t pool, uint64_t index, char *out, size_t size);
 
 /* Reads a number in the UNSIGNED5 coding of scopes and line tables. */
 uint32_t vm_coded_number(const struct vm *vm, struct cursor *stream);

@@ -29,8 +29,16 @@ static uint8_t bytes_of_type(const char *type)
         const char *type;
         uint8_t bytes;
     } narrow[] = {
-        { "bool", 1 },           { "u2", 2 },  { "int16_t", 2 }, { "uint16_t", 2 },
-        { "unsigned short", 2 }, { "int", 4 }, { "u4", 4 },      { "uint32_t", 4 },
+        { "bool", 1 },
+        { "u2", 2 },
+        { "int16_t", 2 },
+        { "uint16_t", 2 },
+        { "unsigned short", 2 },
+        { "int", 4 },
+        { "u4", 4 },
+        { "uint32_t", 4 },
+        { "jint", 4 },
+        { "InstanceKlass::ClassState", 1 },
     };
     for (size_t i = 0; i < COUNT_OF(narrow); i++)
         if (text_equal(type, narrow[i].type))

@@ -1,4 +1,4 @@
-#include "runtimes/hotspot/x86_64.h"
+#include "runtimes/hotspot/machine.h"
 
 #include "base/memory.h"
 #include "unwind/code/x86_64_instruction.h"
@@ -31,6 +31,11 @@ static struct unwind_rule frame_rule(uint32_t bytes, bool saves_frame_pointer)
 struct unwind_rule fixed_frame_rule(uint32_t bytes)
 {
     return frame_rule(bytes, bytes >= 16);
+}
+
+struct unwind_rule frameless_rule(void)
+{
+    return frame_rule(sizeof(uint64_t), false);
 }
 
 static bool disassemble(const struct code_copy *code, uint64_t pc, struct instruction *out)
@@ -107,6 +112,14 @@ uint64_t interpreter_frame_start(const struct code_copy *codelet)
 {
     /* push %rax; push %rbp; mov %rsp, %rbp */
     return address_after(codelet, "\x50\x55\x48\x8b\xec");
+}
+
+bool adapter_is_starting(const struct code_copy *code, uint64_t pc, unsigned caller_sp_register,
+                         uint32_t *pushed_bytes)
+{
+    *pushed_bytes = 0;
+    (void)code, (void)pc, (void)caller_sp_register;
+    return false;
 }
 
 bool interpreter_way_back(const struct code_copy *codelet, uint64_t pc, struct way_back *out)

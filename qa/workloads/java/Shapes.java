@@ -135,14 +135,27 @@ public final class Shapes {
     // virtual: virtual threads that park.
 
     static void parked() {
-        spin();
         Thread.yield();
         spin();
     }
 
+    static void nested(int levels) {
+        if (levels > 0)
+            nested(levels - 1);
+        else
+            parked();
+        Thread.yield();
+        sink++;
+    }
+
+    static void task() {
+        for (int i = 0; i < 10; i++)
+            nested(20);
+    }
+
     static void virtual() throws Exception {
         Method factory = Executors.class.getMethod("newVirtualThreadPerTaskExecutor");
-        ((ExecutorService) factory.invoke(null)).submit(Shapes::parked).get();
+        ((ExecutorService) factory.invoke(null)).submit(Shapes::task).get();
     }
 
     static void run(String shape) throws Exception {

@@ -103,8 +103,10 @@ static bool meets(const struct archive *archive, struct window window)
 void metric_series_list(const struct archives *archives, struct window window, struct names *names)
 {
     ARRAY_EACH (archive, &archives->all) {
-        AUTO(error_free) struct error *err = NULL;
-        if (meets(archive, window) && !(err = archive_use(archive, 0, 0)))
+        if (!meets(archive, window))
+            continue;
+        AUTO(error_free) struct error *err = archive_use(archive, 0, 0);
+        if (!err)
             pmTraversePMNS_r("", add_if_number, names);
     }
 }

@@ -60,7 +60,8 @@ static struct error *visit(void *context, const struct event *event)
         return NULL;
     struct selection with_detail = reader->selection;
     with_detail.detail.frames = true;
-    if (!(damage = selection_read(&with_detail, job, event, &detailed)))
+    damage = selection_read(&with_detail, job, event, &detailed);
+    if (!damage)
         activity_learn_modules(read->activity, &detailed);
     return NULL;
 }
@@ -169,7 +170,8 @@ static void add_profiled(const struct listed_job *job, interval_list *profiled)
     ARRAY_EACH (run, &job->seen.runs)
         *ARRAY_PUSH(profiled) =
             (struct interval){ run->first == 1 ? job->started_ns : run->first_ns,
-                               job->has_end && run->last >= job->records ? job->ended_ns : run->last_ns };
+                               job->has_end && run->last >= job->records ? job->ended_ns
+                                                                         : run->last_ns };
     ARRAY_EACH (block, &job->blocks.all)
         *ARRAY_PUSH(profiled) = (struct interval){ block->start_ns, block->end_ns };
 }

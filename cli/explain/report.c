@@ -60,13 +60,20 @@ void report_add_path(struct buffer *out, const struct activity *activity,
                                        caller->is_language == is_language);
         callers += is_shown[at];
     }
-    for (size_t at = named + 1, callees = 0; at < depth && callees < SHOWN_CALLEES; at++)
-        callees += is_shown[at] = !activity->functions.items[names[at]].is_unnamed;
-    is_shown[0] = true;
-    for (size_t at = 0; at < depth; at++)
-        if (is_shown[at] || is_shown[at - 1])
-            buffer_printf(out, "%s%s", at ? " > " : "",
-                          is_shown[at] ? activity->functions.items[names[at]].name : "...");
+    for (size_t at = named + 1, callees = 0; at < depth && callees < SHOWN_CALLEES; at++) {
+        const struct named_function *callee = &activity->functions.items[names[at]];
+        callees += is_shown[at] = !callee->is_unnamed && *callee->name != '_' && callee->origin;
+    }
+    for (size_t at = 1, last = 0; at < depth; at++) {
+        if (!is_shown[at])
+            continue;
+        if (!last)
+            buffer_add_text(out, activity->functions.items[names[0]].name);
+        bool skips = last ? at > last + 1 : callers > SHOWN_CALLERS;
+        buffer_printf(out, "%s > %s", skips ? " > ..." : "",
+                      activity->functions.items[names[at]].name);
+        last = at;
+    }
 }
 
 void report_line(struct buffer *out, const char *format, ...)

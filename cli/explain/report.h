@@ -17,7 +17,8 @@ void report_add_rate(struct buffer *out, const struct archived_activity *read,
 /* "flush (log.py:12) in python3", or only the process. It is not yet safe for a terminal. */
 void report_add_function(struct buffer *out, const struct activity *activity, item_id function);
 
-/* The call path as a line, shortened to the frames around the function. Likewise. */
+/* The call path as a line, shortened to the frames around the function; nothing if it
+ * says no more than the process. Likewise. */
 void report_add_path(struct buffer *out, const struct activity *activity,
                      const struct attribution *attribution);
 

@@ -104,9 +104,8 @@ static void explain(const struct timeline *timeline, const peak_list *peaks,
     struct interval around = { time.start_ns - MIN(time.start_ns, reach_ns),
                                time.end_ns + reach_ns };
     size_t count = activity->intervals.count;
-    AUTO(free)
-    bool *is_high = xcalloc(count, sizeof(bool)),
-         *is_usual = xcalloc(count, sizeof(bool));
+    AUTO(free) bool *is_high = xcalloc(count, sizeof(bool));
+    AUTO(free) bool *is_usual = xcalloc(count, sizeof(bool));
     for (size_t i = 0; i < count; i++) {
         struct interval interval = activity->intervals.items[i];
         uint64_t middle_ns = interval.start_ns + (interval.end_ns - interval.start_ns) / 2;

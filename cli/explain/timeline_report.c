@@ -158,7 +158,8 @@ static void add_peak(const struct timeline *timeline, size_t rank, const char *r
         buffer_add_text(&line, ", usually ");
         report_add_rate(&line, read, peak->own_usual);
         report_line(out, "    %s: %s", peak->function, buffer_text(&line));
-        report_line(out, "    %s", peak->path);
+        if (*peak->path)
+            report_line(out, "    %s", peak->path);
     }
     AUTO(free) char *command = command_for(peak, replay, rank);
     report_line(out, "    %s", command);

@@ -100,7 +100,8 @@ static void add_cause(const struct why *why, size_t rank, const struct cause *ca
     report_line(out, "    %s %s when the metric is %s, else %s; correlation %.2f",
                 buffer_text(&high), report_unit(&why->read), direction(why), buffer_text(&low),
                 cause->correlation);
-    report_line(out, "    %s", buffer_text(&path));
+    if (path.size)
+        report_line(out, "    %s", buffer_text(&path));
 }
 
 void why_add_text(const struct why *why, struct buffer *out)

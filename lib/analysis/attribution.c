@@ -61,15 +61,25 @@ static bool is_application(const struct activity *activity, item_id item)
            activity->items.items[item].process != item;
 }
 
+/* As <lambda>, <listcomp>, (anonymous) and "block in f" are. */
+static bool is_anonymous(const struct named_function *function)
+{
+    const char *name = function->name;
+    return function->is_language &&
+           (text_ends_with(name, ">") || text_starts_with(name, "block ") ||
+            strstr(name, "anonymous") || strstr(name, "__ANON__"));
+}
+
 /* The higher, the better a name for the rise. Of equals, the deepest is best. */
 static unsigned merit_of(const struct activity *activity, item_id item, bool has_little_else)
 {
     const struct named_function *function = attribution_function(activity, item);
     if (is_application(activity, item))
-        return 16 + 8 * function->is_language + 4 * has_little_else +
-               (function->origin == CODE_OWN);
+        return 16 + 16 * function->is_language + 8 * has_little_else +
+               2 * (function->origin == CODE_OWN) + !is_anonymous(function);
+    /* Above all native code, which is the interpreter's. */
     if (function->is_language && function->origin == CODE_STANDARD)
-        return has_little_else ? 23 : 3;
+        return has_little_else ? 31 : 3;
     if (activity->items.items[item].process == item)
         return 2;
     return function->origin == CODE_STANDARD && has_little_else ? 3 : 0;

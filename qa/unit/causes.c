@@ -27,8 +27,9 @@ static unsigned poisson(double mean)
     if (mean > 30)
         return fmax(0, round(mean + sqrt(mean) * normal()));
     unsigned count = 0;
-    for (double left = mean + log(uniform()); left > 0; left += log(uniform()))
-        count++;
+    double left = mean + log(uniform());
+    for (; left > 0; count++)
+        left += log(uniform());
     return count;
 }
 
@@ -230,6 +231,19 @@ TEST(a_cause_with_a_period_is_found)
     }
 }
 
+TEST(one_burst_is_enough_and_a_named_function_is_preferred)
+{
+    FOR_EACH_SEED (3) {
+        AUTO(activity_free) struct activity *host = busy_host(wandering_load(), 0);
+        struct series active = { 0 };
+        for (size_t i = 5 + invent_number(LENGTH - 25), end = i + 16; i < end; i++)
+            active.at[i] = 1;
+        run(host, "py;load (a.py:1)_[j];load.<locals>.<listcomp> (a.py:2)_[j]",
+            scaled(active, 0, 19));
+        EXPECT_STR(causes_of(host, noisy(active, 0.05), false), "load");
+    }
+}
+
 TEST(a_leak_is_found_by_the_rise_of_a_level)
 {
     FOR_EACH_SEED (3) {
@@ -277,8 +291,9 @@ TEST(unrelated_metrics_of_any_shape_seldom_have_a_cause)
             AUTO(free) char *stack = xasprintf("drifter;main;task_%d", i);
             run(host, stack, scaled(drift(i < 4 ? 1 : i < 8 ? 0.95 : 0.8), 60, i < 4 ? 2 : 5));
         }
-        struct series metrics[] = { noisy(bursts(), 0.1), noisy(spikes(), 0.01), drift(1),
-                                    drift(0.95), drift(0.8), drift(0) };
+        struct series metrics[] = {
+            noisy(bursts(), 0.1), noisy(spikes(), 0.01), drift(1), drift(0.95), drift(0.8), drift(0)
+        };
         for (size_t i = 0; i < COUNT_OF(metrics); i++, asked++) {
             bool any = *causes_of(host, metrics[i], false);
             found[i] += any;
@@ -286,8 +301,8 @@ TEST(unrelated_metrics_of_any_shape_seldom_have_a_cause)
         }
     }
     if (getenv("QA_SEEDS"))
-        printf("of %u each: %u bursts, %u spikes, %u walks, %u and %u drifts, %u noise\n", asked / 6,
-               found[0], found[1], found[2], found[3], found[4], found[5]);
+        printf("of %u each: %u bursts, %u spikes, %u walks, %u and %u drifts, %u noise\n",
+               asked / 6, found[0], found[1], found[2], found[3], found[4], found[5]);
     EXPECT(all <= 1 + asked / 50);
 }
 

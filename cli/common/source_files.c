@@ -1,8 +1,10 @@
 #include "common/source_files.h"
 
+#include "analysis/code_origin.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "lines/source.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,18 +64,21 @@ static bool is_below(const char *path, const char *directory)
     return strncmp(path, directory, length) == 0 && path[length] == '/';
 }
 
-static void split_lines(struct source_file *file)
+static bool read_lines(const char *path, struct source_file *file)
 {
-    char *text = buffer_text(&file->text), *end = text + file->text.size;
-    text += text_starts_with(text, "\xef\xbb\xbf") ? strlen("\xef\xbb\xbf") : 0;
-    char separator = memchr(text, '\n', end - text) ? '\n' : '\r';
-    for (char *next; text < end; text = next + 1) {
-        next = memchr(text, separator, end - text) ?: end;
-        *next = '\0';
-        if (next > text && next[-1] == '\r')
-            next[-1] = '\0';
-        *ARRAY_PUSH(&file->lines) = text;
-    }
+    AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    AUTO(source_release) struct source source = { 0 };
+    source_open(&source, fd);
+    file->text.size = 0;
+    for (struct field line; file->text.size <= MAX_SOURCE_BYTES && source_line(&source, &line);)
+        buffer_add_string(&file->text, line.text);
+    if (source.failure || file->text.size > MAX_SOURCE_BYTES)
+        return false;
+    for (size_t at = 0; at < file->text.size; at += strlen(file->text.data + at) + 1)
+        *ARRAY_PUSH(&file->lines) = file->text.data + at;
+    return true;
 }
 
 /* It is judged by where the descriptor leads, so no link can be swapped in meanwhile. O_PATH does
@@ -90,12 +95,9 @@ static bool try_file(const char *path, const char *directory, struct source_file
     if (!has_source_extension(real) &&
         !(file_read_text(AT_FDCWD, link, start, sizeof(start)) && text_equal(start, "#!")))
         return false;
-    file->text.size = 0;
-    AUTO(error_free) struct error *err = file_read(AT_FDCWD, link, MAX_SOURCE_BYTES, &file->text);
-    if (err)
+    if (facts.st_size > MAX_SOURCE_BYTES || !read_lines(link, file))
         return false;
     file->path = xstrdup(real);
-    split_lines(file);
     return true;
 }
 
@@ -181,6 +183,12 @@ struct error *source_file_read(const struct source_search *search, const struct 
     ARRAY_EACH (directory, &search->directories)
         find_best(*directory, wanted, &best);
     AUTO(free) char *found = best.path;
+    /* A file that has only its name in common may be any other main.c or __init__.py. */
+    bool is_weak = best.names == 1 && strchr(wanted, '/');
+    if (is_weak && search->may_leave_directories && try_file(wanted, NULL, file))
+        return NULL;
+    if (is_weak && code_origin_of(function) < CODE_OWN)
+        free(take(&found));
     if (found && best.ties) {
         /* Of those that are alike, one at the top is what a bare name means. */
         AUTO(free) char *top = xasprintf("%s/%s", best.directory, text_basename(wanted));

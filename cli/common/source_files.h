@@ -22,7 +22,7 @@ struct error *source_search_add(struct source_search *search, const char *direct
 /* All zeros is empty. */
 struct source_file {
     char *path;
-    ARRAY(const char *) lines; /* line 1 is at 0. They are raw bytes, without their line ends. */
+    ARRAY(const char *) lines; /* line 1 is at 0. They may be in any encoding. */
     struct buffer text;
 };
 

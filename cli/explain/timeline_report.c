@@ -171,9 +171,13 @@ void timeline_add_text(const struct timeline *timeline, const char *replay, size
     const struct listed_job *job = timeline->read.jobs.items[0];
     AUTO(buffer_release) struct buffer usual = { 0 };
     report_add_rate(&usual, &timeline->read, isnan(timeline->usual) ? 0 : timeline->usual);
-    report_line(out, "%s · %s · %s to %s · usually %s %s", job->host,
-                *job->name ? job->name : job->target, pcp_time(timeline->start_ns).text,
-                pcp_time(end_of(timeline)).text, buffer_text(&usual), report_unit(&timeline->read));
+    AUTO(free)
+    char *subject = *job->name || timeline->read.jobs.count == 1
+                        ? xstrdup(*job->name ? job->name : job->target)
+                        : xasprintf("%zu jobs", timeline->read.jobs.count);
+    report_line(out, "%s · %s · %s to %s · usually %s %s", job->host, subject,
+                pcp_time(timeline->start_ns).text, pcp_time(end_of(timeline)).text,
+                buffer_text(&usual), report_unit(&timeline->read));
     columns = MAX(columns, 4 * AXIS_COLUMNS) - AXIS_COLUMNS;
     /* Each step is equally wide. */
     if (timeline->count < columns)

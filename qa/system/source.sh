@@ -54,9 +54,12 @@ END
 
 test_lines_are_weighed_once_in_recursion_and_any_line_ends_will_do() {
     printf '%s\n' 'p;f (a.py:2)_[j];f (a.py:2)_[j];f (a.py:3)_[j] 6' 'p;f (a.py:2)_[j];g (a.py:9)_[j] 2' >stacks
-    for form in 'def f():\n f()\n x()\n' '\xef\xbb\xbfdef f():\r\n f()\r\n x()' 'def f():\r f()\r x()\r'; do
-        # shellcheck disable=SC2059
-        printf "$form" >a.py
+    for form in 'def f():\n f()\n x()\n' '\xef\xbb\xbfdef f():\r\n f()\r\n x()' 'def f():\r f()\r x()\r' UTF-16; do
+        if [[ $form == UTF-16 ]]; then
+            printf 'def f():\n f()\n x()\n' | iconv -t UTF-16 >a.py
+        else
+            printf %b "$form" >a.py
+        fi
         expect_equal "$(pmflamegraph source f stacks | tail -n +3 | tr -s ' ')" " 1 def f():
  100.00% 8 2 f()
  75.00% 6 75.00% 6 3 x()"
@@ -71,7 +74,10 @@ test_a_class_is_found_by_its_package_and_a_doubtful_file_is_not_guessed() {
     mkdir -p tree/{app/src/com/acme,lib/src/org/other}
     echo right | tee tree/app/src/com/acme/Main.java >tree/app/src/util.py
     echo wrong | tee tree/lib/src/org/other/Main.java >tree/lib/src/util.py
-    printf '%s\n' 'java;com.acme.Main.run (Main.java:1)_[j] 1' 'python;f (/opt/util.py:1)_[j] 1' >stacks
+    printf '%s\n' 'java;com.acme.Main.run (Main.java:1)_[j] 1' 'python;f (/opt/util.py:1)_[j] 1' \
+        'python;g (/usr/lib/python3.0/alone.py:1)_[j] 1' >stacks
+    echo wrong >tree/lib/alone.py
+    expect_contains "$(pmflamegraph source --source-dir tree g stacks 2>&1)" "found no source file"
     expect_contains "$(pmflamegraph source --source-dir tree Main.run stacks)" right
     expect_contains "$(pmflamegraph source --source-dir tree f stacks 2>&1)" "2 files below $PWD/tree could be"
 }

@@ -15,10 +15,12 @@ HARDENING := -fPIE -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-fr
 LINKING += -fsanitize=$(SANITIZE)
 endif
 
-COMPONENTS := pmda helper publisher uploader cli
+COMPONENTS := pmda monitor helper publisher uploader cli
 
 pmda_PROGRAM := pmdaflamegraph
-pmda_LIBS := -lpcp_pmda -lpcp -lcap -ljansson -linih -lnettle -lz -lzstd
+pmda_LIBS := -lpcp_pmda -lpcp -lcap -ljansson -linih -lnettle -lz -lzstd -lseccomp
+
+monitor_PROGRAM := flamegraph-monitor
 
 helper_PROGRAM := flamegraph-helper
 x86_64_LIBS := -lZydis

@@ -1,9 +1,13 @@
 /* pmdaflamegraph: the agent. One loop serves pmcd and all jobs, and never waits for any of them. */
 #include "access/agent_user.h"
+#include "access/monitor_process.h"
 #include "base/clock.h"
 #include "loop/child.h"
+#include "monitor/client.h"
+#include "os/users.h"
 #include "pcp/callbacks.h"
 #include "store/publication.h"
+#include "upload/spool.h"
 
 #include <fcntl.h>
 #include <sys/signalfd.h>
@@ -63,6 +67,7 @@ static struct error *check_config(const struct options *options)
     AUTO(config_free) struct config *config = NULL;
     TRY(load_config(options, &config));
     TRY(agent_user_check(config));
+    printf("user: %s\n", config->agent.user ?: DEFAULT_AGENT_USER);
     printf("store: %s\n", config->store.directory);
     if (config->store.type->is_spool)
         printf("bucket: %s\n", config->s3.bucket);
@@ -117,7 +122,8 @@ static void await(const struct wakeup *wakeup)
     ppoll(wakeup->fds.items, wakeup->fds.count, wakeup->at_ns == NEVER ? NULL : &timeout, NULL);
 }
 
-/* When pmcd has gone, or on a signal, running jobs get a moment to hand over what they have. */
+/* When pmcd or the monitor has gone, or on a signal, running jobs get a moment to hand over what
+ * they have. */
 static void serve(pmdaInterface *dispatch, struct agent *agent, int signals)
 {
     struct wakeup wakeup = { 0 };
@@ -127,12 +133,18 @@ static void serve(pmdaInterface *dispatch, struct agent *agent, int signals)
         wakeup.at_ns = exit_at_ns;
         wakeup_on(&wakeup, signals, POLLIN);
         wakeup_on(&wakeup, serving ? __pmdaInFd(dispatch) : -1, POLLIN);
+        wakeup_on(&wakeup, serving ? monitor_socket() : -1, POLLIN);
         agent_tend(agent, &wakeup);
         if (!serving && !agent->job_table.live.count)
             break;
         await(&wakeup);
 
         bool go_on = !wakeup.fds.items[0].revents || take_signals(signals);
+        if (wakeup.fds.items[2].revents) {
+            log_line(LOG_ERR,
+                     "the monitor has died, so the agent exits for pmcd to start both again");
+            go_on = false;
+        }
         if (go_on && wakeup.fds.items[1].revents)
             go_on = __pmdaMainPDU(dispatch) >= 0;
         if (serving && !go_on) {
@@ -145,25 +157,41 @@ static void serve(pmdaInterface *dispatch, struct agent *agent, int signals)
     free(wakeup.fds.items);
 }
 
+/* All that the agent does with the privilege that it is started with. Nobody has spoken to it yet.
+ */
+static struct error *set_up(struct agent *agent, struct config *config, unsigned domain,
+                            struct takeover *takeover)
+{
+    struct agent_users users;
+    TRY(agent_open(agent, config, domain));
+    TRY(agent_users_find(config, &users));
+    TRY(monitor_process_start(config, &users, spool_credentials_path(agent->shared.spool)));
+    *takeover = takeover_start(config, &users);
+    return agent_user_become(&users);
+}
+
 static struct error *run(pmdaInterface *dispatch, const struct options *options)
 {
     static struct agent agent;
+    static struct config *config;
     AUTO(close) int signals = open_signals();
     if (signals < 0)
         return error_errno("cannot wait for signals");
-    AUTO(config_free) struct config *config = NULL;
     TRY(load_config(options, &config));
-    TRY(agent_user_carry_out(config));
     callbacks_install(dispatch, &agent);
+    struct takeover takeover = { 0 };
+    TRY(set_up(&agent, config, dispatch->domain, &takeover));
     /* First, since pmcd gives an agent only so long to answer, and a store takes time to list. */
     pmdaConnect(dispatch);
-    struct error *err = agent_open(&agent, take(&config), dispatch->domain);
-    if (!err && !agent_user_is_privileged())
+    agent_resume(&agent, takeover);
+    if (!monitor_facts()->may_read_others)
         log_line(LOG_NOTICE, "running as uid %u: only its processes can be profiled", geteuid());
-    if (!err)
-        serve(dispatch, &agent, signals);
+    serve(dispatch, &agent, signals);
     agent_release(&agent);
-    return err;
+    monitor_disconnect();
+    if (!tasks_were_left())
+        config_free(take(&config));
+    return NULL;
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,7 @@
 /* flamegraph-publisher: does the agent's slow work on the store. See store/publication.h. */
 #include "base/text.h"
+#include "monitor/protocol.h"
+#include "os/privilege.h"
 #include "renderer.h"
 #include "store/publication.h"
 
@@ -20,13 +22,13 @@ static bool has_graph(const struct renderer *renderer)
     return fstat(renderer->files[STORE_SVG], &svg) == 0 && svg.st_size > 0;
 }
 
-static struct error *publish(const struct store *store, const char *user)
+static struct error *publish(const struct store *store)
 {
     AUTO(summary_release) struct summary job = { 0 };
     TRY(summary_read(PUBLISHER_JOB_FD, &job));
     close(PUBLISHER_JOB_FD);
     AUTO(renderer_release) struct renderer renderer = { 0 };
-    AUTO(error_free) struct error *undrawn = renderer_start(&renderer, &job, user);
+    AUTO(error_free) struct error *undrawn = renderer_start(&renderer);
     store->type->hold(store);
     if (!undrawn)
         undrawn = renderer_await(&renderer);
@@ -52,13 +54,36 @@ static struct error *remember(const struct store *store)
     return NULL;
 }
 
+static struct error *check_id(const char *id)
+{
+    return job_id_time_ns(id) && strlen(id) == JOB_ID_BYTES - 1
+               ? NULL
+               : error_new(ERROR_USAGE, "'%.40s' is not a job's id", id);
+}
+
+static struct error *offer_job(const struct store *store, const char *id)
+{
+    struct packet_fds fds = { 0 };
+    struct publisher_offer offer = { 0 };
+    AUTO(error_free) struct error *err = check_id(id);
+    for (enum store_file file = 0; !err && file <= STORE_METADATA; file++) {
+        err = store_open(store, id, file, &fds.items[fds.count]);
+        fds.count += !err;
+    }
+    if (err) {
+        offer.error_kind = err->kind;
+        snprintf(offer.error, sizeof(offer.error), "%s", err->message);
+    }
+    packet_send(COMPANION_FD, &offer, sizeof(offer), &fds);
+    packet_fds_close(&fds);
+    return NULL;
+}
+
 static struct error *remove_jobs(const struct store *store, char **ids)
 {
     struct error *first = NULL;
     for (; *ids; ids++) {
-        struct error *err = job_id_time_ns(*ids) && strlen(*ids) == JOB_ID_BYTES - 1
-                                ? store_remove(store, *ids)
-                                : error_new(ERROR_USAGE, "'%.40s' is not a job's id", *ids);
+        struct error *err = check_id(*ids) ?: store_remove(store, *ids);
         if (first)
             error_free(err);
         else
@@ -69,17 +94,25 @@ static struct error *remove_jobs(const struct store *store, char **ids)
 
 static struct error *run(int argc, char **argv)
 {
+    const char *mode = argc >= 4 ? argv[1] : "";
+    if (text_equal(mode, "render"))
+        renderer_run();
+    TRY(privilege_drop(REACH_FILES, false));
     uint64_t group = 0;
-    bool publishing =
-        argc == 6 && text_equal(argv[1], PUBLISHER_PUBLISH) && text_to_u64(argv[5], &group);
-    bool remembering = argc == 4 && text_equal(argv[1], PUBLISHER_REMEMBER);
-    if (!publishing && !remembering && (argc < 5 || !text_equal(argv[1], PUBLISHER_REMOVE)))
-        return error_new(ERROR_USAGE, "this program is run by pmdaflamegraph(1), not by hand");
-    struct store store = { .directory = argv[3], .group = group };
-    TRY(store_type_find(argv[2], &store.type));
-    if (remembering)
+    struct store store = { .directory = *mode ? argv[3] : "" };
+    if (*mode)
+        TRY(store_type_find(argv[2], &store.type));
+    if (text_equal(mode, "publish") && argc == 5 && text_to_u64(argv[4], &group)) {
+        store.group = group;
+        return publish(&store);
+    }
+    if (text_equal(mode, "remember"))
         return remember(&store);
-    return publishing ? publish(&store, argv[4]) : remove_jobs(&store, argv + 4);
+    if (text_equal(mode, "remove"))
+        return remove_jobs(&store, argv + 4);
+    if (text_equal(mode, "offer"))
+        return argv[4] ? offer_job(&store, argv[4]) : NULL;
+    return error_new(ERROR_USAGE, "this program is run by pmdaflamegraph(1), not by hand");
 }
 
 int main(int argc, char **argv)

@@ -3,10 +3,12 @@
 #include "base/file.h"
 #include "collector/assembly.h"
 #include "export/output.h"
+#include "monitor/protocol.h"
 #include "os/ending.h"
 #include "os/privilege.h"
 #include "store/publication.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -52,16 +54,8 @@ static struct error *write_files(const struct profile *profile, const struct ren
     return NULL;
 }
 
-static struct error *draw(const struct summary *job, const char *user,
-                          const struct renderer *renderer, pid_t parent)
+static struct error *draw(const struct summary *job, const struct renderer *renderer)
 {
-    /* The summary says whose job this is, so it stays out of reach. */
-    const int *files = renderer->files;
-    TRY(privilege_give_up(
-        (struct confinement){ user, REACH_NOTHING,
-                              KEEPING(STDIN_FILENO, renderer->report, files[STORE_FOLDED],
-                                      files[STORE_PPROF], files[STORE_SVG]),
-                              .parent = parent }));
     AUTO(request_free) struct request *request = request_new();
     TRY(request_parse(request, job->request ? job->request : ""));
     AUTO(assembly_free) struct assembly *assembly = assembly_new(request, DETAIL_EVERYTHING);
@@ -86,20 +80,42 @@ static struct error *draw(const struct summary *job, const char *user,
     return NULL;
 }
 
-struct error *renderer_start(struct renderer *renderer, const struct summary *job, const char *user)
+void renderer_run(void)
 {
-    bool made = (renderer->report = memfd_create("report", MFD_CLOEXEC)) >= 0;
-    for (enum store_file file = 0; file < STORE_METADATA; file++)
-        made &= (renderer->files[file] = memfd_create(formats[file]->name, MFD_CLOEXEC)) >= 0;
-    pid_t parent = getpid();
-    renderer->child = made ? fork() : -1;
-    if (renderer->child)
-        return renderer->child < 0 ? error_errno("cannot start the renderer") : NULL;
-
-    const struct error *err = draw(job, user, renderer, parent);
+    /* Standard output says whose job this is, so it stays out of reach. */
+    struct error *err = privilege_give_up((struct confinement){
+        REACH_NOTHING, KEEPING(STDIN_FILENO, PUBLISHER_JOB_FD, COMPANION_FD) });
+    struct packet_fds fds;
+    struct renderer renderer;
+    if (packet_receive(COMPANION_FD, &renderer, sizeof(renderer), &fds) < 0 ||
+        fds.count != STORE_METADATA + 1)
+        _exit(EXIT_FAILURE);
+    memcpy(renderer.files, fds.items, sizeof(renderer.files));
+    renderer.report = fds.items[STORE_METADATA];
+    struct summary job = { 0 };
+    if (!err)
+        err = summary_read(PUBLISHER_JOB_FD, &job);
+    close(PUBLISHER_JOB_FD);
+    if (!err)
+        err = draw(&job, &renderer);
     if (err)
-        dprintf(renderer->report, "%s", err->message);
+        dprintf(renderer.report, "%s", err->message);
     _exit(err ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+struct error *renderer_start(struct renderer *renderer)
+{
+    AUTO(close) int socket = COMPANION_FD;
+    struct packet_fds fds = { .count = STORE_METADATA + 1 };
+    bool made =
+        (fds.items[STORE_METADATA] = renderer->report = memfd_create("report", MFD_CLOEXEC)) >= 0;
+    for (enum store_file file = 0; file < STORE_METADATA; file++)
+        made &= (fds.items[file] = renderer->files[file] =
+                     memfd_create(formats[file]->name, MFD_CLOEXEC)) >= 0;
+    /* If it has died already, waiting for it tells how. */
+    return made && (packet_send(socket, "", 1, &fds) || errno == EPIPE)
+               ? NULL
+               : error_errno("cannot start the renderer");
 }
 
 static void read_report(const struct renderer *renderer, off_t offset, char text[MAX_REPORT_BYTES])
@@ -111,7 +127,7 @@ static void read_report(const struct renderer *renderer, off_t offset, char text
 struct error *renderer_await(const struct renderer *renderer)
 {
     siginfo_t ending = { 0 };
-    if (waitid(P_PID, renderer->child, &ending, WEXITED) < 0)
+    if (waitid(P_ALL, 0, &ending, WEXITED) < 0)
         return error_errno("cannot wait for the renderer");
     if (ending.si_code == CLD_EXITED && ending.si_status == EXIT_SUCCESS)
         return NULL;

@@ -5,16 +5,18 @@
 #include "store/store.h"
 
 struct renderer {
-    pid_t child;
     int files[STORE_METADATA]; /* in memory */
     /* On success a struct quality, then the notes that drawing added, a line each; on failure the
      * reason. */
     int report;
 };
 
-/* Starts to read standard input. Release the renderer after a failure too. */
-struct error *renderer_start(struct renderer *renderer, const struct summary *job,
-                             const char *user);
+/* The child itself. */
+__attribute__((noreturn)) void renderer_run(void);
+
+/* Gives the child its files, and it starts to read standard input. Release the renderer after a
+ * failure too. */
+struct error *renderer_start(struct renderer *renderer);
 
 /* Waits for the files. A job that never started leaves them empty. */
 struct error *renderer_await(const struct renderer *renderer);

@@ -1,5 +1,6 @@
 /* flamegraph-uploader: one attempt to put a job's files in a bucket. See s3/upload_attempt.h. */
 #include "base/file.h"
+#include "monitor/protocol.h"
 #include "objects.h"
 #include "os/privilege.h"
 #include "role.h"
@@ -20,7 +21,8 @@ static struct error *as_refusal(struct error *err)
 
 static struct error *read_authorities(const char *path, struct buffer *authorities)
 {
-    struct error *err = file_read(AT_FDCWD, path, MAX_CA_FILE_BYTES, authorities);
+    struct error *err =
+        file_read_open(UPLOADER_AUTHORITIES_FD, path, MAX_CA_FILE_BYTES, authorities);
     if (!err && !strstr(buffer_text(authorities), "-----BEGIN "))
         err = error_new(ERROR_MALFORMED, "%s holds no certificate in PEM form", path);
     return err ? error_prefix(err, "check ca_file under [s3]") : NULL;
@@ -36,16 +38,14 @@ static struct error *renew_role(struct http *http, struct upload_attempt *upload
                                                                                        : take(&err);
 }
 
-static struct error *carry_out(struct upload_attempt *upload_attempt, pid_t agent)
+static struct error *carry_out(struct upload_attempt *upload_attempt)
 {
     AUTO(objects_release) struct objects objects = { 0 };
     AUTO(buffer_release) struct buffer authorities = { 0 };
     if (*upload_attempt->job)
-        TRY(objects_load(&objects, upload_attempt));
+        TRY(objects_load(&objects));
     if (*upload_attempt->ca_file)
         TRY(as_refusal(read_authorities(upload_attempt->ca_file, &authorities)));
-    TRY(as_refusal(privilege_give_up((struct confinement){
-        upload_attempt->user, REACH_NETWORK, KEEPING(STDOUT_FILENO), .parent = agent })));
 
     AUTO(http_free) struct http *http = NULL;
     TRY(http_open(&authorities, upload_attempt->timeout_ns, &http));
@@ -56,16 +56,20 @@ static struct error *carry_out(struct upload_attempt *upload_attempt, pid_t agen
 
 int main(void)
 {
-    pid_t agent = getppid();
+    AUTO(error_free)
+    struct error *failure = as_refusal(privilege_give_up(
+        (struct confinement){ REACH_NETWORK, KEEPING(STDIN_FILENO, STDOUT_FILENO,
+                                                     UPLOADER_AUTHORITIES_FD, COMPANION_FD) }));
     signal(SIGPIPE, SIG_IGN);
     struct upload_attempt upload_attempt = { 0 };
     AUTO(buffer_release) struct buffer bytes = { 0 };
     AUTO(error_free) struct error *err = upload_attempt_read(STDIN_FILENO, &bytes, &upload_attempt);
     if (err) {
-        fprintf(stderr, UPLOADER_PROGRAM ": %s\n", err->message);
+        printf(UPLOADER_PROGRAM ": %s\n", err->message);
         return 2;
     }
-    AUTO(error_free) struct error *failure = carry_out(&upload_attempt, agent);
+    if (!failure)
+        failure = carry_out(&upload_attempt);
     if (!*upload_attempt.metadata_endpoint)
         upload_attempt.credentials = (struct s3_credentials){ 0 };
     err = upload_attempt_report(STDOUT_FILENO, failure, &upload_attempt.credentials);

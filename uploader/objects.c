@@ -1,7 +1,9 @@
 #include "objects.h"
 
+#include "monitor/protocol.h"
 #include "s3/signature.h"
 #include "s3_error.h"
+#include "store/publication.h"
 
 #include <nettle/base64.h>
 #include <nettle/md5.h>
@@ -16,27 +18,29 @@ static const char *const content_types[] = {
     [STORE_METADATA] = "application/json",
 };
 
-static struct error *load(struct object *object, const struct upload_attempt *upload_attempt,
-                          enum store_file file)
+static struct error *load(struct object *object, int fd)
 {
-    const struct store spool = { .type = &s3_store, .directory = upload_attempt->directory };
-    AUTO(close) int fd = -1;
-    TRY(store_open(&spool, upload_attempt->job, file, &fd));
     struct stat status;
     if (fstat(fd, &status) < 0)
-        return error_errno("cannot read a file in %s", spool.directory);
+        return error_errno("cannot read a file in the spool");
     void *bytes = status.st_size ? mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
     if (bytes == MAP_FAILED)
-        return error_errno("cannot read a file in %s", spool.directory);
+        return error_errno("cannot read a file in the spool");
     *object = (struct object){ bytes, status.st_size };
     return NULL;
 }
 
-struct error *objects_load(struct objects *objects, const struct upload_attempt *upload_attempt)
+struct error *objects_load(struct objects *objects)
 {
-    for (enum store_file file = 0; file < COUNT_OF(objects->files); file++)
-        TRY(load(&objects->files[file], upload_attempt, file));
-    return NULL;
+    struct publisher_offer offer;
+    struct packet_fds fds;
+    if (packet_receive(COMPANION_FD, &offer, sizeof(offer), &fds) < 0)
+        return error_new(UPLOAD_DELAYED, "the spool could not be opened: see the agent's log");
+    struct error *err = *offer.error ? error_new(offer.error_kind, "%s", offer.error) : NULL;
+    for (size_t i = 0; !err && i < COUNT_OF(objects->files); i++)
+        err = load(&objects->files[i], fds.items[i]);
+    packet_fds_close(&fds);
+    return err;
 }
 
 void objects_release(struct objects *objects)

@@ -12,8 +12,8 @@ struct objects {
     } files[STORE_METADATA + 1];
 };
 
-/* Maps the files, so that they can be read once the right to open them is gone. */
-struct error *objects_load(struct objects *objects, const struct upload_attempt *upload_attempt);
+/* Maps the files that the publisher offers. */
+struct error *objects_load(struct objects *objects);
 
 void objects_release(struct objects *objects);
 DEFINE_AUTO_VALUE(objects_release, struct objects)

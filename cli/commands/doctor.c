@@ -5,6 +5,7 @@
 #include "doctor/target_checks.h"
 
 #include "base/text.h"
+#include "monitor/protocol.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -28,7 +29,9 @@ void doctor_report(enum verdict verdict, const char *topic, const char *format, 
 
 static void check_helper(void)
 {
-    AUTO(free) char *path = helper_path();
+    AUTO(free) char *monitor = helper_path(MONITOR_PROGRAM);
+    AUTO(free)
+    char *path = access(monitor, X_OK) == 0 ? helper_path(HELPER_PROGRAM) : xstrdup(monitor);
     if (access(path, X_OK) == 0)
         doctor_report(VERDICT_OK, "collector", "%s", path);
     else

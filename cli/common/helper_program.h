@@ -4,9 +4,16 @@
 #include "collector/arguments.h"
 #include "collector/message.h"
 
+#define HELPER_PROGRAM "flamegraph-helper"
+
 /* Beside this program, as in the build directory, or else where the agent is installed. The caller
  * frees it. */
-char *helper_path(void);
+char *helper_path(const char *program);
+
+/* The command that has the monitor run a mode of the helper, for collector_argv_free(). Without
+ * `with_words`, the arguments must be passed in their file. */
+struct error *helper_command(const char *mode, const struct collector_arguments *arguments,
+                             bool with_words, char ***argv);
 
 /* Arguments with what the environment says of debug files. */
 struct collector_arguments helper_arguments(const char *request);

@@ -322,6 +322,28 @@ static bool base64_decode(const char *text, struct buffer *bytes)
     return !text[strspn(text, "=")];
 }
 
+/* The agent does not wait for a slow store, but goes on reading it meanwhile. */
+static struct error *read_chunk(struct agent *agent, const char *choice, struct buffer *text)
+{
+    enum {
+        PATIENCE_SECONDS = 20,
+        PAUSE_MS = 100,
+    };
+    uint64_t until_ns = clock_monotonic_ns() + PATIENCE_SECONDS * NS_PER_SECOND;
+    for (;; usleep(PAUSE_MS * 1000)) {
+        AUTO(error_free)
+        struct error *err = agent_store(agent, METRIC_CONTROL_SELECT, choice)
+                                ?: agent_fetch(agent, METRIC_GRAPH_PPROF, text);
+        if (!err || err->kind != ERROR_BUSY)
+            return take(&err);
+        if (clock_monotonic_ns() > until_ns)
+            return error_new(ERROR_BUSY,
+                             "the store on %s has not answered for %d s: check its file "
+                             "system, or take the job from the archives with 'pmflamegraph replay'",
+                             agent->host, PATIENCE_SECONDS);
+    }
+}
+
 struct error *agent_read_pprof(struct agent *agent, const char *id, struct buffer *bytes)
 {
     AUTO(buffer_release) struct buffer text = { 0 };
@@ -334,8 +356,7 @@ struct error *agent_read_pprof(struct agent *agent, const char *id, struct buffe
         AUTO(free)
         char *choice =
             xasprintf("job=%s offset=%zu length=%d", id, offset, METRIC_SAFE_CHUNK_BYTES);
-        TRY(agent_store(agent, METRIC_CONTROL_SELECT, choice));
-        TRY(agent_fetch(agent, METRIC_GRAPH_PPROF, &text));
+        TRY(read_chunk(agent, choice, &text));
     } while (text.size - offset >= METRIC_SAFE_CHUNK_BYTES);
     if (!base64_decode(buffer_text(&text), bytes))
         return error_new(ERROR_FAILED, "the agent sent a damaged profile for job %s", id);

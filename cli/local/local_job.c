@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "collector/assembly.h"
+#include "local/command_cgroup.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,7 +48,7 @@ static void session_release(struct session *session)
 DEFINE_AUTO_VALUE(session_release, struct session)
 
 /* In a process group of its own, so that Ctrl-C reaches it through us, once and in order. */
-static int spawn_collector(char *path, int arguments, int output, pid_t *pid)
+static int spawn_collector(char **argv, int arguments, int output, pid_t *pid)
 {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -62,8 +63,7 @@ static int spawn_collector(char *path, int arguments, int output, pid_t *pid)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-    char *argv[] = { path, "collect", NULL };
-    int result = posix_spawn(pid, path, &files, &attributes, argv, environ);
+    int result = posix_spawn(pid, argv[0], &files, &attributes, argv, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return result;
@@ -75,7 +75,8 @@ static struct error *start_collector(struct session *session)
     request_format(session->request, true, &words);
     struct collector_arguments arguments = helper_arguments(buffer_text(&words));
     arguments.from_exec = session->launch != NULL;
-    AUTO(free) char *path = helper_path();
+    AUTO(collector_argv_free) char **argv = NULL;
+    TRY(helper_command("collect", &arguments, false, &argv));
     AUTO(close) int file = -1;
     TRY(collector_arguments_file(&arguments, &file));
     int ends[2];
@@ -83,8 +84,8 @@ static struct error *start_collector(struct session *session)
         return error_errno("cannot start the collector");
     session->messages = ends[0];
     AUTO(close) int output = ends[1];
-    errno = spawn_collector(path, file, output, &session->collector);
-    return errno ? error_errno("cannot run the collector %s", path) : NULL;
+    errno = spawn_collector(argv, file, output, &session->collector);
+    return errno ? error_errno("cannot run the collector %s", argv[0]) : NULL;
 }
 
 static void stop_collector(struct session *session)
@@ -215,6 +216,10 @@ struct error *local_job_run(const struct request *request, const struct filter *
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof(host) - 1);
     string_replace(&session.assembly->profile->info.host, host);
+    bool wants_cgroup = launch && request->kind == profile_kinds &&
+                        request->attach != ATTACH_TASK && !request->dry_run;
+    AUTO(command_cgroup_leave)
+    char *cgroup = wants_cgroup ? command_cgroup_enter(launch->pid) : NULL;
     struct error *err = run_collector(&session, signals);
     if (session.assembly->started) {
         *profile = assembly_take(session.assembly);

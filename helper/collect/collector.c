@@ -1,18 +1,22 @@
-/* A collector's life: work out the target, fork the worker, sample, and see the worker out. */
+/* A collector's life: work out the target, greet the worker, sample, and see the worker out. */
 #include "collect/collector.h"
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "collect/dry_run.h"
+#include "ipc/greeting.h"
 #include "ipc/output.h"
 #include "kinds/kinds.h"
+#include "monitor/client.h"
 #include "os/privilege.h"
+#include "perf/scheduling.h"
 #include "request/rules.h"
 #include "symbols/kernel_cache.h"
 #include "targets/placement.h"
 #include "worker/worker.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -20,14 +24,23 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum {
-    /* A real-time thread that runs this long without sleeping ends its process. */
-    REALTIME_LIMIT_US = 1000000,
-    DRAINER_NICENESS = -10,
-};
+static int end_worker(struct sampler *sampler)
+{
+    int status = 0;
+    error_free(monitor_call(&(struct monitor_call){ .type = MONITOR_KILL_WORKER }, NULL, NULL));
+    /* Should the monitor have died, the worker would wait for ever. */
+    if (poll(&(struct pollfd){ monitor_socket(), 0, 0 }, 1, 0) <= 0)
+        TEMP_FAILURE_RETRY(waitpid(sampler->worker, &status, 0));
+    else
+        status = W_EXITCODE(0, SIGHUP);
+    sampler->worker = 0;
+    return status;
+}
 
 static void sampler_release(struct sampler *sampler)
 {
+    if (sampler->worker)
+        end_worker(sampler);
     if (sampler->kind_state)
         sampler->kind->release(sampler->kind_state);
     holders_free(sampler->drainer.holders);
@@ -40,15 +53,9 @@ static void sampler_release(struct sampler *sampler)
     free(sampler->hotplug.online);
     request_free(sampler->request);
     fetcher_finish(&sampler->fetcher);
+    monitor_disconnect();
 }
 DEFINE_AUTO_VALUE(sampler_release, struct sampler)
-
-/* The first gives them addresses, and both the names. */
-static bool kernel_shows_itself_to_users(void)
-{
-    return file_read_number("/proc/sys/kernel/perf_event_paranoid", 2) <= 1 &&
-           file_read_number("/proc/sys/kernel/kptr_restrict", 1) == 0;
-}
 
 static struct error *plan_job(struct sampler *sampler)
 {
@@ -62,8 +69,7 @@ static struct error *plan_job(struct sampler *sampler)
     sampler->plan = (struct event_plan){
         .period_ns = NS_PER_SECOND / request_hz(request),
         .stacks = request->stacks,
-        .kernel_frames =
-            !arguments->restricted || arguments->owner.uid == 0 || kernel_shows_itself_to_users(),
+        .kernel_frames = monitor_facts()->may_see_kernel,
         .inherit = !request->tid,
         .from_exec = arguments->from_exec,
     };
@@ -74,29 +80,43 @@ static struct error *plan_job(struct sampler *sampler)
     return sampler->kind->plan(sampler, &sampler->kind_state);
 }
 
-/* Before any event, thread or target's file exists that the worker could inherit. */
-static struct error *fork_worker(struct sampler *sampler)
+static struct error *greet_worker(struct sampler *sampler)
 {
-    TRY(fetcher_start(sampler->arguments, &sampler->fetcher));
-    TRY(queue_new(&sampler->queue));
-    TRY(hold_slots_new(sampler->cpus.count, &sampler->hold_slots));
-    int sockets[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
-        return error_errno("cannot make a socket for the worker");
-    sampler->calls = sockets[0];
-    AUTO(close) int workers_end = sockets[1];
-    struct worker_setup setup = { .request = sampler->request,
-                                  .arguments = sampler->arguments,
-                                  .queue = sampler->queue,
-                                  .hold_slots = sampler->hold_slots,
-                                  .mailbox_count = sampler->cpus.count + 1,
-                                  .calls = workers_end,
-                                  .fetcher = sampler->fetcher.socket,
-                                  .sampler = getpid() };
-    sampler->worker = fork();
-    if (sampler->worker == 0)
-        worker_run(&setup);
-    return sampler->worker < 0 ? error_errno("cannot start the collector's worker") : NULL;
+    AUTO(close) int queue = -1, slots = -1;
+    TRY(queue_new(&queue, &sampler->queue));
+    TRY(hold_slots_new(sampler->cpus.count, &slots, &sampler->hold_slots));
+    struct greeting greeting = { sampler->cpus.count, sampler->request->stacks };
+    return packet_send(sampler->calls, &greeting, sizeof(greeting), PASSING(queue, slots))
+               ? NULL
+               : error_errno("cannot start the collector's worker");
+}
+
+static int open_kernel_file(unsigned which)
+{
+    return monitor_open(&(struct monitor_call){ .type = MONITOR_OPEN_KERNEL, .which = which },
+                        NULL);
+}
+
+/* Only root has a place to keep it. */
+static int open_kernel_table(void)
+{
+    char boot[64];
+    if (!monitor_facts()->is_root ||
+        !file_read_text(AT_FDCWD, "/proc/sys/kernel/random/boot_id", boot, sizeof(boot)))
+        return -1;
+    AUTO(close) int kept = open_kernel_file(KERNEL_TABLE);
+    if (kept < 0 && errno != ENOENT)
+        return -1;
+    AUTO(kallsyms_release)
+    struct kallsyms kallsyms =
+        kallsyms_open(open_kernel_file(KERNEL_SYMBOLS), open_kernel_file(KERNEL_MODULES));
+    int table = kernel_cache_renew(kept, &kallsyms, boot);
+    if (table == kept)
+        return take_fd(&kept);
+    if (table >= 0)
+        error_free(monitor_call(&(struct monitor_call){ .type = MONITOR_KEEP_KERNEL },
+                                PASSING(table), NULL));
+    return table;
 }
 
 static void note_what_is_left_out(const struct sampler *sampler)
@@ -125,10 +145,9 @@ static struct error *sample(struct sampler *sampler)
 {
     /* Now, because making it would hold up draining. */
     bool names_kernel = sampler->plan.kernel_frames && sampler->plan.stacks != STACKS_USER;
-    sampler->kernel_table =
-        names_kernel && geteuid() == 0 ? kernel_cache_open("/proc", KERNEL_CACHE_DIR) : -1;
+    sampler->kernel_table = names_kernel ? open_kernel_table() : -1;
     /* Draining is brief, and a busy host must not make it late. */
-    setpriority(PRIO_PROCESS, 0, DRAINER_NICENESS);
+    scheduling_set_niceness(getpid(), MONITOR_LEAST_NICENESS);
     sampler->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (sampler->wake < 0)
         return error_errno("cannot make an eventfd");
@@ -157,11 +176,9 @@ static void serve_to_the_end(struct sampler *sampler)
 }
 
 /* Returns an error only if the worker has not written the job's last message. */
-static struct error *reap_worker(const struct sampler *sampler, struct error *own_failure)
+static struct error *reap_worker(struct sampler *sampler, struct error *own_failure)
 {
-    int status = 0;
-    kill(sampler->worker, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(sampler->worker, &status, 0));
+    int status = end_worker(sampler);
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SUCCESS) {
         error_free(own_failure);
         return NULL;
@@ -183,27 +200,37 @@ static struct error *run(struct sampler *sampler)
     TRY(plan_job(sampler));
     if (sampler->request->dry_run)
         return dry_run_write(sampler);
-    setrlimit(RLIMIT_RTTIME, &(struct rlimit){ REALTIME_LIMIT_US, REALTIME_LIMIT_US });
-    TRY(fork_worker(sampler));
+    TRY(greet_worker(sampler));
     struct error *err = sample(sampler);
     if (!err)
         serve_to_the_end(sampler);
     return reap_worker(sampler, err);
 }
 
+struct error *collector_confine(void)
+{
+    privilege_yield_to_oom_killer();
+    TRY(monitor_connect(MONITOR_FD));
+    /* A monitor without privilege can put events on this process only if it may trace it. */
+    return privilege_drop(REACH_EVENTS, !monitor_facts()->may_read_others);
+}
+
 int collector_run(const struct collector_arguments *arguments)
 {
-    /* A request to stop waits for the main loop. The worker inherits the mask and never sees one.
-     */
+    /* A request to stop waits for the main loop. */
     sigset_t blocked;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGINT);
     sigaddset(&blocked, SIGTERM);
     sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     signal(SIGCHLD, SIG_DFL);
-    privilege_yield_to_oom_killer();
 
-    AUTO(sampler_release) struct sampler sampler = { .arguments = arguments };
+    AUTO(sampler_release)
+    struct sampler sampler = { .arguments = arguments,
+                               .worker = monitor_facts()->worker,
+                               .calls = COMPANION_FD,
+                               .fetcher = fetcher_find() };
     return output_exit_status(run(&sampler));
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/names.h"
 #include "ipc/output.h"
+#include "targets/process_access.h"
 
 #include <inttypes.h>
 
@@ -25,14 +26,20 @@ static struct error *describe_process(const struct sampler *sampler, pid_t pid, 
     struct process_facts facts;
     TRY(scope_open_process(&sampler->scope, pid, &dir));
     if (sampler->arguments->restricted)
-        TRY(procfs_check_readable(dir, pid, sampler->arguments->owner));
+        TRY(process_check(pid));
     TRY(procfs_facts(dir, &facts));
     unsigned sampled = sampler->scope.only_tid ? 1 : facts.threads;
     *threads += sampled;
     if (listed)
         output_text(MESSAGE_PLAN, "process: %d %s, %u thread%s", pid, facts.comm, sampled,
                     sampled == 1 ? "" : "s");
-    return maps_each(dir, remember_file, files);
+    struct root *root = NULL;
+    error_free(root_of_process(pid, &root, &facts.stack_start));
+    struct error *err =
+        maps_each((struct maps_file){ process_open(dir, pid, PROC_MAPS), root_path(root) },
+                  remember_file, files);
+    root_release(root);
+    return err;
 }
 
 static void describe_source(const struct event_plan *plan, const struct event_source *source)

@@ -1,6 +1,7 @@
 #include "debuginfod/fetcher.h"
 
 #include "ipc/call.h"
+#include "monitor/client.h"
 #include "os/privilege.h"
 
 #include <dlfcn.h>
@@ -15,10 +16,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#define ROOTS_CACHE "/var/cache/pmdaflamegraph"
-
 enum {
-    SOCKET = STDIN_FILENO,
+    SOCKET = FETCHER_FD,
     PARALLEL_DOWNLOADS = 4,
     SECONDS_TO_TIDY_UP = 2,
 };
@@ -98,56 +97,27 @@ static void serve_until_client_goes(void)
         pthread_join(threads[i], NULL);
 }
 
-/* Other users keep libdebuginfod's default, which is in their home. */
-static void choose_cache(const char *path, struct identity user)
+/* It outlives the collector by a moment, to remove what is half written. */
+struct error *fetcher_confine(void)
 {
-    if (!path && geteuid() == 0)
-        path = ROOTS_CACHE;
-    if (!path)
-        return;
-    setenv("DEBUGINFOD_CACHE_PATH", path, true);
-    if (geteuid() != 0 || mkdir(path, 0700) < 0)
-        return;
-    AUTO(close) int dir = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (dir < 0 || fchown(dir, user.uid, user.gid) < 0)
-        rmdir(path);
+    return privilege_give_up(
+        (struct confinement){ REACH_NETWORK, KEEPING(COLLECTOR_ARGUMENTS_FD, SOCKET) });
 }
 
-__attribute__((noreturn)) static void run(const struct collector_arguments *arguments,
-                                          struct identity user, int socket)
+int fetcher_run(const struct collector_arguments *arguments)
 {
-    if (dup2(socket, SOCKET) < 0)
-        _exit(EXIT_FAILURE);
     signal(SIGPIPE, SIG_IGN);
-    setenv("DEBUGINFOD_URLS", arguments->debuginfod_urls, true);
-    choose_cache(arguments->debuginfod_cache, user);
-    /* It outlives the collector by a moment, to remove what is half written. */
-    if (privilege_give_up((struct confinement){ arguments->user, REACH_NETWORK, KEEPING(SOCKET) }))
-        _exit(EXIT_FAILURE);
+    setenv("DEBUGINFOD_URLS", arguments->debuginfod_urls ?: "", true);
+    if (arguments->debuginfod_cache)
+        setenv("DEBUGINFOD_CACHE_PATH", arguments->debuginfod_cache, true);
     serve_until_client_goes();
     _exit(EXIT_SUCCESS);
 }
 
-struct error *fetcher_start(const struct collector_arguments *arguments, struct fetcher *out)
+struct fetcher fetcher_find(void)
 {
-    *out = (struct fetcher){ .socket = -1 };
-    const char *urls = arguments->debuginfod_urls;
-    if (!urls || !urls[strspn(urls, " ")])
-        return NULL;
-    struct identity user;
-    TRY(identity_unprivileged(arguments->user, &user));
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno("cannot make a socket for debuginfod");
-    AUTO(close) int ours = ends[0];
-    AUTO(close) int theirs = ends[1];
-    pid_t pid = fork();
-    if (pid == 0)
-        run(arguments, user, theirs);
-    if (pid < 0)
-        return error_errno("cannot start a process for debuginfod");
-    *out = (struct fetcher){ pid, take_fd(&ours) };
-    return NULL;
+    pid_t pid = monitor_facts()->fetcher;
+    return (struct fetcher){ pid, pid ? FETCHER_FD : -1 };
 }
 
 void fetcher_finish(struct fetcher *fetcher)

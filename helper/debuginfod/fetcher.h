@@ -28,8 +28,12 @@ struct fetcher {
     int socket; /* for downloads_new(), in the process that names */
 };
 
-/* Call it before any thread starts. */
-struct error *fetcher_start(const struct collector_arguments *arguments, struct fetcher *out);
+/* `flamegraph-helper fetch`. */
+struct error *fetcher_confine(void);
+int fetcher_run(const struct collector_arguments *arguments);
+
+/* The one that the monitor has started. */
+struct fetcher fetcher_find(void);
 
 /* Closes our copy of the socket and waits; every other copy must be closed by then. */
 void fetcher_finish(struct fetcher *fetcher);

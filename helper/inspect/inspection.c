@@ -3,10 +3,13 @@
 #include "debuginfod/fetcher.h"
 #include "ipc/call.h"
 #include "ipc/output.h"
+#include "monitor/client.h"
 #include "os/privilege.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -29,7 +32,7 @@ void inspector_await(const struct inspector *inspector, struct image *image)
         downloads_wait(inspector->downloads);
 }
 
-static int open_for(const struct call *call, const struct files *files, int memory,
+static int open_for(const struct call *call, struct files *files, int memory,
                     const char *debug_dirs)
 {
     if (call->type == CALL_OPEN_MEMORY)
@@ -44,7 +47,7 @@ static int open_for(const struct call *call, const struct files *files, int memo
                          : files_open_debug_on_host(files, "/", call->path);
 }
 
-static void serve(int calls, const struct files *files, int memory, const char *debug_dirs)
+static void serve(int calls, struct files *files, int memory, const char *debug_dirs)
 {
     struct call call;
     while (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ calls, POLLIN, 0 }, 1, -1)) > 0 &&
@@ -62,13 +65,22 @@ static void finish(const struct inspector *inspector)
     output_flush();
 }
 
-struct error *inspection_run(const struct collector_arguments *arguments, const struct files *files,
+/* It keeps CAP_SYS_CHROOT for its child, but not for the programs that it runs. */
+struct error *inspection_confine(void)
+{
+    privilege_yield_to_oom_killer();
+    if (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) < 0)
+        return error_errno("cannot drop capabilities");
+    fcntl(FETCHER_FD, F_SETFD, FD_CLOEXEC);
+    return monitor_connect(MONITOR_FD);
+}
+
+struct error *inspection_run(const struct collector_arguments *arguments, struct files *files,
                              int memory,
                              void (*examine)(const struct inspector *inspector, void *context),
                              void *context)
 {
-    AUTO(fetcher_finish) struct fetcher fetcher;
-    TRY(fetcher_start(arguments, &fetcher));
+    AUTO(fetcher_finish) struct fetcher fetcher = fetcher_find();
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno("cannot make a socket");
@@ -76,8 +88,7 @@ struct error *inspection_run(const struct collector_arguments *arguments, const 
     if (child == 0) {
         elf_file_survive_truncation();
         struct error *err = privilege_give_up((struct confinement){
-            arguments->user, REACH_NOTHING, KEEPING(STDOUT_FILENO, ends[1], fetcher.socket),
-            .parent = parent });
+            REACH_NOTHING, KEEPING(STDOUT_FILENO, ends[1], fetcher.socket), .parent = parent });
         struct inspector inspector = { ends[1],
                                        downloads_new(fetcher.socket, arguments->debuginfod_wait_ms),
                                        arguments->debug_dirs };

@@ -1,5 +1,6 @@
-/* The helper's modes that read files without sampling. As in a collector, this process only opens
- * them, and a child without privilege parses them and writes messages (collector/message.h). */
+/* The helper's modes that read files without sampling. As in a collector, this process only gets
+ * them from the monitor, and a confined child parses them and writes messages
+ * (collector/message.h). */
 #pragma once
 
 #include "collector/arguments.h"
@@ -28,10 +29,12 @@ void inspector_await(const struct inspector *inspector, struct image *image);
 
 /* Runs `examine` in the child, which then writes FINISHED. It can ask for `memory`, a /proc/PID/mem
  * or -1. */
-struct error *inspection_run(const struct collector_arguments *arguments, const struct files *files,
+struct error *inspection_run(const struct collector_arguments *arguments, struct files *files,
                              int memory,
                              void (*examine)(const struct inspector *inspector, void *context),
                              void *context);
+
+struct error *inspection_confine(void);
 
 /* `survey request=pid=N`: PLAN lines about each file of which the process runs code. Where a
  * package may have a file's debug files, its remedy is an ORIGIN instead, whose `frame` is the

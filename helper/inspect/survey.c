@@ -7,6 +7,7 @@
 #include "ipc/call.h"
 #include "ipc/output.h"
 #include "os/procfs.h"
+#include "targets/process_access.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -146,7 +147,7 @@ static void write_survey(const struct inspector *inspector, void *context)
 }
 
 /* A file in a container, or one that has been replaced, is not what the host's package holds. */
-static bool is_the_hosts(const struct files *files, uint32_t file, const char *path)
+static bool is_the_hosts(struct files *files, uint32_t file, const char *path)
 {
     AUTO(close) int fd = files_open(files, file);
     struct stat mapped, named;
@@ -198,17 +199,20 @@ static struct error *run(const struct collector_arguments *arguments)
     struct process_facts facts;
     TRY(procfs_open(pid, &dir));
     TRY(procfs_facts(dir, &facts));
-    if (geteuid() != 0)
+    if (!monitor_facts()->may_read_others)
         TRY(procfs_check_readable(dir, pid, (struct identity){ geteuid(), getegid() }));
     AUTO(survey_release)
-    struct survey survey = { .mapper = { pid, root_of_process(dir), facts.user, clock_wall_ns() },
+    struct survey survey = { .mapper = { pid, NULL, facts.user, clock_wall_ns() },
                              .inner_pid = facts.inner_pid };
     files_init(&survey.files);
-    TRY(maps_each(dir, add_mapping, &survey));
+    error_free(root_of_process(pid, &survey.mapper.root, &facts.stack_start));
+    TRY(maps_each(
+        (struct maps_file){ process_open(dir, pid, PROC_MAPS), root_path(survey.mapper.root) },
+        add_mapping, &survey));
     output_text(MESSAGE_PLAN, "%s (pid %d) runs code of %zu files", facts.comm, pid,
                 survey.modules.count);
     output_flush();
-    AUTO(close) int memory = procfs_open_memory(dir, NULL);
+    AUTO(close) int memory = process_open(dir, pid, PROC_MEMORY);
     return inspection_run(arguments, &survey.files, memory, write_survey, &survey);
 }
 

@@ -126,7 +126,7 @@ static struct error *read_job(struct cursor input, struct symbolizing *symbolizi
 static struct error *run(const struct collector_arguments *arguments)
 {
     AUTO(buffer_release) struct buffer input = { 0 };
-    TRY(file_read(AT_FDCWD, "/dev/stdin", MAX_INPUT_BYTES, &input));
+    TRY(file_read_open(STDIN_FILENO, "standard input", MAX_INPUT_BYTES, &input));
     struct symbolizing symbolizing = { 0 };
     struct files files;
     files_init(&files);

@@ -1,5 +1,8 @@
 #include "ipc/call.h"
 
+#include "base/cleanup.h"
+#include "os/packet.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stddef.h>
@@ -7,27 +10,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-union descriptor_space {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
-};
-
 struct reply call_receive_reply(int socket)
 {
-    struct reply reply = { .fd = -1 };
-    union descriptor_space control;
-    struct iovec body = { &reply.number, sizeof(reply.number) };
-    struct msghdr message = { .msg_iov = &body,
-                              .msg_iovlen = 1,
-                              .msg_control = &control,
-                              .msg_controllen = sizeof(control) };
-    if (TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC)) != sizeof(reply.number))
-        reply.number = -EPIPE;
-    else if (message.msg_flags & MSG_CTRUNC)
-        reply.number = -EMFILE;
-    else if (message.msg_controllen)
-        memcpy(&reply.fd, CMSG_DATA(&control.header), sizeof(reply.fd));
-    return reply;
+    struct packet_fds fds;
+    int number;
+    ssize_t size = packet_receive(socket, &number, sizeof(number), &fds);
+    if (size == sizeof(number) && fds.count <= 1)
+        return (struct reply){ number, fds.count ? fds.items[0] : -1 };
+    packet_fds_close(&fds);
+    return (struct reply){ size < 0 && errno == EMFILE ? -EMFILE : -EPIPE, -1 };
 }
 
 struct reply call_make(int socket, enum call_type type, uint32_t subject, uint64_t detail,
@@ -62,19 +53,7 @@ bool call_receive(int socket, struct call *call)
 
 bool call_answer(int socket, struct reply reply)
 {
-    union descriptor_space control = { .bytes = { 0 } };
-    struct iovec body = { &reply.number, sizeof(reply.number) };
-    struct msghdr message = { .msg_iov = &body, .msg_iovlen = 1 };
-    if (reply.fd >= 0) {
-        control.header.cmsg_len = CMSG_LEN(sizeof(int));
-        control.header.cmsg_level = SOL_SOCKET;
-        control.header.cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(&control.header), &reply.fd, sizeof(reply.fd));
-        message.msg_control = &control;
-        message.msg_controllen = sizeof(control);
-    }
-    bool sent = sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
-    if (reply.fd >= 0)
-        close(reply.fd);
-    return sent;
+    AUTO(close) int fd = reply.fd;
+    return packet_send(socket, &reply.number, sizeof(reply.number),
+                       &(struct packet_fds){ fd >= 0, { fd } });
 }

@@ -12,8 +12,8 @@ enum call_type {
     CALL_OPEN_DEBUG,     /* subject: a file of the feed; detail: enum debug_place; path */
     CALL_RELEASE_MAPPED, /* subject: a file of the feed; detail: how many mappings of it came */
     CALL_OPEN_PERF_MAP,  /* subject: a pid */
-    CALL_ASK_JVM,     /* subject: a pid; detail: whether it may be signalled; see sampler/jvm.h */
-    CALL_OPEN_MEMORY, /* subject: a pid */
+    CALL_ASK_JVM,        /* subject: a pid; detail: whether it may be signalled; see attach/jvm.h */
+    CALL_OPEN_MEMORY,    /* subject: a pid */
     CALL_OPEN_KALLSYMS,
     CALL_OPEN_MODULES,
     CALL_HOLD,  /* start holding sampled threads */

@@ -2,22 +2,18 @@
 
 #include "base/clock.h"
 #include "ipc/futex.h"
+#include "ipc/shared_memory.h"
 
-#include <sys/mman.h>
 #include <sys/param.h>
 
 enum {
     CAPTURE_TIMEOUT_MS = 10
 };
 
-struct error *hold_slots_new(size_t cpu_count, struct hold_slots **out)
+struct error *hold_slots_new(size_t cpu_count, int *fd, struct hold_slots **out)
 {
-    void *memory = mmap(NULL, sizeof(struct hold_slots) + (cpu_count + 1) * sizeof(struct mailbox),
-                        PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED)
-        return error_errno("cannot map memory to share with the worker");
-    *out = memory;
-    return NULL;
+    return shared_memory_map(fd, sizeof(**out) + (cpu_count + 1) * sizeof(struct mailbox), 0,
+                             (void **)out);
 }
 
 size_t hold_slots_missing_stack(const struct hold_slots *hold_slots, pid_t tid, uint64_t sp,

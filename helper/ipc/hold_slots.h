@@ -39,8 +39,9 @@ struct hold_slots {
     struct mailbox mailboxes[];
 };
 
-/* There is one more mailbox than CPUs, for threads that are blocked and need no holding. */
-struct error *hold_slots_new(size_t cpu_count, struct hold_slots **out);
+/* There is one more mailbox than CPUs, for threads that are blocked and need no holding.
+ * `fd` is as for shared_memory_map(). */
+struct error *hold_slots_new(size_t cpu_count, int *fd, struct hold_slots **out);
 
 /* How much more of a thread's stack may be needed than the `bytes` from `sp` up. */
 size_t hold_slots_missing_stack(const struct hold_slots *hold_slots, pid_t tid, uint64_t sp,

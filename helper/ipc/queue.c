@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "ipc/futex.h"
+#include "ipc/shared_memory.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 /* Only the pages that a backlog reaches take memory: an empty queue starts again from its top. */
 static const size_t QUEUE_BYTES = 128 << 20;
 static const size_t SAMPLE_ROOM_BYTES = 112 << 20;
+static const size_t POSITIONS_BYTES = 64 << 10; /* whole pages of any size */
 static const size_t KEPT_BYTES = 16 << 20;
 static const size_t PREFETCHED_BYTES = 1536;
 
@@ -33,28 +35,22 @@ struct queue {
     uint64_t tail;                    /* the worker's own */
 };
 
-struct error *queue_new(struct queue **out)
+struct error *queue_new(int *fd, struct queue **out)
 {
     AUTO(queue_free) struct queue *queue = xcalloc(1, sizeof(*queue));
-    const int access = PROT_READ | PROT_WRITE, shared = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE;
-    queue->shared = mmap(NULL, sizeof(*queue->shared), access, shared, -1, 0);
-    queue->bytes = mmap(NULL, 2 * QUEUE_BYTES, access, shared, -1, 0);
-    /* With an old size of 0, mremap() maps the same shared pages again. */
-    if (queue->shared == MAP_FAILED || queue->bytes == MAP_FAILED ||
-        mremap(queue->bytes, 0, QUEUE_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED,
-               queue->bytes + QUEUE_BYTES) == MAP_FAILED)
-        return error_errno("cannot reserve %zu MB of address space for samples (see ulimit -v)",
-                           2 * QUEUE_BYTES >> 20);
+    TRY(shared_memory_map(fd, POSITIONS_BYTES + QUEUE_BYTES, QUEUE_BYTES, (void **)&queue->shared));
+    queue->bytes = (uint8_t *)queue->shared + POSITIONS_BYTES;
+    if (mmap(queue->bytes + QUEUE_BYTES, QUEUE_BYTES, PROT_READ | PROT_WRITE,
+             MAP_SHARED | MAP_FIXED, *fd, POSITIONS_BYTES) == MAP_FAILED)
+        return error_errno("cannot map the queue of samples");
     *out = take(&queue);
     return NULL;
 }
 
 void queue_free(struct queue *queue)
 {
-    if (queue && queue->shared != MAP_FAILED)
-        munmap(queue->shared, sizeof(*queue->shared));
-    if (queue && queue->bytes != MAP_FAILED)
-        munmap(queue->bytes, 2 * QUEUE_BYTES);
+    if (queue && queue->shared)
+        munmap(queue->shared, POSITIONS_BYTES + 2 * QUEUE_BYTES);
     free(queue);
 }
 

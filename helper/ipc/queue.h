@@ -1,12 +1,13 @@
-/* The bounded queue in shared memory that carries the feed from the sampler to the worker. Create
- * it before the fork. The sampler reads nothing back but the worker's position, which it checks. */
+/* The bounded queue in shared memory that carries the feed from the sampler to the worker. The
+ * sampler reads nothing back but the worker's position, which it checks. */
 #pragma once
 
 #include "ipc/feed.h"
 
 struct queue;
 
-struct error *queue_new(struct queue **out);
+/* `fd` is as for shared_memory_map(). */
+struct error *queue_new(int *fd, struct queue **out);
 void queue_free(struct queue *queue);
 DEFINE_AUTO(queue_free, struct queue *)
 

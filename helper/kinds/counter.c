@@ -14,13 +14,6 @@ struct counting {
     uint64_t all_events, estimated_events;
 };
 
-static struct error *find_tracepoint(struct event_source *source)
-{
-    AUTO(close) int tracefs = -1;
-    TRY(tracefs_open(&tracefs));
-    return tracefs_id(tracefs, source->name, &source->config);
-}
-
 static struct error *plan_counter(struct sampler *sampler, const char *name, void **state)
 {
     struct counter counter;
@@ -28,7 +21,7 @@ static struct error *plan_counter(struct sampler *sampler, const char *name, voi
     struct event_source source = { name, counter.type, counter.config, .stack = true };
     bool traced = source.type == PERF_TYPE_TRACEPOINT;
     if (traced)
-        TRY(find_tracepoint(&source));
+        TRY(tracefs_id(source.name, &source.config));
     source.both_modes = traced || source_is_software(&source, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
                         source_is_software(&source, PERF_COUNT_SW_CPU_MIGRATIONS);
     if (source.both_modes && !allowances_probe().kernel_mode)

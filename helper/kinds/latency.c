@@ -29,7 +29,7 @@ enum {
 
 struct probed {
     struct sampler *sampler;
-    struct uprobes *uprobes;
+    struct uprobes uprobes;
     struct probe_cost costs[2];
     struct uprobe_event entry, exit;
     int kept_events[2]; /* see keep_registered() */
@@ -119,8 +119,8 @@ static struct error *plan_latency(struct sampler *sampler, void **state)
                      (struct call_bursts_setup){ sampler, probed, repeat, reset, is_waiting, 0 });
     snprintf(probed->timing.latency.subject, LATENCY_SUBJECT_BYTES, "%s",
              sampler->request->function);
-    TRY(uprobes_new(&probed->uprobes));
-    return sampler->request->dry_run ? NULL : calibration_run(probed->uprobes, probed->costs);
+    TRY(uprobes_begin(&probed->uprobes));
+    return sampler->request->dry_run ? NULL : calibration_run(&probed->uprobes, probed->costs);
 }
 
 static void release(void *state)
@@ -131,7 +131,6 @@ static void release(void *state)
         events_retire(events, events->open.count);
     for (size_t i = 0; i < probed->kept_count; i++)
         close(probed->kept_events[i]);
-    uprobes_free(probed->uprobes);
     call_bursts_release(&probed->bursts);
     timing_release(&probed->timing);
     call_weights_release(&probed->call_weights);
@@ -149,7 +148,7 @@ static const char *describe(const void *state)
 static int add_probe(void *state, uint32_t file, uint64_t detail)
 {
     struct probed *probed = state;
-    const struct files *files = &probed->sampler->tracker->files;
+    struct files *files = &probed->sampler->tracker->files;
     uint64_t offset = detail >> PROBE_FLAG_BITS;
     unsigned flags = detail & ((1 << PROBE_FLAG_BITS) - 1);
     if (probed->all_given || probed->probes == MAX_PROBES)
@@ -163,8 +162,8 @@ static int add_probe(void *state, uint32_t file, uint64_t detail)
     if (fd < 0)
         return -errno;
     AUTO(error_free)
-    struct error *err = uprobes_add(probed->uprobes, flags & PROBE_ENTRY ? ENTRY_EVENT : EXIT_EVENT,
-                                    fd, offset, flags);
+    struct error *err =
+        uprobes_add(flags & PROBE_ENTRY ? ENTRY_EVENT : EXIT_EVENT, fd, offset, flags);
     if (err)
         return -EINVAL;
     probed->probes++;
@@ -181,7 +180,7 @@ static void keep_registered(struct probed *probed, const struct uprobe_event *ev
     attr.type = PERF_TYPE_TRACEPOINT;
     attr.config = event->id;
     attr.disabled = 1;
-    int fd = attributes_open(&attr, 0, -1, 0);
+    int fd = attributes_open_own(&attr);
     if (fd >= 0)
         probed->kept_events[probed->kept_count++] = fd;
 }
@@ -192,8 +191,8 @@ static struct error *arm(void *state)
     if (!probed->all_given)
         return NULL;
     probed->armed = true;
-    TRY(uprobes_event(probed->uprobes, ENTRY_EVENT, &probed->entry));
-    TRY(uprobes_event(probed->uprobes, EXIT_EVENT, &probed->exit));
+    TRY(uprobes_event(&probed->uprobes, ENTRY_EVENT, &probed->entry));
+    TRY(uprobes_event(&probed->uprobes, EXIT_EVENT, &probed->exit));
     for (size_t i = SOURCE_STACK; i <= SOURCE_ENTRY; i++) {
         probed->sampler->plan.sources[i].type = PERF_TYPE_TRACEPOINT;
         probed->sampler->plan.sources[i].config =

@@ -162,7 +162,7 @@ static void keep_switches_on(struct offcpu *offcpu)
     attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
     attr.disabled = 1;
     if (offcpu->keepsake < 0)
-        offcpu->keepsake = attributes_open(&attr, 0, -1, 0);
+        offcpu->keepsake = attributes_open_own(&attr);
 }
 
 static void close_events(struct offcpu *offcpu)

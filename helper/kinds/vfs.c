@@ -14,7 +14,6 @@
 #include <math.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 /* These two serve every call, and do not need CONFIG_FTRACE_SYSCALLS. */
 #define ENTRY_EVENT "raw_syscalls:sys_enter"
@@ -112,7 +111,7 @@ static void make_filters(struct transfers *transfers)
         xasprintf(transfers->timed ? "%s" : "ret > 0 && (%s)", transfers->filter);
 }
 
-static struct error *add_sources(struct transfers *transfers, int tracefs)
+static struct error *add_sources(struct transfers *transfers)
 {
     struct sampler *sampler = transfers->sampler;
     /* The registers tell 32-bit code, whose calls have other numbers. */
@@ -123,9 +122,9 @@ static struct error *add_sources(struct transfers *transfers, int tracefs)
                                  .registers = true,
                                  .raw = true,
                                  .both_modes = true };
-    TRY(tracefs_id(tracefs, EXIT_EVENT, &exit.config));
-    TRY(tracefs_field(tracefs, EXIT_EVENT, "id", &transfers->number_at));
-    TRY(tracefs_field(tracefs, EXIT_EVENT, "ret", &transfers->result_at));
+    TRY(tracefs_id(EXIT_EVENT, &exit.config));
+    TRY(tracefs_field(EXIT_EVENT, "id", &transfers->number_at));
+    TRY(tracefs_field(EXIT_EVENT, "ret", &transfers->result_at));
     struct event_source stack = exit, entry = exit;
     stack.name = "the callers of reads and writes";
     stack.filter = transfers->stack_filter;
@@ -135,8 +134,8 @@ static struct error *add_sources(struct transfers *transfers, int tracefs)
     if (!transfers->timed)
         return NULL;
     entry.name = "the starts of reads and writes";
-    TRY(tracefs_id(tracefs, ENTRY_EVENT, &entry.config));
-    TRY(tracefs_field(tracefs, ENTRY_EVENT, "id", &transfers->entry_number_at));
+    TRY(tracefs_id(ENTRY_EVENT, &entry.config));
+    TRY(tracefs_field(ENTRY_EVENT, "id", &transfers->entry_number_at));
     plan_add(&sampler->plan, entry);
     return NULL;
 }
@@ -185,9 +184,7 @@ static struct error *plan_transfers(struct sampler *sampler, void **state)
     /* The kernel's frames would show only the way out of a system call. */
     sampler->plan.stacks = sampler->request->stacks = STACKS_USER;
     make_filters(transfers);
-    AUTO(close) int tracefs = -1;
-    TRY(tracefs_open(&tracefs));
-    TRY(add_sources(transfers, tracefs));
+    TRY(add_sources(transfers));
     if (!sampler->request->dry_run)
         record_cost_measure(&sampler->plan, sampler->request->io == IO_WRITE ? SYS_write : SYS_read,
                             &transfers->record_cost);
@@ -244,13 +241,14 @@ static void count_call(struct transfers *transfers, const struct sample *sample,
 
 /* The lengths are in the caller's array of struct mmsghdr, which by now may hold those of a later
  * call, or something else. */
-static int64_t bytes_of_messages(const struct sample *sample, int64_t count)
+static int64_t bytes_of_messages(struct tracker *tracker, const struct sample *sample,
+                                 int64_t count)
 {
     struct mmsghdr messages[MAX_MESSAGES];
     size_t size = MIN(count, MAX_MESSAGES) * sizeof(*messages);
     uintptr_t address = sample->user.value[registers_in_system_call[1]];
-    struct iovec ours = { messages, size }, theirs = { (void *)address, size };
-    if (process_vm_readv(sample->pid, &ours, 1, &theirs, 1, 0) != (ssize_t)size)
+    tracker_open_memory(tracker, tracker_find(tracker, sample->pid));
+    if (target_memory_read(&tracker->memory, sample->pid, address, messages, size) != size)
         return 0;
     int64_t bytes = 0;
     for (size_t i = 0; i < size / sizeof(*messages); i++)
@@ -270,7 +268,7 @@ static bool take_end(struct transfers *transfers, const struct taken *taken, str
         return false;
     if (made->counts_messages && result > 0) {
         transfers->messages += has_stack ? 0 : result;
-        result = bytes_of_messages(sample, result);
+        result = bytes_of_messages(transfers->sampler->tracker, sample, result);
     }
     struct ended_call call = { MAX(result, 0), directions[made->direction].reason, 0 };
     if (!has_stack && wanted)

@@ -2,21 +2,39 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "monitor/client.h"
 #include "perf/ring.h"
 
 #include <errno.h>
 #include <sys/param.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 enum {
     FORMAT_LOST = 1 << 4, /* PERF_FORMAT_LOST, which older headers lack */
     PMU_TYPE_SHIFT = 32,  /* PERF_PMU_TYPE_SHIFT, likewise */
 };
 
-int attributes_open(struct perf_event_attr *attr, int subject, int cpu, unsigned long flags)
+bool attributes_open_each(const struct perf_event_attr *attr, struct event_subject subject,
+                          const int *cpus, size_t count, struct packet_fds *fds)
 {
-    return syscall(SYS_perf_event_open, attr, subject, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+    struct monitor_call call = { MONITOR_OPEN_EVENTS, .pid = subject.tid,
+                                 .events = { *attr, .cpu_count = MIN(count, PACKET_MAX_FDS) } };
+    for (size_t i = 0; i < call.events.cpu_count; i++)
+        call.events.cpus[i] = (int16_t)cpus[i];
+    struct monitor_result result;
+    AUTO(error_free)
+    struct error *err =
+        monitor_call(&call, subject.cgroup < 0 ? NULL : PASSING(subject.cgroup), &result);
+    *fds = err ? (struct packet_fds){ 0 } : result.fds;
+    return !err;
+}
+
+int attributes_open_own(const struct perf_event_attr *attr)
+{
+    struct packet_fds fds;
+    return attributes_open_each(attr, (struct event_subject){ 0, -1 }, (int[]){ -1 }, 1, &fds)
+               ? fds.items[0]
+               : -1;
 }
 
 struct perf_event_attr attributes_silent(void)
@@ -56,8 +74,6 @@ struct perf_event_attr attributes_of(const struct event_source *source,
     struct perf_event_attr attr = attributes_silent();
     attr.type = source->type;
     attr.config = source->config;
-    attr.config1 = source->config1;
-    attr.config2 = source->config2;
     attr.freq = source->hz != 0;
     attr.sample_period = source->hz ? source->hz : source->period;
     attr.sample_type = sample_type_of(source);
@@ -124,7 +140,7 @@ struct error *attributes_explain(const char *what)
 static bool kernel_accepts(struct perf_event_attr attr)
 {
     attr.disabled = 1;
-    int fd = attributes_open(&attr, 0, -1, 0);
+    int fd = attributes_open_own(&attr);
     return fd >= 0 && close(fd) == 0;
 }
 

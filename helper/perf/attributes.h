@@ -1,6 +1,7 @@
 /* From a source to perf_event_open(), and from its refusals to words. */
 #pragma once
 
+#include "os/packet.h"
 #include "perf/cpus.h"
 #include "perf/source.h"
 
@@ -20,7 +21,19 @@ struct perf_event_attr attributes_of(const struct event_source *source,
                                      const struct event_plan *plan,
                                      const struct allowances *allowed);
 
-int attributes_open(struct perf_event_attr *attr, int subject, int cpu, unsigned long flags);
+/* What events are put on. */
+struct event_subject {
+    pid_t tid;  /* 0 for the sampler's first thread, and -1 for every process */
+    int cgroup; /* with -1 above: a directory to limit that to, or -1 */
+};
+
+/* Opens it on as many of the first `count` CPUs as it can in one call. Returns false with errno set
+ * if that is none. A CPU numbered -1 is any. */
+bool attributes_open_each(const struct perf_event_attr *attr, struct event_subject subject,
+                          const int *cpus, size_t count, struct packet_fds *fds);
+
+/* On the sampler's first thread. Returns -1 with errno set. */
+int attributes_open_own(const struct perf_event_attr *attr);
 
 /* For that CPU's own counters. Unless told, the kernel takes those of one kind of core, and the
  * event then counts nothing on the others. */

@@ -85,12 +85,17 @@ static struct error *open_rings(struct events *events, const cpu_list *cpus)
 {
     /* A ring belongs to an event of our own, so that it outlives any thread of the target. */
     events->rings = xcalloc(cpus->count, sizeof(*events->rings));
-    ARRAY_EACH (cpu, cpus) {
+    events->cpu_numbers = xcalloc(cpus->count, sizeof(*events->cpu_numbers));
+    for (size_t i = 0; i < cpus->count; i++)
+        events->cpu_numbers[i] = cpus->items[i].number;
+    for (size_t *count = &events->ring_count; *count < cpus->count;) {
         struct perf_event_attr attr = attributes_silent();
-        int fd = attributes_open(&attr, 0, cpu->number, 0);
-        if (fd < 0)
+        struct packet_fds fds;
+        if (!attributes_open_each(&attr, (struct event_subject){ 0, -1 },
+                                  events->cpu_numbers + *count, cpus->count - *count, &fds))
             return attributes_explain("the target");
-        events->rings[events->ring_count++] = (struct ring){ .cpu = *cpu, .fd = fd };
+        for (size_t i = 0; i < fds.count; i++, ++*count)
+            events->rings[*count] = (struct ring){ .cpu = cpus->items[*count], .fd = fds.items[i] };
     }
 
     struct rlimit locked = { 0 };
@@ -167,6 +172,7 @@ void events_free(struct events *events)
     map_release(&events->facts);
     free(events->closed_ids.items);
     free(events->rings);
+    free(events->cpu_numbers);
     free(events->open.items);
     free(events);
 }
@@ -184,8 +190,7 @@ bool events_try_facts(struct events *events, uint64_t id, struct event_facts *ou
 
 /* What events are put on. */
 struct subject {
-    int id; /* a thread, a cgroup's directory, or -1 */
-    unsigned long flags;
+    struct event_subject of;
     bool inherit;
     const char *words;
 };
@@ -241,6 +246,21 @@ static bool is_online(const struct cpu *cpu)
     return cpus_text_has(online, cpu->number);
 }
 
+/* From the ring `first` on, for as long as the CPUs are of one kind. */
+static bool open_run(const struct events *events, struct perf_event_attr attr,
+                     struct event_subject subject, size_t first, struct packet_fds *fds)
+{
+    const struct ring *rings = events->rings + first;
+    const int *cpus = events->cpu_numbers + first;
+    size_t count = 1;
+    while (first + count < events->ring_count && rings[count].cpu.pmu == rings->cpu.pmu)
+        count++;
+    struct perf_event_attr own = attributes_for_cpu(attr, &rings->cpu);
+    /* Before Linux 6.6, arm64 takes no PMU's type there, and finds the right one itself. */
+    return attributes_open_each(&own, subject, cpus, count, fds) ||
+           (own.config != attr.config && attributes_open_each(&attr, subject, cpus, count, fds));
+}
+
 static bool attach_source(struct events *events, const struct event_source *source, size_t index,
                           struct subject subject)
 {
@@ -248,23 +268,21 @@ static bool attach_source(struct events *events, const struct event_source *sour
     struct event_facts facts = { attr.sample_type, source->period, index,
                                  source_is_software(source, PERF_COUNT_SW_CONTEXT_SWITCHES) };
     enum event_role role = index == PLAN_MAX_SOURCES ? EVENT_SWITCHES : EVENT_SAMPLES;
-    for (struct ring *ring = events->rings; ring < events->rings + events->ring_count; ring++) {
-        struct perf_event_attr own = attributes_for_cpu(attr, &ring->cpu);
-        int fd = attributes_open(&own, subject.id, ring->cpu.number, subject.flags);
-        /* Before Linux 6.6, arm64 takes no PMU's type there, and finds the right one itself. */
-        if (fd < 0 && own.config != attr.config)
-            fd = attributes_open(&attr, subject.id, ring->cpu.number, subject.flags);
-        /* Only a thread's events can wait for a CPU that is offline. */
-        bool of_cpu = subject.id < 0 || subject.flags & PERF_FLAG_PID_CGROUP;
-        if (fd < 0 && errno == ENODEV && of_cpu && !is_online(&ring->cpu))
-            continue;
-        if (fd >= 0)
+    for (size_t at = 0; at < events->ring_count;) {
+        struct packet_fds fds;
+        if (!open_run(events, attr, subject.of, at, &fds)) {
+            /* Only a thread's events can wait for a CPU that is offline. */
+            if (errno != ENODEV || subject.of.tid >= 0 || is_online(&events->rings[at++].cpu))
+                return false;
+        }
+        for (size_t i = 0; i < fds.count; i++)
             remember(events,
-                     (struct event){ fd, .role = role, .counts = !index,
+                     (struct event){ fds.items[i], .role = role, .counts = !index,
                                      .is_tracepoint = source->type == PERF_TYPE_TRACEPOINT },
                      facts);
-        if (fd < 0 || !start_event(fd, ring, source, attr.enable_on_exec))
-            return false;
+        for (size_t i = 0; i < fds.count; i++)
+            if (!start_event(fds.items[i], &events->rings[at++], source, attr.enable_on_exec))
+                return false;
     }
     return true;
 }
@@ -294,7 +312,7 @@ struct error *events_attach_thread(struct events *events, enum event_role role, 
 {
     char words[32];
     snprintf(words, sizeof(words), "thread %d", tid);
-    return attach(events, role, (struct subject){ tid, 0, events->plan->inherit, words });
+    return attach(events, role, (struct subject){ { tid, -1 }, events->plan->inherit, words });
 }
 
 void events_undo_attach(struct events *events)
@@ -305,12 +323,11 @@ void events_undo_attach(struct events *events)
 struct error *events_attach_cpus(struct events *events, enum event_role role, const char *cgroup)
 {
     if (!cgroup)
-        return attach(events, role, (struct subject){ -1, .words = "the host" });
+        return attach(events, role, (struct subject){ { -1, -1 }, .words = "the host" });
     AUTO(close) int dir = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (dir < 0)
         return error_errno("cannot open %s", cgroup);
-    struct error *err =
-        attach(events, role, (struct subject){ dir, PERF_FLAG_PID_CGROUP, .words = cgroup });
+    struct error *err = attach(events, role, (struct subject){ { -1, dir }, .words = cgroup });
     if (err && err->kind == ERROR_FAILED)
         return error_prefix(err, "the kernel may lack CONFIG_CGROUP_PERF; try attach=task");
     return err;

@@ -35,6 +35,7 @@ struct events {
     bool kernel_allowed;
     bool held; /* events that are opened now wake a holder at each sample */
     struct ring *rings;
+    int *cpu_numbers; /* of the rings */
     size_t ring_count;
     ARRAY(struct event) open;
     size_t last_attach;              /* where those of the latest attach begin */

@@ -1,6 +1,8 @@
 #include "perf/holder.h"
 
 #include "base/clock.h"
+#include "ipc/futex.h"
+#include "perf/scheduling.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -8,7 +10,6 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
-#include <sys/uio.h>
 
 enum {
     THREAD_STACK_BYTES = 256 << 10,
@@ -25,6 +26,7 @@ struct holder {
     const struct ring *ring;
     struct mailbox *mailbox;
     pthread_t thread;
+    _Atomic uint32_t tid; /* 0 until it runs */
     bool running;
     _Atomic bool realtime;
     _Atomic uint64_t examined;     /* the position up to which it is done with the ring */
@@ -40,28 +42,22 @@ struct holders {
     struct events *events;
     struct hold_slots *hold_slots;
     const struct pid_set *admitted;
+    struct target_memory *memory;
     int wake_fd, stop_fd;
-    bool bursty;
+    bool bursty, some_are_ordinary;
     _Atomic size_t waiting_bytes;
     size_t count;
     struct holder each[];
 };
 
-/* Unlike /proc/PID/mem, this stops at a guard page, and so at the end of a thread's stack. */
-static size_t read_target(pid_t tid, uint64_t address, void *out, size_t size)
-{
-    struct iovec here = { out, size }, there = { (void *)address, size };
-    ssize_t got = size ? process_vm_readv(tid, &here, 1, &there, 1, 0) : 0;
-    return got < 0 ? 0 : got;
-}
-
-static bool stack_top_unchanged(const struct ring *ring, const struct ring_sample *taken)
+static bool stack_top_unchanged(const struct holder *holder, const struct ring_sample *taken)
 {
     uint8_t sampled[COMPARED_BYTES], live[COMPARED_BYTES];
     const struct sample *sample = &taken->sample;
     size_t size = MIN(sizeof(live), sample->stack_bytes);
-    ring_copy(ring, taken->stack_position, sampled, size);
-    return read_target(sample->tid, sample->user.value[REGISTER_SP], live, size) == size &&
+    ring_copy(holder->ring, taken->stack_position, sampled, size);
+    return target_memory_read(holder->all->memory, sample->pid, sample->user.value[REGISTER_SP],
+                              live, size) == size &&
            memcmp(live, sampled, size) == 0;
 }
 
@@ -151,19 +147,16 @@ static void hold_thread(struct holder *holder, const struct ring_record *record,
     uint8_t *rest = (uint8_t *)hold->sample + hold->room_bytes;
     /* Only an ordinary holder can be a little late. A system call may write to the stack anyway. */
     hold->stack_unchanged = !hold->realtime && !(sample->flags & SAMPLE_IN_KERNEL) &&
-                            stack_top_unchanged(holder->ring, &taken);
-    uint64_t copied_to = sample->user.value[REGISTER_SP] + sample->stack_bytes;
-    hold->deep_bytes = read_target(sample->tid, copied_to, rest, missing) & ~7UL;
+                            stack_top_unchanged(holder, &taken);
+    uint64_t sp = sample->user.value[REGISTER_SP];
+    hold->deep_bytes = target_memory_read_stack(all->memory, sample->pid, sp,
+                                                sp + sample->stack_bytes, rest, missing) &
+                       ~7UL;
     hold->end_ns = clock_monotonic_ns();
     if (asks)
         ask_worker(holder, &taken, hold);
     else
         publish(holder, hold);
-}
-
-static int make_realtime(pid_t tid)
-{
-    return sched_setscheduler(tid, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
 }
 
 struct sighting {
@@ -206,6 +199,8 @@ static void examine_ring(struct holder *holder, uint64_t waiting_since_ns)
 static void *run_holder(void *argument)
 {
     struct holder *holder = argument;
+    holder->tid = gettid();
+    futex_wake(&holder->tid);
     struct pollfd waits[] = { { holder->ring->fd, POLLIN, 0 },
                               { holder->all->stop_fd, POLLIN, 0 } };
     for (;;) {
@@ -241,19 +236,35 @@ static void start_holder(struct holder *holder)
     holder->examined = ring_head(holder->ring);
     holder->running = pthread_create(&holder->thread, &attributes, run_holder, holder) == 0;
     pthread_attr_destroy(&attributes);
-    holder->realtime =
-        holder->running && pthread_setschedparam(holder->thread, SCHED_FIFO,
-                                                 &(struct sched_param){ .sched_priority = 1 }) == 0;
+}
+
+static void make_realtime(struct holder *holder)
+{
+    while (!holder->tid)
+        futex_wait(&holder->tid, 0, NULL);
+    holder->realtime = scheduling_pin((pid_t)holder->tid, -1, true);
+    holder->all->some_are_ordinary |= !holder->realtime;
+}
+
+bool holders_want_memory(const struct holders *holders, const struct sample *sample)
+{
+    return (holders->some_are_ordinary &&
+            pid_set_has(&holders->hold_slots->wants_capture, sample->pid)) ||
+           (sample->user.known &&
+            hold_slots_missing_stack(holders->hold_slots, sample->tid,
+                                     sample->user.value[REGISTER_SP], sample->stack_bytes));
 }
 
 struct holders *holders_start(struct events *events, struct hold_slots *hold_slots,
-                              const struct pid_set *admitted, int wake_fd)
+                              const struct pid_set *admitted, struct target_memory *memory,
+                              int wake_fd)
 {
     struct holders *all = xcalloc(1, sizeof(*all) + events->ring_count * sizeof(struct holder));
     all->events = events;
     all->bursty = events->plan->bursty;
     all->hold_slots = hold_slots;
     all->admitted = admitted;
+    all->memory = memory;
     all->wake_fd = wake_fd;
     all->stop_fd = eventfd(0, EFD_CLOEXEC);
     all->count = events->ring_count;
@@ -266,6 +277,9 @@ struct holders *holders_start(struct events *events, struct hold_slots *hold_slo
         if (!holder->ring->cpu.isolated && !holder->ring->cpu.offline && all->stop_fd >= 0)
             start_holder(holder);
     }
+    for (size_t i = 0; i < all->count; i++)
+        if (all->each[i].running)
+            make_realtime(&all->each[i]);
     return all;
 }
 
@@ -308,11 +322,8 @@ int holders_pin_partner(const struct holders *holders, size_t ring, pid_t tid)
         return 0;
     if (ring > holders->count || !holders->each[ring].running)
         return -ENODEV;
-    struct affinity affinity = only_cpu(holders->each[ring].ring->cpu.number);
-    if (sched_setaffinity(tid, sizeof(affinity), affinity.set) < 0 ||
-        (holders->each[ring].realtime && make_realtime(tid) < 0))
-        return -errno;
-    return 0;
+    const struct holder *holder = &holders->each[ring];
+    return scheduling_pin(tid, holder->ring->cpu.number, holder->realtime) ? 0 : -errno;
 }
 
 bool holders_busy_with(struct holders *holders, size_t ring, uint64_t position)

@@ -9,13 +9,18 @@
 #include "ipc/hold_slots.h"
 #include "perf/events.h"
 #include "perf/hold.h"
+#include "perf/target_memory.h"
 
 struct holders;
 
 /* Only processes in `admitted` are read. `wake_fd` is an eventfd, signalled when holds or records
  * pile up. */
 struct holders *holders_start(struct events *events, struct hold_slots *hold_slots,
-                              const struct pid_set *admitted, int wake_fd);
+                              const struct pid_set *admitted, struct target_memory *memory,
+                              int wake_fd);
+
+/* Whether a holder would read the memory of this sample's process. */
+bool holders_want_memory(const struct holders *holders, const struct sample *sample);
 
 /* The holds that are waiting can still be taken. */
 void holders_stop(struct holders *holders);

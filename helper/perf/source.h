@@ -13,7 +13,7 @@ enum {
 struct event_source {
     const char *name; /* for people: "the software CPU clock" */
     uint32_t type;
-    uint64_t config, config1, config2;
+    uint64_t config;
     const char *filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
     uint64_t period;    /* events to a sample, unless `hz` is set */
     unsigned hz;        /* the kernel varies the period, to give each thread or CPU this rate */

@@ -4,14 +4,11 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
-/* Opens the top of tracefs. If that is not mounted, it is mounted where nobody else sees it. */
-struct error *tracefs_open(int *dir);
-
 /* `event` is SUBSYSTEM:NAME. The id is the `config` of a PERF_TYPE_TRACEPOINT. */
-struct error *tracefs_id(int dir, const char *event, uint64_t *id);
+struct error *tracefs_id(const char *event, uint64_t *id);
 
 /* Where a field of eight bytes lies in the event's raw samples. */
-struct error *tracefs_field(int dir, const char *event, const char *field, unsigned *offset);
+struct error *tracefs_field(const char *event, const char *field, unsigned *offset);
 
 /* Such a field's value; 0 if the sample is too short. */
 static inline uint64_t tracefs_value(struct cursor raw, unsigned offset)

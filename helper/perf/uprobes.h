@@ -2,26 +2,20 @@
  *
  * The kernel's uprobe PMU would need no tracefs, but an event of it that is inherited makes its
  * target's fork() fail, and each thread and CPU adds to the cost of every hit.
- *
- * A probe is in a process's code only while an event on that process is open, so it goes when the
- * collector does. Its definition is then inert. A janitor process removes that too, even after a
- * SIGKILL; should both be killed, a later job does. */
+ * The monitor defines them, and removes them when the job has ended. */
 #pragma once
 
 #include "base/error.h"
 #include "perf/ring.h"
 
-struct uprobes;
+struct uprobes {
+    char subsystem[64];
+};
 
-/* Forks the janitor, so call it while there is one thread. */
-struct error *uprobes_new(struct uprobes **out);
-
-/* Close the events first. */
-void uprobes_free(struct uprobes *uprobes);
+struct error *uprobes_begin(struct uprobes *uprobes);
 
 /* Adds a place to the tracepoint of that name, which must have no events yet. */
-struct error *uprobes_add(struct uprobes *uprobes, const char *name, int file, uint64_t offset,
-                          unsigned flags);
+struct error *uprobes_add(const char *name, int file, uint64_t offset, unsigned flags);
 
 struct uprobe_event {
     uint64_t id;

@@ -3,6 +3,7 @@
 
 #include "sampler/tracker_check.h"
 #include "targets/placement.h"
+#include "targets/process_access.h"
 
 #include <fcntl.h>
 
@@ -11,6 +12,11 @@ enum {
     MAX_PASSES = 4,
     MAX_LISTED = 5, /* in a note */
 };
+
+bool sampler_owns(const struct sampler *sampler, pid_t pid)
+{
+    return pid == getpid() || pid == sampler->worker || monitor_is(pid);
+}
 
 static struct error *attach_thread(struct sampler *sampler, enum event_role role, int process_dir,
                                    pid_t tid)
@@ -49,7 +55,7 @@ static struct error *attach_process(struct sampler *sampler, pid_t pid)
     AUTO(close) int dir = -1;
     TRY(scope_open_process(&sampler->scope, pid, &dir));
     if (sampler->arguments->restricted)
-        TRY(procfs_check_readable(dir, pid, sampler->arguments->owner));
+        TRY(process_check(pid));
     bool by_thread = !sampler->scope.per_cpu && !sampler->detached;
     if (by_thread)
         TRY(attach_threads(sampler, EVENT_SAMPLES, dir));
@@ -111,7 +117,7 @@ struct error *sampler_find_processes(struct sampler *sampler)
     AUTO(free) pid_t *owned = pids.items;
     AUTO(error_free) struct error *first_failure = NULL;
     ARRAY_EACH (pid, &pids) {
-        if (tracker_find(sampler->tracker, *pid) || *pid == getpid() || *pid == sampler->worker)
+        if (tracker_find(sampler->tracker, *pid) || sampler_owns(sampler, *pid))
             continue;
         AUTO(error_free) struct error *err = attach_process(sampler, *pid);
         struct descendant *descendant = scope_descendant(scope, *pid);
@@ -146,10 +152,15 @@ static struct error *attach_to_known(struct sampler *sampler, enum event_role ro
          */
         bool check = dir >= 0 && sampler->detached && sampler->arguments->restricted;
         AUTO(error_free)
-        struct error *refusal =
-            check ? procfs_check_readable(dir, process->pid, sampler->arguments->owner) : NULL;
-        if (dir >= 0 && !refusal)
-            TRY(attach_threads(sampler, role, dir));
+        struct error *refusal = check ? process_check(process->pid) : NULL;
+        struct error *err = dir >= 0 && !refusal ? attach_threads(sampler, role, dir) : NULL;
+        /* It has joined the deny list, or become another user's, since it was last looked at. */
+        AUTO(error_free)
+        struct error *barred =
+            err && err->kind == ERROR_DENIED ? process_check(process->pid) : NULL;
+        if (barred)
+            error_free(take(&err));
+        TRY(err);
     }
     return NULL;
 }
@@ -227,15 +238,29 @@ static struct error *attach_for_holders(struct sampler *sampler)
     return attach_to_known(sampler, EVENT_SWITCHES);
 }
 
+/* Those whose next samples are likely to need it. */
+static void open_memory_for_holders(struct sampler *sampler)
+{
+    struct tracker *tracker = sampler->tracker;
+    tracker->reads_deep_stacks = sampler->hold_slots->deep_bytes;
+    MAP_EACH (entry, &tracker->processes) {
+        const struct tracked_process *process = entry->value.pointer;
+        if (tracker->reads_deep_stacks && process->has_filled_stack)
+            tracker_open_memory(tracker, process);
+    }
+}
+
 void sampler_hold(struct sampler *sampler)
 {
+    open_memory_for_holders(sampler);
     if (sampler->drainer.holders)
         return;
     /* Children forked since the last drain have inherited no switch events, so must be known. */
     drainer_drain(&sampler->drainer);
     AUTO(error_free) struct error *err = attach_for_holders(sampler);
-    sampler->drainer.holders = holders_start(sampler->events, sampler->hold_slots,
-                                             &sampler->tracker->admitted, sampler->wake);
+    sampler->drainer.holders =
+        holders_start(sampler->events, sampler->hold_slots, &sampler->tracker->admitted,
+                      &sampler->tracker->memory, sampler->wake);
 
     struct holder_counts counts = holders_count(sampler->drainer.holders);
     const char *effect = "deep stacks may be cut short and language frames missed";

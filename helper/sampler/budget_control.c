@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "collector/shared_budget.h"
+#include "monitor/client.h"
+#include "perf/scheduling.h"
 #include "sampler/sampler.h"
 
 #include <fcntl.h>
@@ -35,6 +37,11 @@ static uint64_t owned_bytes(pid_t pid, bool with_queue)
     return kilobytes << 10;
 }
 
+uint64_t sampler_cpu_ns(void)
+{
+    return clock_thread_cpu_ns() + monitor_cpu_ns();
+}
+
 uint64_t sampler_worker_cpu_ns(const struct sampler *sampler)
 {
     return clock_process_cpu_ns(sampler->worker);
@@ -47,7 +54,7 @@ static uint64_t collector_cpu_ns(const struct sampler *sampler)
     getrusage(RUSAGE_CHILDREN, &ended);
     uint64_t ended_ns = clock_timeval_ns(ended.ru_utime) + clock_timeval_ns(ended.ru_stime);
     return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + clock_process_cpu_ns(sampler->worker) +
-           clock_process_cpu_ns(sampler->fetcher.pid) + ended_ns;
+           clock_process_cpu_ns(sampler->fetcher.pid) + monitor_cpu_ns() + ended_ns;
 }
 
 double sampler_cpu_limit(const struct sampler *sampler)
@@ -103,11 +110,11 @@ static void yield_while_in_debt(struct sampler *sampler)
     budget->yielding = !budget->yielding;
     if (budget->yielding)
         budget->usual_niceness = getpriority(PRIO_PROCESS, 0);
-    setpriority(PRIO_PROCESS, sampler->worker, budget->yielding ? YIELDING_NICENESS : 0);
+    scheduling_set_niceness(sampler->worker, budget->yielding ? YIELDING_NICENESS : 0);
     if (sampler->fetcher.pid)
-        setpriority(PRIO_PROCESS, sampler->fetcher.pid, budget->yielding ? YIELDING_NICENESS : 0);
-    setpriority(PRIO_PROCESS, 0,
-                budget->yielding ? MAX(budget->usual_niceness, 0) : budget->usual_niceness);
+        scheduling_set_niceness(sampler->fetcher.pid, budget->yielding ? YIELDING_NICENESS : 0);
+    scheduling_set_niceness(getpid(), budget->yielding ? MAX(budget->usual_niceness, 0)
+                                                       : budget->usual_niceness);
 }
 
 static void tell_slowdown(struct sampler *sampler)

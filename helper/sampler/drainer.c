@@ -64,6 +64,8 @@ static bool admit(struct drainer *drainer, struct sample *sample)
         sample->flags |= SAMPLE_KERNEL_CUT;
     if (!tracker_admit_sample(drainer->tracker, sample))
         return false;
+    if (drainer->holders && holders_want_memory(drainer->holders, sample))
+        tracker_open_memory(drainer->tracker, tracker_find(drainer->tracker, sample->pid));
     /* Other stacks have neighbours, so their copies are often full anyway. */
     drainer->met_deep_stack |= sample->tid == sample->pid &&
                                sample->stack_bytes == SAMPLE_STACK_BYTES &&

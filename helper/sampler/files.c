@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "targets/process_access.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -21,18 +22,21 @@ struct file {
     uint64_t code_from, code_to; /* offsets */
     struct root *root;
     struct identity user;
+    char *path;
 };
+
+static const struct identity superuser;
 
 void files_init(struct files *files)
 {
-    AUTO(close) int self = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    *files = (struct files){ .own_root = root_of_process(self) };
+    *files = (struct files){ .own_root = root_of_self() };
 }
 
 static void file_free(struct file *file)
 {
     close(file->located);
     root_release(file->root);
+    free(file->path);
     free(file);
 }
 
@@ -43,6 +47,7 @@ void files_release(struct files *files)
     map_release(&files->by_id);
     map_release(&files->by_inode);
     root_release(files->own_root);
+    free(files->unanswered);
 }
 
 static uint64_t inode_key(dev_t device, uint64_t inode)
@@ -68,9 +73,10 @@ static bool is_mapped_inode(const struct stat *status, const struct mapped_range
     return status->st_dev == range->device && status->st_ino == range->inode;
 }
 
-static bool links_to(const char *link, const char *path)
+static bool links_to(int fd, const char *path)
 {
-    char target[PATH_MAX + 16] = "";
+    char link[32], target[PATH_MAX + 16] = "";
+    snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
     struct mapped_range named = { .path = target };
     if (readlink(link, target, sizeof(target) - 1) < 0)
         return false;
@@ -79,20 +85,25 @@ static bool links_to(const char *link, const char *path)
 }
 
 /* A link of /proc leads to the file itself, but by now perhaps to what has taken its place. */
-static int locate_by_link(const char *link, const struct mapped_range *range, struct stat *status)
+static int locate_by_link(pid_t tid, bool of_program, const struct mapped_range *range,
+                          struct stat *status)
 {
-    AUTO(close) int fd = open(link, O_PATH | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, status) < 0 || !S_ISREG(status->st_mode))
+    struct monitor_call call = { MONITOR_LOCATE_MAPPED, .pid = tid,
+                                 .range = { range->start, of_program ? 0 : range->end } };
+    struct monitor_result result;
+    AUTO(error_free) struct error *err = monitor_try(&call, NULL, sampler_patience(tid), &result);
+    AUTO(close) int fd = err ? -1 : result.fds.items[0];
+    if (fd < 0 || !root_stat_cached(fd, status))
         return -1;
-    bool same = is_mapped_inode(status, range) || (has_layers(fd) && links_to(link, range->path));
+    bool same = is_mapped_inode(status, range) || (links_to(fd, range->path) && has_layers(fd));
     return same ? take_fd(&fd) : -1;
 }
 
 static int locate_by_path(const struct root *root, bool is_its_root, const struct mapper *mapper,
                           const struct mapped_range *range, struct stat *status)
 {
-    AUTO(close) int fd = root_locate(root, range->path, status);
-    if (fd < 0)
+    AUTO(close) int fd = root_locate(root, range->path, superuser);
+    if (fd < 0 || !root_stat_cached(fd, status))
         return -1;
     /* Overlayfs may put the layer in an inode number's high bits. */
     bool same =
@@ -107,23 +118,19 @@ static int locate_by_path(const struct root *root, bool is_its_root, const struc
 static int locate(const struct files *files, const struct mapper *mapper,
                   const struct mapped_range *range, struct stat *status)
 {
-    /* This takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE, and a process that is still there. */
-    char link[96];
-    snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapper->tid,
-             range->start, range->end);
-    int fd = locate_by_link(link, range, status);
-    if (fd < 0)
-        fd = locate_by_path(mapper->root, true, mapper, range, status);
-    snprintf(link, sizeof(link), "/proc/%d/exe", mapper->tid);
-    if (fd < 0)
-        fd = locate_by_link(link, range, status);
-    if (fd < 0 && mapper->root != files->own_root)
-        fd = locate_by_path(files->own_root, false, mapper, range, status);
-
+    /* While a file is pinned, no other can have its inode. */
     const struct file *pinned =
         map_pointer(&files->by_inode, inode_key(range->device, range->inode));
-    if (fd < 0 && pinned && fstat(pinned->located, status) == 0 && is_mapped_inode(status, range))
-        fd = fcntl(pinned->located, F_DUPFD_CLOEXEC, 0);
+    if (pinned && root_stat_cached(pinned->located, status) && is_mapped_inode(status, range))
+        return fcntl(pinned->located, F_DUPFD_CLOEXEC, 0);
+    /* This takes privilege, and a process that is still there. */
+    int fd = locate_by_link(mapper->tid, false, range, status);
+    if (fd < 0)
+        fd = locate_by_path(mapper->root, true, mapper, range, status);
+    if (fd < 0)
+        fd = locate_by_link(mapper->tid, true, range, status);
+    if (fd < 0 && mapper->root != files->own_root)
+        fd = locate_by_path(files->own_root, false, mapper, range, status);
     return fd;
 }
 
@@ -152,14 +159,17 @@ uint32_t files_add(struct files *files, const struct mapper *mapper,
         *file = (struct file){ .id = ++files->last_id,
                                .located = take_fd(&located),
                                .status = status,
-                               .code_from = range->offset,
+                               .code_from = UINT64_MAX,
                                .root = root_share(mapper->root),
-                               .user = mapper->user };
+                               .user = mapper->user,
+                               .path = xstrdup(range->path) };
         map_set_pointer(&files->by_id, file->id, file);
         map_set_pointer(&files->by_inode, key, file);
     }
-    file->code_from = MIN(file->code_from, range->offset);
-    file->code_to = MAX(file->code_to, range->offset + (range->end - range->start));
+    if (range->end > range->start) {
+        file->code_from = MIN(file->code_from, range->offset);
+        file->code_to = MAX(file->code_to, range->offset + (range->end - range->start));
+    }
     file->times_told++;
     return file->id;
 }
@@ -191,10 +201,13 @@ static int refuse(int number)
     return -1;
 }
 
-int files_open(const struct files *files, uint32_t id)
+int files_open(struct files *files, uint32_t id)
 {
     const struct file *file = map_pointer(&files->by_id, id);
-    return file ? root_reopen(file->located) : refuse(ENOENT);
+    int fd = file ? root_reopen(file->located, superuser) : refuse(ENOENT);
+    if (file && fd < 0 && errno == ETIMEDOUT && !files->unanswered)
+        files->unanswered = xstrdup(file->path);
+    return fd;
 }
 
 /* The worker chooses the path, so it gets no other kind of file, and no core dump. */
@@ -225,6 +238,5 @@ int files_open_debug_on_host(const struct files *files, const char *dirs, const 
                  (path[strlen(dir)] == '/' || text_ends_with(dir, "/"));
     if (!below || strstr(path, "/../"))
         return refuse(EACCES);
-    return only_if_code(
-        root_open_as(files->own_root, path, (struct identity){ geteuid(), getegid() }));
+    return only_if_code(root_open_as(files->own_root, path, superuser));
 }

@@ -11,6 +11,7 @@ struct files {
     uint32_t last_id;
     struct root *own_root;
     bool short_of_descriptors;
+    char *unanswered; /* the path of a file whose file system did not answer, until it is noted */
 };
 
 /* Who mapped a file, and when. */
@@ -36,7 +37,7 @@ void files_forget(struct files *files, uint32_t id, uint64_t times_heard);
 bool files_has_code_at(const struct files *files, uint32_t id, uint64_t offset);
 
 /* These return a descriptor, or -1 with errno set. */
-int files_open(const struct files *files, uint32_t id);
+int files_open(struct files *files, uint32_t id);
 
 /* An ELF file in the root of the process that first mapped `id`, opened with its rights. */
 int files_open_debug_in_target(const struct files *files, uint32_t id, const char *path);

@@ -1,46 +1,74 @@
 #include "sampler/root.h"
 
-#include "base/file.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "targets/process_access.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
-#include <sys/vfs.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/sysmacros.h>
 
 struct root {
     struct root *next;
     int fd;
     unsigned users;
     /* Two mount namespaces may show one directory as their root, with different mounts below. */
-    struct stat directory, namespace;
+    struct stat directory;
+    uint64_t namespace;
+    char *path;
 };
 
 static struct root *roots;
 
-static bool same_file(const struct stat *a, const struct stat *b)
+bool root_stat_cached(int fd, struct stat *status)
 {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+    struct statx file;
+    if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &file) < 0)
+        return false;
+    *status = (struct stat){ .st_dev = makedev(file.stx_dev_major, file.stx_dev_minor),
+                             .st_ino = file.stx_ino,
+                             .st_size = (off_t)file.stx_size,
+                             .st_mtim = { file.stx_mtime.tv_sec, file.stx_mtime.tv_nsec },
+                             .st_ctim = { file.stx_ctime.tv_sec, file.stx_ctime.tv_nsec } };
+    return true;
 }
 
-struct root *root_of_process(int process_dir)
+/* Takes the descriptor over. */
+static struct root *root_of_directory(int directory, uint64_t namespace)
 {
-    struct root found = { .next = roots, .users = 1 };
-    AUTO(close) int fd = openat(process_dir, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &found.directory) < 0 ||
-        fstatat(process_dir, "ns/mnt", &found.namespace, 0) < 0)
+    AUTO(close) int fd = directory;
+    struct root found = { .next = roots, .users = 1, .namespace = namespace };
+    if (!root_stat_cached(fd, &found.directory))
         return NULL;
     for (struct root *root = roots; root; root = root->next)
-        if (same_file(&root->directory, &found.directory) &&
-            same_file(&root->namespace, &found.namespace))
+        if (root->directory.st_dev == found.directory.st_dev &&
+            root->directory.st_ino == found.directory.st_ino && root->namespace == namespace)
             return root_share(root);
+    char link[32], path[PATH_MAX] = "";
+    snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+    found.path = xstrdup(readlink(link, path, sizeof(path) - 1) < 0 ? "/" : path);
     found.fd = take_fd(&fd);
     roots = xmalloc(sizeof(*roots));
     *roots = found;
     return roots;
+}
+
+struct root *root_of_self(void)
+{
+    struct stat namespace = { 0 };
+    stat("/proc/self/ns/mnt", &namespace);
+    return root_of_directory(open("/", O_PATH | O_CLOEXEC), namespace.st_ino);
+}
+
+struct error *root_of_process(pid_t tid, struct root **out, uint64_t *stack_start)
+{
+    struct monitor_result result;
+    TRY(monitor_try(&(struct monitor_call){ MONITOR_OPEN_ROOT, .pid = tid }, NULL,
+                    sampler_patience(tid), &result));
+    *out = root_of_directory(result.fds.items[0], result.reply.process.mount_namespace);
+    *stack_start = result.reply.process.stack_start;
+    return NULL;
 }
 
 struct root *root_share(struct root *root)
@@ -59,66 +87,49 @@ void root_release(struct root *root)
         link = &(*link)->next;
     *link = root->next;
     close(root->fd);
+    free(root->path);
     free(root);
 }
 
-/* For kernels before 5.6, and seccomp profiles that hide openat2(). */
-static int locate_without_links(int root, const char *path)
+const char *root_path(const struct root *root)
 {
-    AUTO(free) char *copy = xstrdup(path);
-    AUTO(close) int at = fcntl(root, F_DUPFD_CLOEXEC, 0);
-    for (char *rest = copy, *name; at >= 0 && (name = strsep(&rest, "/"));) {
-        if (!*name)
-            continue;
-        AUTO(close) int parent = at;
-        at = text_equal(name, "..") ? -1 : openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    }
-    return take_fd(&at);
+    return root ? root->path : NULL;
 }
 
-int root_locate(const struct root *root, const char *path, struct stat *status)
+static int try_open(const struct monitor_call *call, int fd, uint64_t subject)
 {
-    struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-                            .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-    AUTO(close) int fd = root ? syscall(SYS_openat2, root->fd, path, &how, sizeof(how)) : -1;
-    if (root && fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
-        fd = locate_without_links(root->fd, path);
-    struct statfs system;
-    if (fd < 0 || fstat(fd, status) < 0 || fstatfs(fd, &system) < 0)
+    struct monitor_result result;
+    /* The high bit keeps it apart from pids. */
+    AUTO(error_free)
+    struct error *err =
+        monitor_try(call, PASSING(fd), sampler_patience(subject | 1ULL << 63), &result);
+    return err ? -1 : result.fds.items[0];
+}
+
+int root_locate(const struct root *root, const char *path, struct identity who)
+{
+    struct monitor_call call = { MONITOR_LOCATE_PATH, .user = who };
+    errno = ESRCH;
+    if (!root || !monitor_set_text(&call, path))
         return -1;
-    /* The kernel's own files look regular, but reading some of them blocks or has effects. */
-    bool of_kernel = system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
-                     system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC;
-    errno = EINVAL;
-    return S_ISREG(status->st_mode) && !of_kernel ? take_fd(&fd) : -1;
+    /* Which mount the path crosses is not known, so its first part stands for that. */
+    uint64_t subject = root->namespace ^ root->directory.st_ino;
+    for (const char *at = path + strspn(path, "/"); *at && *at != '/'; at++)
+        subject = subject * 131 + (unsigned char)*at;
+    return try_open(&call, root->fd, subject);
 }
 
-int root_reopen(int located)
+int root_reopen(int located, struct identity who)
 {
     struct stat status;
-    errno = EFBIG;
-    if (fstat(located, &status) < 0 || file_is_hollow(&status))
-        return -1;
-    char path[40];
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", located);
-    return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-}
-
-struct place {
-    const struct root *root;
-    const char *path;
-};
-
-static int open_place(const void *context)
-{
-    const struct place *place = context;
-    struct stat status;
-    AUTO(close) int located = root_locate(place->root, place->path, &status);
-    return located < 0 ? -1 : root_reopen(located);
+    return root_stat_cached(located, &status)
+               ? try_open(&(struct monitor_call){ MONITOR_REOPEN, .user = who }, located,
+                          status.st_dev)
+               : -1;
 }
 
 int root_open_as(const struct root *root, const char *path, struct identity who)
 {
-    struct place place = { root, path };
-    return identity_can_change() ? identity_open_as(who, open_place, &place) : open_place(&place);
+    AUTO(close) int located = root_locate(root, path, who);
+    return located < 0 ? -1 : root_reopen(located, who);
 }

@@ -1,5 +1,5 @@
-/* The privileged half of a collector. It opens the events and files that a job needs and passes on
- * samples and descriptors; it parses only what the kernel wrote. */
+/* The first half of a collector. It gets the events and files that a job needs from the monitor,
+ * and passes on samples and descriptors; it parses only what the kernel wrote. */
 #pragma once
 
 #include "debuginfod/fetcher.h"
@@ -45,6 +45,9 @@ struct sampler {
 };
 
 /* attach.c */
+
+/* Whether that is one of the collector's own processes. */
+bool sampler_owns(const struct sampler *sampler, pid_t pid);
 
 /* Attaches sampling events to what is in the scope and has none yet. */
 struct error *sampler_attach(struct sampler *sampler);

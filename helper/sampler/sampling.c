@@ -2,6 +2,7 @@
 #include "sampler/sampler.h"
 
 #include "base/clock.h"
+#include "monitor/client.h"
 #include "sampler/budget_control.h"
 
 #include <inttypes.h>
@@ -30,7 +31,7 @@ enum {
     /* At a low rate, waking up costs more than the samples do; and nobody waits for a continuous
      * job. */
     CONTINUOUS_PAUSE_MS = 250,
-    OWN_WAITS = 4,
+    OWN_WAITS = 5,
 };
 
 struct schedule {
@@ -109,9 +110,9 @@ static struct error *search(struct sampler *sampler, struct schedule *schedule, 
         now < schedule->search_ns)
         return NULL;
     events_close_finished(sampler->events);
-    uint64_t before = clock_thread_cpu_ns();
+    uint64_t before = sampler_cpu_ns();
     TRY(sampler_attach(sampler));
-    uint64_t cost = clock_thread_cpu_ns() - before;
+    uint64_t cost = sampler_cpu_ns() - before;
     schedule->search_ns = now + MAX(cost * SEARCH_ONE_IN, SHORTEST_SEARCH_PAUSE_MS * NS_PER_MS);
     return NULL;
 }
@@ -140,6 +141,12 @@ static struct error *drain(struct sampler *sampler, struct schedule *schedule, u
     struct drainer *drainer = &sampler->drainer;
     drainer_drain(drainer);
     tracker_sweep(sampler->tracker, drainer->drained_ns);
+    AUTO(free) char *unanswered = take(&sampler->tracker->files.unanswered);
+    if (unanswered)
+        queue_note(sampler->queue,
+                   "The file system of %.300s does not answer, so frames in it have no names, and "
+                   "stacks end there.",
+                   unanswered);
     /* The worker would ask for this too, but may be busy reading symbols for a while. */
     if (drainer->met_deep_stack && !sampler->hold_slots->deep_bytes) {
         sampler->hold_slots->deep_bytes = HOLD_SLOTS_FIRST_DEEP_BYTES;
@@ -180,6 +187,7 @@ static struct error *wait_for_work(struct sampler *sampler, struct schedule *sch
     waits[1] = (struct pollfd){ schedule->signals, POLLIN, 0 };
     waits[2] = (struct pollfd){ sampler->wake, POLLIN, 0 };
     waits[3] = (struct pollfd){ STDOUT_FILENO, 0, 0 };
+    waits[4] = (struct pollfd){ monitor_socket(), 0, 0 };
     for (size_t i = 0; i < rings; i++)
         waits[OWN_WAITS + i] = (struct pollfd){ sampler->events->rings[i].fd, POLLIN, 0 };
     uint64_t now = clock_monotonic_ns();
@@ -191,6 +199,8 @@ static struct error *wait_for_work(struct sampler *sampler, struct schedule *sch
     if (waits[2].revents && eventfd_read(sampler->wake, &ignored) == 0)
         schedule->drain_ns = now;
     schedule->stopping |= waits[1].revents || waits[3].revents;
+    if (waits[4].revents)
+        return error_new(ERROR_FAILED, "the job's " MONITOR_PROGRAM " died");
     if (waits[0].revents && !sampler_serve(sampler))
         return error_new(ERROR_FAILED, "the collector's worker stopped answering");
     return NULL;

@@ -3,8 +3,8 @@
 #include "sampler/sampler.h"
 
 #include "base/clock.h"
-#include "sampler/jvm.h"
 #include "symbols/image.h"
+#include "targets/process_access.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,13 +67,14 @@ static struct reply open_perf_map(struct sampler *sampler, const struct call *ca
     struct process_facts facts;
     pid_t tid;
     AUTO(close) int dir = tracked_open_live_thread(process, &tid, &facts);
-    struct root *root = dir < 0 ? root_share(process->root) : root_of_process(dir);
+    struct root *root = dir < 0 ? root_share(process->root) : NULL;
+    if (dir >= 0)
+        error_free(root_of_process(tid, &root, &facts.stack_start));
     struct identity user = dir < 0 ? process->user : facts.user;
     char path[32];
     snprintf(path, sizeof(path), "/tmp/perf-%d.map", process->inner_pid);
     AUTO(close)
-    int fd =
-        root_open_as(root, path, sampler->arguments->restricted ? sampler->arguments->owner : user);
+    int fd = root_open_as(root, path, user);
     root_release(root);
 
     /* Anyone can write to /tmp, and an earlier process may have had the same pid. */
@@ -84,30 +85,33 @@ static struct reply open_perf_map(struct sampler *sampler, const struct call *ca
     return with_descriptor(take_fd(&fd));
 }
 
-static struct reply ask_jvm(struct sampler *sampler, const struct call *call)
+/* Gives a pipe that will carry the answer of `flamegraph-helper attach WORDS`. */
+static struct reply attach(struct sampler *sampler, pid_t pid, const char *const *words)
 {
-    const struct collector_arguments *arguments = sampler->arguments;
-    const struct tracked_process *process = tracker_find(sampler->tracker, call->subject);
+    const struct tracked_process *process = tracker_find(sampler->tracker, pid);
     struct process_facts facts;
     AUTO(close) int dir = process ? tracked_open_proc(process, process->pid, &facts) : -1;
-    if (dir < 0)
-        return with_number(-ESRCH);
-    if (arguments->restricted && arguments->owner.uid && arguments->owner.uid != facts.user.uid)
-        return with_number(-EPERM);
-    return with_descriptor(jvm_ask_for_map(dir, &facts, call->detail));
+    int ends[2];
+    if (dir < 0 || pipe2(ends, O_CLOEXEC) < 0)
+        return with_number(dir < 0 ? -ESRCH : -errno);
+    AUTO(close) int answer = ends[0], far_end = ends[1];
+    struct monitor_call call = { MONITOR_ATTACH, .pid = pid };
+    monitor_set_words(&call, words);
+    AUTO(error_free) struct error *err = monitor_call(&call, PASSING(far_end), NULL);
+    return with_descriptor(err ? -1 : take_fd(&answer));
+}
+
+static struct reply ask_jvm(struct sampler *sampler, const struct call *call)
+{
+    return attach(sampler, call->subject,
+                  (const char *[]){ "jvm", call->detail ? "signal" : NULL, NULL });
 }
 
 static struct reply open_memory(struct sampler *sampler, const struct call *call)
 {
     const struct tracked_process *process = tracker_find(sampler->tracker, call->subject);
     struct process_facts facts;
-    pid_t tid;
-    AUTO(close) int dir = process ? tracked_open_live_thread(process, &tid, &facts) : -1;
-    if (dir < 0)
-        return with_number(-ESRCH);
-    const struct identity *owner =
-        sampler->arguments->restricted ? &sampler->arguments->owner : NULL;
-    return with_descriptor(procfs_open_memory(dir, owner));
+    return process ? with_descriptor(tracked_open_memory(process, &facts)) : with_number(-ESRCH);
 }
 
 static struct reply open_kernel_file(struct sampler *sampler, const struct call *call)
@@ -116,8 +120,9 @@ static struct reply open_kernel_file(struct sampler *sampler, const struct call 
         return with_number(-EACCES);
     if (call->type == CALL_OPEN_KALLSYMS && sampler->kernel_table >= 0)
         return with_descriptor(take_fd(&sampler->kernel_table));
-    const char *path = call->type == CALL_OPEN_KALLSYMS ? "/proc/kallsyms" : "/proc/modules";
-    return with_descriptor(open(path, O_RDONLY | O_CLOEXEC));
+    unsigned which = call->type == CALL_OPEN_KALLSYMS ? KERNEL_SYMBOLS : KERNEL_MODULES;
+    return with_descriptor(
+        monitor_open(&(struct monitor_call){ .type = MONITOR_OPEN_KERNEL, .which = which }, NULL));
 }
 
 static struct reply hold(struct sampler *sampler, const struct call *call)

@@ -1,5 +1,6 @@
 #include "sampler/tracked.h"
 
+#include "targets/process_access.h"
 #include "targets/scope.h"
 
 #include <errno.h>
@@ -32,14 +33,23 @@ int tracked_open_live_thread(const struct tracked_process *process, pid_t *tid,
 {
     AUTO(close) int dir = tracked_open_proc(process, process->pid, facts);
     *tid = process->pid;
-    if (dir < 0 || facts->kernel_thread || faccessat(dir, "root", F_OK, 0) == 0 || errno != ENOENT)
+    if (dir < 0 || facts->kernel_thread || !facts->exiting)
         return take_fd(&dir);
     pid_list tids = { 0 };
     scope_threads(&(struct scope){ 0 }, dir, &tids);
     *tid = tids.count ? tids.items[tids.count - 1] : *tid;
     free(tids.items);
     struct process_facts of_thread;
+    facts->pid = *tid;
     return tracked_open_proc(process, *tid, &of_thread);
+}
+
+int tracked_open_memory(const struct tracked_process *process, struct process_facts *facts)
+{
+    pid_t tid;
+    AUTO(close) int dir = tracked_open_live_thread(process, &tid, facts);
+    errno = ESRCH;
+    return dir < 0 || facts->kernel_thread ? -1 : process_open(dir, tid, PROC_MEMORY);
 }
 
 bool tracked_has_gone(const struct tracked_process *process)

@@ -12,9 +12,10 @@ struct tracked_process {
     struct root *root;
     char *cgroup;
     uint64_t cgroup_read_ns, cgroup_since_ns;
-    bool left_target;     /* it has moved out of the cgroup that the job profiles */
-    uint64_t stack_start; /* above it lie only arguments and environment; 0 if unknown */
-    uint64_t examined_ns; /* the fields above are no older than this */
+    bool left_target;      /* it has moved out of the cgroup that the job profiles */
+    uint64_t stack_start;  /* above it lie only arguments and environment; 0 if unknown */
+    uint64_t examined_ns;  /* the fields above are no older than this */
+    bool has_filled_stack; /* a sample's copy of it was cut short */
     bool admitted;
     bool denied;               /* so not admitted, though its children may be */
     uint64_t cleared_ns;       /* it was not on the deny list at this time */
@@ -26,8 +27,12 @@ struct tracked_process {
 int tracked_open_proc(const struct tracked_process *process, pid_t tid,
                       struct process_facts *facts);
 
-/* Likewise, for any thread that still runs: the first one may have exited. */
+/* Likewise, for any thread that still runs: the first one may have exited. The facts are the
+ * process's, but their `pid` is that thread's. */
 int tracked_open_live_thread(const struct tracked_process *process, pid_t *tid,
                              struct process_facts *facts);
+
+/* Its /proc/PID/mem, or -1 with errno set. */
+int tracked_open_memory(const struct tracked_process *process, struct process_facts *facts);
 
 bool tracked_has_gone(const struct tracked_process *process);

@@ -10,6 +10,7 @@ struct tracker *tracker_new(const struct scope *scope, const struct collector_ar
     tracker->threads.ring_count = scope->per_cpu ? 0 : ring_count;
     tracker->threads.source_count = 1;
     files_init(&tracker->files);
+    pthread_rwlock_init(&tracker->memory.lock, NULL);
     return tracker;
 }
 
@@ -29,6 +30,7 @@ void tracker_free(struct tracker *tracker)
     map_release(&tracker->processes);
     threads_release(&tracker->threads);
     files_release(&tracker->files);
+    target_memory_release(&tracker->memory);
     free(tracker);
 }
 
@@ -38,8 +40,21 @@ const struct tracked_process *tracker_find(const struct tracker *tracker, pid_t 
     return process && process->admitted ? process : NULL;
 }
 
+void tracker_open_memory(struct tracker *tracker, const struct tracked_process *process)
+{
+    if (!process || !process->admitted || !target_memory_is_stale(&tracker->memory, process->pid))
+        return;
+    struct process_facts facts;
+    pid_t tid;
+    AUTO(close) int dir = tracked_open_live_thread(process, &tid, &facts);
+    if (dir >= 0)
+        target_memory_open(&tracker->memory, process->pid, dir, tid);
+}
+
 void tracker_set_admitted(struct tracker *tracker, struct tracked_process *process, bool admitted)
 {
+    if (!admitted)
+        target_memory_forget(&tracker->memory, process->pid);
     tracker->admitted_count += admitted - process->admitted;
     process->admitted = admitted;
     pid_set_put(&tracker->admitted, process->pid, admitted);

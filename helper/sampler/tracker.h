@@ -4,6 +4,7 @@
 #include "ipc/pid_set.h"
 #include "ipc/queue.h"
 #include "perf/ring.h"
+#include "perf/target_memory.h"
 #include "sampler/files.h"
 #include "sampler/threads.h"
 #include "targets/scope.h"
@@ -13,6 +14,8 @@ struct tracker {
     const struct collector_arguments *arguments;
     struct queue *queue;
     struct files files;
+    struct target_memory memory;
+    bool reads_deep_stacks; /* so new processes' memory is opened at once */
     struct map processes;
     struct threads threads;
     struct pid_set admitted;
@@ -38,6 +41,9 @@ struct tracked_process *tracker_add(struct tracker *tracker, pid_t pid, bool adm
 /* Adds the process if it is new. Events for each CPU also catch the neighbours of processes that
  * were given by number, and those are not admitted. */
 struct tracked_process *tracker_process_of(struct tracker *tracker, pid_t pid);
+
+/* Puts the process in `memory`, or brings it up to date there if that is due. */
+void tracker_open_memory(struct tracker *tracker, const struct tracked_process *process);
 
 void tracker_set_admitted(struct tracker *tracker, struct tracked_process *process, bool admitted);
 void tracker_forget(struct tracker *tracker, pid_t pid);

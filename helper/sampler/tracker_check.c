@@ -78,20 +78,21 @@ void tracker_examine(struct tracker *tracker, struct tracked_process *process, i
         return;
     process->inner_pid = facts->inner_pid;
     process->user = facts->user;
-    process->stack_start = facts->stack_start;
     read_cgroup(tracker, process, dir);
-    struct root *root = root_of_process(dir);
+    struct root *root = NULL;
+    AUTO(error_free) struct error *err = root_of_process(facts->pid, &root, &process->stack_start);
     if (root) {
         root_release(process->root);
         process->root = root;
     }
     check_deny_list(tracker, process, dir, facts, 0);
-    if (!tracker->arguments->restricted)
+    if (!tracker->arguments->restricted || !process->admitted || !err ||
+        (err->kind != ERROR_DENIED && err->kind != ERROR_BUSY))
         return;
-    AUTO(error_free)
-    struct error *err = procfs_check_readable(dir, process->pid, tracker->arguments->owner);
-    /* An exiting process has a root no more, and its files in /proc pass to the superuser. */
-    if (err && err->kind == ERROR_DENIED && faccessat(dir, "root", F_OK, 0) == 0) {
+    /* An exiting process's files in /proc pass to the superuser. */
+    struct process_facts now;
+    AUTO(error_free) struct error *gone = procfs_facts(dir, &now);
+    if (!gone && !now.exiting) {
         queue_note(tracker->queue, "A process was left out, because it became one that the job's "
                                    "owner may not read; profile it as root.");
         tracker_set_admitted(tracker, process, false);

@@ -1,6 +1,7 @@
 #include "sampler/tracker_feed.h"
 
 #include "sampler/tracker_check.h"
+#include "targets/process_access.h"
 
 static bool queue_process(struct queue *queue, enum feed_type type,
                           const struct tracked_process *process, pid_t parent)
@@ -16,6 +17,9 @@ void tracker_tell_process(struct tracker *tracker, struct tracked_process *proce
 {
     process->told =
         process->admitted && queue_process(tracker->queue, FEED_PROCESS, process, parent);
+    target_memory_forget(&tracker->memory, process->pid);
+    if (tracker->reads_deep_stacks)
+        tracker_open_memory(tracker, process);
 }
 
 struct mapping_news {
@@ -60,7 +64,11 @@ void tracker_tell_from_proc(struct tracker *tracker, struct tracked_process *pro
                                  process,
                                  { tid, process->root, process->user, UINT64_MAX } };
     AUTO(error_free)
-    struct error *err = dir < 0 ? NULL : maps_each_with_originals(dir, tell_mapping, &news);
+    struct error *err =
+        dir < 0 ? NULL
+                : maps_each_with_originals((struct maps_file){ process_open(dir, tid, PROC_MAPS),
+                                                               root_path(process->root) },
+                                           tell_mapping, &news);
     if (err && err->kind == ERROR_DENIED)
         queue_note(tracker->queue, "Some processes' mappings cannot be read, so their stacks are "
                                    "cut short; that takes their owner, or CAP_SYS_PTRACE.");
@@ -90,6 +98,7 @@ bool tracker_admit_sample(struct tracker *tracker, struct sample *sample)
         tracker->counts_strangers = true;
         return false;
     }
+    process->has_filled_stack |= sample->stack_bytes == SAMPLE_STACK_BYTES;
     memcpy(sample->process_name, process->comm, COMM_BYTES);
     memcpy(sample->thread_name, threads_name(&tracker->threads, process, sample->tid), COMM_BYTES);
     return true;

@@ -13,7 +13,7 @@ static bool has_escaped(const struct tracker *tracker, const struct tracked_proc
         return false;
     struct process_facts facts;
     AUTO(close) int dir = tracked_open_proc(process, process->pid, &facts);
-    if (dir < 0 || (faccessat(dir, "root", F_OK, 0) < 0 && errno == ENOENT))
+    if (dir < 0 || facts.exiting)
         return false;
     queue_note(tracker->queue,
                "%s was not followed: the kernel stops sampling a process when it runs a setuid "

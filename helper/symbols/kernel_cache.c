@@ -9,7 +9,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define TABLE_FILE "kernel-functions"
 #define TABLE_MAGIC "pmfgks1"
 
 /* The functions follow, and then their names. */
@@ -19,72 +18,22 @@ struct header {
     uint64_t count;
 };
 
-static bool identify_kernel(int proc, const struct kallsyms *kallsyms, uint64_t *out)
+int kernel_cache_renew(int kept, struct kallsyms *kallsyms, const char *boot)
 {
-    char boot[64];
-    if (!file_read_text(proc, "sys/kernel/random/boot_id", boot, sizeof(boot)))
-        return false;
-    *out = XXH64(boot, strlen(boot), 0);
+    struct header found, header = { TABLE_MAGIC, .kernel = XXH64(boot, strlen(boot), 0) };
     ARRAY_EACH (module, &kallsyms->modules)
-        *out = XXH64(module, sizeof(*module), *out);
-    return true;
-}
-
-/* The table gives away where the kernel lies in memory. */
-static int open_private_directory(const char *path)
-{
-    mkdir(path, 0700);
-    AUTO(close) int dir = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    struct stat status;
-    if (dir < 0 || fstat(dir, &status) < 0 || status.st_uid != geteuid() || (status.st_mode & 022))
-        return -1;
-    return take_fd(&dir);
-}
-
-static int open_current(int dir, const struct header *wanted)
-{
-    AUTO(close) int fd = openat(dir, TABLE_FILE, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    struct header found;
-    if (fd < 0 || pread(fd, &found, sizeof(found), 0) != sizeof(found) ||
-        memcmp(&found, wanted, offsetof(struct header, count)) != 0)
-        return -1;
-    return take_fd(&fd);
-}
-
-static void store(int dir, struct header header, const struct kallsyms *kallsyms)
-{
-    AUTO(free) char *draft = xasprintf("%s.%d", TABLE_FILE, getpid());
-    AUTO(close) int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return;
+        header.kernel = XXH64(module, sizeof(*module), header.kernel);
+    if (pread(kept, &found, sizeof(found), 0) == sizeof(found) &&
+        memcmp(&found, &header, offsetof(struct header, count)) == 0)
+        return kept;
+    kallsyms_read_for(kallsyms, 0);
     header.count = kallsyms->functions.count;
-    if (!file_write_all(fd, &header, sizeof(header)) ||
-        !file_write_all(fd, kallsyms->functions.items,
-                        header.count * sizeof(struct kernel_function)) ||
-        !file_write_all(fd, kallsyms->names.data, kallsyms->names.size) ||
-        renameat(dir, draft, dir, TABLE_FILE) < 0)
-        unlinkat(dir, draft, 0);
-}
-
-int kernel_cache_open(const char *proc_path, const char *dir_path)
-{
-    AUTO(close) int proc = open(proc_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    AUTO(close) int dir = open_private_directory(dir_path);
-    if (proc < 0 || dir < 0)
-        return -1;
-    AUTO(kallsyms_release)
-    struct kallsyms kallsyms = kallsyms_open(openat(proc, "kallsyms", O_RDONLY | O_CLOEXEC),
-                                             openat(proc, "modules", O_RDONLY | O_CLOEXEC));
-    struct header header = { .magic = TABLE_MAGIC };
-    if (!identify_kernel(proc, &kallsyms, &header.kernel))
-        return -1;
-    int fd = open_current(dir, &header);
-    if (fd >= 0)
-        return fd;
-    kallsyms_read_for(&kallsyms, 0);
-    if (kallsyms.names.size)
-        store(dir, header, &kallsyms);
-    return open_current(dir, &header);
+    AUTO(close) int fd = kallsyms->names.size ? memfd_create("kernel-functions", MFD_CLOEXEC) : -1;
+    bool written = fd >= 0 && file_write_all(fd, &header, sizeof(header)) &&
+                   file_write_all(fd, kallsyms->functions.items,
+                                  header.count * sizeof(struct kernel_function)) &&
+                   file_write_all(fd, kallsyms->names.data, kallsyms->names.size);
+    return written ? take_fd(&fd) : -1;
 }
 
 bool kernel_table_map(int fd, struct kernel_table *out)

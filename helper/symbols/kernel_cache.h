@@ -6,13 +6,10 @@
 #include "base/cursor.h"
 #include "symbols/kallsyms.h"
 
-#define KERNEL_CACHE_DIR "/run/pmdaflamegraph"
-
-/* For kernel_symbols_new(), in place of /proc/kallsyms: a descriptor of the current table in `dir`,
- * which is made if need be. Returns -1 if the directory cannot be ours alone, or if the kernel
- * hides its addresses. `proc` is where procfs is mounted. Reads nothing but the kernel's own files.
- */
-int kernel_cache_open(const char *proc, const char *dir);
+/* For kernel_symbols_new(), in place of /proc/kallsyms: `kept` if that is the current table, or
+ * else a new one in memory. Returns -1 if the kernel hides its addresses. `kept` may be -1, and
+ * stays open. `boot` is the kernel's boot id. */
+int kernel_cache_renew(int kept, struct kallsyms *kallsyms, const char *boot);
 
 struct kernel_table {
     struct cursor mapping;
@@ -21,6 +18,6 @@ struct kernel_table {
     struct cursor names;
 };
 
-/* False if `fd` is not from kernel_cache_open(). */
+/* False if `fd` is not from kernel_cache_renew(). */
 bool kernel_table_map(int fd, struct kernel_table *out);
 void kernel_table_unmap(struct kernel_table *table);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "os/procfs.h"
 #include "targets/container_names.h"
 
 #include <ctype.h>
@@ -278,10 +279,12 @@ static void split_memberships(char *text, const char *paths[HIERARCHY_COUNT])
     }
 }
 
-/* Version 1 shows an exiting process in the top cgroup. It has lost its root soon after. */
+/* Version 1 shows an exiting process in the top cgroup. */
 static bool is_exiting(int process_dir)
 {
-    return faccessat(process_dir, "root", F_OK, 0) < 0 && errno == ENOENT;
+    struct process_facts facts;
+    AUTO(error_free) struct error *gone = procfs_facts(process_dir, &facts);
+    return gone || facts.exiting;
 }
 
 bool cgroup_was_left(const struct cgroup *cgroup, int process_dir)

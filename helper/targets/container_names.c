@@ -1,9 +1,34 @@
 #include "targets/container_names.h"
 
+#include "base/cursor.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "monitor/client.h"
 
-#include <unistd.h>
+#include <libgen.h>
+
+enum {
+    MAX_STATE_BYTES = 256 << 20
+};
+
+/* Returns each file's path and then its text, as strings. */
+static struct cursor read_files(unsigned which, const char *store, struct buffer *bytes)
+{
+    struct monitor_call call = { .type = MONITOR_READ_CONTAINERS, .which = which };
+    AUTO(close) int fd = monitor_set_text(&call, store) ? monitor_open(&call, NULL) : -1;
+    lseek(fd, 0, SEEK_SET);
+    error_free(file_read_open(fd, store, MAX_STATE_BYTES, bytes));
+    return cursor_over(bytes->data, bytes->size);
+}
+
+/* "" if there is no such file. */
+static const char *read_settings(unsigned which, struct buffer *bytes)
+{
+    struct cursor files = read_files(which, "", bytes);
+    cursor_string(&files);
+    return cursor_string(&files);
+}
 
 static const char *text_of(const json_t *value)
 {
@@ -19,50 +44,42 @@ static void add_id(const char *id, container_id_list *ids)
 /* Docker has a directory for each container, named by its id. */
 static void search_docker(const char *name, container_id_list *ids)
 {
-    AUTO(json_decref) json_t *settings = json_load_file("/etc/docker/daemon.json", 0, NULL);
+    AUTO(buffer_release) struct buffer text = { 0 }, bytes = { 0 };
+    AUTO(json_decref) json_t *settings = json_loads(read_settings(DOCKER_SETTINGS, &text), 0, NULL);
     const char *root = text_of(json_object_get(settings, "data-root"));
-    AUTO(free) char *top = xasprintf("%s/containers", *root ? root : "/var/lib/docker");
-    AUTO(closedir) DIR *containers = opendir(top);
-    for (struct dirent *entry; containers && (entry = readdir(containers));) {
-        AUTO(free) char *path = xasprintf("%s/%s/config.v2.json", top, entry->d_name);
-        AUTO(json_decref) json_t *config = json_load_file(path, 0, NULL);
+    for (struct cursor files =
+             read_files(DOCKER_CONTAINERS, *root ? root : "/var/lib/docker", &bytes);
+         cursor_left(&files);) {
+        AUTO(free) char *path = xstrdup(cursor_string(&files));
+        AUTO(json_decref) json_t *config = json_loads(cursor_string(&files), 0, NULL);
         const char *known = text_of(json_object_get(config, "Name"));
         if (*known == '/' && text_equal(known + 1, name))
-            add_id(entry->d_name, ids);
+            add_id(text_basename(dirname(path)), ids);
     }
 }
 
-static void search_podman_list(const char *path, const char *name, container_id_list *ids)
-{
-    AUTO(json_decref) json_t *containers = json_load_file(path, 0, NULL);
-    for (size_t i = 0; i < json_array_size(containers); i++) {
-        const json_t *container = json_array_get(containers, i);
-        if (text_equal(text_of(json_array_get(json_object_get(container, "names"), 0)), name))
-            add_id(text_of(json_object_get(container, "id")), ids);
-    }
-}
-
-/* A store has a directory DRIVER-containers for each storage driver that was ever used. */
+/* A store has lists for each storage driver that was ever used: one of the containers that were
+ * started with --rm, and one of the others. */
 static void search_podman_store(const char *store, const char *name, container_id_list *ids)
 {
-    /* The second lists those started with --rm. */
-    static const char *const lists[] = { "containers.json", "volatile-containers.json" };
-    AUTO(closedir) DIR *dir = opendir(store);
-    for (struct dirent *entry; dir && (entry = readdir(dir));) {
-        for (size_t i = 0; i < COUNT_OF(lists) && text_ends_with(entry->d_name, "-containers");
-             i++) {
-            AUTO(free) char *path = xasprintf("%s/%s/%s", store, entry->d_name, lists[i]);
-            search_podman_list(path, name, ids);
+    AUTO(buffer_release) struct buffer bytes = { 0 };
+    for (struct cursor files = read_files(PODMAN_CONTAINERS, store, &bytes); cursor_left(&files);) {
+        cursor_string(&files);
+        AUTO(json_decref) json_t *containers = json_loads(cursor_string(&files), 0, NULL);
+        for (size_t i = 0; i < json_array_size(containers); i++) {
+            const json_t *container = json_array_get(containers, i);
+            if (text_equal(text_of(json_array_get(json_object_get(container, "names"), 0)), name))
+                add_id(text_of(json_object_get(container, "id")), ids);
         }
     }
 }
 
 /* A setting of the form KEY = "PATH", for the caller to free. */
-static char *podman_setting(const char *key, const char *fallback)
+static char *podman_setting(const char *settings, const char *key, const char *fallback)
 {
-    AUTO(fclose) FILE *file = fopen("/etc/containers/storage.conf", "re");
-    char line[4096], name[32], value[sizeof(line)];
-    while (file && fgets(line, sizeof(line), file))
+    AUTO(free) char *copy = xstrdup(settings);
+    char name[32], value[4096];
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
         if (sscanf(line, " %31[a-z_] = %*[\"']%4095[^\"']", name, value) == 2 &&
             text_equal(name, key))
             return xstrdup(value);
@@ -72,14 +89,15 @@ static char *podman_setting(const char *key, const char *fallback)
 void container_ids_of_name(const char *name, container_id_list *ids)
 {
     search_docker(name, ids);
-    AUTO(free) char *lasting = podman_setting("graphroot", "/var/lib/containers/storage");
-    AUTO(free) char *transient = podman_setting("runroot", "/run/containers/storage");
+    AUTO(buffer_release) struct buffer text = { 0 };
+    const char *settings = read_settings(PODMAN_SETTINGS, &text);
+    AUTO(free) char *lasting = podman_setting(settings, "graphroot", "/var/lib/containers/storage");
+    AUTO(free) char *transient = podman_setting(settings, "runroot", "/run/containers/storage");
     search_podman_store(lasting, name, ids);
     search_podman_store(transient, name, ids);
-
-    /* Root parses no file that another user wrote. */
+    /* Under sudo, these may be another user's, who must not choose what root's names mean. */
     const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
-    if (geteuid() == 0 || (!data && !home))
+    if (monitor_facts()->is_root || (!data && !home))
         return;
     AUTO(free)
     char *own = xasprintf("%s%s/containers/storage", data ?: home, data ? "" : "/.local/share");

@@ -36,7 +36,7 @@ static bool is_executable(const char *line)
 }
 
 struct reading {
-    char root[PATH_MAX];
+    const char *root;
     ssize_t root_length;
 };
 
@@ -58,14 +58,14 @@ static bool parse_line(const struct reading *reading, char *line, struct mapped_
     return true;
 }
 
-static struct error *visit_lines(int process_dir, bool with_originals,
+static struct error *visit_lines(struct maps_file file, bool with_originals,
                                  void (*visit)(void *context, struct mapped_range *range),
                                  void *context)
 {
     AUTO(buffer_release) struct buffer text = { 0 };
-    TRY(file_read(process_dir, "maps", MAX_MAPS_BYTES, &text));
-    struct reading reading;
-    reading.root_length = readlinkat(process_dir, "root", reading.root, sizeof(reading.root));
+    AUTO(close) int fd = file.fd;
+    TRY(file_read_open(fd, "maps", MAX_MAPS_BYTES, &text));
+    struct reading reading = { file.root, file.root ? (ssize_t)strlen(file.root) : 0 };
     char *previous = NULL;
     uint64_t last_code_inode = 0;
     bool follows_copy = false;
@@ -91,15 +91,15 @@ static struct error *visit_lines(int process_dir, bool with_originals,
     return NULL;
 }
 
-struct error *maps_each(int process_dir, void (*visit)(void *context, struct mapped_range *range),
-                        void *context)
+struct error *maps_each(struct maps_file file,
+                        void (*visit)(void *context, struct mapped_range *range), void *context)
 {
-    return visit_lines(process_dir, false, visit, context);
+    return visit_lines(file, false, visit, context);
 }
 
-struct error *maps_each_with_originals(int process_dir,
+struct error *maps_each_with_originals(struct maps_file file,
                                        void (*visit)(void *context, struct mapped_range *range),
                                        void *context)
 {
-    return visit_lines(process_dir, true, visit, context);
+    return visit_lines(file, true, visit, context);
 }

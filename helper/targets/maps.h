@@ -20,12 +20,18 @@ void maps_tidy_path(struct mapped_range *range);
 /* Whether memory with this tidied path is of a kind that programs move their own code to. */
 bool maps_may_be_copy(const char *path);
 
+/* A process's /proc/PID/maps. */
+struct maps_file {
+    int fd; /* closed by the call that is given it; -1 with errno set if it did not open */
+    const char *root; /* the path of the process's root directory, or NULL */
+};
+
 /* Calls `visit` for each one, with its path tidied and as the process itself would see it. */
-struct error *maps_each(int process_dir, void (*visit)(void *context, struct mapped_range *range),
-                        void *context);
+struct error *maps_each(struct maps_file file,
+                        void (*visit)(void *context, struct mapped_range *range), void *context);
 
 /* Likewise. A file whose code has all been moved has only its data mapped, so after memory that may
  * be such a copy come the files beside it, each as an empty range. */
-struct error *maps_each_with_originals(int process_dir,
+struct error *maps_each_with_originals(struct maps_file file,
                                        void (*visit)(void *context, struct mapped_range *range),
                                        void *context);

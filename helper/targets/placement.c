@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "os/capability.h"
-#include "targets/command_cgroup.h"
+#include "monitor/client.h"
 
 #include <inttypes.h>
 
@@ -20,7 +19,7 @@ enum {
 static bool may_sample_cpus(void)
 {
     return file_read_number("/proc/sys/kernel/perf_event_paranoid", 2) <= 0 ||
-           capability_held_on_host(CAP_PERFMON) || capability_held_on_host(CAP_SYS_ADMIN);
+           monitor_facts()->may_sample_cpus;
 }
 
 /* Of the target's threads, since they started. */
@@ -128,9 +127,6 @@ struct error *placement_choose(const struct request *request,
                          whole_host  ? "scope=host"
                          : unlimited ? "attach=host"
                                      : "attach=cpu");
-    if (arguments->from_exec && request->kind == profile_kinds && request->attach != ATTACH_TASK &&
-        !request->dry_run && may_sample_cpus())
-        command_cgroup_enter(scope->named.items[0].pid, &scope->command_cgroup);
     if (unlimited)
         return choose_whole_cpus(scope);
     if (scope->named.count || (!scope->cgroup.directory && !whole_host))

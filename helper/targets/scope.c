@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "os/procfs.h"
 #include "request/rules.h"
-#include "targets/command_cgroup.h"
 
 #include <fcntl.h>
 
@@ -29,6 +28,16 @@ void scope_threads(const struct scope *scope, int process_dir, pid_list *tids)
         *ARRAY_PUSH(tids) = scope->only_tid;
     else
         list_numbers(process_dir, "task", tids);
+}
+
+pid_t scope_parent_of(pid_t pid)
+{
+    static const char field[] = "\nPPid:";
+    char path[32], start[256];
+    snprintf(path, sizeof(path), "/proc/%d/status", pid);
+    const char *parent =
+        file_read_text(AT_FDCWD, path, start, sizeof(start)) ? strstr(start, field) : NULL;
+    return parent ? (pid_t)strtol(parent + strlen(field), NULL, 10) : 0;
 }
 
 bool scope_wants_name(const struct scope *scope, const char *comm)
@@ -61,7 +70,8 @@ void scope_processes(const struct scope *scope, pid_list *pids)
     free(candidates.items);
 }
 
-/* Every live process but this collector, which may be a descendant of its own target. */
+/* Every process but this collector, which may be a descendant of its own target. A stranger that is
+ * stuck in an exec would block the reading of any more than its parent. */
 static struct descendant *list_candidates(size_t *count)
 {
     pid_list pids = { 0 };
@@ -69,12 +79,9 @@ static struct descendant *list_candidates(size_t *count)
     ARRAY(struct descendant) all = { 0 };
     pid_t self = getpid();
     ARRAY_EACH (pid, &pids) {
-        struct process_facts facts;
-        if (*pid == self || !procfs_stat(*pid, &facts) || facts.ended)
-            continue;
-        struct descendant *one = ARRAY_PUSH(&all);
-        *one = (struct descendant){ *pid, facts.parent, .start_ticks = facts.start_ticks };
-        memcpy(one->comm, facts.comm, COMM_BYTES);
+        pid_t parent = *pid == self ? 0 : scope_parent_of(*pid);
+        if (parent)
+            *ARRAY_PUSH(&all) = (struct descendant){ .pid = *pid, .parent = parent };
     }
     free(pids.items);
     *count = all.count;
@@ -117,9 +124,16 @@ size_t scope_find_descendants(struct scope *scope)
         map_set_number(&starts, descendant->pid, descendant->start_ticks + 1);
     for (size_t before = SIZE_MAX; members.count != before;) {
         before = members.count;
-        for (const struct descendant *one = all; one < all + count; one++) {
+        for (struct descendant *one = all; one < all + count; one++) {
+            struct process_facts facts;
+            if (map_number(&members, one->pid) ||
+                !(map_number(&starts, one->pid) || map_number(&members, one->parent)) ||
+                !procfs_stat(one->pid, &facts) || facts.ended)
+                continue;
+            one->start_ticks = facts.start_ticks;
+            memcpy(one->comm, facts.comm, COMM_BYTES);
             bool known = map_number(&starts, one->pid) == one->start_ticks + 1;
-            if (map_number(&members, one->pid) || (!known && !map_number(&members, one->parent)))
+            if (!known && !map_number(&members, facts.parent))
                 continue;
             map_set_number(&members, one->pid, 1);
             if (!known)
@@ -218,7 +232,7 @@ static struct error *add_named(struct scope *scope, const struct request *reques
         TRY(find_in_container(scope, id, &id));
     TRY(facts_of(id, &facts));
     ARRAY_EACH (expected, &arguments->expected)
-        if (expected->pid == id && expected->start_ticks != facts.start_ticks)
+        if (expected->pid == id && expected->start_ticks < facts.start_ticks)
             return has_exited(id);
     if (request->tid) {
         scope->only_tid = id;
@@ -294,7 +308,6 @@ void scope_release(struct scope *scope)
     free(scope->description);
     deny_list_release(&scope->deny);
     free(scope->named.items);
-    command_cgroup_leave(&scope->command_cgroup);
     free(scope->descendants.items);
     cgroup_release(&scope->cgroup);
 }

@@ -20,7 +20,6 @@ struct scope {
     /* Processes given by number. Their later children belong too. Empty for the other targets. */
     ARRAY(struct expected_process) named;
     ARRAY(struct descendant) descendants; /* parents first; none with children=no */
-    struct cgroup command_cgroup;         /* that was made for it, if any */
     bool wants_descendants;
     pid_t only_tid;
     const char *comm;     /* if set, only processes of this name are sampled */
@@ -33,6 +32,9 @@ struct error *scope_resolve(const struct request *request,
                             const struct collector_arguments *arguments, struct scope *out);
 void scope_release(struct scope *scope);
 DEFINE_AUTO_VALUE(scope_release, struct scope)
+
+/* 0 if it has gone. Unlike procfs_stat(), it never waits for the process. */
+pid_t scope_parent_of(pid_t pid);
 
 bool scope_wants_name(const struct scope *scope, const char *comm);
 

@@ -14,5 +14,4 @@ struct worker_setup {
     size_t mailbox_count;
     int calls;
     int fetcher; /* its socket, or -1 */
-    pid_t sampler;
 };

@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "ipc/call.h"
+#include "ipc/greeting.h"
 #include "ipc/output.h"
 #include "model/latency.h"
+#include "monitor/protocol.h"
 #include "os/privilege.h"
 #include "process/notes.h"
 #include "symbols/elf_file.h"
@@ -13,6 +15,7 @@
 #include "worker/stack_bounds.h"
 #include "worker/tally.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -324,13 +327,8 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
     return true;
 }
 
-void worker_run(const struct worker_setup *setup)
+__attribute__((noreturn)) static void work(const struct worker_setup *setup)
 {
-    elf_file_survive_truncation();
-    struct error *err = privilege_give_up((struct confinement){
-        setup->arguments->user, REACH_NOTHING, KEEPING(STDOUT_FILENO, setup->calls, setup->fetcher),
-        .parent = setup->sampler });
-    fail_on(err);
     const struct request *request = setup->request;
     struct worker worker = {
         .setup = setup,
@@ -355,4 +353,31 @@ void worker_run(const struct worker_setup *setup)
     while (handle(&worker, type, record));
     /* Freeing gigabytes of debug information would only delay the result. */
     _exit(EXIT_SUCCESS);
+}
+
+struct error *worker_confine(void)
+{
+    elf_file_survive_truncation();
+    return privilege_give_up((struct confinement){
+        REACH_NOTHING, KEEPING(STDOUT_FILENO, COLLECTOR_ARGUMENTS_FD, COMPANION_FD, FETCHER_FD) });
+}
+
+int worker_run(const struct collector_arguments *arguments)
+{
+    struct worker_setup setup = { .arguments = arguments,
+                                  .calls = COMPANION_FD,
+                                  .fetcher = fcntl(FETCHER_FD, F_GETFD) < 0 ? -1 : FETCHER_FD };
+    struct greeting greeting;
+    struct packet_fds fds;
+    if (packet_receive(COMPANION_FD, &greeting, sizeof(greeting), &fds) < 0 || fds.count != 2)
+        return EXIT_FAILURE;
+    struct request *request = request_new();
+    fail_on(request_parse(request, arguments->request));
+    request->stacks = greeting.stacks;
+    setup.request = request;
+    setup.mailbox_count = greeting.cpu_count + 1;
+    fail_on(queue_new(&fds.items[0], &setup.queue));
+    fail_on(hold_slots_new(greeting.cpu_count, &fds.items[1], &setup.hold_slots));
+    packet_fds_close(&fds);
+    work(&setup);
 }

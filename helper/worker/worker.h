@@ -2,8 +2,11 @@
  * only part that parses a target's files and memory. */
 #pragma once
 
+#include "collector/arguments.h"
 #include "worker/setup.h"
 
-/* Call it in a fresh child of the sampler. It exits with 0 once it has written the job's last
- * message, be that FINISHED or FAILED. */
-__attribute__((noreturn)) void worker_run(const struct worker_setup *setup);
+struct error *worker_confine(void);
+
+/* It exits with 0 once it has written the job's last message, be that FINISHED or FAILED. It
+ * returns only if the sampler has no work for it. */
+int worker_run(const struct collector_arguments *arguments);

@@ -12,6 +12,11 @@
 struct error *file_read(int dir, const char *path, size_t limit, struct buffer *into)
 {
     AUTO(close) int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    return file_read_open(fd, path, limit, into);
+}
+
+struct error *file_read_open(int fd, const char *path, size_t limit, struct buffer *into)
+{
     if (fd < 0)
         return error_errno("cannot open %s", path);
     for (size_t total = 0; total <= limit;) {

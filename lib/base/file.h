@@ -11,6 +11,9 @@
  * ERROR_LIMIT. */
 struct error *file_read(int dir, const char *path, size_t limit, struct buffer *into);
 
+/* Likewise for the rest of an open file, or for -1 after a failure to open it. */
+struct error *file_read_open(int fd, const char *path, size_t limit, struct buffer *into);
+
 /* For small files of /proc and /sys: the first `size` - 1 bytes as a string, less a final line
  * break. On failure returns false with errno set, and `out` is "". */
 bool file_read_text(int dir, const char *path, char *out, size_t size);

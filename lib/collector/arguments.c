@@ -6,12 +6,15 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+enum {
+    MAX_ARGUMENTS_BYTES = 16 << 20
+};
+
 static const struct {
     const char *prefix;
     size_t field;
 } text_arguments[] = {
     { "request=", offsetof(struct collector_arguments, request) },
-    { "user=", offsetof(struct collector_arguments, user) },
     { "deny=", offsetof(struct collector_arguments, deny) },
     { "debug-dirs=", offsetof(struct collector_arguments, debug_dirs) },
     { "debuginfod-urls=", offsetof(struct collector_arguments, debuginfod_urls) },
@@ -23,11 +26,9 @@ static const char **text_field(const struct collector_arguments *arguments, size
     return (const char **)((const char *)arguments + text_arguments[index].field);
 }
 
-char **collector_argv(const char *program, const struct collector_arguments *arguments)
+char **collector_words(const struct collector_arguments *arguments)
 {
     ARRAY(char *) argv = { 0 };
-    *ARRAY_PUSH(&argv) = xstrdup(program);
-    *ARRAY_PUSH(&argv) = xstrdup("collect");
     for (size_t i = 0; i < COUNT_OF(text_arguments); i++) {
         const char *value = *text_field(arguments, i);
         if (value)
@@ -62,12 +63,12 @@ void collector_argv_free(char **argv)
 
 struct error *collector_arguments_file(const struct collector_arguments *arguments, int *fd)
 {
-    AUTO(collector_argv_free) char **argv = collector_argv("", arguments);
+    AUTO(collector_argv_free) char **argv = collector_words(arguments);
     AUTO(close) int file = memfd_create("arguments", MFD_CLOEXEC);
     bool written = file >= 0;
-    for (char **word = argv + 2; written && *word; word++)
+    for (char **word = argv; written && *word; word++)
         written = file_write_all(file, *word, strlen(*word) + 1);
-    if (!written || lseek(file, 0, SEEK_SET) < 0)
+    if (!written)
         return error_errno("cannot pass the collector its arguments");
     *fd = take_fd(&file);
     return NULL;
@@ -75,14 +76,17 @@ struct error *collector_arguments_file(const struct collector_arguments *argumen
 
 struct error *collector_words_read(char *const *given, char ***words)
 {
-    AUTO(fclose) FILE *file = *given ? NULL : fdopen(COLLECTOR_ARGUMENTS_FD, "r");
-    if (!*given && !file)
+    /* All of a collector's processes read it, so its offset is of no use. */
+    struct stat file = { 0 };
+    AUTO(close) int fd = *given ? -1 : COLLECTOR_ARGUMENTS_FD;
+    if (!*given && (fstat(fd, &file) < 0 || file.st_size > MAX_ARGUMENTS_BYTES))
         return error_new(ERROR_USAGE, "the collector was started without arguments");
+    AUTO(free) char *text = xcalloc(file.st_size + 1, 1);
+    ssize_t size = file.st_size ? pread(fd, text, file.st_size, 0) : 0;
     ARRAY(char *) list = { 0 };
     for (; *given; given++)
         *ARRAY_PUSH(&list) = xstrdup(*given);
-    AUTO(free) char *word = NULL;
-    for (size_t size = 0; file && getdelim(&word, &size, '\0', file) > 0;)
+    for (const char *word = text; word < text + size; word += strlen(word) + 1)
         *ARRAY_PUSH(&list) = xstrdup(word);
     *ARRAY_PUSH(&list) = NULL;
     *words = list.items;

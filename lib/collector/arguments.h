@@ -1,6 +1,6 @@
 /* The arguments of a collector. Every user can read a command line, so the agent and
- * `record --local` run a bare `flamegraph-helper collect`, and pass the KEY=VALUE words in a file
- * on COLLECTOR_ARGUMENTS_FD, each ended by a zero byte.
+ * `record --local` have the monitor run a bare `flamegraph-helper collect`, and pass the KEY=VALUE
+ * words in a file on COLLECTOR_ARGUMENTS_FD, each ended by a zero byte.
  *
  * The collector writes messages (message.h) to its standard output. SIGTERM or SIGINT makes it
  * finish early with what it has. It exits when its standard output has no reader left. */
@@ -15,7 +15,8 @@
 #define COLLECTOR_DEBUG_DIRS "/usr/lib/debug"
 #define COLLECTOR_ARGUMENTS_FD 3
 
-/* Pins a pid to the process that had it when the request was accepted. */
+/* Pins a pid to the process that had it when the request was accepted: any that starts later is
+ * another. */
 struct expected_process {
     pid_t pid;
     uint64_t start_ticks;
@@ -42,23 +43,21 @@ struct collector_arguments {
     /* The target is a command about to be run: sample from its next exec, once STARTED is out. */
     bool from_exec;
     struct collector_budget budget;
-    const char *user;             /* who unwinds and names, if started by root; "nobody" */
     const char *debug_dirs;       /* with ':' between them; COLLECTOR_DEBUG_DIRS */
     const char *debuginfod_urls;  /* with blanks between them; none */
     const char *debuginfod_cache; /* a directory */
     unsigned debuginfod_wait_ms;  /* how long a job waits for downloads in all */
 };
 
-/* A NULL-terminated argv for `program` with all the words, for a query that is no job. Free it
- * with collector_argv_free(). */
-char **collector_argv(const char *program, const struct collector_arguments *arguments);
+/* All the words, ended by NULL. Free them with collector_argv_free(). */
+char **collector_words(const struct collector_arguments *arguments);
 void collector_argv_free(char **argv);
 DEFINE_AUTO(collector_argv_free, char **)
 
 /* Makes the file in memory that the collector is to find on COLLECTOR_ARGUMENTS_FD. */
 struct error *collector_arguments_file(const struct collector_arguments *arguments, int *fd);
 
-/* The words after "collect", or if there are none, those of that file, which is then closed. Free
+/* The words after the mode, or if there are none, those of that file, which is then closed. Free
  * them with collector_argv_free(). */
 struct error *collector_words_read(char *const *given, char ***words);
 

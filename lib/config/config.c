@@ -4,7 +4,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "lines/ini_file.h"
-#include "os/identity.h"
+#include "os/users.h"
 #include "s3/key.h"
 
 #include <errno.h>
@@ -260,8 +260,6 @@ static struct config *config_new(struct config_places places)
     const struct passwd *pcp = getpwnam(places.pcp_user);
     struct config *config = xmalloc(sizeof(*config));
     *config = (struct config){
-        .agent.capabilities = "perfmon, sys_ptrace, dac_read_search, syslog, checkpoint_restore, "
-                              "ipc_lock, sys_nice, setuid, setgid, kill, sys_chroot",
         .defaults = request_new(),
         .jobs = { .running = 4,
                   .queued = 16,

@@ -25,8 +25,7 @@ enum archiving {
 
 struct config {
     struct {
-        const char *user; /* NULL to stay as started */
-        const char *capabilities;
+        const char *user, *capabilities; /* NULL for the default */
     } agent;
     struct request *defaults; /* its kind, seconds and hz */
     struct {

@@ -14,3 +14,6 @@ struct access_entry {
 /* Closes the file or directory to all but its owner and the entries, who may read it. On failure
  * returns false with errno set: EOPNOTSUPP if the file system has no such lists. */
 bool access_list_set(int fd, const struct access_entry *entries, size_t count);
+
+/* Lets one more user make and remove files in a directory. Nobody else's rights change. */
+bool access_list_let_write(int dir, uid_t user);

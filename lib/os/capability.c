@@ -3,6 +3,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 /* libcap's calls would change every thread in some programs, and slow the start of all. */
@@ -28,6 +29,13 @@ bool capabilities_set(struct capabilities wanted)
         { wanted.effective >> 32, wanted.permitted >> 32, wanted.inheritable >> 32 },
     };
     return call(SYS_capset, sets) == 0;
+}
+
+void capabilities_bound(uint64_t kept)
+{
+    for (int number = 0; number < 64; number++)
+        if (!(kept & CAPABILITY_BIT(number)) && prctl(PR_CAPBSET_DROP, number, 0, 0, 0) < 0)
+            return;
 }
 
 bool capability_held(int capability)

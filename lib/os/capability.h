@@ -14,6 +14,10 @@ struct capabilities {
 struct capabilities capabilities_get(void);
 bool capabilities_set(struct capabilities wanted);
 
+/* Leaves only those in the bounding set. It does nothing without CAP_SETPCAP; no_new_privs closes
+ * the same door. */
+void capabilities_bound(uint64_t kept);
+
 /* Whether it is in effect, in whichever user namespace this is. */
 bool capability_held(int capability);
 

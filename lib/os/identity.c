@@ -4,32 +4,15 @@
 
 #include <errno.h>
 #include <grp.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-struct error *identity_of_user(const char *name, struct identity *out)
-{
-    const struct passwd *user = getpwnam(name);
-    if (!user)
-        return error_new(ERROR_NOT_FOUND, "there is no user '%s': create it, or configure another",
-                         name);
-    *out = (struct identity){ user->pw_uid, user->pw_gid };
-    return NULL;
-}
-
 bool identity_can_change(void)
 {
     return capability_held(CAP_SETUID) && capability_held(CAP_SETGID) &&
            !capability_namespace_has_one_user();
-}
-
-struct error *identity_unprivileged(const char *name, struct identity *out)
-{
-    *out = (struct identity){ geteuid(), getegid() };
-    return identity_can_change() ? identity_of_user(name, out) : NULL;
 }
 
 /* Raw system calls, because glibc's wrappers change every thread. */
@@ -61,16 +44,8 @@ int identity_open_as(struct identity who, int (*open_it)(const void *context), c
     return fd;
 }
 
-struct error *identity_become(struct identity who)
+bool identity_assume(struct identity who, const gid_t *groups, size_t group_count)
 {
-    /* Fails harmlessly without CAP_SETPCAP; no_new_privs closes the same door. */
-    for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
-        capability++;
-    if (identity_can_change() &&
-        (setgroups(0, NULL) < 0 || setresgid(who.gid, who.gid, who.gid) < 0 ||
-         setresuid(who.uid, who.uid, who.uid) < 0))
-        return error_errno("cannot become uid %u", who.uid);
-    if (!capabilities_set((struct capabilities){ 0 }) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-        return error_errno("cannot drop capabilities");
-    return NULL;
+    return prctl(PR_SET_KEEPCAPS, 1) == 0 && setgroups(group_count, groups) == 0 &&
+           setresgid(who.gid, who.gid, who.gid) == 0 && setresuid(who.uid, who.uid, who.uid) == 0;
 }

@@ -72,25 +72,36 @@ static bool leave_file_system(void)
     return !capability_held(CAP_SYS_CHROOT) || chroot("/proc/self/fdinfo") == 0;
 }
 
+/* In this order, since until then a capability is what keeps others from tracing it. */
+static struct error *drop_capabilities(bool stays_traceable)
+{
+    capabilities_bound(0);
+    if (prctl(PR_SET_DUMPABLE, stays_traceable) < 0 ||
+        !capabilities_set((struct capabilities){ 0 }) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return error_errno("cannot drop capabilities");
+    return NULL;
+}
+
+struct error *privilege_drop(enum reach reach, bool stays_traceable)
+{
+    TRY(drop_capabilities(stays_traceable));
+    return syscall_filter_load(reach);
+}
+
 struct error *privilege_give_up(struct confinement confinement)
 {
-    struct identity who;
-    TRY(identity_unprivileged(confinement.user, &who));
     TRY(close_others(&confinement));
     privilege_yield_to_oom_killer();
     bool alone = capability_namespace_has_one_user();
     if (!lower_limits(confinement.reach) ||
         (confinement.reach == REACH_NOTHING && !leave_file_system()) || chdir("/") < 0)
         return error_errno("cannot confine the process");
-    const char *remedy = identity_can_change()
-                             ? "configure another user"
-                             : "allow CAP_SETUID and CAP_SETGID, or run as another user";
-    TRY(identity_become(who));
+    TRY(drop_capabilities(false));
     if (!alone && setuid(0) == 0)
-        return error_new(ERROR_DENIED, "uid %u can still become root: %s", who.uid, remedy);
-    /* It holds others' memory or secrets, which other processes of its user must not get at. */
-    if (prctl(PR_SET_DUMPABLE, 0) < 0 ||
-        (confinement.parent && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0))
+        return error_new(ERROR_DENIED,
+                         "a process that reads untrusted data can still become root: "
+                         "allow CAP_SETUID and CAP_SETGID, and configure another user");
+    if (confinement.parent && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
         return error_errno("cannot confine the process");
     if (confinement.parent && getppid() != confinement.parent)
         _exit(EXIT_FAILURE);

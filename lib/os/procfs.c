@@ -9,7 +9,9 @@
 #include <inttypes.h>
 
 enum {
-    PF_KTHREAD = 0x00200000
+    PF_EXITING = 0x4,
+    PF_FORKNOEXEC = 0x40,
+    PF_KTHREAD = 0x00200000,
 };
 
 uint64_t procfs_ticks_now(void)
@@ -19,10 +21,16 @@ uint64_t procfs_ticks_now(void)
 
 struct error *procfs_open(pid_t pid, int *dir)
 {
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/%d", pid);
+    return procfs_open_thread(pid, 0, dir);
+}
+
+struct error *procfs_open_thread(pid_t pid, pid_t tid, int *dir)
+{
+    char path[48];
+    snprintf(path, sizeof(path), tid ? "/proc/%d/task/%d" : "/proc/%d", pid, tid);
     *dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (*dir < 0 && (errno == ENOENT || errno == ESRCH))
+    errno = *dir < 0 && errno == ENOENT ? ESRCH : errno;
+    if (*dir < 0 && errno == ESRCH)
         return error_new(ERROR_NOT_FOUND, "no such process: %d; look its pid up with ps or pgrep",
                          pid);
     return *dir < 0 ? error_errno("cannot open %s", path) : NULL;
@@ -42,7 +50,10 @@ static bool parse_stat(char *text, struct process_facts *facts)
         return false;
     *name_end = '\0';
     snprintf(facts->comm, sizeof(facts->comm), "%s", name + 1);
+    facts->pid = (pid_t)strtol(text, NULL, 10);
     facts->kernel_thread = flags & PF_KTHREAD;
+    facts->exiting = flags & PF_EXITING;
+    facts->before_exec = flags & PF_FORKNOEXEC;
     facts->ended = (state == 'Z' || state == 'X') && facts->threads <= 1;
     return true;
 }
@@ -60,6 +71,8 @@ static void parse_status(char *text, struct process_facts *facts)
     for (char *line; (line = strsep(&text, "\n"));) {
         if (sscanf(line, "Tgid: %d", &facts->tgid) == 1)
             facts->inner_pid = facts->tgid;
+        else if (text_starts_with(line, "PPid:"))
+            sscanf(line, "PPid: %d", &facts->parent);
         else if (text_starts_with(line, "Uid:"))
             sscanf(line, "Uid: %u %u", &facts->real_uid, &facts->user.uid);
         else if (text_starts_with(line, "Gid:"))
@@ -72,12 +85,17 @@ static void parse_status(char *text, struct process_facts *facts)
 struct error *procfs_facts(int dir, struct process_facts *facts)
 {
     char stat[1024];
-    AUTO(buffer_release) struct buffer status = { 0 };
     *facts = (struct process_facts){ 0 };
     if (!file_read_text(dir, "stat", stat, sizeof(stat)))
         return error_errno("cannot read the state of the process");
     if (!parse_stat(stat, facts))
         return error_new(ERROR_MALFORMED, "cannot make sense of the process's stat file");
+    return procfs_status(dir, facts);
+}
+
+struct error *procfs_status(int dir, struct process_facts *facts)
+{
+    AUTO(buffer_release) struct buffer status = { 0 };
     /* Its list of groups can make this one long. */
     TRY(file_read(dir, "status", 1024 * 1024, &status));
     parse_status(buffer_text(&status), facts);
@@ -89,14 +107,9 @@ static int open_memory(const void *dir)
     return openat(*(const int *)dir, "mem", O_RDONLY | O_CLOEXEC);
 }
 
-int procfs_open_memory(int dir, const struct identity *who)
-{
-    return who ? identity_open_as(*who, open_memory, &dir) : open_memory(&dir);
-}
-
 struct error *procfs_check_readable(int dir, pid_t pid, struct identity who)
 {
-    AUTO(close) int memory = procfs_open_memory(dir, &who);
+    AUTO(close) int memory = identity_open_as(who, open_memory, &dir);
     if (memory >= 0)
         return NULL;
     if (errno != EACCES && errno != EPERM)

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <stdbool.h>
@@ -23,26 +24,54 @@ static const int plain_calls[] = {
     SCMP_SYS(sched_getaffinity),
 };
 
-/* What libcurl, TLS libraries and the name service need besides; they load code too. */
+/* For all that can look at files. */
+static const int reading_calls[] = {
+    SCMP_SYS(stat), SCMP_SYS(lstat), SCMP_SYS(newfstatat), SCMP_SYS(statx), SCMP_SYS(statfs),
+    SCMP_SYS(fstatfs), SCMP_SYS(access), SCMP_SYS(faccessat), SCMP_SYS(faccessat2),
+    SCMP_SYS(getdents64), SCMP_SYS(readlink), SCMP_SYS(readlinkat), SCMP_SYS(getcwd),
+    SCMP_SYS(sendmsg), SCMP_SYS(pwrite64), SCMP_SYS(ftruncate), SCMP_SYS(fcntl), SCMP_SYS(pipe2),
+    SCMP_SYS(eventfd2), SCMP_SYS(signalfd4), SCMP_SYS(mmap), SCMP_SYS(mprotect), SCMP_SYS(uname),
+    SCMP_SYS(getuid), SCMP_SYS(geteuid), SCMP_SYS(getgid), SCMP_SYS(getegid), SCMP_SYS(getppid),
+    SCMP_SYS(gettimeofday), SCMP_SYS(time), SCMP_SYS(nanosleep),
+};
+
+static const int writing_calls[] = {
+    SCMP_SYS(open), SCMP_SYS(openat), SCMP_SYS(mkdir), SCMP_SYS(mkdirat), SCMP_SYS(unlink),
+    SCMP_SYS(unlinkat), SCMP_SYS(rename), SCMP_SYS(renameat), SCMP_SYS(renameat2),
+    SCMP_SYS(linkat), SCMP_SYS(fchmod), SCMP_SYS(fsync), SCMP_SYS(flock), SCMP_SYS(select),
+    SCMP_SYS(pselect6),
+};
+
+/* What libcurl, TLS libraries and the name service need besides. */
 static const int network_calls[] = {
     SCMP_SYS(socket), SCMP_SYS(socketpair), SCMP_SYS(connect), SCMP_SYS(bind), SCMP_SYS(shutdown),
     SCMP_SYS(getsockname), SCMP_SYS(getpeername), SCMP_SYS(getsockopt), SCMP_SYS(setsockopt),
-    SCMP_SYS(sendmsg), SCMP_SYS(sendmmsg), SCMP_SYS(readv), SCMP_SYS(pwrite64), SCMP_SYS(select),
-    SCMP_SYS(pselect6), SCMP_SYS(epoll_create1), SCMP_SYS(epoll_ctl), SCMP_SYS(epoll_wait),
-    SCMP_SYS(epoll_pwait), SCMP_SYS(pipe), SCMP_SYS(pipe2), SCMP_SYS(eventfd2), SCMP_SYS(signalfd4),
-    SCMP_SYS(open), SCMP_SYS(openat), SCMP_SYS(stat), SCMP_SYS(lstat), SCMP_SYS(newfstatat),
-    SCMP_SYS(statx), SCMP_SYS(statfs), SCMP_SYS(fstatfs), SCMP_SYS(access), SCMP_SYS(faccessat),
-    SCMP_SYS(faccessat2), SCMP_SYS(getdents64), SCMP_SYS(readlink), SCMP_SYS(readlinkat),
-    SCMP_SYS(getcwd), SCMP_SYS(fchdir), SCMP_SYS(mkdir), SCMP_SYS(mkdirat), SCMP_SYS(rmdir),
-    SCMP_SYS(unlink), SCMP_SYS(unlinkat), SCMP_SYS(rename), SCMP_SYS(renameat), SCMP_SYS(renameat2),
-    SCMP_SYS(link), SCMP_SYS(linkat), SCMP_SYS(fchmod), SCMP_SYS(ftruncate), SCMP_SYS(fsync),
-    SCMP_SYS(fdatasync), SCMP_SYS(utimensat), SCMP_SYS(flock), SCMP_SYS(fcntl), SCMP_SYS(dup2),
-    SCMP_SYS(dup3), SCMP_SYS(umask), SCMP_SYS(mmap), SCMP_SYS(mprotect), SCMP_SYS(uname),
-    SCMP_SYS(getuid), SCMP_SYS(geteuid), SCMP_SYS(getgid), SCMP_SYS(getegid), SCMP_SYS(getppid),
-    SCMP_SYS(gettimeofday), SCMP_SYS(time), SCMP_SYS(nanosleep), SCMP_SYS(alarm),
-    SCMP_SYS(setitimer),
+    SCMP_SYS(sendmmsg), SCMP_SYS(readv), SCMP_SYS(epoll_create1), SCMP_SYS(epoll_ctl),
+    SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait), SCMP_SYS(pipe), SCMP_SYS(fchdir), SCMP_SYS(rmdir),
+    SCMP_SYS(link), SCMP_SYS(fdatasync), SCMP_SYS(utimensat), SCMP_SYS(dup2), SCMP_SYS(dup3),
+    SCMP_SYS(umask), SCMP_SYS(alarm), SCMP_SYS(setitimer),
+};
+
+static const int parent_calls[] = {
+    SCMP_SYS(wait4), SCMP_SYS(waitid), SCMP_SYS(getrusage), SCMP_SYS(clock_getres),
+    SCMP_SYS(memfd_create),
+};
+
+static const int store_calls[] = {
+    SCMP_SYS(chmod), SCMP_SYS(fchmodat), SCMP_SYS(fchown), SCMP_SYS(fsetxattr), SCMP_SYS(sendfile),
+    SCMP_SYS(close_range),
+};
+
+static const int sampler_calls[] = { SCMP_SYS(getpriority), SCMP_SYS(sched_setaffinity) };
+
+/* Not the one that attaches a BPF program. */
+static const unsigned event_ioctls[] = {
+    PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_DISABLE, PERF_EVENT_IOC_REFRESH, PERF_EVENT_IOC_ID,
+    PERF_EVENT_IOC_SET_OUTPUT, PERF_EVENT_IOC_SET_FILTER,
 };
 /* clang-format on */
+
+#define ALLOW_ALL(filter, calls) allow_all(filter, calls, COUNT_OF(calls))
 
 static bool allow_if(scmp_filter_ctx filter, int call, unsigned argument, uint64_t mask,
                      uint64_t value)
@@ -59,12 +88,11 @@ static bool allow_all(scmp_filter_ctx filter, const int *calls, size_t count)
     return true;
 }
 
+/* The flags of clone3() are out of a filter's sight; without it, glibc uses clone(). */
 static bool allow_own_threads(scmp_filter_ctx filter)
 {
     return allow_if(filter, SCMP_SYS(tgkill), 0, UINT32_MAX, getpid()) &&
-           allow_if(filter, SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD) &&
-           /* Its flags are out of a filter's sight; this makes glibc use clone(). */
-           seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0) == 0;
+           allow_if(filter, SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD);
 }
 
 static bool allow_own_descriptors(scmp_filter_ctx filter)
@@ -79,19 +107,46 @@ static bool allow_own_descriptors(scmp_filter_ctx filter)
 
 static bool allow_network(scmp_filter_ctx filter)
 {
-    return allow_all(filter, network_calls, COUNT_OF(network_calls)) &&
+    return ALLOW_ALL(filter, reading_calls) && ALLOW_ALL(filter, writing_calls) &&
+           ALLOW_ALL(filter, network_calls) &&
            allow_if(filter, SCMP_SYS(ioctl), 1, UINT32_MAX, FIONREAD) &&
            allow_if(filter, SCMP_SYS(ioctl), 1, UINT32_MAX, FIONBIO);
 }
 
+static bool allow_files(scmp_filter_ctx filter)
+{
+    return ALLOW_ALL(filter, reading_calls) && ALLOW_ALL(filter, writing_calls) &&
+           ALLOW_ALL(filter, parent_calls) && ALLOW_ALL(filter, store_calls) &&
+           allow_if(filter, SCMP_SYS(unshare), 0, UINT32_MAX, CLONE_FILES);
+}
+
+static bool allow_events(scmp_filter_ctx filter)
+{
+    for (size_t i = 0; i < COUNT_OF(event_ioctls); i++)
+        if (!allow_if(filter, SCMP_SYS(ioctl), 1, UINT32_MAX, event_ioctls[i]))
+            return false;
+    /* Signal 0 only asks whether a process is there. */
+    return ALLOW_ALL(filter, reading_calls) && ALLOW_ALL(filter, parent_calls) &&
+           ALLOW_ALL(filter, sampler_calls) &&
+           allow_if(filter, SCMP_SYS(openat), 2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY) &&
+           allow_if(filter, SCMP_SYS(kill), 1, UINT32_MAX, 0) &&
+           allow_if(filter, SCMP_SYS(tgkill), 2, UINT32_MAX, 0) &&
+           allow_if(filter, SCMP_SYS(prlimit64), 0, UINT32_MAX, 0);
+}
+
 struct error *syscall_filter_load(enum reach reach)
 {
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-    bool loaded =
-        filter && allow_all(filter, plain_calls, COUNT_OF(plain_calls)) &&
-        allow_own_threads(filter) &&
-        (reach == REACH_NETWORK ? allow_network(filter) : allow_own_descriptors(filter)) &&
-        seccomp_load(filter) == 0;
+    static bool (*const allow[])(scmp_filter_ctx filter) = {
+        [REACH_NOTHING] = allow_own_descriptors,
+        [REACH_NETWORK] = allow_network,
+        [REACH_FILES] = allow_files,
+        [REACH_EVENTS] = allow_events,
+    };
+    if (reach == REACH_ALL)
+        return NULL;
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
+    bool loaded = filter && ALLOW_ALL(filter, plain_calls) && allow_own_threads(filter) &&
+                  allow[reach](filter) && seccomp_load(filter) == 0;
     if (filter)
         seccomp_release(filter);
     return loaded ? NULL

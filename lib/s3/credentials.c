@@ -97,6 +97,12 @@ static struct error *take_setting(void *context, const char *section, const char
 struct error *s3_credentials_read(const char *path, const char *profile, struct s3_credentials *out)
 {
     AUTO(close) int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return s3_credentials_read_open(fd, path, profile, out);
+}
+
+struct error *s3_credentials_read_open(int fd, const char *path, const char *profile,
+                                       struct s3_credentials *out)
+{
     struct stat file;
     if (fd < 0 || fstat(fd, &file) < 0)
         return error_errno("cannot open %s", path);

@@ -20,5 +20,9 @@ struct error *s3_credentials_set(struct s3_credentials *out, const char *key_id,
 struct error *s3_credentials_read(const char *path, const char *profile,
                                   struct s3_credentials *out);
 
+/* Likewise for a file that is open, or -1 with errno set. */
+struct error *s3_credentials_read_open(int fd, const char *path, const char *profile,
+                                       struct s3_credentials *out);
+
 /* Whether there are any, and they are not known to have expired. */
 bool s3_credentials_usable(const struct s3_credentials *credentials);

@@ -11,7 +11,6 @@ enum {
 };
 
 static const size_t text_offsets[] = {
-    offsetof(struct upload_attempt, user),   offsetof(struct upload_attempt, directory),
     offsetof(struct upload_attempt, job),    offsetof(struct upload_attempt, url),
     offsetof(struct upload_attempt, region), offsetof(struct upload_attempt, ca_file),
     offsetof(struct upload_attempt, source), offsetof(struct upload_attempt, metadata_endpoint),

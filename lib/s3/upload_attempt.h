@@ -2,19 +2,19 @@
  *
  * Standard input is a file in memory with the attempt, so that no secret is in the arguments or the
  * environment. Standard output is another, in which the uploader leaves its report before it exits
- * with 0. */
+ * with 0. UPLOADER_AUTHORITIES_FD has a copy of `ca_file`. */
 #pragma once
 
 #include "base/buffer.h"
 #include "s3/credentials.h"
 
 #define UPLOADER_PROGRAM "flamegraph-uploader"
+#define UPLOADER_AUTHORITIES_FD 3
 
 /* Strings are borrowed; NULL is read back as "". */
 struct upload_attempt {
-    const char *user;            /* whom the uploader becomes */
-    const char *directory, *job; /* without a job, it only renews the role's credentials */
-    const char *url;             /* of the job's objects, less their suffixes */
+    const char *job; /* without a job, it only renews the role's credentials */
+    const char *url; /* of the job's objects, less their suffixes */
     const char *region, *ca_file, *metadata_endpoint;
     const char *source; /* of the credentials, in words */
     uint64_t timeout_ns;

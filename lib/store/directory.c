@@ -14,8 +14,15 @@ enum {
     WRITERS_WAIT_MS = 1000
 };
 
-/* Before the name of a file that is being written. */
-#define PARTIAL_PREFIX ".partial-"
+static struct error *with_remedy(struct error *err)
+{
+    AUTO(error_free) struct error *bare = err && err->kind == ERROR_DENIED ? err : NULL;
+    return bare ? error_new(ERROR_DENIED,
+                            "%s; uid %u must be able to enter every directory above the store, "
+                            "and ./Install then gives it the store itself",
+                            bare->message, geteuid())
+                : err;
+}
 
 static struct error *open_directory(const struct store *store, int *dir)
 {
@@ -27,8 +34,7 @@ static struct error *open_directory(const struct store *store, int *dir)
 static struct error *make_directory(const struct store *store, int *dir)
 {
     /* Owners reach their files by name, and nobody can list the jobs of others. */
-    TRY(file_make_directory(store->directory, 0711));
-    return open_directory(store, dir);
+    return with_remedy(file_make_directory(store->directory, 0711) ?: open_directory(store, dir));
 }
 
 static struct error *directory_prepare(const struct store *store)
@@ -93,14 +99,14 @@ static struct error *directory_put(const struct store *store, const char *name, 
     TRY(make_directory(store, &dir));
     if (put_unnamed(dir, name, source, readers))
         return NULL;
-    AUTO(free) char *partial = xasprintf(PARTIAL_PREFIX "%s", name);
+    AUTO(free) char *partial = xasprintf(STORE_PARTIAL_PREFIX "%s", name);
     AUTO(close) int fd = openat(dir, partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0 && let_read(fd, readers) && copy_all(source, fd) && close(take_fd(&fd)) == 0 &&
         renameat(dir, partial, dir, name) == 0)
         return NULL;
     struct error *err = error_errno("cannot write to the store %s", store->directory);
     unlinkat(dir, partial, 0);
-    return err;
+    return with_remedy(err);
 }
 
 static struct error *directory_open(const struct store *store, const char *name, int *fd)
@@ -118,7 +124,7 @@ static struct error *directory_open(const struct store *store, const char *name,
 
 static struct error *directory_remove(const struct store *store, const char *name)
 {
-    static const char *const prefixes[] = { "", PARTIAL_PREFIX };
+    static const char *const prefixes[] = { "", STORE_PARTIAL_PREFIX };
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         AUTO(free) char *path = xasprintf("%s/%s%s", store->directory, prefixes[i], name);
         if (unlink(path) < 0 && errno != ENOENT)
@@ -137,8 +143,8 @@ static struct error *directory_list(const struct store *store, store_visitor *vi
         struct stat file;
         if (fstatat(dirfd(dir), name, &file, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(file.st_mode))
             continue;
-        if (text_starts_with(name, PARTIAL_PREFIX))
-            name += strlen(PARTIAL_PREFIX);
+        if (text_starts_with(name, STORE_PARTIAL_PREFIX))
+            name += strlen(STORE_PARTIAL_PREFIX);
         visit(context, name, file.st_size);
     }
     return NULL;

@@ -159,15 +159,22 @@ struct found_file {
 
 typedef ARRAY(struct found_file) found_files;
 
+bool store_has_name(const char *name)
+{
+    name += text_starts_with(name, STORE_PARTIAL_PREFIX) ? strlen(STORE_PARTIAL_PREFIX) : 0;
+    for (enum store_file file = 0; job_id_time_ns(name) && file < STORE_FILE_COUNT; file++)
+        if (text_equal(name + JOB_ID_BYTES - 1, suffixes[file]))
+            return true;
+    return false;
+}
+
 static void note_file(void *context, const char *name, uint64_t bytes)
 {
-    for (enum store_file file = 0; job_id_time_ns(name) && file < STORE_FILE_COUNT; file++) {
-        if (text_equal(name + JOB_ID_BYTES - 1, suffixes[file])) {
-            struct found_file found = { .bytes = bytes };
-            memcpy(found.id, name, JOB_ID_BYTES - 1);
-            *ARRAY_PUSH((found_files *)context) = found;
-        }
-    }
+    if (!job_id_time_ns(name) || !store_has_name(name))
+        return;
+    struct found_file found = { .bytes = bytes };
+    memcpy(found.id, name, JOB_ID_BYTES - 1);
+    *ARRAY_PUSH((found_files *)context) = found;
 }
 
 static int compare_ids(const void *a, const void *b)

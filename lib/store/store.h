@@ -59,6 +59,12 @@ void store_publish(const struct store *store, const int *files, struct summary *
 
 const char *store_suffix(enum store_file file);
 
+/* Before the name of a file that is being written. */
+#define STORE_PARTIAL_PREFIX ".partial-"
+
+/* Whether a file of that name is a job's. */
+bool store_has_name(const char *name);
+
 struct error *store_write_marker(const struct store *store, const char *id,
                                  const struct upload_marker *marker);
 

@@ -1,16 +1,23 @@
 #include "access/agent_user.h"
 
-#include "base/file.h"
 #include "base/text.h"
+#include "loop/log.h"
 #include "os/capability.h"
 #include "os/identity.h"
+#include "os/privilege.h"
+#include "os/proc_visibility.h"
+#include "os/users.h"
 
-#include <fcntl.h>
-#include <grp.h>
+#include <pwd.h>
 #include <strings.h>
 #include <sys/capability.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
+
+/* Neither Debian nor systemd gives this number to anybody. */
+#define UID_WITHOUT_ACCOUNT 65527
+
+#define USUAL_CAPABILITIES                                                                         \
+    "perfmon, sys_ptrace, dac_read_search, syslog, checkpoint_restore, ipc_lock, sys_nice, "       \
+    "setuid, setgid, kill, sys_chroot, net_admin"
 
 static struct error *parse_capabilities(const char *text, uint64_t *bits)
 {
@@ -33,89 +40,61 @@ static struct error *parse_capabilities(const char *text, uint64_t *bits)
     if (*bits & CAPABILITY_BIT(CAP_SETUID) && (*bits & together) != together)
         return error_new(ERROR_USAGE, "[agent] capabilities: with setuid give setgid and kill too, "
                                       "or a job's processes could not be ended");
+    /* See monitor/program.c. It is little beside setuid. */
+    if (*bits & CAPABILITY_BIT(CAP_SETUID))
+        *bits |= CAPABILITY_BIT(CAP_SYS_CHROOT);
     return NULL;
 }
 
-static struct error *look_up(const struct config *config, struct identity *user, uint64_t *bits)
+static struct error *look_up(const struct config *config, struct agent_users *users)
 {
-    TRY(identity_of_user(config->agent.user, user));
-    if (user->uid == config->access.pcp_uid ||
-        text_equal(config->agent.user, config->collector.user))
+    const char *name = config->agent.user ?: DEFAULT_AGENT_USER;
+    AUTO(error_free) struct error *unknown = identity_of_user(name, &users->own);
+    if (unknown && (config->agent.user || getpwuid(UID_WITHOUT_ACCOUNT)))
+        return take(&unknown);
+    /* It was started without ./Install, which makes the user. */
+    if (unknown)
+        users->own = (struct identity){ UID_WITHOUT_ACCOUNT, UID_WITHOUT_ACCOUNT };
+    if (users->own.uid == config->access.pcp_uid || text_equal(name, config->collector.user))
         return error_new(ERROR_USAGE,
                          "[agent] user = %s is the user of processes that must not read "
                          "the store: make one for the agent alone",
-                         config->agent.user);
-    return parse_capabilities(config->agent.capabilities, bits);
+                         name);
+    users->is_limited = config->agent.capabilities || (config->agent.user && users->own.uid);
+    return parse_capabilities(config->agent.capabilities ?: USUAL_CAPABILITIES,
+                              &users->capabilities);
 }
 
 struct error *agent_user_check(const struct config *config)
 {
-    struct identity user;
-    uint64_t bits;
-    return config->agent.user ? look_up(config, &user, &bits) : NULL;
+    struct agent_users users = { 0 };
+    return config->agent.user || config->agent.capabilities ? look_up(config, &users) : NULL;
 }
 
-/* What an agent that ran as root has left there. Links are not followed: the user may have been
- * here before. */
-static struct error *hand_over(const char *directory, struct identity user)
+struct error *agent_users_find(const struct config *config, struct agent_users *out)
 {
-    TRY(file_make_directory(directory, 0755));
-    AUTO(closedir) DIR *dir = opendir(directory);
-    if (!dir || fchown(dirfd(dir), user.uid, user.gid) < 0)
-        return error_errno("cannot hand over %s", directory);
-    for (const struct dirent *entry; (entry = readdir(dir));) {
-        AUTO(close)
-        int below = *entry->d_name == '.' ? -1
-                                          : openat(dirfd(dir), entry->d_name,
-                                                   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        struct stat status;
-        if (below >= 0 && fstat(below, &status) == 0 && status.st_uid == 0 &&
-            fchown(below, user.uid, user.gid) < 0)
-            return error_errno("cannot hand over %s/%s", directory, entry->d_name);
-    }
-    return NULL;
-}
-
-/* Ambient ones pass to the collector, which is another program. */
-static bool keep_only(uint64_t bits)
-{
-    if (!capabilities_set((struct capabilities){ bits, bits, bits }))
-        return false;
-    for (int number = 0; number < 64; number++)
-        if (bits & CAPABILITY_BIT(number) &&
-            prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, number, 0, 0) < 0)
-            return false;
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
-}
-
-struct error *agent_user_carry_out(const struct config *config)
-{
-    struct identity user;
-    uint64_t bits = 0;
-    if (!config->agent.user)
-        return NULL;
-    TRY(look_up(config, &user, &bits));
-    if (user.uid == geteuid())
-        return NULL;
-    if (!identity_can_change())
+    *out = (struct agent_users){ .changes = identity_can_change() };
+    TRY(look_up(config, out));
+    if (!out->changes && config->agent.user && out->own.uid != geteuid())
         return error_new(ERROR_DENIED,
                          "cannot become %s: only an agent that pmcd starts as root "
                          "can; remove user under [agent]",
                          config->agent.user);
-    TRY(hand_over(config->state_dir, user));
-    /* A kernel may be too old for some, or a container withhold them. */
-    bits &= capabilities_get().permitted;
-    for (int number = 0; number < 64; number++)
-        if (!(bits & CAPABILITY_BIT(number)))
-            prctl(PR_CAPBSET_DROP, number, 0, 0, 0);
-    if (prctl(PR_SET_KEEPCAPS, 1) < 0 || setgroups(0, NULL) < 0 ||
-        setresgid(user.gid, user.gid, user.gid) < 0 ||
-        setresuid(user.uid, user.uid, user.uid) < 0 || !keep_only(bits))
-        return error_errno("cannot become %s", config->agent.user);
-    return NULL;
+    if (!out->changes)
+        out->own = (struct identity){ geteuid(), getegid() };
+    if (out->changes && out->own.uid == UID_WITHOUT_ACCOUNT)
+        log_line(LOG_NOTICE,
+                 "there is no user " DEFAULT_AGENT_USER ", so the agent runs as uid %u; "
+                 "./Install creates it",
+                 UID_WITHOUT_ACCOUNT);
+    out->proc_group = proc_visibility_ensure();
+    return identity_unprivileged(config->collector.user, &out->confined);
 }
 
-bool agent_user_is_privileged(void)
+struct error *agent_user_become(const struct agent_users *users)
 {
-    return capability_held(CAP_SYS_PTRACE);
+    capabilities_bound(0);
+    if (users->changes && !identity_assume(users->own, &users->proc_group, users->proc_group != 0))
+        return error_errno("cannot become uid %u", users->own.uid);
+    return privilege_drop(REACH_FILES, !users->changes);
 }

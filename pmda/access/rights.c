@@ -2,8 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "loop/patience.h"
 #include "os/procfs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pcp/pmapi.h>
@@ -16,7 +18,7 @@ static int open_process(const struct credentials *caller)
     struct process_facts facts = { 0 };
     AUTO(error_free) struct error *err = procfs_open(caller->pid, &dir);
     if (!err)
-        err = procfs_facts(dir, &facts);
+        err = procfs_status(dir, &facts);
     return !err && facts.user.uid == caller->identity.uid ? take_fd(&dir) : -1;
 }
 
@@ -38,47 +40,37 @@ static bool is_in_group(const struct credentials *caller, gid_t group)
     return false;
 }
 
-/* From the kernel's cache, since a caller's files may be on a mount that does not answer. */
-static bool identify_file(int dir, const char *path, struct statx *file)
-{
-    return statx(dir, path, AT_STATX_DONT_SYNC, STATX_INO | STATX_UID | STATX_MODE, file) == 0;
-}
-
-static bool is_same_device(const struct statx *a, const struct statx *b)
-{
-    return a->stx_dev_major == b->stx_dev_major && a->stx_dev_minor == b->stx_dev_minor;
-}
-
-static bool is_same_file(const struct statx *a, const struct statx *b)
-{
-    return is_same_device(a, b) && a->stx_ino == b->stx_ino;
-}
-
-static bool runs_program(int dir, const char *path)
-{
-    struct statx running, installed;
-    if (!identify_file(dir, "exe", &running) || !identify_file(AT_FDCWD, path, &installed))
-        return false;
-    if (is_same_file(&running, &installed))
-        return true;
-    /* An upgrade of PCP replaces the file under a logger that keeps running. */
-    AUTO(free) char *real = realpath(path, NULL);
-    AUTO(free) char *replaced = xasprintf("%s (deleted)", real ? real : path);
-    char link[PATH_MAX] = "";
-    return running.stx_uid == 0 && is_same_device(&running, &installed) &&
-           readlinkat(dir, "exe", link, sizeof(link) - 1) > 0 && text_equal(link, replaced);
-}
-
-static bool is_pmlogger(const struct credentials *caller)
+/* An upgrade of PCP replaces the file under a logger that keeps running. */
+static bool is_pmloggers_path(const char *program)
 {
     static const char *const places[] = { "PCP_BIN_DIR", "PCP_BINADM_DIR" };
-    AUTO(close) int dir = open_process(caller);
-    for (size_t i = 0; dir >= 0 && i < COUNT_OF(places); i++) {
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
         AUTO(free) char *path = xasprintf("%s/pmlogger", pmGetConfig(places[i]));
-        if (runs_program(dir, path))
+        AUTO(free) char *real = realpath(path, NULL);
+        AUTO(free) char *replaced = xasprintf("%s (deleted)", real ?: path);
+        if (text_equal(program, real ?: path) || text_equal(program, replaced))
             return true;
     }
     return false;
+}
+
+void rights_review(struct rights *rights, const struct credentials *credentials,
+                   const struct config *config)
+{
+    AUTO(close) int dir = open_process(credentials);
+    char name[COMM_BYTES + 1];
+    struct monitor_result result;
+    rights->is_unsure = false;
+    if (!file_read_text(dir, "comm", name, sizeof(name)) || !text_equal(name, "pmlogger"))
+        return;
+    AUTO(error_free)
+    struct error *err =
+        monitor_try(&(struct monitor_call){ MONITOR_NAME_PROGRAM, .pid = credentials->pid }, NULL,
+                    agent_patience(credentials->pid), &result);
+    rights->is_unsure = err && errno == ETIMEDOUT;
+    rights->is_pmlogger = !err && is_pmloggers_path(result.reply.text);
+    rights->read_any |= rights->is_pmlogger && config->access.pmlogger == ARCHIVING_SHARED &&
+                        credentials->has_uid && credentials->identity.uid == config->access.pcp_uid;
 }
 
 /* `user` is NULL for an anonymous caller. */
@@ -104,9 +96,8 @@ struct rights rights_of(const struct credentials *credentials, const struct conf
         snprintf(rights.user, sizeof(rights.user), OWNER_UID_PREFIX "%u", uid);
     rights.everyone = is_granted(&config->access.profile, NULL);
     rights.profile_any = rights.administrator || is_granted(&config->access.profile, user);
-    rights.is_pmlogger = is_pmlogger(credentials);
-    rights.read_any = rights.administrator || is_granted(&config->access.read, user) ||
-                      (as_pcp && config->access.pmlogger == ARCHIVING_SHARED && rights.is_pmlogger);
+    rights.read_any = rights.administrator || is_granted(&config->access.read, user);
+    rights_review(&rights, credentials, config);
     return rights;
 }
 

@@ -15,6 +15,7 @@ struct rights {
     bool administrator; /* root, or the user that the agent runs as */
     bool profile_any, read_any;
     bool is_pmlogger; /* what it reads outlives the connection */
+    bool is_unsure;   /* of that, as its process did not answer */
     /* The owners whose jobs are this caller's own. */
     char user[sizeof(OWNER_UID_PREFIX "4294967295")]; /* "" if anonymous */
     const char *token;                                /* or NULL */
@@ -22,6 +23,10 @@ struct rights {
 };
 
 struct rights rights_of(const struct credentials *credentials, const struct config *config);
+
+/* Asks again, for rights that are unsure. */
+void rights_review(struct rights *rights, const struct credentials *credentials,
+                   const struct config *config);
 
 /* Adds the grants of a token. */
 struct error *rights_present_token(struct rights *rights, const struct config *config,

@@ -8,20 +8,20 @@
 
 struct agent_context {
     struct config *config;
-    char *collector, *publisher; /* the programs */
-    int shared_budget;           /* of the budget that all collectors share */
-    int lock;                    /* see saved_events_lock() */
-    struct store failed_jobs;    /* for the metadata of those that the store could not take */
-    struct spool *spool;         /* NULL unless the store is a bucket */
+    int shared_budget;        /* of the budget that all collectors share */
+    struct store failed_jobs; /* for the metadata of those that the store could not take */
+    struct spool *spool;      /* NULL unless the store is a bucket */
     struct logger_process logger;
     struct event_log samples, jobs, blocks;
     struct event_log pending; /* holds the value of graph.pending during a fetch */
 };
 
-/* Takes the configuration over. Makes the directories that it names; a store that cannot be made is
- * only logged, since each job will say so. The event logs start with what the last agent left. */
+/* The configuration is borrowed. It touches no file, and needs no monitor yet. */
 struct error *agent_context_open(struct agent_context *context, struct config *config,
                                  unsigned domain);
 
-/* Leaves the event records for the next agent. */
-void agent_context_release(struct agent_context *context);
+/* Adds the event records that the last agent left. */
+void agent_context_take_over(struct agent_context *context, const struct buffer *saved);
+
+/* Adds the event records for the next agent to `saved`. */
+void agent_context_release(struct agent_context *context, struct buffer *saved);

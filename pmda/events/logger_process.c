@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <syslog.h>
 
+#define PREPARING_MS 250
 #define SHORTEST_PAUSE_NS NS_PER_SECOND
 #define LONGEST_PAUSE_NS (60 * NS_PER_SECOND)
 
@@ -39,38 +40,47 @@ static struct error *admit_readers(const struct config *config)
     return NULL;
 }
 
-void logger_process_open(struct logger_process *logger, const struct config *config,
-                         const char *program)
+static char *work_directory(const struct config *config)
 {
-    bool wanted = config->access.pmlogger == ARCHIVING_PRIVATE;
-    *logger = (struct logger_process){ config, .program = wanted ? xstrdup(program) : NULL };
-    if (wanted || access(config->events.archive_dir, F_OK) == 0)
+    return xasprintf("%s/logger", config->state_dir);
+}
+
+static void prepare_directories(void *data)
+{
+    const struct config *config = data;
+    bool is_wanted = config->access.pmlogger == ARCHIVING_PRIVATE;
+    AUTO(free) char *work = work_directory(config);
+    if (is_wanted || access(config->events.archive_dir, F_OK) == 0)
         log_warning(NULL, admit_readers(config));
+    if (is_wanted)
+        log_warning(NULL, file_make_directory(work, 0700));
+}
+
+void logger_process_open(struct logger_process *logger, const struct config *config)
+{
+    *logger =
+        (struct logger_process){ config, .is_wanted = config->access.pmlogger == ARCHIVING_PRIVATE,
+                                 .preparing = task_start(prepare_directories, (void *)config) };
+    task_await(logger->preparing, PREPARING_MS);
 }
 
 void logger_process_close(struct logger_process *logger)
 {
     if (logger->child)
-        kill(logger->child->pid, SIGTERM);
+        child_stop(logger->child);
     child_release(take(&logger->child), NEVER);
-    free(take(&logger->program));
-}
-
-static char *work_directory(const struct logger_process *logger)
-{
-    return xasprintf("%s/logger", logger->config->state_dir);
+    task_end(take(&logger->preparing));
+    logger->is_wanted = false;
 }
 
 static struct error *start(struct logger_process *logger)
 {
     const struct config *config = logger->config;
-    if (access(config->events.archive_dir, F_OK) < 0)
-        TRY(admit_readers(config));
-    AUTO(free) char *work = work_directory(logger);
-    TRY(file_make_directory(work, 0700));
+    AUTO(free) char *work = work_directory(config);
     AUTO(free) char *days = xasprintf("%llu", howmany(config->events.archive_age_ns, NS_PER_DAY));
-    char *argv[] = { logger->program, (char *)config->events.archive_dir, work, days, NULL };
-    return child_spawn(argv, (int[]){ -1, -1, -1 }, &logger->child);
+    return child_spawn(PROGRAM_LOG, (struct monitor_job){ 0 },
+                       (const char *[]){ config->events.archive_dir, work, days, NULL },
+                       (int[]){ -1, -1, -1 }, &logger->child);
 }
 
 static void pause_after_failure(struct logger_process *logger, uint64_t now_ns)
@@ -81,7 +91,7 @@ static void pause_after_failure(struct logger_process *logger, uint64_t now_ns)
 
 static void notice_end(struct logger_process *logger, uint64_t now_ns)
 {
-    AUTO(free) char *work = work_directory(logger);
+    AUTO(free) char *work = work_directory(logger->config);
     if (logger->child->ending.si_status)
         log_line(LOG_WARNING, "the pmlogger that archives stacks has failed: see %s/pmlogger.log",
                  work);
@@ -96,13 +106,17 @@ void logger_process_tend(struct logger_process *logger, uint64_t now_ns, struct 
 {
     if (logger->child && logger->child->ended)
         notice_end(logger, now_ns);
-    if (logger->program && !logger->child && now_ns >= logger->start_at_ns) {
+    bool is_idle = logger->is_wanted && !logger->child;
+    if (is_idle && !logger->preparing && now_ns >= logger->start_at_ns)
+        logger->preparing = task_start(prepare_directories, (void *)logger->config);
+    if (logger->preparing && task_is_done(logger->preparing, wakeup)) {
+        task_end(take(&logger->preparing));
         logger->started_ns = now_ns;
-        log_warning("stacks are not archived", start(logger));
+        log_warning("stacks are not archived", is_idle ? start(logger) : NULL);
         if (!logger->child)
             pause_after_failure(logger, now_ns);
     }
-    if (logger->program && !logger->child)
+    if (logger->is_wanted && !logger->child && !logger->preparing)
         wakeup_at(wakeup, logger->start_at_ns);
 }
 

@@ -3,17 +3,18 @@
 
 #include "config/config.h"
 #include "loop/child.h"
+#include "loop/task.h"
 
 struct logger_process {
     const struct config *config;
-    char *program; /* NULL if the configuration wants no such logger */
+    bool is_wanted;
+    struct task *preparing; /* its directories */
     struct child *child;
     uint64_t started_ns, start_at_ns, pause_ns;
 };
 
 /* Also gives the directory of the archives the readers that the configuration now names. */
-void logger_process_open(struct logger_process *logger, const struct config *config,
-                         const char *program);
+void logger_process_open(struct logger_process *logger, const struct config *config);
 
 /* Ends it for good. May be called again. */
 void logger_process_close(struct logger_process *logger);

@@ -2,10 +2,10 @@
  * varint, and its own version within it. */
 #pragma once
 
+#include "base/buffer.h"
 #include "blocks/ring.h"
-#include "config/config.h"
 
-struct error *saved_blocks_leave(const struct config *config, const struct block_ring *blocks);
+void saved_blocks_format(const struct block_ring *blocks, struct buffer *file);
 
-/* Adds the blocks up to any damage, and removes the file. That there is none is no error. */
-struct error *saved_blocks_take(const struct config *config, struct block_ring *blocks);
+/* Adds the blocks of the file's bytes, up to any damage. */
+struct error *saved_blocks_parse(const struct buffer *file, struct block_ring *blocks);

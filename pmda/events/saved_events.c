@@ -1,35 +1,14 @@
 #include "events/saved_events.h"
 
-#include "base/file.h"
 #include "base/text.h"
 
-#include <fcntl.h>
 #include <zlib.h>
 
 #define MAGIC "flamegraph events"
 
 enum {
-    VERSION = 1,
-    /* Longer than an agent takes to exit, and shorter than pmcd waits for an answer. */
-    LOCK_WAIT_MS = 2500,
+    VERSION = 1
 };
-
-static char *path_of(const struct saved_events *saved)
-{
-    return xasprintf("%s/saved.events", saved->directory);
-}
-
-struct error *saved_events_lock(const char *directory, int *lock)
-{
-    TRY(file_make_directory(directory, 0755));
-    AUTO(free) char *path = xasprintf("%s/agent.lock", directory);
-    *lock = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (*lock < 0)
-        return error_errno("cannot open %s", path);
-    if (!file_lock(*lock, LOCK_WAIT_MS))
-        return error_errno("cannot lock %s, which an earlier agent may still hold", path);
-    return NULL;
-}
 
 struct writing {
     struct buffer *file;
@@ -50,21 +29,15 @@ static void add_entry(void *context, const struct event_run *run)
     buffer_add_varint(writing->file, crc32(0, (const Bytef *)entry.data, entry.size));
 }
 
-struct error *saved_events_leave(const struct saved_events *saved)
+void saved_events_format(const struct saved_events *saved, struct buffer *file)
 {
-    AUTO(buffer_release) struct buffer file = { 0 };
-    buffer_add_string(&file, MAGIC);
-    buffer_add_varint(&file, VERSION);
-    size_t header_size = file.size;
+    buffer_add_string(file, MAGIC);
+    buffer_add_varint(file, VERSION);
+    size_t header_size = file->size;
     for (unsigned log = 0; log < SAVED_EVENTS_LOGS; log++)
-        event_log_export(saved->logs[log], add_entry, &(struct writing){ &file, log });
-    if (file.size == header_size)
-        return NULL;
-    TRY(file_make_directory(saved->directory, 0755));
-    AUTO(free) char *path = path_of(saved);
-    if (!file_write_private(path, file.data, file.size))
-        return error_errno("cannot leave the event records for the next agent in %s", path);
-    return NULL;
+        event_log_export(saved->logs[log], add_entry, &(struct writing){ file, log });
+    if (file->size == header_size)
+        file->size = 0;
 }
 
 static bool take_entry(const struct saved_events *saved, struct cursor *file)
@@ -80,23 +53,18 @@ static bool take_entry(const struct saved_events *saved, struct cursor *file)
     return !entry.overrun && log < SAVED_EVENTS_LOGS && event_log_import(saved->logs[log], &run);
 }
 
-struct error *saved_events_take(const struct saved_events *saved)
+struct error *saved_events_parse(const struct saved_events *saved, const struct buffer *bytes)
 {
-    AUTO(free) char *path = path_of(saved);
-    if (access(path, F_OK) < 0)
-        return NULL;
-    AUTO(buffer_release) struct buffer bytes = { 0 };
-    TRY(file_read(AT_FDCWD, path, SSIZE_MAX, &bytes));
-    unlink(path);
-    struct cursor file = cursor_over(bytes.data, bytes.size);
-    if (!text_equal(cursor_string(&file), MAGIC) || cursor_varint(&file) != VERSION)
-        return error_new(ERROR_UNSUPPORTED,
-                         "%s is damaged or from a later release: its event records are left out",
-                         path);
+    struct cursor file = cursor_over(bytes->data, bytes->size);
+    if (bytes->size &&
+        (!text_equal(cursor_string(&file), MAGIC) || cursor_varint(&file) != VERSION))
+        return error_new(
+            ERROR_UNSUPPORTED,
+            "saved.events is damaged or from a later release: its event records are left out");
     while (cursor_left(&file))
         if (!take_entry(saved, &file))
-            return error_new(ERROR_MALFORMED,
-                             "%s is damaged: the event records after the damage are left out",
-                             path);
+            return error_new(
+                ERROR_MALFORMED,
+                "saved.events is damaged: the event records after the damage are left out");
     return NULL;
 }

@@ -15,15 +15,11 @@ enum {
 };
 
 struct saved_events {
-    const char *directory;
     struct event_log *logs[SAVED_EVENTS_LOGS]; /* samples, jobs and blocks, as the file has them */
 };
 
-/* Gives an agent that is still exiting a moment to leave its records. Sets *lock, which this agent
- * holds until it has left its own. */
-struct error *saved_events_lock(const char *directory, int *lock);
+/* Adds the records of the file's bytes, up to any damage. That there are none is no error. */
+struct error *saved_events_parse(const struct saved_events *saved, const struct buffer *bytes);
 
-/* Adds the records up to any damage, and removes the file. That there is none is no error. */
-struct error *saved_events_take(const struct saved_events *saved);
-
-struct error *saved_events_leave(const struct saved_events *saved);
+/* Adds nothing if the logs are empty. */
+void saved_events_format(const struct saved_events *saved, struct buffer *file);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "os/ending.h"
+#include "request/rules.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +35,6 @@ struct error *collector_process_start(const struct agent_context *shared,
     AUTO(free) char *deny = deny_list_format(&config->access.deny);
     arguments.deny = deny;
     arguments.budget.shared = true;
-    arguments.user = config->collector.user;
     arguments.debug_dirs = config->collector.debug_dirs;
     arguments.debuginfod_urls = config->debuginfod.urls;
     arguments.debuginfod_cache = config->debuginfod.urls ? config->debuginfod.cache : NULL;
@@ -49,7 +49,9 @@ struct error *collector_process_start(const struct agent_context *shared,
     AUTO(close) int far_end = ends[1];
     fcntl(stream, F_SETFL, O_NONBLOCK);
     struct child *child = NULL;
-    TRY(child_spawn((char *[]){ shared->collector, "collect", NULL },
+    struct monitor_job job = { arguments.restricted, request_needs_grant(request),
+                               config->debuginfod.urls != NULL, arguments.owner };
+    TRY(child_spawn(PROGRAM_COLLECT, job, (const char *[]){ NULL },
                     (int[]){ shared->shared_budget, far_end, words }, &child));
     child->is_collector = true;
 
@@ -83,7 +85,7 @@ void collector_process_free(struct collector_process *collector)
 void collector_process_stop(struct collector_process *collector)
 {
     if (!collector->stopping)
-        kill(collector->child->pid, SIGTERM);
+        child_stop(collector->child);
     collector->stopping = true;
     collector->due_ns = MIN(collector->due_ns, clock_monotonic_ns());
 }
@@ -95,11 +97,10 @@ static bool has_crashed(const struct child *child)
 
 void collector_process_read(struct collector_process *collector, uint64_t now_ns)
 {
-    /* Its other processes hold the stream open; they may still hand over what they have. */
+    /* Its other processes hold the stream open, until its monitor ends them. */
     if (has_crashed(collector->child) && !collector->abandoned) {
         collector->abandoned = true;
         collector->due_ns = MIN(collector->due_ns, now_ns);
-        kill(-collector->child->pid, SIGTERM);
     }
     if (collector->stream < 0)
         return;
@@ -142,7 +143,8 @@ static struct error *check_alive(const struct collector_process *collector, uint
     if (!overdue)
         return NULL;
     return error_new(ERROR_FAILED,
-                     "the collector was killed after it had been %s for %llu s: if it needs "
+                     "the collector was killed after it had been %s for %llu s: a target or its "
+                     "file system may be stuck; if it needs "
                      "longer, raise timeout in flamegraph.conf",
                      collector->heard_ns <= collector->due_ns ? "silent" : "overdue",
                      collector->patience_ns / NS_PER_SECOND);

@@ -17,10 +17,11 @@ enum {
     STEADY_SECONDS = 60,
 };
 
-static void take_over(struct continuous *continuous, struct agent_context *context)
+void continuous_take_over(struct continuous *continuous, struct agent_context *context,
+                          const struct buffer *saved)
 {
     AUTO(block_ring_release) struct block_ring left = { 0 };
-    log_warning(SUBJECT, saved_blocks_take(context->config, &left));
+    log_warning(SUBJECT, saved_blocks_parse(saved, &left));
     uint64_t now_ns = clock_wall_ns();
     /* Saved event records have these blocks already. Without them, pmlogger may lack the last. */
     bool has_records = context->blocks.oldest;
@@ -35,19 +36,18 @@ static void take_over(struct continuous *continuous, struct agent_context *conte
     }
 }
 
-void continuous_open(struct continuous *continuous, struct agent_context *context)
+void continuous_open(struct continuous *continuous, const struct config *config)
 {
     *continuous = (struct continuous){ 0 };
-    ARRAY_EACH (text, &context->config->continuous.requests) {
+    ARRAY_EACH (text, &config->continuous.requests) {
         AUTO(request_free) struct request *request = request_new();
         log_warning(SUBJECT, continuous_request_parse(request, *text));
         *ARRAY_PUSH(&continuous->all) =
             (struct continuous_request){ *text, .name = take(&request->name) };
     }
-    take_over(continuous, context);
 }
 
-void continuous_release(struct continuous *continuous, const struct agent_context *context)
+void continuous_release(struct continuous *continuous, struct buffer *saved)
 {
     AUTO(block_ring_release) struct block_ring left = { 0 };
     ARRAY_EACH (entry, &continuous->all) {
@@ -57,8 +57,7 @@ void continuous_release(struct continuous *continuous, const struct agent_contex
         free(entry->name);
     }
     free(continuous->all.items);
-    if (left.blocks.count)
-        log_warning(SUBJECT, saved_blocks_leave(context->config, &left));
+    saved_blocks_format(&left, saved);
 }
 
 struct job *continuous_request_job(const struct continuous_request *entry,

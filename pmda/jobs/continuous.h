@@ -18,11 +18,14 @@ struct continuous {
     bool closed;                          /* the agent is about to exit */
 };
 
+void continuous_open(struct continuous *continuous, const struct config *config);
+
 /* Takes up the blocks that the agent before this one left. */
-void continuous_open(struct continuous *continuous, struct agent_context *context);
+void continuous_take_over(struct continuous *continuous, struct agent_context *context,
+                          const struct buffer *saved);
 
 /* Leaves the rings for the next agent. Their jobs must have been freed. */
-void continuous_release(struct continuous *continuous, const struct agent_context *context);
+void continuous_release(struct continuous *continuous, struct buffer *saved);
 
 /* Starts the jobs that are due, if `enabled`. */
 void continuous_tend(struct continuous *continuous, struct job_table *table, bool enabled,

@@ -263,7 +263,7 @@ static void finish(struct job *job, struct agent_context *context)
         job->unstored = !summary->stored_bytes;
         if (job->unstored)
             publisher_process_remember(context, summary);
-        job->upload = spool_add(context->spool, summary, true);
+        job->upload = spool_add(context->spool, summary, NULL);
         AUTO(free) char *url = job_url(job, context);
         event_records_end(&context->jobs, summary, run->spec.request->title, url);
     }

@@ -10,6 +10,7 @@ struct job {
     int instance;
     bool dry_run;
     bool unstored;         /* has a record among the context's `failed_jobs` */
+    bool is_older;         /* than jobs with lower instances, as the store was listed late */
     bool expired;          /* and about to be pruned */
     struct buffer plan;    /* its `data` is NULL or a string */
     struct run *run;       /* NULL once it is done or failed */

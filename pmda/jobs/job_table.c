@@ -5,6 +5,7 @@
 #include "jobs/retention.h"
 #include "jobs/slots.h"
 #include "jobs/stored_jobs.h"
+#include "loop/log.h"
 #include "upload/spool.h"
 
 #include <limits.h>
@@ -13,29 +14,66 @@
 enum {
     MAX_PREPARED_JOBS = 64, /* each takes two idle processes */
     INSTANCE_EPOCH = 1700000000,
+    LISTING_MS = 1500,
 };
 
 /* An archive names an instance once, so a number must not come back for another job after a
  * restart: they follow the clock's seconds. */
-static void append(struct job_table *table, struct job *job)
+static int instance_after(int previous, const struct job *job)
 {
     int64_t seconds = (int64_t)(job_id_time_ns(job->summary.id) / NS_PER_SECOND) - INSTANCE_EPOCH;
-    job->instance = MAX(table->latest_instance + 1, MIN(seconds, INT_MAX / 4 * 3));
-    table->latest_instance = job->instance;
+    return MAX(previous + 1, MIN(seconds, INT_MAX / 4 * 3));
+}
+
+static void append(struct job_table *table, struct job *job)
+{
+    job->instance = table->latest_instance = instance_after(table->latest_instance, job);
+    table->first_instance = table->first_instance ?: job->instance;
     *ARRAY_PUSH(&table->jobs) = job;
 }
 
-void job_table_open(struct job_table *table, struct agent_context *context)
+static int by_instance(const void *a, const void *b)
 {
-    *table = (struct job_table){ .context = context };
-    job_list stored = stored_jobs_load(context);
-    ARRAY_EACH (job, &stored)
-        append(table, *job);
+    int first = (*(struct job *const *)a)->instance, second = (*(struct job *const *)b)->instance;
+    return (first > second) - (first < second);
+}
+
+/* Jobs may have been started before the store answered. The stored ones go before those, as far as
+ * their numbers are free. */
+static void take_listing(struct job_table *table)
+{
+    job_list stored = stored_jobs_take(table->context, take(&table->listing), &table->jobs);
+    int previous = 0, first_taken = table->first_instance;
+    ARRAY_EACH (job, &stored) {
+        previous = (*job)->instance = instance_after(previous, *job);
+        (*job)->is_older = first_taken && previous >= first_taken;
+        if (previous < first_taken)
+            *ARRAY_PUSH(&table->jobs) = *job;
+        else
+            append(table, *job);
+    }
+    if (table->jobs.count)
+        qsort(table->jobs.items, table->jobs.count, sizeof(*table->jobs.items), by_instance);
     free(stored.items);
+    table->prune_at_ns = 0;
+}
+
+void job_table_open(struct job_table *table, struct agent_context *context, pid_t takeover)
+{
+    *table = (struct job_table){ .context = context,
+                                 .listing = stored_jobs_start_listing(context, takeover) };
+    if (task_await(table->listing, LISTING_MS))
+        take_listing(table);
+    else
+        log_line(LOG_WARNING, "the store %s is slow to answer: its jobs will be listed when it has",
+                 context->config->store.directory);
 }
 
 void job_table_release(struct job_table *table)
 {
+    if (table->listing && task_is_done(table->listing, NULL))
+        take_listing(table);
+    task_end(table->listing);
     ARRAY_EACH (job, &table->live)
         job_abandon(*job, table->context);
     ARRAY_EACH (job, &table->jobs)
@@ -113,10 +151,15 @@ struct error *job_table_find(const struct job_table *table, const char *wanted,
                            : error_new(ERROR_DENIED, "no permission: job %s is another user's",
                                        summary->id);
         }
-        if (visible && !(*job)->dry_run &&
+        if (visible && !(*job)->dry_run && !(*out && (*job)->is_older) &&
             (latest || (summary->name && text_equal(summary->name, wanted))))
             *out = *job;
     }
+    if (!*out && table->listing)
+        return error_new(ERROR_BUSY,
+                         "the store %s has not answered since the agent started, so its jobs "
+                         "are not known yet: check its file system",
+                         table->context->config->store.directory);
     return *out ? NULL
                 : error_new(ERROR_NOT_FOUND,
                             "no such job: '%.128s'; list them with 'pmflamegraph jobs'", wanted);
@@ -177,6 +220,8 @@ static bool tend_live(struct job_table *table, uint64_t now_ns, struct wakeup *w
 
 void job_table_tend(struct job_table *table, uint64_t now_ns, struct wakeup *wakeup)
 {
+    if (table->listing && task_is_done(table->listing, wakeup))
+        take_listing(table);
     if (tend_live(table, now_ns, wakeup)) {
         for (struct job *job; (job = slots_next(&table->live, table->context->config));)
             job_start(job, table->context);

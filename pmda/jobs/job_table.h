@@ -2,19 +2,21 @@
 #pragma once
 
 #include "jobs/job.h"
+#include "loop/task.h"
 
 struct job_table {
     struct agent_context *context;
-    job_list jobs;         /* oldest first; instances ascend */
+    job_list jobs;         /* instances ascend */
     job_list live;         /* those that have not ended */
     uint64_t done, failed; /* since the start */
     uint64_t latest_id_ns;
-    int latest_instance;
+    int first_instance, latest_instance; /* of those that were added at the end */
     uint64_t prune_at_ns;
+    struct task *listing; /* of the store, until it is done */
 };
 
-/* Lists the jobs that are in the store. */
-void job_table_open(struct job_table *table, struct agent_context *context);
+/* Lists the jobs that are in the store: now if it answers, and otherwise when it does. */
+void job_table_open(struct job_table *table, struct agent_context *context, pid_t takeover);
 void job_table_release(struct job_table *table);
 
 /* Starts or queues a job, taking over what `spec` holds; or is busy. */

@@ -22,18 +22,17 @@ struct publisher_process {
     struct error *failure;
 };
 
-static struct error *spawn_publisher(const struct agent_context *context, const struct store *store,
-                                     const char *command, const char *const *rest, const int fds[3],
-                                     struct child **out)
+static struct error *spawn_publisher(const struct store *store, enum monitor_program program,
+                                     const char *const *rest, const int fds[3], struct child **out)
 {
-    const char *first[] = { context->publisher, command, store->type->name, store->directory };
     size_t count = 0;
     while (rest[count])
         count++;
-    AUTO(free) char **argv = xcalloc(COUNT_OF(first) + count + 1, sizeof(*argv));
-    memcpy(argv, first, sizeof(first));
-    memcpy(argv + COUNT_OF(first), rest, count * sizeof(*rest));
-    return child_spawn(argv, fds, out);
+    AUTO(free) const char **words = xcalloc(count + 3, sizeof(*words));
+    words[0] = store->type->name;
+    words[1] = store->directory;
+    memcpy(words + 2, rest, count * sizeof(*rest));
+    return child_spawn(program, (struct monitor_job){ 0 }, words, fds, out);
 }
 
 static struct error *write_new_summary(const struct summary *job, int *fd)
@@ -55,8 +54,7 @@ static struct error *start(struct publisher_process *publisher, const struct sum
     fcntl(publisher->stream, F_SETFL, O_NONBLOCK);
     const struct config *config = publisher->context->config;
     AUTO(free) char *group = xasprintf("%u", config->store.group);
-    const char *rest[] = { config->collector.user, group, NULL };
-    return spawn_publisher(publisher->context, &config->store, PUBLISHER_PUBLISH, rest,
+    return spawn_publisher(&config->store, PROGRAM_PUBLISH, (const char *[]){ group, NULL },
                            (int[]){ far_end, publisher->summary, first_summary },
                            &publisher->child);
 }
@@ -200,8 +198,8 @@ void publisher_process_remember(const struct agent_context *context, const struc
     AUTO(close) int summary = -1;
     struct error *err = write_new_summary(job, &summary);
     if (!err)
-        err = spawn_publisher(context, &context->failed_jobs, PUBLISHER_REMEMBER,
-                              (const char *[]){ NULL }, (int[]){ -1, -1, summary }, &child);
+        err = spawn_publisher(&context->failed_jobs, PROGRAM_REMEMBER, (const char *[]){ NULL },
+                              (int[]){ -1, -1, summary }, &child);
     log_warning("cannot record a failed job", err);
     child_release(child, clock_monotonic_ns() + context->config->jobs.timeout_ns);
 }
@@ -210,7 +208,7 @@ void publisher_process_remove(const struct agent_context *context, const struct 
                               const char *const *ids)
 {
     struct child *child = NULL;
-    log_warning("cannot prune the store", spawn_publisher(context, store, PUBLISHER_REMOVE, ids,
-                                                          (int[]){ -1, -1, -1 }, &child));
+    log_warning("cannot prune the store",
+                spawn_publisher(store, PROGRAM_REMOVE, ids, (int[]){ -1, -1, -1 }, &child));
     child_release(child, clock_monotonic_ns() + context->config->jobs.timeout_ns);
 }

@@ -1,58 +1,47 @@
 #include "loop/child.h"
 
+#include "monitor/client.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
 static struct child *children;
 
-static int spawn(char *const *argv, const int fds[3], pid_t *pid)
+struct error *child_spawn(enum monitor_program program, struct monitor_job job,
+                          const char *const *words, const int fds[3], struct child **out)
 {
-    static const int targets[] = { STDIN_FILENO, STDOUT_FILENO, 3 };
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    /* Our own 0 and 1 are the pipes to pmcd, which would wait for a child that kept them. */
-    int failure = 0;
-    for (size_t i = 0; !failure && i < COUNT_OF(targets); i++)
-        failure = fds[i] >= 0 ? posix_spawn_file_actions_adddup2(&actions, fds[i], targets[i])
-                              : posix_spawn_file_actions_addopen(&actions, targets[i], "/dev/null",
-                                                                 O_RDWR, 0);
-    if (!failure)
-        failure = posix_spawn_file_actions_addclosefrom_np(&actions, fds[2] >= 0 ? 4 : 3);
-
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-    if (!failure)
-        failure = posix_spawn(pid, argv[0], &actions, &attributes, argv, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure;
-}
-
-struct error *child_spawn(char *const *argv, const int fds[3], struct child **out)
-{
-    pid_t pid = 0;
-    errno = spawn(argv, fds, &pid);
-    if (errno)
-        return error_errno("cannot run %s", argv[0]);
+    struct monitor_call call = { MONITOR_START, program, .job = job };
+    struct monitor_result result;
+    AUTO(close) int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing < 0 || !monitor_set_words(&call, words))
+        return error_errno("cannot start a process");
+    struct packet_fds passed = { .count = 3 };
+    for (size_t i = 0; i < passed.count; i++)
+        passed.items[i] = fds[i] < 0 ? nothing : fds[i];
+    TRY(monitor_call(&call, &passed, &result));
+    pid_t pid = result.reply.pid;
     *out = xmalloc(sizeof(**out));
     **out = (struct child){ .pid = pid, .kill_at_ns = NEVER, .next = children };
     children = *out;
     return NULL;
 }
 
+static void send_signal(const struct child *child, int number)
+{
+    error_free(monitor_call(&(struct monitor_call){ MONITOR_SIGNAL, number, .pid = child->pid },
+                            NULL, NULL));
+}
+
+void child_stop(const struct child *child)
+{
+    send_signal(child, SIGTERM);
+}
+
 void child_kill(const struct child *child)
 {
-    kill(-child->pid, SIGKILL);
+    send_signal(child, SIGKILL);
 }
 
 void child_release(struct child *child, uint64_t kill_at_ns)

@@ -1,8 +1,10 @@
-/* The agent's child processes. Each leads a process group, and none is ever waited for. */
+/* The agent's child processes, which the monitor starts. Each leads a process group, and none is
+ * ever waited for. */
 #pragma once
 
 #include "base/error.h"
 #include "loop/wakeup.h"
+#include "monitor/protocol.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -20,7 +22,11 @@ struct child {
 };
 
 /* The child's descriptors are `fds` as 0, 1 and 3, and the log as 2. -1 stands for none. */
-struct error *child_spawn(char *const *argv, const int fds[3], struct child **out);
+struct error *child_spawn(enum monitor_program program, struct monitor_job job,
+                          const char *const *words, const int fds[3], struct child **out);
+
+/* Sends it SIGTERM. */
+void child_stop(const struct child *child);
 
 /* Kills it and all of its group. */
 void child_kill(const struct child *child);

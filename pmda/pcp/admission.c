@@ -1,9 +1,12 @@
 #include "pcp/admission.h"
 
 #include "base/text.h"
+#include "loop/patience.h"
 #include "os/procfs.h"
 #include "pcp/recent_request.h"
 #include "request/rules.h"
+
+#include <errno.h>
 
 static struct error *refuse_anonymous(const struct caller *caller)
 {
@@ -29,34 +32,26 @@ static struct error *add_container(struct request *request, const char *containe
     return request_add_word(request, word);
 }
 
-static struct error *read_facts(int dir, pid_t pid, struct process_facts *facts)
+/* Checks the process now, so that the store itself is refused, and pins it for the collector. One
+ * that is stuck is let through: the job's own monitor checks it again, and can wait. */
+static struct error *check_process(pid_t pid, struct collector_arguments *arguments, bool *is_stuck)
 {
-    AUTO(error_free) struct error *err = procfs_facts(dir, facts);
-    if (err ? err->kind == ERROR_NOT_FOUND : facts->ended)
-        return error_new(ERROR_NOT_FOUND, "no such process: %d has exited", pid);
-    return take(&err);
-}
-
-/* Checks the process now, so that the store itself is refused, and pins it for the collector. */
-static struct error *check_process(const struct config *config, pid_t pid,
-                                   struct collector_arguments *arguments)
-{
-    AUTO(close) int dir = -1;
-    struct process_facts facts = { 0 };
-    TRY(procfs_open(pid, &dir));
-    TRY(read_facts(dir, pid, &facts));
-    if (arguments->restricted && facts.kernel_thread)
-        return error_new(ERROR_DENIED, "no permission: %d is a thread of the kernel; run as root",
-                         pid);
-    if (arguments->restricted)
-        TRY(procfs_check_readable(dir, pid, arguments->owner));
-    TRY(deny_list_check(&config->access.deny, dir, &facts));
-    *ARRAY_PUSH(&arguments->expected) = (struct expected_process){ pid, facts.start_ticks };
+    struct monitor_call call = { MONITOR_CHECK, .pid = pid,
+                                 .job = { .restricted = arguments->restricted,
+                                          .owner = arguments->owner } };
+    struct monitor_result result;
+    AUTO(error_free)
+    struct error *err = *is_stuck ? NULL : monitor_try(&call, NULL, agent_patience(pid), &result);
+    *is_stuck |= err && errno == ETIMEDOUT;
+    if (err && !*is_stuck)
+        return take(&err);
+    *ARRAY_PUSH(&arguments->expected) =
+        (struct expected_process){ pid, *is_stuck ? procfs_ticks_now()
+                                                  : result.reply.process.start_ticks };
     return NULL;
 }
 
-static struct error *check_target(const struct config *config, const struct caller *caller,
-                                  struct job_spec *spec)
+static struct error *check_target(const struct caller *caller, struct job_spec *spec)
 {
     const struct request *request = spec->request;
     TRY(request_check_target(request));
@@ -75,9 +70,10 @@ static struct error *check_target(const struct config *config, const struct call
     /* These numbers are a container's own, which the collector looks up. */
     if (request->container)
         return NULL;
+    bool is_stuck = false;
     ARRAY_EACH (pid, &request->pids)
-        TRY(check_process(config, *pid, &spec->arguments));
-    return request->tid ? check_process(config, request->tid, &spec->arguments) : NULL;
+        TRY(check_process(*pid, &spec->arguments, &is_stuck));
+    return request->tid ? check_process(request->tid, &spec->arguments, &is_stuck) : NULL;
 }
 
 struct error *admission_check(const struct agent *agent, struct caller *caller, const char *text,
@@ -93,6 +89,12 @@ struct error *admission_check(const struct agent *agent, struct caller *caller, 
         TRY(rights_present_token(&caller->rights, config, request->token));
     if (!rights_owner(&caller->rights))
         return refuse_anonymous(caller);
+    if (!agent->enabled && agent->taking && !agent->was_switched)
+        return error_new(ERROR_BUSY,
+                         "%s has not answered since the agent started, so it cannot tell "
+                         "whether profiling is switched off: check that file system, or as root "
+                         "run 'pmstore flamegraph.control.enabled 1'",
+                         config->state_dir);
     if (!agent->enabled)
         return error_new(ERROR_DENIED, "profiling is switched off: root can switch it on with "
                                        "'pmstore flamegraph.control.enabled 1'");
@@ -103,5 +105,5 @@ struct error *admission_check(const struct agent *agent, struct caller *caller, 
         return recent_request_take(agent, caller, spec);
     }
     TRY(add_container(request, caller->container));
-    return check_target(config, caller, spec);
+    return check_target(caller, spec);
 }

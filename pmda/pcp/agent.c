@@ -1,11 +1,10 @@
 #include "pcp/agent.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "loop/child.h"
+#include "loop/log.h"
+#include "upload/spool.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <malloc.h>
 
 enum {
@@ -13,25 +12,53 @@ enum {
     /* What collectors get to hand over their last samples when profiling is switched off. */
     BRAKING_MS = 1500,
     MAPPED_ALLOCATION_BYTES = 64 * 1024,
+    /* The most that the loop waits for the state directory, while that makes progress. */
+    TAKING_MS = 2800,
+    WRITING_MS = 1000,
 };
-
-static char *disabled_marker(const struct agent *agent)
-{
-    return xasprintf("%s/disabled", agent->shared.config->state_dir);
-}
 
 struct error *agent_open(struct agent *agent, struct config *config, unsigned domain)
 {
     /* Left to itself, glibc raises this to the largest buffer freed so far. Replies and zstd's
      * tables then come from the heap, where the small, lasting records between them pin them. */
     mallopt(M_MMAP_THRESHOLD, MAPPED_ALLOCATION_BYTES);
+    mallopt(M_ARENA_MAX, 1);
     *agent = (struct agent){ 0 };
-    TRY(agent_context_open(&agent->shared, config, domain));
-    job_table_open(&agent->job_table, &agent->shared);
-    continuous_open(&agent->continuous, &agent->shared);
-    AUTO(free) char *marker = disabled_marker(agent);
-    agent->enabled = access(marker, F_OK) < 0;
-    return NULL;
+    continuous_open(&agent->continuous, config);
+    return agent_context_open(&agent->shared, config, domain);
+}
+
+static void take_saved_state(struct agent *agent)
+{
+    AUTO(saved_state_free) struct saved_state *state = task_end(take(&agent->taking));
+    agent_context_take_over(&agent->shared, &state->events);
+    continuous_take_over(&agent->continuous, &agent->shared, &state->blocks);
+    if (!agent->was_switched)
+        agent->enabled = !state->disabled;
+    if (!agent->continuous.closed)
+        logger_process_open(&agent->shared.logger, agent->shared.config);
+}
+
+static void reap(void *child)
+{
+    takeover_finish((pid_t)(intptr_t)child);
+}
+
+void agent_resume(struct agent *agent, struct takeover takeover)
+{
+    struct saved_state *state = saved_state_new(agent->shared.config);
+    state->takeover = takeover.state;
+    agent->taking = saved_state_start_taking(state);
+    if (task_await(agent->taking, TAKING_MS))
+        take_saved_state(agent);
+    else
+        log_line(LOG_WARNING, "%s is slow to answer: jobs are refused until it has",
+                 state->directory);
+    job_table_open(&agent->job_table, &agent->shared, takeover.store);
+    agent->reaping = takeover.cache ? task_start(reap, (void *)(intptr_t)takeover.cache) : NULL;
+    AUTO(free) char *problem = spool_problem(agent->shared.spool);
+    if (problem)
+        log_line(LOG_WARNING, "uploads will fail: %s", problem);
 }
 
 static void forget_receipts(struct agent *agent)
@@ -47,9 +74,21 @@ static void forget_receipts(struct agent *agent)
 void agent_release(struct agent *agent)
 {
     audit_release(&agent->audit);
+    graph_reader_release(&agent->graphs);
+    /* Its files are gone by now, so they must be written again. */
+    agent->continuous.closed = true;
+    if (agent->taking && task_is_done(agent->taking, NULL))
+        take_saved_state(agent);
     job_table_release(&agent->job_table);
-    continuous_release(&agent->continuous, &agent->shared);
-    agent_context_release(&agent->shared);
+    struct saved_state *state = saved_state_new(agent->shared.config);
+    continuous_release(&agent->continuous, &state->blocks);
+    agent_context_release(&agent->shared, &state->events);
+    struct task *leaving = saved_state_start_leaving(state);
+    task_await(leaving, WRITING_MS);
+    saved_state_free(task_end(leaving));
+    saved_state_free(task_end(agent->switching));
+    task_end(agent->taking);
+    task_end(agent->reaping);
     MAP_EACH (entry, &agent->callers)
         caller_free(entry->value.pointer);
     map_release(&agent->callers);
@@ -69,6 +108,8 @@ struct caller *agent_caller(struct agent *agent, int context)
     struct caller *caller = agent_connection(agent, context);
     if (!caller->rated)
         caller->rights = rights_of(&caller->credentials, agent->shared.config);
+    else if (caller->rights.is_unsure)
+        rights_review(&caller->rights, &caller->credentials, agent->shared.config);
     caller->rated = true;
     return caller;
 }
@@ -98,15 +139,30 @@ struct receipt *agent_user_receipt(struct agent *agent, const struct caller *cal
     return receipt;
 }
 
-static struct error *remember_enabled(const struct agent *agent)
+/* One at a time, so that the last wish is the last that is written. */
+static struct error *save_switch(struct agent *agent, struct wakeup *wakeup)
 {
-    AUTO(free) char *marker = disabled_marker(agent);
-    if (agent->enabled)
-        return unlink(marker) < 0 && errno != ENOENT ? error_errno("cannot remove %s", marker)
-                                                     : NULL;
-    TRY(file_make_directory(agent->shared.config->state_dir, 0755));
-    AUTO(close) int fd = open(marker, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
-    return fd < 0 ? error_errno("cannot make %s", marker) : NULL;
+    if (agent->switching && !task_is_done(agent->switching, wakeup))
+        return NULL;
+    AUTO(saved_state_free) struct saved_state *written = task_end(take(&agent->switching));
+    if (!agent->switch_is_unsaved)
+        return written ? take(&written->failure) : NULL;
+    struct saved_state *state = saved_state_new(agent->shared.config);
+    state->disabled = !agent->enabled;
+    agent->switch_is_unsaved = false;
+    agent->switching = saved_state_start_switch(state);
+    if (wakeup)
+        wakeup_at(wakeup, 0);
+    return NULL;
+}
+
+static struct error *remember_enabled(struct agent *agent)
+{
+    agent->was_switched = agent->switch_is_unsaved = true;
+    error_free(save_switch(agent, NULL));
+    if (!agent->switch_is_unsaved && task_await(agent->switching, WRITING_MS))
+        return save_switch(agent, NULL);
+    return error_new(ERROR_BUSY, "%s does not answer", agent->shared.config->state_dir);
 }
 
 struct error *agent_set_enabled(struct agent *agent, bool enabled)
@@ -124,6 +180,11 @@ void agent_tend(struct agent *agent, struct wakeup *wakeup)
 {
     uint64_t now_ns = clock_monotonic_ns();
     bool had_jobs = agent->job_table.live.count;
+    if (agent->taking && task_is_done(agent->taking, wakeup))
+        take_saved_state(agent);
+    if (agent->reaping && task_is_done(agent->reaping, wakeup))
+        task_end(take(&agent->reaping));
+    log_warning(NULL, save_switch(agent, wakeup));
     job_table_tend(&agent->job_table, now_ns, wakeup);
     continuous_tend(&agent->continuous, &agent->job_table, agent->enabled, now_ns, wakeup);
     logger_process_tend(&agent->shared.logger, now_ns, wakeup);

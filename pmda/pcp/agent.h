@@ -1,10 +1,13 @@
 /* The state of the agent. */
 #pragma once
 
+#include "access/takeover.h"
 #include "base/map.h"
+#include "events/saved_state.h"
 #include "jobs/continuous.h"
 #include "pcp/audit.h"
 #include "pcp/caller.h"
+#include "pcp/graph_reader.h"
 
 struct agent {
     struct agent_context shared;
@@ -13,12 +16,20 @@ struct agent {
     struct audit audit;
     struct map callers;  /* by pmcd's context number */
     struct map receipts; /* by uid: pmstore makes a new connection each time */
-    bool enabled;
+    struct graph_reader graphs;
+    struct task *taking;    /* the saved state, until it has been read */
+    struct task *switching; /* writes `enabled` down */
+    struct task *reaping;   /* the child that makes the debuginfod cache */
+    bool enabled, was_switched, switch_is_unsaved;
     uint64_t refused; /* stores, since the start */
 };
 
-/* Takes the configuration over. Release the agent after a failure too. */
+/* The configuration is borrowed. Release the agent after a failure too. */
 struct error *agent_open(struct agent *agent, struct config *config, unsigned domain);
+
+/* Takes up what the last agent left, once there is a monitor. What does not answer is waited for
+ * in the loop. */
+void agent_resume(struct agent *agent, struct takeover takeover);
 void agent_release(struct agent *agent);
 
 /* Finds or makes the caller, whose attributes may not all have come yet. */

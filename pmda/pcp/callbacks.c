@@ -35,6 +35,29 @@ static bool is_job_metric(pmID pmid)
     return pmID_cluster(pmid) == CLUSTER_JOB;
 }
 
+/* As pmcd will send it. */
+static size_t size_of_result(const pmResult *result)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < result->numpmid; i++) {
+        const pmValueSet *set = result->vset[i];
+        bytes += 3 * sizeof(int);
+        for (int k = 0; k < set->numval; k++)
+            bytes += 3 * sizeof(int) +
+                     (set->valfmt == PM_VAL_INSITU ? 0 : set->vlist[k].value.pval->vlen);
+    }
+    return bytes;
+}
+
+/* For a reply that has a name, or labels, for each job. */
+static void make_room_for_jobs(void)
+{
+    enum {
+        BYTES_FOR_EACH = 96
+    };
+    caller_make_room(asking, (size_t)job_indom.it_numinst * BYTES_FOR_EACH);
+}
+
 static int on_fetch(int count, pmID *pmids, pmResult **result, pmdaExt *ext)
 {
     asking = agent_caller(agent, ext->e_context);
@@ -56,6 +79,8 @@ static int on_fetch(int count, pmID *pmids, pmResult **result, pmdaExt *ext)
     for (int i = 0; status >= 0 && i < count; i++)
         if (is_job_metric(pmids[i]) && !values_allowed(asking, METRIC_JOB_STATE))
             (*result)->vset[i]->numval = PM_ERR_PERMISSION;
+    if (status >= 0)
+        caller_make_room(asking, size_of_result(*result));
     return status;
 }
 
@@ -73,6 +98,8 @@ static int on_instance(pmInDom indom, int instance, char *name, pmInResult **res
     if (err)
         return PM_ERR_INST;
     show_own_jobs();
+    if (!name && instance == (int)PM_IN_NULL)
+        make_room_for_jobs();
     return pmdaInstance(indom, instance, name && job ? job->summary.id : name, result, ext);
 }
 
@@ -141,8 +168,10 @@ static int on_label(int ident, int type, pmLabelSet **labels, pmdaExt *ext)
     asking = agent_caller(agent, ext->e_context);
     if (type == PM_LABEL_INDOM)
         pmdaAddLabels(labels, "{\"indom_name\":\"per job\"}");
-    if (type & PM_LABEL_INSTANCES)
+    if (type & PM_LABEL_INSTANCES) {
         show_own_jobs();
+        make_room_for_jobs();
+    }
     return pmdaLabel(ident, type, labels, ext);
 }
 

@@ -2,12 +2,16 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "loop/log.h"
+#include "monitor/client.h"
 
 #include <pcp/pmda.h>
 #include <sys/param.h>
 
 enum {
-    USUAL_SOCKET_BYTES = 212992
+    USUAL_SOCKET_BYTES = 212992,
+    LEAST_TCP_BYTES = 16384,
+    OTHER_AGENTS_BYTES = 256 << 10, /* of the same reply */
 };
 
 void caller_set_attribute(struct caller *caller, int attribute, const char *value)
@@ -25,7 +29,7 @@ void caller_set_attribute(struct caller *caller, int attribute, const char *valu
         credentials->identity.gid = number;
         break;
     case PMDA_ATTR_PROCESSID:
-        credentials->pid = numeric ? number : 0;
+        caller->peer = credentials->pid = numeric ? number : 0;
         break;
     case PMDA_ATTR_USERNAME:
         caller->used_sasl = true;
@@ -42,18 +46,39 @@ void caller_set_attribute(struct caller *caller, int attribute, const char *valu
         *credentials = (struct credentials){ 0 };
 }
 
-/* pmcd serves nobody until a reply is written, so one that does not fit in the socket's buffer
- * lets a suspended reader stall it. pmlogger, which must keep up with a busy host, gets more all
- * the same. So do callers over TCP, who may be its remote kin; loopback's buffers are ample. */
+/* The kernel's overhead and other metrics need some of it. */
+static size_t local_socket_bytes(void)
+{
+    static size_t bytes;
+    if (!bytes)
+        bytes = file_read_number("/proc/sys/net/core/wmem_default", USUAL_SOCKET_BYTES) / 8 * 7;
+    return bytes;
+}
+
+/* pmlogger must keep up with a busy host, and callers over TCP may be its remote kin. The others
+ * get what fits even where a socket cannot be enlarged. */
 size_t caller_reply_bytes(const struct caller *caller)
 {
-    static size_t socket_bytes;
-    if (!caller->credentials.has_uid || caller->rights.is_pmlogger)
-        return METRIC_CHUNK_BYTES;
-    if (!socket_bytes)
-        socket_bytes = file_read_number("/proc/sys/net/core/wmem_default", USUAL_SOCKET_BYTES);
-    /* The kernel's overhead and other metrics need some of it. */
-    return MIN(socket_bytes / 8 * 7, METRIC_CHUNK_BYTES);
+    return !caller->credentials.has_uid || caller->rights.is_pmlogger
+               ? METRIC_CHUNK_BYTES
+               : MIN(local_socket_bytes(), METRIC_CHUNK_BYTES);
+}
+
+void caller_make_room(struct caller *caller, size_t bytes)
+{
+    static bool has_warned;
+    if (bytes <= (caller->room_bytes ?: caller->peer ? local_socket_bytes() / 2 : LEAST_TCP_BYTES))
+        return;
+    caller->room_bytes = 2 * bytes;
+    struct monitor_call call = { MONITOR_WIDEN_SOCKETS, .pid = caller->peer,
+                                 .number = caller->room_bytes + OTHER_AGENTS_BYTES };
+    AUTO(error_free) struct error *err = monitor_call(&call, NULL, NULL);
+    if (err && !has_warned)
+        log_line(LOG_WARNING,
+                 "%s, so a client that is suspended during a large fetch stalls pmcd; "
+                 "net.core.wmem_default = 8388608 prevents that too",
+                 err->message);
+    has_warned |= err != NULL;
 }
 
 char *caller_describe(const struct caller *caller)

@@ -12,8 +12,10 @@ struct receipt {
 struct caller {
     struct credentials credentials;
     bool used_sasl;
-    char *container; /* from the host specification; may be NULL */
-    bool rated;      /* `rights` are known */
+    pid_t peer;        /* of a local connection, whoever has logged in on it */
+    size_t room_bytes; /* that its socket is known to take; 0 for as much as any new one */
+    char *container;   /* from the host specification; may be NULL */
+    bool rated;        /* `rights` are known */
     struct rights rights;
     struct receipt receipt;
     struct {
@@ -29,6 +31,10 @@ void caller_set_attribute(struct caller *caller, int attribute, const char *valu
 
 /* How much the event records of one reply may take. */
 size_t caller_reply_bytes(const struct caller *caller);
+
+/* Has its socket enlarged if a reply of that size may not fit. pmcd serves nobody until a reply is
+ * written, so otherwise a suspended reader would stall it. */
+void caller_make_room(struct caller *caller, size_t bytes);
 
 /* For the log: "uid 1000 (pid 4321)". The caller frees it. */
 char *caller_describe(const struct caller *caller);

@@ -1,11 +1,11 @@
 #include "pcp/values.h"
 
-#include "access/agent_user.h"
 #include "analysis/latency_report.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "metrics/records.h"
+#include "monitor/client.h"
 #include "pcp/file_part.h"
 #include "upload/spool.h"
 
@@ -186,8 +186,8 @@ static int fetch_pending(struct agent *agent, const struct caller *caller, struc
     return PMDA_FETCH_STATIC;
 }
 
-static struct error *read_graph(const struct agent *agent, const struct caller *caller,
-                                enum metric_id id, struct buffer *text)
+static struct error *read_graph(struct agent *agent, const struct caller *caller, enum metric_id id,
+                                struct buffer *text)
 {
     static const struct {
         enum store_file file;
@@ -197,13 +197,13 @@ static struct error *read_graph(const struct agent *agent, const struct caller *
         [METRIC_GRAPH_FOLDED] = { STORE_FOLDED, FILE_PART_ESCAPED },
         [METRIC_GRAPH_PPROF] = { STORE_PPROF, FILE_PART_BASE64 },
     };
-    AUTO(close) int fd = -1;
-    TRY(store_open(&agent->shared.config->store, caller->selection.job, graphs[id].file, &fd));
-    return file_part_read(fd, graphs[id].encoding, caller->selection.offset,
-                          caller->selection.length, text);
+    struct graph_part part = { "", graphs[id].file, graphs[id].encoding, caller->selection.offset,
+                               caller->selection.length };
+    memcpy(part.job, caller->selection.job, JOB_ID_BYTES);
+    return graph_reader_read(&agent->graphs, &agent->shared.config->store, &part, text);
 }
 
-static int fetch_graph(const struct agent *agent, const struct caller *caller, struct slot slot)
+static int fetch_graph(struct agent *agent, struct caller *caller, struct slot slot)
 {
     bool size = slot.id == METRIC_GRAPH_SIZE;
     if (!*caller->selection.job)
@@ -217,6 +217,10 @@ static int fetch_graph(const struct agent *agent, const struct caller *caller, s
         return give_number(slot, job->summary.svg_bytes);
     if (!err)
         err = read_graph(agent, caller, slot.id, &text);
+    if (err && err->kind == ERROR_BUSY) {
+        string_replace(&caller->receipt.error, err->message);
+        return PM_ERR_AGAIN;
+    }
     if (err) {
         log_line(LOG_WARNING, "%s: %s", metrics[slot.id].name, err->message);
         return PM_ERR_VALUE;
@@ -248,7 +252,7 @@ static uint64_t agent_number(const struct agent *agent, enum metric_id id)
     const struct agent_context *context = &agent->shared;
     switch (id) {
     case METRIC_AGENT_PRIVILEGED:
-        return agent_user_is_privileged();
+        return monitor_facts()->may_read_others;
     case METRIC_AGENT_ARCHIVING:
         return logger_process_is_running(&agent->shared.logger);
     case METRIC_AGENT_MEMORY:

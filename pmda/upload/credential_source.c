@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "s3/signature.h"
 #include "s3/upload_attempt.h"
+#include "upload/configured_file.h"
 
 #include <pwd.h>
 
@@ -25,13 +26,14 @@ struct credential_source {
 };
 
 /* $HOME is whatever pmcd was started with, and may be another user's. */
-static char *usual_path(void)
+static char *usual_path(const char *agent_user)
 {
-    const struct passwd *user = getpwuid(geteuid());
+    const struct passwd *user = agent_user ? getpwnam(agent_user) : getpwuid(geteuid());
     return xasprintf("%s/.aws/credentials", user ? user->pw_dir : "");
 }
 
-struct credential_source *credential_source_new(const struct s3_settings *settings)
+struct credential_source *credential_source_new(const struct s3_settings *settings,
+                                                const char *agent_user)
 {
     struct credential_source *credential_source = xcalloc(1, sizeof(*credential_source));
     credential_source->settings = settings;
@@ -45,7 +47,7 @@ struct credential_source *credential_source_new(const struct s3_settings *settin
                                s3_variable(TOKEN) ?: getenv(OLDER_TOKEN));
     } else {
         const char *path = settings->credentials_file ?: s3_variable("AWS_SHARED_CREDENTIALS_FILE");
-        credential_source->path = path ? xstrdup(path) : usual_path();
+        credential_source->path = path ? xstrdup(path) : usual_path(agent_user);
         credential_source->profile = xstrdup(settings->profile ?: s3_variable("AWS_PROFILE") ?: "default");
         credential_source->source =
             xasprintf("[%s] in %s", credential_source->profile, credential_source->path);
@@ -60,6 +62,11 @@ void credential_source_free(struct credential_source *credential_source)
     free(credential_source->profile);
     error_free(credential_source->fault);
     free(credential_source);
+}
+
+const char *credential_source_path(const struct credential_source *credential_source)
+{
+    return credential_source->path;
 }
 
 void credential_source_clear_environment(void)
@@ -82,10 +89,16 @@ struct error *credential_source_refresh(struct credential_source *credential_sou
     if (!credential_source->path)
         return NULL;
     credential_source->read_ns = clock_monotonic_ns();
-    credential_source->credentials = (struct s3_credentials){ 0 };
+    AUTO(close) int fd = -1;
     AUTO(error_free)
-    struct error *err = s3_credentials_read(credential_source->path, credential_source->profile,
-                                            &credential_source->credentials);
+    struct error *err = configured_file_read(CONFIGURED_CREDENTIALS, credential_source->path, &fd);
+    /* Those from before are the best there are. */
+    if (err && err->kind == ERROR_BUSY)
+        return s3_credentials_usable(&credential_source->credentials) ? NULL : take(&err);
+    credential_source->credentials = (struct s3_credentials){ 0 };
+    if (!err)
+        err = s3_credentials_read_open(fd, credential_source->path, credential_source->profile,
+                                       &credential_source->credentials);
     if (!err)
         return NULL;
     return error_new(

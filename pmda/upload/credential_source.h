@@ -6,9 +6,14 @@
 
 struct credential_source;
 
-/* Reads the AWS_* variables. The settings are borrowed. */
-struct credential_source *credential_source_new(const struct s3_settings *settings);
+/* Reads the AWS_* variables. The settings are borrowed. The usual file is in the home of
+ * `agent_user`, or if that is NULL, of whoever started the agent. */
+struct credential_source *credential_source_new(const struct s3_settings *settings,
+                                                const char *agent_user);
 void credential_source_free(struct credential_source *credential_source);
+
+/* NULL unless they are from a file. */
+const char *credential_source_path(const struct credential_source *credential_source);
 
 /* Erases the variables that hold secrets, so that no child inherits them. */
 void credential_source_clear_environment(void);

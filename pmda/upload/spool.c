@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "events/event_records.h"
+#include "loop/task.h"
 #include "metrics/metrics.h"
 #include "s3/key.h"
 #include "store/upload_marker.h"
+#include "upload/configured_file.h"
 #include "upload/credential_source.h"
 #include "upload/uploader_process.h"
 
@@ -17,7 +19,8 @@
 #define LONGEST_RENEWAL_NS (3600 * NS_PER_SECOND)
 
 enum {
-    MAX_SPOOLED_JOBS = 10000
+    MAX_SPOOLED_JOBS = 10000,
+    LAST_MARKING_MS = 250,
 };
 
 struct upload {
@@ -36,10 +39,11 @@ struct spool {
     struct event_log *job_records;
     const struct s3_settings *settings;
     struct credential_source *credential_source;
-    char *program, *bucket_url;
+    char *bucket_url;
     ARRAY(struct upload *) pending; /* oldest first */
 
     struct uploader_process *attempt; /* or NULL */
+    struct task *marking;             /* of the subject, once it has arrived; or NULL */
     struct upload *subject;           /* of the attempt; NULL if that only renews credentials */
     struct error *failure;            /* of the latest attempt */
     uint64_t backoff_ns, retry_at_ns, renew_at_ns;
@@ -52,8 +56,7 @@ static bool renews(const struct spool *spool)
     return spool->settings->metadata_endpoint && spool->settings->presign_ns;
 }
 
-struct error *spool_open(struct config *config, struct event_log *job_records, const char *program,
-                         struct spool **out)
+struct error *spool_open(struct config *config, struct event_log *job_records, struct spool **out)
 {
     struct s3_settings *settings = &config->s3;
     TRY(s3_settings_complete(settings));
@@ -62,15 +65,31 @@ struct error *spool_open(struct config *config, struct event_log *job_records, c
         .config = config,
         .job_records = job_records,
         .settings = settings,
-        .credential_source = credential_source_new(settings),
-        .program = xstrdup(program),
+        .credential_source = credential_source_new(settings, config->agent.user),
         .bucket_url = s3_bucket_url(settings),
     };
     spool->renew_at_ns = renews(spool) ? 0 : NEVER;
-    AUTO(free) char *problem = spool_problem(spool);
-    if (problem)
-        log_line(LOG_WARNING, "uploads will fail: %s", problem);
     return NULL;
+}
+
+const char *spool_credentials_path(const struct spool *spool)
+{
+    return spool ? credential_source_path(spool->credential_source) : NULL;
+}
+
+/* Writing a job's marker. */
+struct marking {
+    const struct store *store;
+    char id[JOB_ID_BYTES];
+    struct upload_marker marker;
+    uint64_t stored_bytes;
+};
+
+static void marking_free(struct marking *marking)
+{
+    if (marking)
+        upload_marker_release(&marking->marker);
+    free(marking);
 }
 
 void spool_free(struct spool *spool)
@@ -81,23 +100,26 @@ void spool_free(struct spool *spool)
     credential_source_free(spool->credential_source);
     error_free(spool->failure);
     free(spool->pending.items);
-    free(spool->program);
+    if (spool->marking)
+        task_await(spool->marking, LAST_MARKING_MS);
+    marking_free(task_end(spool->marking));
     free(spool->bucket_url);
     free(spool);
 }
 
-struct upload *spool_add(struct spool *spool, struct summary *job, bool is_new)
+struct upload *spool_add(struct spool *spool, struct summary *job, struct upload_marker *found)
 {
-    struct upload_marker marker = { 0 };
-    if (!spool || !job->svg_bytes ||
-        !(is_new || store_read_marker(&spool->config->store, job->id, &marker)))
+    if (!spool || !job->svg_bytes)
         return NULL;
+    struct upload_marker marker = found ? *found : (struct upload_marker){ 0 };
+    if (found)
+        *found = (struct upload_marker){ 0 };
     struct upload *upload = xmalloc(sizeof(*upload));
     *upload = (struct upload){ spool,
                                job,
                                marker,
                                .pending = !marker.key,
-                               .urgent = is_new,
+                               .urgent = !found,
                                .added_ns = clock_monotonic_ns() };
     if (upload->pending)
         *ARRAY_PUSH(&spool->pending) = upload;
@@ -186,8 +208,6 @@ static struct error *start_attempt(struct spool *spool)
     AUTO(free) char *key = job ? key_of(spool, job, "") : NULL;
     AUTO(free) char *url = job ? xasprintf("%s%s", spool->bucket_url, key) : NULL;
     const struct upload_attempt upload_attempt = {
-        .user = config->collector.user,
-        .directory = config->store.directory,
         .job = job ? job->id : NULL,
         .url = url,
         .region = settings->region,
@@ -197,8 +217,16 @@ static struct error *start_attempt(struct spool *spool)
         .timeout_ns = settings->timeout_ns,
         .credentials = *credential_source_credentials(spool->credential_source),
     };
-    struct error *err = uploader_process_start(spool->program, &upload_attempt,
-                                               job ? job->stored_bytes : 0, &spool->attempt);
+    AUTO(close) int authorities = -1;
+    struct error *err = settings->ca_file ? configured_file_read(CONFIGURED_AUTHORITIES,
+                                                                 settings->ca_file, &authorities)
+                                          : NULL;
+    if (err) {
+        err->kind = err->kind == ERROR_BUSY ? UPLOAD_DELAYED : UPLOAD_REFUSED;
+        return error_prefix(err, "check ca_file under [s3]");
+    }
+    err = uploader_process_start(&config->store, authorities, &upload_attempt,
+                                 job ? job->stored_bytes : 0, &spool->attempt);
     if (err)
         err->kind = UPLOAD_DELAYED;
     return err;
@@ -214,21 +242,39 @@ static void leave(struct spool *spool, struct upload *upload)
     upload->pending = false;
 }
 
-static void arrive(struct spool *spool, struct upload *upload)
+static void write_marker(void *data)
 {
-    const struct store *store = &spool->config->store;
+    struct marking *marking = data;
+    AUTO(error_free)
+    struct error *err = store_write_marker(marking->store, marking->id, &marking->marker);
+    if (err)
+        log_line(LOG_WARNING, "job %s may be uploaded again after a restart: %s", marking->id,
+                 err->message);
+    marking->stored_bytes = store_measure(marking->store, marking->id);
+}
+
+/* The job stays pending meanwhile, so that it is not pruned. */
+static void start_marking(struct spool *spool, struct upload *upload)
+{
+    struct marking *marking = xmalloc(sizeof(*marking));
+    *marking =
+        (struct marking){ &spool->config->store,
+                          .marker = { xstrdup(spool->bucket_url), xstrdup(spool->settings->region),
+                                      key_of(spool, upload->job, store_suffix(STORE_SVG)) } };
+    memcpy(marking->id, upload->job->id, JOB_ID_BYTES);
+    spool->subject = upload;
+    spool->marking = task_start(write_marker, marking);
+}
+
+static void arrive(struct spool *spool)
+{
+    AUTO(free) struct marking *marking = task_end(take(&spool->marking));
+    struct upload *upload = take(&spool->subject);
     struct summary *job = upload->job;
     leave(spool, upload);
     spool->uploaded++;
-    upload->marker =
-        (struct upload_marker){ xstrdup(spool->bucket_url), xstrdup(spool->settings->region),
-                                key_of(spool, job, store_suffix(STORE_SVG)) };
-    AUTO(error_free)
-    struct error *err = store_write_marker(store, job->id, &upload->marker);
-    if (err)
-        log_line(LOG_WARNING, "job %s may be uploaded again after a restart: %s", job->id,
-                 err->message);
-    job->stored_bytes = store_measure(store, job->id);
+    upload->marker = marking->marker;
+    job->stored_bytes = marking->stored_bytes;
     AUTO(free) char *url = upload_url(upload, false);
     event_records_upload(spool->job_records, job, url);
     log_line(LOG_INFO, "job %s is uploaded: %s", job->id, url);
@@ -267,7 +313,7 @@ static void conclude(struct spool *spool, struct error *failure, uint64_t now_ns
     if (!failure) {
         spool->backoff_ns = spool->retry_at_ns = 0;
         if (upload)
-            arrive(spool, upload);
+            start_marking(spool, upload);
         return;
     }
 
@@ -331,7 +377,9 @@ bool spool_tend(struct spool *spool, uint64_t now_ns, struct wakeup *wakeup)
                  now_ns);
         uploader_process_free(take(&spool->attempt));
     }
-    if (!spool->attempt)
+    if (spool->marking && task_is_done(spool->marking, wakeup))
+        arrive(spool);
+    if (!spool->attempt && !spool->marking)
         start_what_is_due(spool, now_ns, wakeup);
     return spool->pending.count < before;
 }
@@ -380,7 +428,9 @@ char *upload_status(const struct upload *upload)
     const struct error *obstacle = obstacle_of(upload);
     struct buffer text = { 0 };
     uint64_t now_ns = clock_monotonic_ns();
-    if (spool->subject == upload)
+    if (spool->subject == upload && spool->marking)
+        buffer_add_text(&text, "it has arrived, and the spool is being told");
+    else if (spool->subject == upload)
         buffer_printf(&text, "attempt %u is under way", upload->attempts + 1);
     else if (spool->attempt || spool->retry_at_ns <= now_ns)
         buffer_add_text(&text, "waiting for its turn");

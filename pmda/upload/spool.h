@@ -7,22 +7,26 @@
 #include "events/event_log.h"
 #include "loop/log.h"
 #include "loop/wakeup.h"
+#include "store/upload_marker.h"
 
 struct spool;
 
 /* A job's way to the bucket, also once it has arrived. */
 struct upload;
 
-/* `program` is the uploader. Completes the site's S3 settings. */
-struct error *spool_open(struct config *config, struct event_log *job_records, const char *program,
-                         struct spool **out);
+/* Completes the site's S3 settings. It needs no monitor yet. */
+struct error *spool_open(struct config *config, struct event_log *job_records, struct spool **out);
+
+/* The file that the monitor is to read credentials from, or NULL. */
+const char *spool_credentials_path(const struct spool *spool);
 
 /* After all uploads. What is left is taken up by the next agent. */
 void spool_free(struct spool *spool);
 
-/* For a job that has just been stored, or was found in the store. NULL if it is not meant for a
- * bucket. The summary must stay where it is until upload_free(). */
-struct upload *spool_add(struct spool *spool, struct summary *job, bool is_new);
+/* For a job that has just been stored, or was found in the store with that marker, which is taken
+ * over. NULL if it is not meant for a bucket. The summary must stay where it is until
+ * upload_free(). */
+struct upload *spool_add(struct spool *spool, struct summary *job, struct upload_marker *found);
 
 /* Is busy once the spool is full, since nothing in it may be pruned. */
 struct error *spool_check_room(const struct spool *spool, const struct rights *rights);

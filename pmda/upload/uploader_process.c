@@ -18,7 +18,7 @@ struct uploader_process {
     uint64_t deadline_ns;
 };
 
-struct error *uploader_process_start(const char *program,
+struct error *uploader_process_start(const struct store *store, int authorities,
                                      const struct upload_attempt *upload_attempt, uint64_t bytes,
                                      struct uploader_process **out)
 {
@@ -28,7 +28,10 @@ struct error *uploader_process_start(const char *program,
         return error_errno("cannot make a file in memory");
     TRY(upload_attempt_write(upload_attempt, input));
     struct child *child = NULL;
-    TRY(child_spawn((char *[]){ (char *)program, NULL }, (int[]){ input, report, -1 }, &child));
+    TRY(child_spawn(
+        PROGRAM_UPLOAD, (struct monitor_job){ 0 },
+        (const char *[]){ store->type->name, store->directory, upload_attempt->job, NULL },
+        (int[]){ input, report, authorities }, &child));
     uint64_t allowed_ns =
         MAX_EXCHANGES * upload_attempt->timeout_ns + bytes / LEAST_BYTES_PER_SECOND * NS_PER_SECOND;
     *out = xmalloc(sizeof(**out));

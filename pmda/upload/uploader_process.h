@@ -4,11 +4,12 @@
 
 #include "loop/wakeup.h"
 #include "s3/upload_attempt.h"
+#include "store/store.h"
 
 struct uploader_process;
 
 /* `bytes` is how much it has to send, from which follows how long it may take. */
-struct error *uploader_process_start(const char *program,
+struct error *uploader_process_start(const struct store *store, int authorities,
                                      const struct upload_attempt *upload_attempt, uint64_t bytes,
                                      struct uploader_process **out);
 

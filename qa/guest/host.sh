@@ -30,7 +30,7 @@ test_the_agent_profiles_the_whole_host_with_its_kernel() {
 
 test_debian_lets_an_owner_sample_only_through_the_agent() {
     local owner=(setpriv --reuid 60001 --regid 60001 --clear-groups)
-    cp "$BUILT/bin/pmflamegraph" "$BUILT/bin/flamegraph-helper" .
+    cp "$BUILT/bin/pmflamegraph" "$BUILT"/bin/flamegraph-{helper,monitor} .
     chmod 777 .
     expect_failure 1 "no permission to sample" "${owner[@]}" ./pmflamegraph record --local -o out.folded -- true
     spawn "${owner[@]}" sha256sum /dev/zero

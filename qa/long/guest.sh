@@ -20,7 +20,7 @@ guest_kernel() {
 # run_in_guest: runs the script on standard input as the guest's init. What it writes to
 # /dev/ttyS1 is a tar file, which is unpacked here.
 run_in_guest() {
-    local programs=("$BUILT/bin/pmflamegraph" "$BUILT/bin/flamegraph-helper" shapes)
+    local programs=("$BUILT/bin/pmflamegraph" "$BUILT"/bin/flamegraph-{helper,monitor} shapes)
     mkdir -p guest/{bin,dev,proc,sys,etc,out,run}
     cp "${programs[@]}" /bin/busybox guest/bin/
     ldd "${programs[@]}" | grep -o '/[^ :]*\.so[^ ]*' | sort -u | xargs cp -L --parents -t guest

@@ -99,9 +99,9 @@ private_logger_has_fetched() {
     find "$(pmconfig PCP_VAR_DIR | cut -d = -f 2)/flamegraph/archives" -name '*.0' -size +0 | grep -q .
 }
 
-# But for its pmlogger.
+# But for its monitor and its pmlogger.
 agent_has_no_children() {
-    ! pgrep --parent "$(agent_pid)" --list-full | grep -v 'pmlogger \|flamegraph-logger' >/dev/null
+    (($(pgrep --parent "$(agent_pid)" --list-full | grep -vc 'pmlogger \|flamegraph-logger') == 1))
 }
 
 # event_values METRIC PARAMETER: of the records that a new reader gets at its first fetch.

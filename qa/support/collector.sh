@@ -98,7 +98,7 @@ expect_samples() {
 # Makes RECORDER, and $AS_USER in front of any command, an ordinary user who may write here.
 record_as_ordinary_user() {
     need_root "to become another user"
-    cp "$BUILT/bin/pmflamegraph" "$BUILT/bin/flamegraph-helper" .
+    cp "$BUILT/bin/pmflamegraph" "$BUILT"/bin/flamegraph-{helper,monitor} .
     chmod 777 .
     # A uid of its own, as the kernel counts locked memory by user.
     local uid=$((70000 + BASHPID % 20000))

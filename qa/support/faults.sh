@@ -2,7 +2,7 @@
 # Runs tables of faults against the real collector, and checks the same promises after each.
 # A row is "POINTS | FAULT | STATE | REASON". FAULT is a command, run once for each of the POINTS:
 #   queued      another job has the only slot
-#   starting    the worker is forked, and no event is open
+#   starting    the worker is started, and no event is open
 #   sampling    the agent has had samples
 #   finishing   the job is stopped, and the rings are not yet drained
 #   drawing     the renderer has all samples
@@ -17,7 +17,7 @@ in_faulty_sandbox() {
     compile faults.so gcc -O2 -D_GNU_SOURCE -shared -fPIC "$ROOT/qa/workloads/faults.c"
     compile restless gcc -O2 "$ROOT/qa/workloads/restless.c"
     export FAULTS=$PWD
-    for name in gate clock fail; do steer $name ""; done
+    for name in gate clock fail; do steer $name "" && chmod 666 $name; done
     mkdir store
     printf '[store]\ndirectory = %s\n[jobs]\nrunning = 1\ntimeout = %s\n' "$PWD/store" "${PATIENCE:-60s}" >sandbox.conf
     FLAMEGRAPH_CONF=$PWD/sandbox.conf BUILD=$BUILT ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 \
@@ -35,9 +35,10 @@ pid_of() {
     case $1 in
     agent) agent_pid ;;
     target) echo "$TARGET" ;;
-    sampler) pgrep --newest --parent "$(agent_pid)" --full flamegraph-helper ;;
+    sampler) pgrep --newest --parent "$(agent_pid)" --full 'flamegraph-helper collect' ;;
     publisher) pgrep --newest --parent "$(agent_pid)" --full 'flamegraph-publisher publish' ;;
-    worker) pgrep --newest --parent "$(pid_of sampler)" ;;
+    worker) pgrep --newest --parent "$(pid_of sampler)" --full 'flamegraph-helper unwind' ;;
+    monitor) pgrep --newest --parent "$(pid_of sampler)" --full flamegraph-monitor ;;
     renderer) pgrep --newest --parent "$(pid_of publisher)" ;;
     esac
 }
@@ -147,11 +148,16 @@ expect_samples_kept() {
     expect_equal "$(folded_count "$kept")" "$samples" "the sum of the stacks"
 }
 
-# But for its pmlogger.
+# The agent's own monitor, and its fork. A job's monitor is in the job's process group.
+monitor_pids() {
+    pgrep --pgroup "$(pgrep --oldest --parent "$(agent_pid)" --full flamegraph-monitor)"
+}
+
+# But for its monitor and its pmlogger.
 is_alone() {
     [[ $(pgrep --session "$SESSIONS" --runstates D,R,S,T,t --list-full | grep -v 'pmlogger \|flamegraph-logger' |
         cut -d ' ' -f 1 | sort | xargs) == \
-        "$(printf '%s\n' "$SANDBOX_PMCD_PID" "$(agent_pid)" | sort | xargs)" ]] && agent_has_no_children
+        "$(printf '%s\n' "$SANDBOX_PMCD_PID" "$(agent_pid)" "$(monitor_pids)" | sort | xargs)" ]] && agent_has_no_children
 }
 
 descriptors_of_agent() {

@@ -4,6 +4,9 @@
  * maps $QA_SANITIZER_REPORT before main(), and what a sanitizer prints is copied there. The mapping
  * outlasts fork, chroot, a change of user, seccomp and SIGKILL. qa/run reads the file. */
 #include <fcntl.h>
+
+#include "os/capability.h"
+#include "os/privilege.h"
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -68,6 +71,16 @@ int __lsan_is_turned_off(void)
     int threads = open("/proc/self/task", O_RDONLY | O_CLOEXEC), another = dup(threads);
     close(threads);
     return close(another) < 0 || (!prctl(PR_GET_DUMPABLE) && geteuid() != 0);
+}
+
+/* So that the agent, the publisher and the sampler are searched for leaks too, they stay traceable
+ * and have no filter. The plain build tests those two things. */
+struct error *__wrap_privilege_drop(enum reach reach, bool stays_traceable)
+{
+    capabilities_set((struct capabilities){ 0 });
+    prctl(PR_SET_DUMPABLE, 1);
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    return NULL;
 }
 
 int __real_setrlimit(int resource, const struct rlimit *limit);

@@ -214,7 +214,7 @@ test_the_sandbox_works_for_an_ordinary_user_and_leaves_nothing() {
     mkdir -p copy/qa copy/build/bin
     cp "$ROOT"/{pmns,domain.h} "$BUILT/tools/fake-collector" copy
     cp "$ROOT/qa/sandbox" copy/qa
-    cp "$BUILT"/bin/{pmdaflamegraph,flamegraph-publisher} copy/build/bin
+    cp "$BUILT"/bin/{pmdaflamegraph,flamegraph-{monitor,publisher,logger}} copy/build/bin
     printf '[collector]\nprogram = %s\n' "$PWD/copy/fake-collector" >copy/conf
     chmod -R a+rX copy
     status=0

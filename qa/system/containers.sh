@@ -141,7 +141,7 @@ test_the_collector_runs_in_a_container_of_its_own() {
     build_shapes
     build_plugin libwork.so on_the_host
     mkdir results
-    cp "$BUILT/bin/pmflamegraph" "$BUILT/bin/flamegraph-helper" results/
+    cp "$BUILT/bin/pmflamegraph" "$BUILT"/bin/flamegraph-{helper,monitor} results/
     spawn ./shapes plugins 60000 ./libwork.so
     wait_until grep -q libwork "/proc/$SPAWNED/maps"
     # It shares the host's PID namespace, and cannot see the target's files.

@@ -26,6 +26,8 @@ test_a_killed_collector() {
 starting sampling finishing | kill_the sampler      | failed | killed by signal 9
 starting sampling finishing | kill_the worker      | failed | worker (died|stopped answering)
 sampling                    | signal TERM sampler   | done   | .
+starting                    | kill_the monitor      | failed | flamegraph-monitor|perf_event_open
+sampling                    | kill_the monitor      | failed | flamegraph-monitor died
 END
 }
 
@@ -179,13 +181,20 @@ first_free_descriptor() {
     echo $fd
 }
 
+# limit_descriptors PID LIMIT: as its own user, since root may lack CAP_SYS_RESOURCE.
+limit_descriptors() {
+    setpriv --reuid "$(ps -o ruid= -p "$1" | xargs)" --regid "$(ps -o rgid= -p "$1" | xargs)" --clear-groups \
+        prlimit --pid "$1" --nofile="$2:"
+}
+
 # It can open nothing more. The agent gets its limit back, having to outlast this.
 take_descriptors() {
     local pid free
     pid=$(wait_until pid_of "$1")
     free=$(first_free_descriptor "$pid")
-    [[ $1 != agent ]] || free=$FREE_WHEN_IDLE REPAIR="prlimit --pid $pid --nofile=$(ulimit -Sn):"
-    prlimit --pid "$pid" --nofile="$free:"
+    [[ $1 != agent ]] || free=$FREE_WHEN_IDLE REPAIR="limit_descriptors $pid $(ulimit -Sn)"
+    # poll() refuses more descriptors than the limit.
+    limit_descriptors "$pid" $((free < 5 ? 5 : free))
 }
 
 take_heap() {

@@ -26,7 +26,7 @@ test_a_cycle_is_found() {
 }
 
 test_the_files_and_folders_of_each_program_form_layers() {
-    for program in lib pmda helper cli publisher uploader; do
+    for program in lib pmda monitor helper cli publisher uploader; do
         includes_of "$ROOT/$program" >includes
         test -s includes
         tsort includes >/dev/null || fail "the files of $program/ form a cycle"

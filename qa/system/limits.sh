@@ -68,7 +68,7 @@ test_a_stalled_worker_loses_nothing() {
     spawn_gated ./shapes split 500
     target=$SPAWNED
     start_recording pid="$TARGET"
-    worker=$(pgrep -P "$(sampler_pid)")
+    worker=$(pgrep -P "$(sampler_pid)" -f "helper unwind")
     kill -STOP "$worker"
     open_gate
     wait "$target"
@@ -93,12 +93,12 @@ test_a_killed_worker_fails_the_job_and_a_killed_sampler_takes_its_worker_along()
     spawn sleep 60
     target=$SPAWNED
     start_recording pid="$target"
-    kill -KILL "$(pgrep -P "$(sampler_pid)")"
+    kill -KILL "$(pgrep -P "$(sampler_pid)" -f "helper unwind")"
     ! wait "$RECORDING" || fail "the job succeeded"
     expect_contains "$(cat out.log)" "worker died (Killed)"
 
     start_recording pid="$target"
-    worker=$(pgrep -P "$(sampler_pid)")
+    worker=$(pgrep -P "$(sampler_pid)" -f "helper unwind")
     kill -KILL "$(sampler_pid)"
     wait_until has_ended "$worker"
 }

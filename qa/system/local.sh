@@ -77,7 +77,7 @@ test_an_ordinary_user_profiles_their_own_command() {
     need_root "to become another user"
     (($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "kernel.perf_event_paranoid is above 2"
     # The build directory may be closed to others.
-    cp "$BUILT"/bin/{pmflamegraph,flamegraph-helper} .
+    cp "$BUILT"/bin/{pmflamegraph,flamegraph-{helper,monitor}} .
     install -d -o nobody home
     setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups \
         ./pmflamegraph record --local hz=997 -o home/own.folded -- bash -c "$COUNTING"

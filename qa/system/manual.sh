@@ -3,7 +3,7 @@
 
 # source_strings: each string of the programs on a line, with adjacent literals joined.
 source_strings() {
-    (cd "$ROOT" && find cli helper lib pmda publisher uploader -name '*.[ch]' -exec cat {} +) |
+    (cd "$ROOT" && find cli helper lib monitor pmda publisher uploader -name '*.[ch]' -exec cat {} +) |
         perl -0777 -pe 's/"\s*(PRI\w+\s*)?"//g' | grep '"'
 }
 

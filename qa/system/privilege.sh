@@ -57,9 +57,11 @@ expect_confined() {
 
 # Sets $SAMPLER, $WORKER and $RENDERER to the processes of the one job that runs.
 find_job_processes() {
-    SAMPLER=$(pgrep --parent "$(agent_pid)" --full 'flamegraph-helper collect')
-    wait_until pgrep --parent "$SAMPLER" >worker
-    wait_until pgrep --parent "$(pgrep --parent "$(agent_pid)" --full 'flamegraph-publisher publish')" >renderer
+    wait_until pgrep --parent "$(agent_pid)" --full 'flamegraph-helper collect' >sampler
+    SAMPLER=$(<sampler)
+    wait_until pgrep --parent "$SAMPLER" --full 'helper unwind' >worker
+    wait_until pgrep --parent "$(agent_pid)" --full 'flamegraph-publisher publish' >publisher
+    wait_until pgrep --parent "$(<publisher)" --full 'publisher render' >renderer
     WORKER=$(<worker) RENDERER=$(<renderer)
 }
 
@@ -73,11 +75,76 @@ test_what_parses_a_targets_bytes_has_given_up_everything() {
     expect_equal "$(<"/proc/$SAMPLER/oom_score_adj")" 1000 "the sampler's score for the OOM killer"
 }
 
+test_only_the_monitor_has_root_or_a_capability() {
+    local none=0000000000000000 pid others=0
+    spawn_busy busy $OWNER
+    job=$(start_job "pid=$SPAWNED seconds=0 kind=wall")
+    wait_until job_is "$job" samples '[1-9].*'
+    find_job_processes
+    wait_until private_logger_has_fetched
+    for pid in $(pgrep --session "$SANDBOX_PMCD_PID" --runstates D,R,S); do
+        [[ ! $(readlink "/proc/$pid/exe") =~ /(pmcd|flamegraph-monitor)$ ]] || continue
+        expect_between "$(ps -o ruid= -p "$pid" | xargs)" 1 65535 "the uid of $(<"/proc/$pid/comm")"
+        expect_status "$pid" "CapPrm: $none" "CapAmb: $none" "CapBnd: $none" "NoNewPrivs: 1"
+        others=$((others + 1))
+    done
+    expect_equal $others 6 "the agent, its pmlogger, the publisher, the renderer, the sampler and the worker"
+    for pid in "$(agent_pid)" "$(<publisher)" "$SAMPLER"; do
+        expect_status "$pid" "Seccomp: 2" "Uid: $(stat -c '%u %u %u %u' "$FLAMEGRAPH_STORE")"
+        expect_equal "$(stat -c %u "/proc/$pid/mem")" 0 "who may read its memory"
+    done
+}
+
+test_the_monitor_is_small() {
+    local object files=() objects=("$BUILT"/obj/monitor/*.o)
+    # The linker says which of the library's files it takes.
+    "${CC:-gcc}" "${objects[@]}" "$BUILT/obj/lib.a" -pthread -Wl,-Map=map -o monitor
+    for object in $(grep -oP '^\S*lib\.a\(\K[^)]+' map | sort -u); do
+        mapfile -t -O ${#objects[@]} objects < <(find "$BUILT/obj/lib" -name "$object")
+    done
+    mapfile -t files < <(cat "${objects[@]/%.o/.d}" | grep -oP '(?<![\w/])(lib|monitor)/\S+\.[ch]\b' | sort -u)
+    expect_contains "${files[*]}" "lib/os/deny.c"
+    expect_between "$(cd "$ROOT" && cat "${files[@]}" | wc -l)" 1000 3500 "its lines, with headers"
+    expect_between "$(size "$BUILT/bin/flamegraph-monitor" | awk 'NR == 2 { print $1 }')" 10000 120000 "its bytes of code"
+    expect_equal "$(readelf -d "$BUILT/bin/flamegraph-monitor" | grep -oP 'NEEDED.*\[\K[^.]+' | grep -v ^ld- | xargs)" libc
+}
+
+test_a_killed_monitor_takes_the_agent_with_it_and_both_come_back() {
+    spawn_busy busy $OWNER
+    old=$(agent_pid)
+    job=$(start_job "pid=$SPAWNED seconds=0")
+    wait_until job_is "$job" samples '[1-9].*'
+    find_job_processes
+    kill -KILL "$(pgrep --oldest --parent "$old" --full flamegraph-monitor)"
+    wait_until has_ended "$old"
+    wait_until agent_is_back
+    wait_until has_ended "$WORKER"
+    wait_until test -s "$FLAMEGRAPH_STORE/$job.json"
+    sampled_job "pid=$SPAWNED"
+}
+
+# hidepid=invisible hides other users' processes from a sampler that is given no way to see them.
+test_targets_are_found_where_proc_hides_them() {
+    spawn_busy busy $OWNER
+    for options in hidepid=2 hidepid=2,gid=60010; do
+        # shellcheck disable=SC2016
+        unshare --mount bash -euo pipefail -c "$(declare -f)"'
+            mount -t proc -o "$1" proc /proc
+            pmflamegraph record --local -o out.folded "pid=$2" seconds=0.5 hz=999 2>out.log
+            FLAMEGRAPH_CONF= BUILD=$BUILT "$ROOT/qa/sandbox" pmflamegraph record -o agent.folded "pid=$2" seconds=0.5 hz=999 2>out.log
+        ' - $options "$SPAWNED" || fail "with $options: $(<out.log)"
+        expect_share out.folded '^busy;.*;__libc_start_main' 95 100
+        expect_share agent.folded '^busy;.*;__libc_start_main' 95 100
+    done
+}
+
 conf_of_test_the_agent_runs_without_root() { printf '[agent]\nuser = daemon\n'; }
 test_the_agent_runs_without_root() {
     uid=$(id -u daemon)
     expect_status "$(agent_pid)" "Uid: $uid $uid $uid $uid" "NoNewPrivs: 1"
-    expect_output_lacks sys_admin getpcaps "$(agent_pid)"
+    monitor=$(pgrep --oldest --parent "$(agent_pid)" --full flamegraph-monitor)
+    expect_status "$monitor" "Uid: $uid $uid $uid $uid" "NoNewPrivs: 1"
+    expect_output_lacks sys_admin getpcaps "$monitor"
     expect_equal "$(value_of agent.privileged)" 1
     own_cgroup
     spawn_busy busy $OWNER "$CGROUP"
@@ -192,8 +259,8 @@ test_jobs_slow_down_to_share_the_cpu_budget() {
         wait_until job_is "$job" slowdown '[2-9]|[1-9][0-9]+'
         expect_contains "$(job_value "$job" notes)" "To keep to its budget"
     done
-    expect_equal "$(pgrep --count --session "$SANDBOX_PMCD_PID" --uid nobody --full 'flamegraph-helper collect')" 2
-    wait_until eval "[[ \$(ps -o nice= -p \$(pgrep -d , --session $SANDBOX_PMCD_PID --uid nobody --full 'helper collect') | xargs) == '19 19' ]]"
+    expect_equal "$(pgrep --count --session "$SANDBOX_PMCD_PID" --uid nobody --full 'flamegraph-helper unwind')" 2
+    wait_until eval "[[ \$(ps -o nice= -p \$(pgrep -d , --session $SANDBOX_PMCD_PID --uid nobody --full 'helper unwind') | xargs) == '19 19' ]]"
 }
 
 conf_of_test_a_job_past_the_memory_budget_fails_and_keeps_what_it_has() { printf '[jobs]\nmax_memory = 1M\n'; }

@@ -49,3 +49,48 @@ test_palette_maps_of_each_release_keep_their_colours() {
         grep -qF "$(sed -n 's/^main->//p' palette.map | grep .)" graph.svg
     done
 }
+
+# lay_out_old_store DIRECTORY MODE: as root's agent left it.
+lay_out_old_store() {
+    need_root "the first release ran as root"
+    install -d -m "$2" "$1"
+    install -m 600 "${RELEASES[0]}"/store/* "$1"
+    printf '[store]\nmax_age = 36500d\ndirectory = %s\n' "$PWD/$1" >>"$FLAMEGRAPH_CONF"
+}
+
+expect_store_to_work() {
+    restart_agent TERM
+    pmflamegraph jobs --json | expect_jobs "${RELEASES[0]}/expected/store-jobs.json"
+    expect_job "$(start_job "pid=$$ seconds=0.1")" "done"
+}
+
+test_a_store_of_roots_is_taken_over() {
+    lay_out_old_store store 711
+    echo kept >private && chmod 600 private
+    ln private store/20200101-000000000-00000000.folded
+    ln -s ../private store/20200101-000000000-00000001.svg
+    restart_agent TERM
+    expect_equal "$(stat -c %u private)" 0 "the owner of a file that is linked into the store"
+    rm store/20200101-*
+    expect_store_to_work
+    expect_equal "$(stat -c %u store store/* | sort -u)" "$(ps -o uid= -p "$(agent_pid)" | xargs)"
+}
+
+test_a_store_that_holds_other_things_too_keeps_its_owner() {
+    lay_out_old_store pages 750
+    echo page >pages/index.html
+    expect_store_to_work
+    expect_equal "$(stat -c %u pages pages/index.html | xargs)" "0 0"
+    expect_failure 2 "Permission denied" as_user 60001 ls pages
+}
+
+test_a_link_that_the_agents_user_made_does_not_get_it_a_directory() {
+    need_root "the agent starts as root"
+    mkdir roots
+    rm -r "$FLAMEGRAPH_STORE"
+    as_user "$(ps -o uid= -p "$(agent_pid)" | xargs)" ln -s "$PWD/roots" "$FLAMEGRAPH_STORE"
+    restart_agent TERM
+    expect_equal "$(stat -c %u:%a roots)" 0:755
+    expect_job "$(start_job "pid=$$ seconds=0.1")" failed "must be able to enter"
+    grep -q "a symbolic link on the way is not root's" "$FLAMEGRAPH_LOG"
+}

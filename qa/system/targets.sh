@@ -378,7 +378,7 @@ test_a_reused_pid_is_not_profiled() {
     expect_equal "$SPAWNED" "$pid" "the usurper's pid"
 
     # A job that waited in the queue meanwhile, and one that was already running.
-    flamegraph-helper collect request="pid=$pid seconds=1" expect="$pid:$started" >messages || true
+    flamegraph-monitor collect request="pid=$pid seconds=1" expect="$pid:$started" >messages || true
     expect_contains "$(strings messages)" "exited before sampling began"
     wait "$pid"
     stop_recording

@@ -1,7 +1,11 @@
 /* drain-ring PID HZ SECONDS: the least that any collector can cost. It opens the collector's events
  * and rings, wakes as often, copies each sample out, and prints its CPU time for each in µs. */
 #include "base/clock.h"
+#include "calls.h"
+#include "monitor/client.h"
 #include "perf/events.h"
+
+#include <sys/socket.h>
 
 static uint64_t drain(struct events *events)
 {
@@ -25,8 +29,20 @@ static uint64_t drain(struct events *events)
     return samples;
 }
 
+static struct error *start_monitor(void)
+{
+    int ends[2];
+    pid_t sampler = getpid(),
+          child = socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0 ? -1 : fork();
+    if (child == 0 && close(ends[0]) == 0)
+        calls_serve(&(struct monitor){ &(struct policy){ 0 }, FROM_SAMPLER, .socket = ends[1],
+                                       .members = { sampler }, .member_dirs = { -1, -1, -1 } });
+    return child < 0 ? error_errno("cannot start a monitor") : monitor_connect(ends[0]);
+}
+
 static struct error *run(pid_t pid, unsigned hz, double seconds)
 {
+    TRY(start_monitor());
     cpu_list cpus = { 0 };
     TRY(cpus_present(&cpus));
     AUTO(free) struct cpu *owned = cpus.items;

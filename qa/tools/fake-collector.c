@@ -240,7 +240,8 @@ int main(int argc, char **argv)
 
     static struct collector_arguments arguments;
     request = request_new();
-    if (argc < 2 || collector_words_read(argv + 2, &words) ||
+    /* It needs no worker. */
+    if (argc < 2 || !text_equal(argv[1], "collect") || collector_words_read(argv + 2, &words) ||
         collector_arguments_parse(words, &arguments) || request_parse(request, arguments.request))
         return 2;
     const char *usual = request->dry_run ? "plan,finish" : "start,run,finish";

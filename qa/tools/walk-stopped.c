@@ -107,7 +107,8 @@ int main(int argc, char **argv)
     pid_t pid = argc > 1 ? (pid_t)strtol(argv[1], NULL, 10) : 0;
     int dir;
     if (ptrace(PTRACE_SEIZE, pid, 0, 0) < 0 || ptrace(PTRACE_INTERRUPT, pid, 0, 0) < 0 ||
-        procfs_open(pid, &dir) || maps_each(dir, add_mapping, &process))
+        procfs_open(pid, &dir) ||
+        maps_each((struct maps_file){ openat(dir, "maps", O_RDONLY) }, add_mapping, &process))
         return 1;
     walk.request = request_new();
     walk_process(pid, &walk);

@@ -90,10 +90,22 @@ static void make_procfs(const char *boot_id, const char *symbols, const char *lo
     close(file_with("modules", loaded));
 }
 
+/* Of the files that make_procfs() wrote. */
+static int renewed_table(void)
+{
+    static int kept = -1;
+    char boot[64];
+    file_read_text(AT_FDCWD, "sys/kernel/random/boot_id", boot, sizeof(boot));
+    AUTO(kallsyms_release)
+    struct kallsyms files = kallsyms_open(open("kallsyms", O_RDONLY), open("modules", O_RDONLY));
+    kept = kernel_cache_renew(kept, &files, boot);
+    return dup(kept);
+}
+
 static void expect_cached_name(const char *name)
 {
     AUTO(kernel_symbols_free)
-    struct kernel_symbols *symbols = kernel_symbols_new(kernel_cache_open(".", "cache"), -1);
+    struct kernel_symbols *symbols = kernel_symbols_new(renewed_table(), -1);
     EXPECT_STR(kernel_symbols_name(symbols, 0xffffffff81000100), name);
 }
 
@@ -101,7 +113,7 @@ TEST(the_cache_lasts_until_a_restart_or_a_change_of_modules)
 {
     make_procfs("first", kallsyms, modules);
     AUTO(kernel_symbols_free)
-    struct kernel_symbols *symbols = kernel_symbols_new(kernel_cache_open(".", "cache"), -1);
+    struct kernel_symbols *symbols = kernel_symbols_new(renewed_table(), -1);
     expect_sample_kernel(symbols);
     make_procfs("first", "ffffffff81000100 T unread\n", modules);
     expect_cached_name("schedule");
@@ -109,15 +121,4 @@ TEST(the_cache_lasts_until_a_restart_or_a_change_of_modules)
     expect_cached_name("restarted");
     make_procfs("second", "ffffffff81000100 T unloaded\n", "");
     expect_cached_name("unloaded");
-}
-
-TEST(the_cache_is_kept_from_other_users)
-{
-    make_procfs("first", kallsyms, modules);
-    AUTO(close) int fd = kernel_cache_open(".", "private");
-    struct stat status;
-    EXPECT_INT(fstat(fd, &status), 0);
-    EXPECT_INT(status.st_mode & 0777, 0600);
-    EXPECT_INT(chmod("private", 0777), 0);
-    EXPECT_INT(kernel_cache_open(".", "private"), -1);
 }

@@ -20,11 +20,11 @@ TEST(nothing_is_held_on_an_isolated_cpu)
 {
     struct ring ring = { .cpu = { 0, .isolated = true } };
     struct hold_slots *hold_slots;
-    EXPECT_OK(hold_slots_new(1, &hold_slots));
+    EXPECT_OK(hold_slots_new(1, &(int){ -1 }, &hold_slots));
     struct holders *holders = holders_start(
         &(struct events){
             .plan = &(struct event_plan){ .bursty = false }, .rings = &ring, .ring_count = 1 },
-        hold_slots, NULL, -1);
+        hold_slots, NULL, NULL, -1);
     struct holder_counts counts = holders_count(holders);
     EXPECT(counts.isolated == 1 && !counts.realtime && !counts.ordinary);
     EXPECT(holders_pin_partner(holders, 0, getpid()) < 0);

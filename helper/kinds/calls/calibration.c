@@ -41,7 +41,7 @@ static void trial_release(struct trial *trial)
 }
 DEFINE_AUTO_VALUE(trial_release, struct trial)
 
-static struct error *make_code(struct trial *trial, struct uprobes *uprobes)
+static struct error *make_code(struct trial *trial)
 {
     char page[COUNT_OF(flow_stubs) * STUB_ROOM] = "";
     for (size_t i = 0; i < COUNT_OF(flow_stubs); i++)
@@ -54,9 +54,8 @@ static struct error *make_code(struct trial *trial, struct uprobes *uprobes)
         return error_errno("cannot map code from a memfd, to measure what a probe costs");
     trial->code = code;
     for (size_t i = 0; i < COUNT_OF(flow_stubs); i++) {
-        TRY(uprobes_add(uprobes, ENTRY_EVENT, trial->file, i * STUB_ROOM, 0));
-        TRY(uprobes_add(uprobes, EXIT_EVENT, trial->file, i * STUB_ROOM + flow_stubs[i].return_at,
-                        0));
+        TRY(uprobes_add(ENTRY_EVENT, trial->file, i * STUB_ROOM, 0));
+        TRY(uprobes_add(EXIT_EVENT, trial->file, i * STUB_ROOM + flow_stubs[i].return_at, 0));
     }
     return NULL;
 }
@@ -68,7 +67,7 @@ static struct error *open_event(const struct uprobes *uprobes, const char *name,
     struct event_source source = { name, PERF_TYPE_TRACEPOINT, event.id, .period = 1, .raw = true };
     struct perf_event_attr attr = attributes_of(&source, &(struct event_plan){ 0 },
                                                 &(struct allowances){ .kernel_mode = true });
-    *fd = attributes_open(&attr, 0, -1, 0);
+    *fd = attributes_open_own(&attr);
     return *fd < 0 ? attributes_explain("a probe") : NULL;
 }
 
@@ -144,7 +143,7 @@ struct error *calibration_run(struct uprobes *uprobes, struct probe_cost costs[2
 {
     AUTO(trial_release)
     struct trial trial = { .file = -1, .exit = -1, .code = MAP_FAILED, .ring.fd = -1 };
-    TRY(make_code(&trial, uprobes));
+    TRY(make_code(&trial));
     TRY(open_events(&trial, uprobes));
     for (size_t i = 0; i < COUNT_OF(flow_stubs); i++)
         TRY(measure(&trial, i, &costs[i]));

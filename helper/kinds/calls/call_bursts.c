@@ -115,7 +115,7 @@ static uint64_t displaced_ns(const struct call_bursts *bursts)
     struct sampler *sampler = bursts->setup.sampler;
     return cpus_count_online(&sampler->cpus) > 1
                ? 0
-               : clock_thread_cpu_ns() + sampler_worker_cpu_ns(sampler);
+               : sampler_cpu_ns() + sampler_worker_cpu_ns(sampler);
 }
 
 static bool is_short(const struct call_bursts *bursts)
@@ -162,7 +162,7 @@ static void weigh_burst(struct call_bursts *bursts, uint64_t end_ns)
 static struct error *end_burst(struct call_bursts *bursts)
 {
     struct sampler *sampler = bursts->setup.sampler;
-    uint64_t own_ns = clock_thread_cpu_ns();
+    uint64_t own_ns = sampler_cpu_ns();
     /* In a short one the collector has slept, and its work came afterwards. */
     bursts->displaced_ns = is_short(bursts) ? 0 : displaced_ns(bursts) - bursts->displaced_ns;
     TRY(attach_pause(bursts));
@@ -173,7 +173,7 @@ static struct error *end_burst(struct call_bursts *bursts)
     double calls_a_ns = (double)bursts->calls / bursts->unslowed_ns;
     double dormant = MIN(calls_a_ns * (double)bursts->setup.dormant_ns, 1);
     /* With many threads, those that have their events already pay while the others get theirs. */
-    uint64_t cost_ns = bursts->cost_ns + clock_thread_cpu_ns() - own_ns +
+    uint64_t cost_ns = bursts->cost_ns + sampler_cpu_ns() - own_ns +
                        (uint64_t)(dormant * (double)(bursts->setup_ns + now - ended_ns));
     bursts->overhead.slowdown = sampler->budget.slowdown;
     uint64_t pause_ns = overhead_pause_ns(&bursts->overhead, cost_ns, LEAST_PAUSE_MS * NS_PER_MS);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "targets/process_access.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -49,11 +50,11 @@ void call_rate_count(struct call_rate *rate, const struct sample *sample, bool i
 
 static bool read_calls(const struct call_rate *rate, uint64_t *calls)
 {
-    char path[64], text[256];
-    snprintf(path, sizeof(path), "/proc/%d/task/%d/io", rate->pid, rate->tid);
-    const char *reads = rate->tid && file_read_text(AT_FDCWD, path, text, sizeof(text))
-                            ? strstr(text, "syscr: ")
-                            : NULL;
+    char text[256];
+    const char *reads =
+        rate->tid && process_read(rate->pid, rate->tid, PROC_IO, text, sizeof(text)) > 0
+            ? strstr(text, "syscr: ")
+            : NULL;
     const char *writes = reads ? strstr(reads, "syscw: ") : NULL;
     if (writes)
         *calls = strtoull(reads + strlen("syscr: "), NULL, 10) * !rate->only_writes +

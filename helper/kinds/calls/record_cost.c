@@ -39,7 +39,7 @@ void record_cost_measure(const struct event_plan *plan, long call, struct record
          source < plan->sources + plan->source_count; source++) {
         struct perf_event_attr attr = attributes_of(source, plan, &allowed);
         attr.disabled = attr.inherit = attr.enable_on_exec = 0;
-        int fd = source->stack ? -1 : attributes_open(&attr, 0, -1, 0);
+        int fd = source->stack ? -1 : attributes_open_own(&attr);
         if (fd < 0)
             continue;
         ioctl(fd, PERF_EVENT_IOC_SET_FILTER, source->filter);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "model/frame.h"
+#include "targets/process_access.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -35,7 +36,7 @@ static enum sighting read_registers(struct waits *waits, struct thread_files *fi
                                     struct sample *sample)
 {
     char text[256], *at = text;
-    if (thread_files_read(files, THREAD_SYSCALL, text, sizeof(text)) < 0) {
+    if (process_read(files->pid, files->tid, PROC_SYSCALL, text, sizeof(text)) < 0) {
         bool refused = errno == EPERM || errno == EACCES;
         enum sighting state = read_state(files);
         if (state == SEEN_BLOCKED && refused && !waits->told_of_refusal)
@@ -136,8 +137,8 @@ enum sighting blocked_stack_take(struct waits *waits, struct thread_files *files
         return SEEN_FLEETING;
     if (sampler->plan.kernel_frames && sampler->plan.stacks != STACKS_USER &&
         waits->samples_switches) {
-        ssize_t length = thread_files_read(files, THREAD_STACK, (char *)sample_kernel_text(sample),
-                                           MAX_KERNEL_TEXT_BYTES);
+        ssize_t length = process_read(files->pid, files->tid, PROC_STACK,
+                                      (char *)sample_kernel_text(sample), MAX_KERNEL_TEXT_BYTES);
         sample->kernel_text_bytes = MAX(length, 0);
     }
     if (!has_stood_still(files, before))

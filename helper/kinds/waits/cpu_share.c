@@ -25,7 +25,7 @@ void cpu_share_review(struct cpu_share *share, uint64_t now)
 {
     if (now < share->reviewed_ns + REVIEW_MS * NS_PER_MS)
         return;
-    uint64_t own_ns = clock_thread_cpu_ns(), workers_ns = sampler_worker_cpu_ns(share->sampler);
+    uint64_t own_ns = sampler_cpu_ns(), workers_ns = sampler_worker_cpu_ns(share->sampler);
     double part = (double)(workers_ns - MIN(share->workers_ns, workers_ns)) /
                   (double)MAX(own_ns - share->own_ns, 1);
     /* It rises slowly, because fewer looks would not shorten the reading of a program's symbols. */

@@ -73,7 +73,7 @@ static uint64_t about(struct polling *all, uint64_t ns)
  */
 static uint64_t pay(struct polling *all, struct chore *chore, uint64_t began_ns, double part)
 {
-    uint64_t cost_ns = clock_thread_cpu_ns() - began_ns;
+    uint64_t cost_ns = sampler_cpu_ns() - began_ns;
     all->accounted_ns += cost_ns;
     chore->cost_ns = cpu_share_smooth(chore->cost_ns, cost_ns);
     return (uint64_t)((double)chore->cost_ns / (part * cpu_share_of(all->waits->sampler, 1)));
@@ -81,7 +81,7 @@ static uint64_t pay(struct polling *all, struct chore *chore, uint64_t began_ns,
 
 static void search(struct polling *all)
 {
-    uint64_t began_ns = clock_thread_cpu_ns();
+    uint64_t began_ns = sampler_cpu_ns();
     proc_scan_search(&all->waits->proc_scan);
     uint64_t now = MIN(clock_monotonic_ns(), all->waits->sampler->drainer.end_ns);
     thread_table_list(&all->table, now, false);
@@ -93,7 +93,7 @@ static void search(struct polling *all)
 
 static void count(struct polling *all, uint64_t now)
 {
-    uint64_t began_ns = clock_thread_cpu_ns();
+    uint64_t began_ns = sampler_cpu_ns();
     thread_table_count(&all->table, now);
     uint64_t pause_ns = pay(all, &all->count, began_ns, COUNT_PART);
     all->count.due_ns = now + MAX(pause_ns, SHORTEST_COUNT_MS * NS_PER_MS);
@@ -182,7 +182,7 @@ static void look(struct polling *all, uint64_t now)
             MIN((int64_t)go_round(all, &all->quiet, all->quiet_credit_ns), batch_ns);
 
     /* With waking up, draining and trials, which can cost more than the reading. */
-    uint64_t own_ns = clock_thread_cpu_ns(), cost_ns = own_ns - MIN(all->accounted_ns, own_ns);
+    uint64_t own_ns = sampler_cpu_ns(), cost_ns = own_ns - MIN(all->accounted_ns, own_ns);
     all->accounted_ns = own_ns;
     all->look.cost_ns = cpu_share_smooth(all->look.cost_ns, cost_ns);
     /* A crowd is spread over the CPUs, so each of them bears only a part of the cost. */
@@ -213,15 +213,15 @@ static void hold_trials(struct polling *all)
 
 static void run_bursts(struct polling *all)
 {
-    uint64_t began_ns = clock_thread_cpu_ns();
+    uint64_t began_ns = sampler_cpu_ns();
     if (!all->bursts.under_way) {
         bursts_begin(&all->bursts, &all->busy.tids, rand_r(&all->random));
-        all->burst.cost_ns = clock_thread_cpu_ns() - began_ns;
+        all->burst.cost_ns = sampler_cpu_ns() - began_ns;
         all->burst.due_ns = clock_monotonic_ns() + BURST_US * NS_PER_US;
         return;
     }
     bursts_end(&all->bursts);
-    all->burst.cost_ns += clock_thread_cpu_ns() - began_ns;
+    all->burst.cost_ns += sampler_cpu_ns() - began_ns;
     all->accounted_ns += all->burst.cost_ns;
     uint64_t pause_ns = cpu_share_pause_ns(&all->share, all->burst.cost_ns,
                                            BURST_PART * cpu_share_of(all->waits->sampler, 1));
@@ -313,7 +313,7 @@ struct polling *polling_begin(struct waits *waits, uint64_t now)
     proc_scan_search(&waits->proc_scan);
     thread_table_list(&all->table, now, false);
     enlist_new(all);
-    all->accounted_ns = clock_thread_cpu_ns();
+    all->accounted_ns = sampler_cpu_ns();
     return all;
 }
 

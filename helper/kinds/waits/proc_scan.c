@@ -1,6 +1,7 @@
 #include "kinds/waits/proc_scan.h"
 
 #include "base/clock.h"
+#include "targets/process_access.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -12,7 +13,7 @@ enum {
 
 struct resident {
     int memory;
-    ino_t program;
+    bool before_exec;
     uint64_t mappings; /* a digest, or 0 if they have not been read */
 };
 
@@ -50,12 +51,9 @@ void proc_scan_release(struct proc_scan *proc_scan)
 
 static bool is_later_child(const struct proc_scan *proc_scan, pid_t pid)
 {
-    AUTO(close) int dir = -1;
     struct process_facts facts;
-    AUTO(error_free) struct error *err = procfs_open(pid, &dir);
-    if (!err)
-        err = procfs_facts(dir, &facts);
-    return !err && !facts.ended && tracker_find(proc_scan->sampler->tracker, facts.parent);
+    return tracker_find(proc_scan->sampler->tracker, scope_parent_of(pid)) &&
+           procfs_stat(pid, &facts) && !facts.ended;
 }
 
 static void search_for_children(struct proc_scan *proc_scan, bool all_known)
@@ -117,7 +115,7 @@ bool proc_scan_wants(const struct proc_scan *proc_scan, pid_t pid, pid_t tid)
 {
     const struct sampler *sampler = proc_scan->sampler;
     const struct tracked_process *process = tid > 0 ? tracker_find(sampler->tracker, pid) : NULL;
-    return process && pid != sampler->worker && pid != proc_scan->own_pid &&
+    return process && pid != sampler->worker && pid != proc_scan->own_pid && !monitor_is(pid) &&
            (!sampler->scope.only_tid || tid == sampler->scope.only_tid) &&
            (!process->comm[0] || scope_wants_name(&sampler->scope, process->comm));
 }
@@ -139,21 +137,14 @@ uint64_t proc_scan_threads(const struct proc_scan *proc_scan, pid_t pid, pid_lis
     return (ticks - MIN(facts.start_ticks, ticks)) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
-static ino_t program_of(pid_t pid)
-{
-    char path[32];
-    struct stat status;
-    snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-    return stat(path, &status) == 0 ? status.st_ino : 0;
-}
-
 /* A descriptor stays with the address space that it was opened on, and reads as empty once that has
- * gone. A vfork()ed child's lives on in its parent, so the program is compared too. */
+ * gone. A vfork()ed child's lives on in its parent, so its first exec is looked for too. */
 static bool is_current(const struct resident *resident, pid_t pid)
 {
     char byte;
+    struct process_facts facts;
     return (resident->memory < 0 || pread(resident->memory, &byte, 1, 0) != 0) &&
-           resident->program == program_of(pid);
+           (!resident->before_exec || (procfs_stat(pid, &facts) && facts.before_exec));
 }
 
 static struct resident *resident_of(struct proc_scan *proc_scan, pid_t pid)
@@ -165,16 +156,11 @@ static struct resident *resident_of(struct proc_scan *proc_scan, pid_t pid)
     forget(proc_scan, pid);
     const struct tracked_process *process = tracker_find(sampler->tracker, pid);
     struct process_facts facts;
-    pid_t tid;
-    ino_t program = program_of(pid);
-    AUTO(close) int dir = process ? tracked_open_live_thread(process, &tid, &facts) : -1;
-    if (dir < 0)
+    int memory = process ? tracked_open_memory(process, &facts) : -1;
+    if (!process || (memory < 0 && tracked_has_gone(process)))
         return NULL;
-    const struct identity *owner =
-        sampler->arguments->restricted ? &sampler->arguments->owner : NULL;
     resident = xmalloc(sizeof(*resident));
-    *resident =
-        (struct resident){ facts.kernel_thread ? -1 : procfs_open_memory(dir, owner), program, 0 };
+    *resident = (struct resident){ memory, memory >= 0 && facts.before_exec, 0 };
     map_set_pointer(&proc_scan->residents, pid, resident);
     if (sampler->detached)
         tracker_doubt(sampler->tracker, pid);
@@ -204,7 +190,11 @@ void proc_scan_review(struct proc_scan *proc_scan, pid_t pid)
     AUTO(close)
     int dir = resident ? tracked_open_live_thread(tracker_find(tracker, pid), &tid, &facts) : -1;
     uint64_t digest = 1;
-    AUTO(error_free) struct error *err = dir < 0 ? NULL : maps_each(dir, digest_mapping, &digest);
+    AUTO(error_free)
+    struct error *err =
+        dir < 0 ? NULL
+                : maps_each((struct maps_file){ process_open(dir, tid, PROC_MAPS), NULL },
+                            digest_mapping, &digest);
     if (dir < 0 || err || digest == 1 || digest == resident->mappings)
         return;
     resident->mappings = digest;

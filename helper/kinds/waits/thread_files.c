@@ -12,10 +12,11 @@ void thread_files_close(struct thread_files *files)
     }
 }
 
-ssize_t thread_files_read(struct thread_files *files, enum thread_file which, char *out,
-                          size_t size)
+/* Reads a string. Returns its length, or -1 with errno set. */
+static ssize_t thread_files_read(struct thread_files *files, enum thread_file which, char *out,
+                                 size_t size)
 {
-    static const char *const names[THREAD_FILE_COUNT] = { "schedstat", "syscall", "stack", "stat" };
+    static const char *const names[THREAD_FILE_COUNT] = { "schedstat", "stat" };
     int *fd = &files->fd[which];
     if (*fd <= 0) {
         char path[64];

@@ -10,8 +10,6 @@
 
 enum thread_file {
     THREAD_SCHEDSTAT,
-    THREAD_SYSCALL,
-    THREAD_STACK,
     THREAD_STAT,
     THREAD_FILE_COUNT
 };
@@ -25,10 +23,6 @@ struct thread_files {
 /* They open again when they are next read. */
 void thread_files_close(struct thread_files *files);
 DEFINE_AUTO_VALUE(thread_files_close, struct thread_files)
-
-/* Reads a string. Returns its length, or -1 with errno set. */
-ssize_t thread_files_read(struct thread_files *files, enum thread_file which, char *out,
-                          size_t size);
 
 /* 'R' if it can run, 'X' if it has exited or gone, and otherwise a letter as ps shows it. */
 char thread_files_state(struct thread_files *files);

@@ -148,7 +148,8 @@ static void start_worker(void)
 {
     worker.setup.request = worker.request = request_new();
     worker.request->lines = true; /* they take the most reading */
-    SUCCEEDS(hold_slots_new(0, &worker.setup.hold_slots));
+    AUTO(close) int slots = -1;
+    SUCCEEDS(hold_slots_new(0, &slots, &worker.setup.hold_slots));
     worker.attachments = attachments_new(&worker.setup);
     worker.modules.debug_dirs = "";
 }

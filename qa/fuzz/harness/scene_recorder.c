@@ -82,7 +82,7 @@ static void record_thread(struct scene_recording *recording, pid_t tid)
 {
     struct user_regs_struct r;
     HOLDS(ptrace(PTRACE_GETREGS, tid, 0, &r) == 0);
-    AUTO(close) int memory = procfs_open_memory(recording->dir, NULL);
+    AUTO(close) int memory = openat(recording->dir, "mem", O_RDONLY);
     struct stop stop = { memory, .sample.registers = { { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi,
                                                          r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
                                                          r.r12, r.r13, r.r14, r.r15, r.rip },
@@ -93,7 +93,8 @@ static void record_thread(struct scene_recording *recording, pid_t tid)
     AUTO(buffer_release) struct buffer pair = recording->previous;
     struct buffer *seed = &recording->previous;
     *seed = (struct buffer){ 0 };
-    SUCCEEDS(maps_each(recording->dir, add_mapping, seed));
+    SUCCEEDS(maps_each((struct maps_file){ openat(recording->dir, "maps", O_RDONLY) }, add_mapping,
+                       seed));
     struct scene_result result = add_sample(seed, &stop);
     /* A runtime may have to learn from one sample how to read the next. */
     if (!result.reached && pair.size)

@@ -1,4 +1,4 @@
-/* What the privileged half of a collector reads: rings, /proc, and its worker's calls. */
+/* What the sampler reads: rings, /proc, and its worker's calls. */
 #include "fuzz/harness/fuzz.h"
 
 #include "ipc/call.h"
@@ -30,8 +30,9 @@ static const struct collector_arguments arguments = { .debug_dirs = "/usr/lib/de
 static struct queue *the_queue(void)
 {
     static struct queue *queue;
+    AUTO(close) int fd = -1;
     if (!queue)
-        SUCCEEDS(queue_new(&queue));
+        SUCCEEDS(queue_new(&fd, &queue));
     return queue;
 }
 
@@ -147,14 +148,7 @@ static void seed_rings(char **unused)
 
 FUZZ_TARGET(ring, drain, seed_rings)
 
-/* These two would signal this process, and start real-time threads. */
-int __wrap_jvm_ask_for_map(int dir, const struct process_facts *facts, bool may_signal)
-{
-    HOLDS(facts->tgid == getpid());
-    errno = EPERM;
-    return -1;
-}
-
+/* It would start real-time threads. */
 void __wrap_sampler_hold(struct sampler *sampler)
 {
 }
@@ -258,7 +252,8 @@ static bool read_proc(struct cursor input)
     const char *container = cgroup_container_id(cgroup);
     HOLDS(!container || strspn(container, "0123456789abcdef") >= CONTAINER_ID_LENGTH);
     size_t mappings = 0;
-    SUCCEEDS(maps_each(dir, check_mapping, &mappings));
+    SUCCEEDS(
+        maps_each((struct maps_file){ open("maps", O_RDONLY), "/lib" }, check_mapping, &mappings));
     struct process_facts facts;
     if (fuzz_refused(procfs_facts(dir, &facts)))
         return false;

@@ -1,26 +1,23 @@
-#include "sampler/jvm.h"
 
+#include "attach/jvm.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "ipc/jvm_answer.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
-#include <sys/wait.h>
 
 enum {
     MIN_AGE_SECONDS = 3,
     SOCKET_WAIT_MS = 5000,
     SOCKET_POLL_MS = 2,
-    CHILD_LIMIT_SECONDS = 15,
-    MAX_CHILDREN = 8,
     MAX_PROC_FILE_BYTES = 32 << 20,
 };
 
@@ -63,10 +60,11 @@ static const char *read_proc(const struct jvm *jvm, const char *name, struct buf
 }
 
 /* A program that embeds a JVM may have its own use for the signal, as nginx has. */
-static bool was_launched_by_jdk(const struct jvm *jvm)
+static bool was_launched_by_jdk(const struct attached *process)
 {
     AUTO(buffer_release) struct buffer maps = { 0 };
-    return strstr(read_proc(jvm, "maps", &maps), "/libjvm.so") && strstr(maps.data, "/libjli.so");
+    error_free(file_read_open(process->maps, "maps", MAX_PROC_FILE_BYTES, &maps));
+    return strstr(buffer_text(&maps), "/libjvm.so") && strstr(maps.data, "/libjli.so");
 }
 
 /* JVM_WROTE_MAP if nothing speaks against the signal. */
@@ -133,49 +131,12 @@ static enum jvm_answer ask(const struct jvm *jvm, bool may_signal)
     return memcmp(reply, "0\n", 2) == 0 ? JVM_WROTE_MAP : JVM_REFUSED;
 }
 
-__attribute__((noreturn)) static void run_child(struct jvm jvm, bool may_signal, int answer_fd)
+uint8_t jvm_ask_for_map(const struct attached *process, const char *word)
 {
-    setsid();
-    alarm(CHILD_LIMIT_SECONDS);
-    jvm.dir = dup2(jvm.dir, STDIN_FILENO);
-    answer_fd = dup2(answer_fd, STDOUT_FILENO);
-    closefrom(STDERR_FILENO);
+    bool may_signal = text_equal(word, "signal");
+    struct jvm jvm = { process->dir, process->tmp, process->facts,
+                       .launched = may_signal && was_launched_by_jdk(process) };
     snprintf(jvm.socket_name, sizeof(jvm.socket_name), ".java_pid%d", jvm.facts.inner_pid);
     snprintf(jvm.trigger_name, sizeof(jvm.trigger_name), ".attach_pid%d", jvm.facts.inner_pid);
-    /* These two take privilege if the JVM has capabilities. */
-    jvm.launched = may_signal && was_launched_by_jdk(&jvm);
-    jvm.tmp = openat(jvm.dir, "root/tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW);
-    /* It has a copy of the sampler's memory, which the JVM's user must not get at. */
-    bool ready = jvm.tmp >= 0 && !identity_become(jvm.facts.user) &&
-                 geteuid() == jvm.facts.user.uid && prctl(PR_SET_DUMPABLE, 0) == 0;
-    uint8_t answer = ready ? ask(&jvm, may_signal) : JVM_OUT_OF_REACH;
-    _exit(write(answer_fd, &answer, 1) != 1);
-}
-
-/* A free place for a child's pid, or NULL. */
-static pid_t *reap_children(void)
-{
-    static pid_t children[MAX_CHILDREN];
-    pid_t *vacant = NULL;
-    for (pid_t *child = children; child < children + MAX_CHILDREN; child++) {
-        if (*child <= 0 || waitpid(*child, NULL, WNOHANG) != 0) {
-            *child = 0;
-            vacant = child;
-        }
-    }
-    return vacant;
-}
-
-int jvm_ask_for_map(int dir, const struct process_facts *facts, bool may_signal)
-{
-    pid_t *child = reap_children();
-    int ends[2];
-    errno = EBUSY;
-    if (!child || pipe2(ends, O_CLOEXEC) < 0)
-        return -1;
-    *child = fork();
-    if (*child == 0)
-        run_child((struct jvm){ .dir = dir, .facts = *facts }, may_signal, ends[1]);
-    close(ends[1]);
-    return ends[0];
+    return ask(&jvm, may_signal);
 }

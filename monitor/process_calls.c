@@ -1,0 +1,97 @@
+#include "process_calls.h"
+
+#include "base/file.h"
+#include "event_calls.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+struct opening {
+    const struct exchange *exchange;
+    const char *name;
+    int flags;
+};
+
+static int open_entry(const void *context)
+{
+    const struct opening *opening = context;
+    return openat(opening->exchange->process, opening->name, opening->flags | O_CLOEXEC);
+}
+
+static int read_entry(const void *context)
+{
+    const struct opening *opening = context;
+    struct monitor_reply *reply = opening->exchange->reply;
+    return file_read_text(opening->exchange->process, opening->name, reply->text,
+                          sizeof(reply->text))
+               ? 0
+               : -1;
+}
+
+/* The process may have run a setuid program since it was checked. This way the kernel checks again.
+ */
+static int as_owner(int (*act)(const void *context), struct opening opening)
+{
+    const struct identity *owner = opening.exchange->owner;
+    return owner ? identity_open_as(*owner, act, &opening) : act(&opening);
+}
+
+struct error *process_check_fully(struct exchange *exchange)
+{
+    pid_t pid = exchange->call->pid;
+    struct process_facts facts = { 0 };
+    TRY(procfs_open(pid, &exchange->process));
+    AUTO(error_free) struct error *err = procfs_facts(exchange->process, &facts);
+    if (err ? err->kind == ERROR_NOT_FOUND : facts.ended)
+        return error_new(ERROR_NOT_FOUND, "no such process: %d has exited", pid);
+    if (exchange->owner && facts.kernel_thread)
+        return error_new(ERROR_DENIED, "no permission: %d is a thread of the kernel; run as root",
+                         pid);
+    exchange->reply->process.start_ticks = facts.start_ticks;
+    return err ? take(&err) : exchange_check_process(exchange);
+}
+
+struct error *process_open_file(struct exchange *exchange)
+{
+    const char *name = exchange->call->which == PROC_MEMORY ? "mem" : "maps";
+    return exchange_give(exchange,
+                         as_owner(open_entry, (struct opening){ exchange, name, O_RDONLY }), name);
+}
+
+/* The kernel checks these at each read, so a descriptor would be of no use. */
+struct error *process_read_file(struct exchange *exchange)
+{
+    uint32_t which = exchange->call->which;
+    struct opening opening = { exchange,
+                               which == PROC_STACK ? "stack"
+                               : which == PROC_IO  ? "io"
+                                                   : "syscall",
+                               0 };
+    if (which == PROC_STACK && !event_may_show_kernel(exchange))
+        return exchange_refuse();
+    int status = which == PROC_STACK ? read_entry(&opening) : as_owner(read_entry, opening);
+    return status < 0 ? error_errno("cannot read %s", opening.name) : NULL;
+}
+
+struct error *process_open_root(struct exchange *exchange)
+{
+    struct process_facts facts = { 0 };
+    struct stat namespace;
+    TRY(procfs_facts(exchange->process, &facts));
+    if (fstatat(exchange->process, "ns/mnt", &namespace, 0) < 0)
+        return error_errno("cannot find the process's mounts");
+    exchange->reply->process.mount_namespace = namespace.st_ino;
+    exchange->reply->process.stack_start = facts.stack_start;
+    return exchange_give(
+        exchange, as_owner(open_entry, (struct opening){ exchange, "root", O_PATH }), "root");
+}
+
+/* Reading the link touches no file system, as stat() would. */
+struct error *process_name_program(struct exchange *exchange)
+{
+    char *path = exchange->reply->text;
+    TRY(procfs_open(exchange->call->pid, &exchange->process));
+    ssize_t length = readlinkat(exchange->process, "exe", path, MONITOR_TEXT_BYTES - 1);
+    path[length < 0 ? 0 : length] = '\0';
+    return length < 0 ? error_errno("cannot find the process's program") : NULL;
+}

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 /* Not physical addresses, the kernel's registers, or a processor's trace. */
@@ -41,7 +42,7 @@ static bool is_allowed(const struct exchange *exchange, const struct perf_event_
         attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_kernel;
     return call->events.cpu_count <= PACKET_MAX_FDS && (call->pid >= 0 || !exchange->owner) &&
            !(attr->sample_type & ~(harmless_samples | (traces ? PERF_SAMPLE_RAW : 0))) &&
-           (attr->type != PERF_TYPE_TRACEPOINT || traces) &&
+           (attr->type == PERF_TYPE_TRACEPOINT ? traces : !*call->text) &&
            (!(shows_kernel || attr->sample_type & PERF_SAMPLE_ADDR) ||
             event_may_show_kernel(exchange));
 }
@@ -66,6 +67,9 @@ struct error *event_open_each(struct exchange *exchange)
         if (fd < 0 && i)
             break;
         TRY(exchange_give(exchange, fd, "a perf event"));
+        /* Newer kernels take a filter only from those with privilege. */
+        if (*call->text && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, call->text) < 0)
+            return error_errno("cannot filter a tracepoint");
     }
     /* Meanwhile it may have run a setuid program, or left its number to another process. */
     return call->pid > 0 ? exchange_check_process(exchange) : NULL;

@@ -22,6 +22,7 @@ bool attributes_open_each(const struct perf_event_attr *attr, struct event_subje
     for (size_t i = 0; i < call.events.cpu_count; i++)
         call.events.cpus[i] = (int16_t)cpus[i];
     struct monitor_result result;
+    monitor_set_text(&call, subject.filter ?: "");
     AUTO(error_free)
     struct error *err =
         monitor_call(&call, subject.cgroup < 0 ? NULL : PASSING(subject.cgroup), &result);
@@ -32,7 +33,8 @@ bool attributes_open_each(const struct perf_event_attr *attr, struct event_subje
 int attributes_open_own(const struct perf_event_attr *attr)
 {
     struct packet_fds fds;
-    return attributes_open_each(attr, (struct event_subject){ 0, -1 }, (int[]){ -1 }, 1, &fds)
+    return attributes_open_each(attr, (struct event_subject){ .cgroup = -1 }, (int[]){ -1 }, 1,
+                                &fds)
                ? fds.items[0]
                : -1;
 }

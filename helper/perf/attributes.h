@@ -23,8 +23,9 @@ struct perf_event_attr attributes_of(const struct event_source *source,
 
 /* What events are put on. */
 struct event_subject {
-    pid_t tid;  /* 0 for the sampler's first thread, and -1 for every process */
-    int cgroup; /* with -1 above: a directory to limit that to, or -1 */
+    pid_t tid;          /* 0 for the sampler's first thread, and -1 for every process */
+    int cgroup;         /* with -1 above: a directory to limit that to, or -1 */
+    const char *filter; /* of a tracepoint, or NULL */
 };
 
 /* Opens it on as many of the first `count` CPUs as it can in one call. Returns false with errno set

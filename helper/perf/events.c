@@ -91,7 +91,7 @@ static struct error *open_rings(struct events *events, const cpu_list *cpus)
     for (size_t *count = &events->ring_count; *count < cpus->count;) {
         struct perf_event_attr attr = attributes_silent();
         struct packet_fds fds;
-        if (!attributes_open_each(&attr, (struct event_subject){ 0, -1 },
+        if (!attributes_open_each(&attr, (struct event_subject){ .cgroup = -1 },
                                   events->cpu_numbers + *count, cpus->count - *count, &fds))
             return attributes_explain("the target");
         for (size_t i = 0; i < fds.count; i++, ++*count)
@@ -230,8 +230,7 @@ static void remember(struct events *events, struct event event, struct event_fac
 static bool start_event(int fd, const struct ring *ring, const struct event_source *source,
                         bool at_exec)
 {
-    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ||
-        (source->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, source->filter) < 0))
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
         return false;
     if (source->limit)
         return ioctl(fd, PERF_EVENT_IOC_REFRESH, source->limit) == 0;
@@ -268,6 +267,7 @@ static bool attach_source(struct events *events, const struct event_source *sour
     struct event_facts facts = { attr.sample_type, source->period, index,
                                  source_is_software(source, PERF_COUNT_SW_CONTEXT_SWITCHES) };
     enum event_role role = index == PLAN_MAX_SOURCES ? EVENT_SWITCHES : EVENT_SAMPLES;
+    subject.of.filter = source->filter;
     for (size_t at = 0; at < events->ring_count;) {
         struct packet_fds fds;
         if (!open_run(events, attr, subject.of, at, &fds)) {
@@ -312,7 +312,8 @@ struct error *events_attach_thread(struct events *events, enum event_role role, 
 {
     char words[32];
     snprintf(words, sizeof(words), "thread %d", tid);
-    return attach(events, role, (struct subject){ { tid, -1 }, events->plan->inherit, words });
+    return attach(events, role,
+                  (struct subject){ { tid, -1, NULL }, events->plan->inherit, words });
 }
 
 void events_undo_attach(struct events *events)
@@ -323,11 +324,12 @@ void events_undo_attach(struct events *events)
 struct error *events_attach_cpus(struct events *events, enum event_role role, const char *cgroup)
 {
     if (!cgroup)
-        return attach(events, role, (struct subject){ { -1, -1 }, .words = "the host" });
+        return attach(events, role, (struct subject){ { -1, -1, NULL }, .words = "the host" });
     AUTO(close) int dir = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (dir < 0)
         return error_errno("cannot open %s", cgroup);
-    struct error *err = attach(events, role, (struct subject){ { -1, dir }, .words = cgroup });
+    struct error *err =
+        attach(events, role, (struct subject){ { -1, dir, NULL }, .words = cgroup });
     if (err && err->kind == ERROR_FAILED)
         return error_prefix(err, "the kernel may lack CONFIG_CGROUP_PERF; try attach=task");
     return err;

@@ -67,7 +67,7 @@ static const int sampler_calls[] = { SCMP_SYS(getpriority), SCMP_SYS(sched_setaf
 /* Not the one that attaches a BPF program. */
 static const unsigned event_ioctls[] = {
     PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_DISABLE, PERF_EVENT_IOC_REFRESH, PERF_EVENT_IOC_ID,
-    PERF_EVENT_IOC_SET_OUTPUT, PERF_EVENT_IOC_SET_FILTER,
+    PERF_EVENT_IOC_SET_OUTPUT,
 };
 /* clang-format on */
 

@@ -39,10 +39,12 @@ void record_cost_measure(const struct event_plan *plan, long call, struct record
          source < plan->sources + plan->source_count; source++) {
         struct perf_event_attr attr = attributes_of(source, plan, &allowed);
         attr.disabled = attr.inherit = attr.enable_on_exec = 0;
-        int fd = source->stack ? -1 : attributes_open_own(&attr);
-        if (fd < 0)
+        struct packet_fds fds;
+        if (source->stack ||
+            !attributes_open_each(&attr, (struct event_subject){ 0, -1, source->filter },
+                                  (int[]){ -1 }, 1, &fds))
             continue;
-        ioctl(fd, PERF_EVENT_IOC_SET_FILTER, source->filter);
+        int fd = fds.items[0];
         /* The kernel overwrites a read-only ring, so no record is skipped. */
         rings[cost->event_count] = mmap(NULL, ring_bytes, PROT_READ, MAP_SHARED, fd, 0);
         cost->events[cost->event_count++] = fd;

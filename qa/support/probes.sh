@@ -3,6 +3,8 @@
 # shellcheck source=qa/support/collector.sh
 source "$ROOT/qa/support/collector.sh"
 
+[[ -n ${QA_GUEST:-} ]] || fail "run it under qa/guest/run"
+
 build_calls() {
     need_root "for tracepoints and probes"
     compile calls "${CXX:-g++}" -O2 -pthread "$ROOT/qa/workloads/calls.cc"

@@ -76,7 +76,10 @@ static struct error *fetch(struct agent *agent, const enum metric_id *wanted, si
     for (size_t i = 0; status >= 0 && i < count; i++)
         if ((*result)->vset[i]->numval != PM_ERR_PMID)
             status = (*result)->vset[i]->numval;
-    return status < 0 ? failure(agent, status, "read", wanted[0]) : NULL;
+    struct error *err = status < 0 ? failure(agent, status, "read", wanted[0]) : NULL;
+    if (status == PM_ERR_AGAIN)
+        err->kind = ERROR_BUSY;
+    return err;
 }
 
 static bool value_of(const pmValueSet *set, int index, enum metric_id metric, pmAtomValue *value)

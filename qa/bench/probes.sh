@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Tracepoints and probes that take every call, on work whose answers are known. bursts.sh has the
-# floods.
+# floods. They run in a guest whose clock counts instructions.
+if [[ -z ${QA_GUEST:-} ]]; then
+    cd "$ROOT" && exec qa/guest/run amd64 qa/bench/run qa/bench/probes.sh
+fi
 # shellcheck source=qa/support/probes.sh
 source "$ROOT/qa/support/probes.sh"
 

@@ -20,7 +20,8 @@ mount_stalling() {
     mkdir -p backing "$1"
     spawn ./stalling-fs backing "$PWD/gate" "$1"
     wait_until mountpoint -q "$1"
-    trap recover EXIT
+    # shellcheck disable=SC2064 # the argument is gone by then
+    trap "recover; umount --lazy '$1'" EXIT
 }
 
 stall() { : >gate; }

@@ -23,19 +23,20 @@ use_debian() {
 }
 
 # debian_kernel ARCHITECTURE [RELEASE]: prints the path of a directory with its vmlinuz, and the
-# modules by which a guest shares files. They are not installed.
+# modules by which a guest shares files and has disks. They are not installed.
 debian_kernel() (
     use_debian "$@"
-    if [[ ! -d $DEBIAN/kernel ]]; then
-        rm -rf "$DEBIAN/unpacking"
+    if ! compgen -G "$DEBIAN/kernel/lib/modules/*/kernel/fs/ext4/*" >/dev/null; then
+        rm -rf "$DEBIAN/unpacking" "$DEBIAN/kernel"
         mkdir "$DEBIAN/unpacking" && cd "$DEBIAN/unpacking" &&
             apt-get "${APT[@]}" update &&
             package=$(apt-cache "${APT[@]}" -q=0 depends "linux-image-$1" | awk '/Depends:/ { print $2 }') &&
             apt-get "${APT[@]}" download "$package" &&
             dpkg --fsys-tarfile ./*.deb | tar -x --wildcards './boot/vmlinuz-*' '*/drivers/virtio/*' \
-                '*/net/9p/*' '*/kernel/fs/*' &&
+                '*/net/9p/*' '*/kernel/fs/*' '*/virtio_blk.ko*' '*/dm-mod.ko*' '*/crc16.ko*' '*/crc32c_generic.ko*' &&
             mv boot/vmlinuz-* vmlinuz && rm ./*.deb &&
-            find lib/modules/*/kernel/fs -type f ! -regex '.*/\(9p\|netfs\|fscache\|overlayfs\)/.*' -delete &&
+            find lib/modules/*/kernel/fs -type f \
+                ! -regex '.*/\(9p/\|netfs/\|fscache/\|overlayfs/\|ext4/\|jbd2/\|mbcache\).*' -delete &&
             mv "$PWD" "$DEBIAN/kernel" || exit
     fi >&2
     echo "$DEBIAN/kernel"

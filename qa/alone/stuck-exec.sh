@@ -7,7 +7,7 @@ wrap_test() { in_stalling_sandbox "$@"; }
 
 test_a_caller_and_a_target_that_are_stuck_in_an_exec() {
     mount_stalling mounted
-    touch mounted/file
+    : >mounted/file
     spawn bash -c 'sleep 600 & wait'
     bystander=$SPAWNED
     spawn_stuck_caller caller mounted/file

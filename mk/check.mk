@@ -40,7 +40,6 @@ check-long:
 	$(MAKE) -j$(JOBS) test-programs $(NODE_TOOLS)
 	$(MAKE) -j$(JOBS) --keep-going test sanitized ONLY="$(filter-out %/sanitizers.sh,$(wildcard qa/long/*.sh))"
 	$(MAKE) $(SANITIZED) test ONLY="qa/long/sanitizers.sh $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/%) $(wildcard qa/system/*.sh)"
-	QA_JOBS=1 $(MAKE) test ONLY="$(wildcard qa/alone/*.sh)"
 	$(MAKE) check-guest
 
 # `make test ONLY=qa/system/agent.sh` runs one file.

@@ -26,7 +26,7 @@ use_debian() {
 # modules by which a guest shares files and has disks. They are not installed.
 debian_kernel() (
     use_debian "$@"
-    if ! compgen -G "$DEBIAN/kernel/lib/modules/*/kernel/fs/ext4/*" >/dev/null; then
+    if ! compgen -G "$DEBIAN/kernel/lib/modules/*/kernel/fs/fuse/*" >/dev/null; then
         rm -rf "$DEBIAN/unpacking" "$DEBIAN/kernel"
         mkdir "$DEBIAN/unpacking" && cd "$DEBIAN/unpacking" &&
             apt-get "${APT[@]}" update &&
@@ -36,7 +36,7 @@ debian_kernel() (
                 '*/net/9p/*' '*/kernel/fs/*' '*/virtio_blk.ko*' '*/dm-mod.ko*' '*/crc16.ko*' '*/crc32c_generic.ko*' &&
             mv boot/vmlinuz-* vmlinuz && rm ./*.deb &&
             find lib/modules/*/kernel/fs -type f \
-                ! -regex '.*/\(9p/\|netfs/\|fscache/\|overlayfs/\|ext4/\|jbd2/\|mbcache\).*' -delete &&
+                ! -regex '.*/\(9p/\|netfs/\|fscache/\|overlayfs/\fuse/\|ext4/\|jbd2/\|mbcache\).*' -delete &&
             mv "$PWD" "$DEBIAN/kernel" || exit
     fi >&2
     echo "$DEBIAN/kernel"

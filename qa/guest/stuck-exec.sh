@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# A process that is stuck in an exec blocks whoever reads its /proc/PID/stat. That includes ps and
-# pgrep anywhere on the machine, so no other test may run meanwhile.
+# On the guest's kernel, a process that is stuck in an exec blocks whoever reads its /proc/PID/stat,
+# including every ps and pgrep.
 # shellcheck source=qa/support/stalls.sh
 source "$ROOT/qa/support/stalls.sh"
 wrap_test() { in_stalling_sandbox "$@"; }

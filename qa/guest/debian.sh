@@ -36,7 +36,7 @@ debian_kernel() (
                 '*/net/9p/*' '*/kernel/fs/*' '*/virtio_blk.ko*' '*/dm-mod.ko*' '*/crc16.ko*' '*/crc32c_generic.ko*' &&
             mv boot/vmlinuz-* vmlinuz && rm ./*.deb &&
             find lib/modules/*/kernel/fs -type f \
-                ! -regex '.*/\(9p/\|netfs/\|fscache/\|overlayfs/\fuse/\|ext4/\|jbd2/\|mbcache\).*' -delete &&
+                ! -regex '.*/\(9p/\|netfs/\|fscache/\|overlayfs/\|fuse/\|ext4/\|jbd2/\|mbcache\).*' -delete &&
             mv "$PWD" "$DEBIAN/kernel" || exit
     fi >&2
     echo "$DEBIAN/kernel"

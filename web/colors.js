@@ -58,7 +58,7 @@ function byChange(scene, difference) {
   }
   return (node) => {
     const change = scene.change(node);
-    if (node < first || Math.abs(change) <= scene.whole * 1e-12) return same[0];
+    if (node < first || Math.abs(change) <= scene.after.whole * 1e-12) return same[0];
     if (scene.isNoise(node)) return noisy[0];
     const [from, to] = change > 0 ? more : less;
     return between(from, to, Math.sqrt(Math.abs(change) / largest));

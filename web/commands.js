@@ -8,10 +8,10 @@ import { ROOT } from "./tree.js";
  * @property {string[]} keys As in KeyboardEvent.key.
  * @property {string} help
  * @property {(viewer: Viewer) => void} run
- * @property {string} [label] Of its button, if it has one.
+ * @property {string | ((viewer: Viewer) => string)} [label] Of its button, if it has one.
  * @property {(viewer: Viewer) => boolean} [isOn] For a switch.
  * @property {(viewer: Viewer) => boolean} [isPossible]
- * @property {(graph: import("./graph.js").Graph) => boolean} [suits]
+ * @property {(graph: import("./graph.js").Graph, viewer: Viewer) => boolean} [suits]
  */
 
 /**
@@ -53,6 +53,7 @@ function stepSideways(viewer, direction) {
 /** @param {Viewer} viewer */
 function backOut(viewer) {
   if (viewer.isHelping) viewer.toggleHelp();
+  else if (viewer.state.lines) viewer.change({ lines: "" });
   else if (viewer.state.search) viewer.change({ search: "" });
   else if (viewer.zoom !== ROOT) viewer.zoomTo(ROOT);
   else viewer.change({ callers: "" });
@@ -63,6 +64,39 @@ function toggleCallers(viewer) {
   const { scene, subject } = viewer;
   const isOnRoot = subject === ROOT;
   viewer.change({ callers: isOnRoot ? "" : scene.tree.frame(subject), zoom: "" });
+}
+
+/** @param {Viewer} viewer */
+function toggleLines(viewer) {
+  const frame = viewer.scene.tree.frame(viewer.subject);
+  viewer.change({ lines: frame !== viewer.state.lines && viewer.hasLines(frame) ? frame : "" });
+}
+
+/**
+ * @param {string[]} choices
+ * @param {string} current
+ */
+const following = (choices, current) => choices[(choices.indexOf(current) + 1) % choices.length];
+
+/** @param {import("./graph.js").Graph} graph */
+const frameChoices = (graph) => [
+  "",
+  ...(graph.script ? ["script"] : []),
+  ...(graph.native ? ["native"] : []),
+];
+
+/** @param {Viewer} viewer */
+function framesLabel({ graph, state }) {
+  if (graph.lacksOtherFrames) return "Too large to switch frames";
+  if (!state.frames || !frameChoices(graph).includes(state.frames)) return "Mixed frames";
+  return state.frames === "script" ? "Language frames" : "Native frames";
+}
+
+/** @param {Viewer} viewer */
+function groupByNext(viewer) {
+  const labels = viewer.scene.graph.groups?.labels ?? [];
+  const keys = labels.filter(({ frames }) => frames.length).map(({ key }) => key);
+  viewer.change({ group: following(["", ...keys], viewer.state.group), zoom: "" });
 }
 
 /** @type {Command[]} */
@@ -96,8 +130,16 @@ export const COMMANDS = [
     help: "Zoom out by one frame",
     run: (viewer) => viewer.zoomTo(viewer.scene.tree.parents[viewer.zoom]),
   },
-  { keys: ["Escape"], help: "Clear the search, then the zoom, then the callers", run: backOut },
-  { keys: ["/"], help: "Search by regular expression", run: (viewer) => viewer.focusSearch() },
+  {
+    keys: ["Escape"],
+    help: "Close the lines, then the search, the zoom and the callers",
+    run: backOut,
+  },
+  {
+    keys: ["/"],
+    help: "Search for a name or a regular expression",
+    run: (viewer) => viewer.focusSearch(),
+  },
   {
     keys: ["0"],
     label: "Reset zoom",
@@ -136,7 +178,34 @@ export const COMMANDS = [
     label: "Functions",
     help: "List the heaviest functions",
     suits: (graph) => !(graph.chart && graph.reverse),
-    ...toggling("functions"),
+    run: (viewer) => viewer.change({ functions: !viewer.listsFunctions, lines: "" }),
+    isOn: ({ listsFunctions }) => listsFunctions,
+  },
+  {
+    keys: ["l"],
+    label: "Lines",
+    help: "Show the hottest lines of the function pointed at or zoomed into",
+    suits: (_, viewer) => viewer.hasLines(),
+    run: toggleLines,
+    isOn: ({ state }) => state.lines !== "",
+    isPossible: (viewer) =>
+      viewer.state.lines !== "" || viewer.hasLines(viewer.scene.tree.frame(viewer.subject)),
+  },
+  {
+    keys: ["m"],
+    label: framesLabel,
+    help: "Switch between mixed, language and native frames",
+    suits: (graph) => frameChoices(graph).length > 1 || graph.lacksOtherFrames === true,
+    run: (viewer) =>
+      viewer.change({ frames: following(frameChoices(viewer.graph), viewer.state.frames) }),
+    isOn: ({ graph, state }) => state.frames !== "" && frameChoices(graph).includes(state.frames),
+    isPossible: ({ graph }) => !graph.lacksOtherFrames,
+  },
+  {
+    keys: ["g"],
+    help: "Group by the next label",
+    suits: (graph) => graph.groups !== undefined,
+    run: groupByNext,
   },
   {
     keys: ["s"],
@@ -158,7 +227,7 @@ export const COMMANDS = [
   {
     keys: ["b"],
     label: "Before",
-    help: "Take widths from the earlier run",
+    help: "Take widths and figures from the other run",
     suits: (graph) => graph.difference !== null,
     run: (viewer) =>
       viewer.change({ widths: viewer.state.widths === "before" ? "both" : "before" }),

@@ -16,10 +16,24 @@ export function element(tag, attributes = {}, ...children) {
 /**
  * @param {string} text
  * @param {string} title
- * @param {() => void} action
+ * @param {(event: MouseEvent) => void} action
  */
 export function button(text, title, action) {
   const made = element("button", { type: "button", title }, text);
   made.addEventListener("click", action);
   return made;
+}
+
+/**
+ * Like replaceChildren(). The focus goes to the new element that has the same title as the one
+ * that had it, or else to the parent.
+ * @param {HTMLElement} parent
+ * @param {Node[]} children
+ */
+export function refill(parent, ...children) {
+  const old = parent.contains(document.activeElement) ? document.activeElement : null;
+  parent.replaceChildren(...children);
+  if (!(old instanceof HTMLElement) || old.isConnected) return;
+  const twin = [...parent.querySelectorAll("button")].find(({ title }) => title === old.title);
+  (twin ?? parent).focus({ preventScroll: true });
 }

@@ -1,5 +1,5 @@
 // Starts the viewer inside the SVG that holds this script, in place of the picture.
-import { stateFromText, stateToText } from "./state.js";
+import { STEP_KEYS, afterStep, stateFromText, stateToText } from "./state.js";
 import { Viewer } from "./viewer.js";
 
 /**
@@ -8,26 +8,29 @@ import { Viewer } from "./viewer.js";
  */
 function keepStateInUrl(viewer) {
   const initial = viewer.state;
-  const place = () => `${viewer.state.callers}\n${viewer.state.reverse}\n${viewer.state.zoom}`;
+  const place = () => JSON.stringify(STEP_KEYS.map((key) => viewer.state[key]));
   let lastPlace = "";
-  const read = () => {
-    // Links to flamegraph.pl's graphs carry their search as ?s=.
-    const search = location.hash ? "" : (new URLSearchParams(location.search).get("s") ?? "");
-    viewer.show(stateFromText(location.hash.slice(1), { ...initial, search }));
-    lastPlace = place();
-  };
-  read();
-  addEventListener("hashchange", read);
-  viewer.onChange = (state) => {
-    const url = `#${stateToText(state, initial)}`;
+  // An entry that has been shown is marked, to tell a return to it from a new link.
+  const write = (url = location.href) => {
     try {
-      if (place() === lastPlace) history.replaceState(null, "", url);
-      else history.pushState(null, "", url);
+      if (place() === lastPlace) history.replaceState("shown", "", url);
+      else history.pushState("shown", "", url);
     } catch {
       // A sandboxed frame may not change its URL, and works without.
     }
     lastPlace = place();
   };
+  const read = (isReturn = false) => {
+    // Links to flamegraph.pl's graphs carry their search as ?s=.
+    const search = location.hash ? "" : (new URLSearchParams(location.search).get("s") ?? "");
+    const arrived = stateFromText(location.hash.slice(1), { ...initial, search });
+    viewer.show(isReturn ? afterStep(viewer.state, arrived) : arrived);
+    lastPlace = place();
+    write(isReturn ? `#${stateToText(viewer.state, initial)}` : undefined);
+  };
+  read();
+  addEventListener("hashchange", () => read(history.state === "shown"));
+  viewer.onChange = (state) => write(`#${stateToText(state, initial)}`);
 }
 
 /** @param {SVGSVGElement} svg */

@@ -1,38 +1,47 @@
 // The numbers of a frame, in words: the status line and the tooltip.
+import { amount, count, fewSamples, measure, percent } from "./amounts.js";
 import { element } from "./dom.js";
-import { splitMark } from "./graph.js";
+import { hotLines, splitMark } from "./graph.js";
 import { ROOT } from "./tree.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
+/** @typedef {import("./scene.js").Run} Run */
+
+// A longer name of the zoomed frame would crowd out the numbers.
+const ZOOM_LETTERS = 16;
+// Below this, chance alone changes a share by a third or more.
+const LEAST_SAMPLES = 10;
+const TOOLTIP_LINES = 3;
 
 /**
- * As the picture spells it. Intl.NumberFormat would add its start-up to the time to open.
  * @param {Scene} scene
- * @param {number} weight
+ * @param {number} zoom
  */
-export function count(scene, weight) {
-  const number = weight * scene.graph.countPerWeight;
-  const digits = number < 1 ? number.toPrecision(3) : number.toFixed(number < 1000 ? 2 : 0);
-  const [whole, fraction] = String(Number(digits)).split(".");
-  return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? `.${fraction}` : "");
+export function zoomName(scene, zoom) {
+  return scene.label(zoom).length > ZOOM_LETTERS ? "zoom" : scene.label(zoom);
 }
 
 /**
- * @param {number} part
- * @param {number} whole
+ * @param {Scene} scene
+ * @param {Run} run
  */
-export function percent(part, whole) {
-  const share = whole ? (100 * part) / whole : 0;
-  return share && Math.abs(share) < 0.005 ? "<0.01%" : `${share.toFixed(2)}%`;
+export function runName(scene, run) {
+  return run === scene.before ? "before" : "after";
 }
 
 /**
+ * In percentage points where the runs have one total, as the colours then compare shares.
  * @param {Scene} scene
  * @param {number} change
  */
-function points(scene, change) {
-  const size = ((100 * Math.abs(change)) / scene.whole).toFixed(2);
-  return `${Number(size) === 0 ? "" : change > 0 ? "+" : "-"}${size}%`;
+function changeInWords({ graph, before, after }, change) {
+  const sign = change > 0 ? "+" : change < 0 ? "-" : "";
+  if (Math.abs((before?.whole ?? 0) - after.whole) > after.whole * 1e-9) {
+    const rate = before?.scale === 1 ? "" : " at the later rate";
+    return sign + amount(graph, Math.abs(change)) + rate;
+  }
+  const size = ((100 * Math.abs(change)) / after.whole).toFixed(2);
+  return `${Number(size) ? sign : ""}${size} points`;
 }
 
 /**
@@ -47,53 +56,87 @@ function isInZoom(scene, node, zoom) {
 }
 
 /**
+ * The name gives way where there is too little room, and the numbers never do.
  * @param {Scene} scene
  * @param {number} node
  * @param {number} zoom
  */
 export function statusLine(scene, node, zoom) {
-  const { graph } = scene;
+  const { graph, run, before, after } = scene;
   const total = scene.total(node);
-  const parts = [
-    `${count(scene, total)} ${graph.countName}`,
-    `${percent(total, scene.whole)} of all`,
-  ];
+  const parts = [amount(graph, total / run.scale), `${percent(total, run.whole)} of all`];
   if (node !== zoom && isInZoom(scene, node, zoom)) {
-    parts.push(`${percent(total, scene.total(zoom))} of ${scene.label(zoom)}`);
+    parts.push(`${percent(total, scene.total(zoom))} of ${zoomName(scene, zoom)}`);
   }
-  if (scene.hasSelf && node !== ROOT) parts.push(`self ${count(scene, scene.tree.self(node))}`);
-  const change = graph.difference ? `; ${points(scene, scene.change(node))}` : "";
-  return `${graph.nameType} ${scene.label(node)} (${parts.join(", ")}${change})`;
+  if (scene.hasSelf && node !== ROOT) {
+    parts.push(`self ${count(graph, scene.tree.self(node, run.own) / run.scale)}`);
+  }
+  let figures = parts.join(", ");
+  if (before) {
+    const other = run === before ? after : before;
+    const share = `${runName(scene, other)} ${percent(scene.total(node, other), other.whole)}`;
+    const change = `${scene.bySelf ? "self " : ""}${changeInWords(scene, scene.change(node))}`;
+    figures = `${run === before ? `${runName(scene, run)}: ` : ""}${figures}; ${share}, ${change}`;
+  }
+  return [
+    element("span", { class: "name" }, `${graph.nameType} ${scene.label(node)}`),
+    element("span", { class: "figures" }, ` (${figures})`),
+  ];
 }
+
+/** @type {(tag: "th" | "td", cells: string[]) => HTMLElement} */
+const line = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
 
 /**
  * @param {Scene} scene
  * @param {number} node
  * @param {number} zoom
- * @param {number} everywhere The total of the node's function, in all its frames.
+ * @param {(run: Run) => number} everywhere The total of the node's function, in all its frames.
  */
 function figureTable(scene, node, zoom, everywhere) {
-  const { tree, graph } = scene;
+  const { tree, graph, before, after } = scene;
+  const runs = before ? [before, after] : [after];
   const inZoom = isInZoom(scene, node, zoom);
-  const heads = ["", graph.countName, "of all", ...(inZoom ? ["of zoom"] : [])];
-  if (tree.before) heads.push("before", "change");
-
-  /** @type {(name: string, weight: number, before: number, bySelf: boolean) => string[]} */
-  const row = (name, weight, before, bySelf) => [
-    name,
-    count(scene, weight),
-    percent(weight, scene.whole),
-    ...(inZoom ? [percent(weight, scene.total(zoom))] : []),
-    ...(tree.before ? [count(scene, before), points(scene, scene.change(node, bySelf))] : []),
-  ];
-  const rows = [row("Total", scene.total(node), tree.beforeTotals?.[node] ?? 0, false)];
-  if (scene.hasSelf) rows.push(row("Self", tree.self(node), tree.before?.[node] ?? 0, true));
-  if (everywhere > scene.total(node) * (1 + 1e-9)) {
-    rows.push(["Everywhere", count(scene, everywhere), percent(everywhere, scene.whole)]);
+  const heads = runs.flatMap((run) => [
+    before ? runName(scene, run) : measure(graph),
+    "of all",
+    ...(inZoom && run === scene.run ? ["of zoom"] : []),
+  ]);
+  /** @type {(name: string, weightIn: (run: Run) => number, change?: number) => HTMLElement} */
+  const row = (name, weightIn, change) => {
+    const cells = runs.flatMap((run) => {
+      const weight = weightIn(run);
+      const ofZoom = change === undefined ? "" : percent(weight, scene.total(zoom));
+      const shares = [percent(weight, run.whole), ...(inZoom && run === scene.run ? [ofZoom] : [])];
+      return [count(graph, weight / run.scale), ...shares];
+    });
+    if (before && change !== undefined) cells.push(changeInWords(scene, change));
+    return line("td", [name, ...cells]);
+  };
+  const rows = [row("Total", (run) => scene.total(node, run), scene.change(node, false))];
+  if (scene.hasSelf) {
+    rows.push(row("Self", (run) => tree.self(node, run.own), scene.change(node, true)));
   }
-  /** @type {(tag: "th" | "td", cells: string[]) => HTMLElement} */
-  const line = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
-  return element("table", {}, line("th", heads), ...rows.map((cells) => line("td", cells)));
+  if (runs.some((run) => everywhere(run) > scene.total(node, run) * (1 + 1e-9))) {
+    rows.push(row("Everywhere", everywhere));
+  }
+  return element("table", {}, line("th", ["", ...heads, ...(before ? ["change"] : [])]), ...rows);
+}
+
+/**
+ * @param {Scene} scene
+ * @param {number} node
+ */
+function lineTable(scene, node) {
+  const lines =
+    node === ROOT && !scene.showsCallers ? [] : hotLines(scene.graph, scene.label(node));
+  const rows = lines
+    .slice(0, TOOLTIP_LINES)
+    .map((it) =>
+      line("td", [`${it.file}:${it.line || "?"}`, percent(it.total, scene.after.whole)]),
+    );
+  const heads = line("th", ["Hottest lines, everywhere", "of all"]);
+  return rows.length ? [element("table", { class: "hot" }, heads, ...rows)] : [];
 }
 
 /**
@@ -101,15 +144,18 @@ function figureTable(scene, node, zoom, everywhere) {
  * @param {Scene} scene
  * @param {number} node
  * @param {number} zoom
- * @param {number} everywhere
+ * @param {(run: Run) => number} everywhere
  */
 export function tooltip(scene, node, zoom, everywhere) {
-  const link = scene.graph.links[scene.tree.names[node]];
+  const { graph, tree } = scene;
+  const link = graph.links[tree.names[node]];
+  const few = scene.before ? 0 : fewSamples(graph, tree.totals[node], LEAST_SAMPLES);
   const remarks = [
-    splitMark(scene.tree.frame(node)).mark,
-    scene.tree.totals[node] === 0 && "vanished",
-    scene.tree.beforeTotals?.[node] === 0 && "new",
+    splitMark(tree.frame(node)).mark,
+    tree.totals[node] === 0 && "vanished",
+    tree.beforeTotals?.[node] === 0 && "new",
     scene.isNoise(node) && scene.change(node) !== 0 && "within sampling noise",
+    few && `too few samples (${few}) to rely on`,
     link?.title,
     link?.href && `Ctrl-click opens ${link.href}`,
   ].filter(Boolean);
@@ -117,5 +163,6 @@ export function tooltip(scene, node, zoom, everywhere) {
     element("div", { class: "name" }, scene.label(node)),
     element("div", { class: "remarks" }, remarks.join(" \u00b7 ")),
     figureTable(scene, node, zoom, everywhere),
+    ...lineTable(scene, node),
   ];
 }

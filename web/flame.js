@@ -110,6 +110,24 @@ export class Flame {
     return (forks < 0 ? this.#rows.length : forks) - 1;
   }
 
+  /**
+   * Scrolls to the widest frame of some sort, unless it is in view.
+   * @param {(node: number) => boolean} isWanted
+   */
+  revealWidest(isWanted) {
+    let [widest, distance] = [0, -1];
+    this.#rows.forEach(({ nodes, lefts, rights }, depth) => {
+      for (let i = 0; depth >= this.#zoomDepth && i < nodes.length; i++) {
+        if (rights[i] - lefts[i] <= widest || !isWanted(nodes[i])) continue;
+        [widest, distance] = [rights[i] - lefts[i], depth * this.#rowHeight];
+      }
+    });
+    const room = this.element.clientHeight - this.#rowHeight;
+    if (distance < 0 || (distance >= this.#offset && distance <= this.#offset + room)) return;
+    this.#scrollTo(distance - room / 2);
+    this.#paint();
+  }
+
   /** @param {number} offset */
   #scrollTo(offset) {
     const room = this.#height - this.element.clientHeight;

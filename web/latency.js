@@ -13,7 +13,7 @@ export function latencyChart({ lines, rows }) {
   const columns = rows.map(({ from, to, count }) => {
     const calls = count.toLocaleString("en-US");
     const bar = element("div", { class: "column" });
-    bar.style.height = count ? `max(1px, ${(4 * count) / most}em)` : "0";
+    bar.style.height = count ? `max(1px, ${count / most} * var(--tallest))` : "0";
     const title = `${calls} from ${from} to ${to}`;
     return element("li", { title }, count ? calls : "", bar, element("span", {}, from));
   });

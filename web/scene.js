@@ -6,6 +6,34 @@ import { ROOT } from "./tree.js";
 /** @typedef {import("./tree.js").Tree} Tree */
 /** @typedef {import("./state.js").State} State */
 
+/**
+ * The weights of a profile, or of one of the two that are compared.
+ * @typedef {object} Run
+ * @property {Float64Array} own
+ * @property {Float64Array} totals
+ * @property {number} whole
+ * @property {number} scale What its true weights were multiplied by.
+ */
+
+/**
+ * @param {Tree} tree
+ * @param {Tree} base
+ * @param {import("./graph.js").Graph} graph
+ * @returns {{ after: Run, before: Run | undefined }}
+ */
+function runsOf({ own, totals, before, beforeTotals }, base, graph) {
+  const earlier = base.beforeTotals?.[ROOT] ?? 0;
+  const whole = Math.max(base.totals[ROOT], graph.leastWhole) || earlier;
+  const scale = graph.difference?.scale ?? 1;
+  return {
+    after: { own, totals, whole, scale: 1 },
+    before:
+      before && beforeTotals
+        ? { own: before, totals: beforeTotals, whole: Math.max(earlier, graph.leastWhole), scale }
+        : undefined,
+  };
+}
+
 export class Scene {
   /**
    * @param {import("./graph.js").Graph} graph
@@ -17,7 +45,8 @@ export class Scene {
     this.graph = graph;
     this.base = base;
     const callee = state.callers ? base.frames.indexOf(state.callers) : -1;
-    this.showsCallers = callee >= 0;
+    this.showsCallers = callee >= 0 && base.names.includes(callee);
+    this.skipsFrames = state.frames !== "";
     this.treeKey = this.showsCallers ? `of ${state.callers}` : state.reverse ? "reverse" : "";
     /** @type {Tree} */
     this.tree = base;
@@ -28,12 +57,25 @@ export class Scene {
     this.hasSelf = !this.treeKey && !(graph.chart && graph.reverse);
     this.bySelf = state.change === "self" && this.hasSelf;
     this.heavy = state.heavy && !graph.chart;
-    this.whole = Math.max(base.totals[ROOT], graph.leastWhole) || (base.beforeTotals?.[ROOT] ?? 0);
+    const { after, before } = runsOf(this.tree, base, graph);
+    this.after = after;
+    this.before = before;
+    // The run that figures are of.
+    this.run = state.widths === "before" && before ? before : after;
     const [own, widths] = this.#widthsFrom(state.widths);
     this.own = own;
     this.widths = widths;
     /** @type {Map<number, number[]>} */
     this.sorted = new Map();
+  }
+
+  /**
+   * The counterpart of one of the runs in the graph's own tree.
+   * @param {Run} run
+   */
+  inBase(run) {
+    const { after, before } = runsOf(this.base, this.base, this.graph);
+    return run === this.before && before ? before : after;
   }
 
   /**
@@ -61,9 +103,9 @@ export class Scene {
    * The node's weight, as shown and as the base of shares.
    * @param {number} node
    */
-  total(node) {
+  total(node, run = this.run) {
     const least = node === ROOT && !this.showsCallers ? this.graph.leastWhole : 0;
-    return Math.max(this.tree.totals[node], least);
+    return Math.max(run.totals[node], least);
   }
 
   /**
@@ -127,7 +169,8 @@ export class Scene {
   }
 
   /**
-   * The node of that address, or as much of its path as this graph has.
+   * The node of that address, or as much of its path as this graph has. Among only some of the
+   * frames, the others are passed over.
    * @param {string} address
    */
   find(address) {
@@ -138,8 +181,8 @@ export class Scene {
     let node = ROOT;
     for (const frame of address ? address.split(";") : []) {
       const next = tree.children(node).find((child) => (tree.frame(child) || "\n") === frame);
-      if (!next || !widths[next]) break;
-      node = next;
+      if (next && widths[next]) node = next;
+      else if (!this.skipsFrames) break;
     }
     return node;
   }

@@ -6,14 +6,30 @@
  * @property {string} search
  * @property {boolean} ignorecase
  * @property {string} callers The function whose callers are shown, or "".
+ * @property {string} frames "script" or "native" for only those; else "".
+ * @property {string} group The label that samples are grouped by, or "".
  * @property {boolean} reverse
  * @property {boolean} icicle
  * @property {boolean} heavy
  * @property {boolean} functions Whether their table is open.
+ * @property {string} lines The function whose lines are shown, or "".
  * @property {string} theme "light" or "dark"; else the system's.
  * @property {string} change "self" or "total": what a differential graph's colours show.
  * @property {string} widths "both", "after" or "before": the run that its widths come from.
  */
+
+// A change of these is a step in the browser's history. Back leaves all others as they are.
+export const STEP_KEYS = /** @type {const} */ (["zoom", "callers", "reverse", "frames", "group"]);
+
+/**
+ * The state after a move through the history, to an entry that holds `arrived`.
+ * @param {State} current
+ * @param {State} arrived
+ * @returns {State}
+ */
+export function afterStep(current, arrived) {
+  return { ...current, ...Object.fromEntries(STEP_KEYS.map((key) => [key, arrived[key]])) };
+}
 
 /**
  * @param {import("./graph.js").Graph} graph
@@ -25,10 +41,13 @@ export function initialState(graph) {
     search: "",
     ignorecase: false,
     callers: "",
+    frames: "",
+    group: "",
     reverse: graph.reverse && !graph.chart,
     icicle: graph.inverted,
     heavy: false,
     functions: false,
+    lines: "",
     theme: graph.theme,
     change: graph.difference?.bySelf ? "self" : "total",
     widths: graph.difference?.hideVanished ? "after" : "both",

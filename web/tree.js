@@ -11,6 +11,7 @@ const GAP = ";";
  * @property {Int32Array} names
  * @property {Float64Array} own The weight of the stacks that end at the node.
  * @property {Float64Array | null} before The same in the earlier of two runs.
+ * @property {Int32Array} [toOwner] How far above a node the function is that lists its weight.
  */
 
 /**
@@ -38,13 +39,14 @@ export class Tree {
    * @param {Nodes} nodes
    * @param {boolean} isSorted Whether siblings come in the order to draw them in.
    */
-  constructor(frames, { parents, names, own, before }, isSorted) {
+  constructor(frames, { parents, names, own, before, toOwner }, isSorted) {
     this.frames = frames;
     this.gap = frames.indexOf(GAP);
     this.parents = parents;
     this.names = names;
     this.own = own;
     this.before = before;
+    this.toOwner = toOwner;
     this.isSorted = isSorted;
     this.totals = this.sum(own);
     this.beforeTotals = before && this.sum(before);
@@ -96,9 +98,9 @@ export class Tree {
    * The weight that a frame spends in itself.
    * @param {number} node
    */
-  self(node) {
+  self(node, own = this.own) {
     const gaps = this.gap < 0 ? [] : this.children(node).filter((child) => this.isGap(child));
-    return gaps.reduce((sum, gap) => sum + this.own[gap], this.own[node]);
+    return gaps.reduce((sum, gap) => sum + own[gap], own[node]);
   }
 
   /**
@@ -134,23 +136,27 @@ export class Tree {
   }
 
   /**
-   * For each function, the weight below `top` of the stacks that end in it and of those that hold it.
+   * For each function, the weight below `top` of the stacks that are its own and of those that hold
+   * it. A stack whose owner is above `top` is its last frame's.
    * @param {number} top
+   * @param {{ own: Float64Array, totals: Float64Array }} run
    */
-  functions(top) {
-    const { names, functionOf } = this;
+  functions(top, { own, totals }) {
+    const { names, functionOf, toOwner } = this;
     const self = new Float64Array(this.frames.length);
     const total = new Float64Array(this.frames.length);
     const open = new Int32Array(this.frames.length);
+    /** @type {number[]} */
+    const path = [];
     const enter = (/** @type {number} */ node) => {
-      if (node === ROOT) return true;
       const name = functionOf[names[node]];
-      const isGap = this.isGap(node);
-      self[isGap ? functionOf[names[this.parents[node]]] : name] += this.own[node];
-      if (open[name]++ === 0 && !isGap) total[name] += this.totals[node];
+      path.push(name);
+      if (open[name]++ === 0 && node !== ROOT && !this.isGap(node)) total[name] += totals[node];
+      const steps = this.isGap(node) ? 1 : (toOwner?.[node] ?? 0);
+      if (node !== ROOT) self[path[path.length - 1 - steps] ?? name] += own[node];
       return true;
     };
-    this.walk(top, enter, (node) => void open[functionOf[names[node]]]--);
+    this.walk(top, enter, () => void open[path.pop() ?? 0]--);
     return { self, total };
   }
 }

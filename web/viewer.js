@@ -1,22 +1,36 @@
 // The viewer: put its `element` into a box that has a height, and then call show().
+import { amount, percent } from "./amounts.js";
 import { frameColors, shade } from "./colors.js";
 import { Controls, headings } from "./controls.js";
 import { element } from "./dom.js";
-import { count, percent, statusLine, tooltip } from "./figures.js";
+import { runName, statusLine, zoomName } from "./figures.js";
 import { Flame } from "./flame.js";
 import { FunctionTable } from "./functions.js";
-import { decodeTree } from "./graph.js";
+import { decodeTree, hotLines, splitMark, withFrames } from "./graph.js";
+import { grouped } from "./groups.js";
 import { latencyChart } from "./latency.js";
 import { legendKeys } from "./legend.js";
+import { LinePanel } from "./lines.js";
 import { Scene } from "./scene.js";
 import { Search } from "./search.js";
 import { initialState } from "./state.js";
+import { Tooltip } from "./tooltip.js";
 import { ROOT } from "./tree.js";
 
 /** @typedef {import("./state.js").State} State */
 
 // A frame that is moved to is zoomed towards until it is this wide.
 const SELECTED_WIDTH = 30;
+
+/**
+ * @param {import("./graph.js").Graph} source
+ * @param {State} state
+ */
+function sceneOf(source, state) {
+  const chosen = withFrames(source, state.frames);
+  const { graph, tree } = grouped(chosen, decodeTree(chosen), state.group);
+  return new Scene(graph, tree, state);
+}
 
 export class Viewer {
   zoom = ROOT;
@@ -25,38 +39,42 @@ export class Viewer {
   /** @type {(state: State) => void} Told of each change that the user makes. */
   onChange = () => {};
 
-  #graph;
   #colors;
+  #lines;
+  #canFetchSource;
   #flame;
   #controls;
   #selected = -1;
   #hovered = -1;
-  /** @type {MouseEvent | undefined} */
+  /** @type {MouseEvent | undefined} Where it is over the frames, until a click or a key moves on. */
   #pointer;
   /** @type {Search | undefined} */
   #search;
-  /** @type {Float64Array | undefined} Each function's total. */
-  #everywhere;
   // In a frame that is being shown, the script can run before there is any width.
   #drewBlind = false;
   #life = new AbortController();
   #darkSystem = matchMedia("(prefers-color-scheme: dark)");
-  #table = new FunctionTable((changes) => this.change(changes));
+  #table = new FunctionTable(this);
   #about = element("div", { class: "about" });
   #status = element("div", { class: "status", role: "status" });
   #legend = element("div", { class: "legend" });
-  #tooltip = element("div", { class: "tooltip", hidden: "" });
+  #tooltip = new Tooltip();
 
-  /** @param {import("./graph.js").Graph} graph */
-  constructor(graph, { passesTrunk = false } = {}) {
-    this.#graph = graph;
+  /**
+   * @param {import("./graph.js").Graph} graph
+   * @param {{ passesTrunk?: boolean, fetchSource?: import("./lines.js").FetchSource }} options
+   */
+  constructor(graph, { passesTrunk = false, fetchSource } = {}) {
+    this.graph = graph;
     this.state = initialState(graph);
-    this.scene = new Scene(graph, decodeTree(graph), { ...this.state, reverse: false });
+    this.scene = sceneOf(graph, { ...this.state, reverse: false });
+    this.#lines = new LinePanel(this, fetchSource);
+    this.#canFetchSource = fetchSource !== undefined;
     this.#colors = frameColors(this.scene);
     this.#legend.append(...legendKeys(this.scene));
     this.#flame = new Flame(Math.round(graph.rowHeight * 1.125));
     this.#flame.passesTrunk = passesTrunk;
-    this.#controls = new Controls(this, graph);
+    this.#controls = new Controls(this);
     this.element = element("div", { class: "flamegraph" }, ...this.#parts());
     this.element.style.fontSize = `${graph.fontSize}px`;
     this.element.style.fontFamily = graph.font;
@@ -66,10 +84,10 @@ export class Viewer {
 
   // What stands above the toolbar, and is made anew when the graph grows.
   #introduce() {
-    const { notes, emptiness, latency } = this.#graph;
+    const { notes, emptiness, latency } = this.graph;
     const paragraphs = notes.map((note) => element("p", {}, note));
     this.#about.replaceChildren(
-      headings(this.#graph),
+      headings(this.graph),
       ...(latency ? [latencyChart(latency)] : []),
       emptiness
         ? element("div", { class: "empty" }, element("h2", {}, emptiness), ...paragraphs)
@@ -79,13 +97,14 @@ export class Viewer {
 
   #parts() {
     this.#introduce();
-    if (this.#graph.emptiness) return [this.#about];
+    if (this.graph.emptiness) return [this.#about];
+    const panels = [this.#table.element, this.#lines.element];
     return [
       this.#about,
       this.#controls.toolbar,
-      element("main", {}, this.#flame.element, this.#table.element, this.#controls.help),
+      element("main", {}, this.#flame.element, ...panels, this.#controls.help),
       element("footer", {}, this.#status, this.#legend),
-      this.#tooltip,
+      this.#tooltip.element,
     ];
   }
 
@@ -93,6 +112,8 @@ export class Viewer {
     const frames = this.#flame.element;
     const { signal } = this.#life;
     frames.addEventListener("mousemove", (event) => this.#hover(event));
+    frames.addEventListener("wheel", (event) => this.#hover(event), { passive: true });
+    frames.addEventListener("scroll", () => this.#hover(this.#pointer));
     frames.addEventListener("mouseleave", () => this.#hover());
     frames.addEventListener("click", (event) => this.#click(event));
     this.element.addEventListener("keydown", (event) => this.press(event));
@@ -126,6 +147,22 @@ export class Viewer {
     return !this.#controls.help.hidden;
   }
 
+  get listsFunctions() {
+    return this.state.functions && !this.state.lines;
+  }
+
+  /**
+   * Whether there may be lines to show of that frame, or of any.
+   * @param {string} [frame]
+   */
+  hasLines(frame) {
+    const { graph } = this;
+    if (frame === "") return false;
+    if (this.#canFetchSource && !graph.hasAllLines) return !frame?.startsWith("[");
+    if (frame === undefined) return Boolean(graph.lines?.length);
+    return hotLines(graph, splitMark(frame).label).length > 0;
+  }
+
   // The frame that commands act on.
   get subject() {
     return this.#hovered >= 0 ? this.#hovered : this.#selected >= 0 ? this.#selected : this.zoom;
@@ -142,24 +179,43 @@ export class Viewer {
       keys.some((k) => old[k] !== state[k]);
     this.state = state;
     const wasReversed = this.scene.treeKey === "reverse";
-    if (differs("callers", "heavy", "change", "widths") || state.reverse !== wasReversed) {
-      this.#setScene(new Scene(this.#graph, base, state, this.scene));
+    if (differs("frames", "group")) {
+      this.#setScene(sceneOf(this.graph, state));
+    } else if (differs("callers", "heavy", "change", "widths") || state.reverse !== wasReversed) {
+      this.#setScene(new Scene(this.scene.graph, base, state, this.scene));
     }
-    if (tree !== this.scene.tree || differs("zoom")) this.#selected = this.#hovered = -1;
+    if (tree !== this.scene.tree || differs("zoom")) {
+      [this.#selected, this.#hovered, this.#pointer] = [-1, -1, undefined];
+    }
     this.zoom = this.scene.find(state.zoom);
 
-    if (differs("search", "ignorecase")) {
+    if (differs("search", "ignorecase", "frames", "group")) {
       const { search, ignorecase } = state;
-      this.#search = search ? new Search(base.frames, search, ignorecase) : undefined;
+      this.#search = search ? new Search(this.scene.base.frames, search, ignorecase) : undefined;
     }
     if (!keepMatches) {
       const found = this.#search?.below(this.scene, this.zoom) ?? { nodes: [], weight: 0 };
       this.matches = { ...found, top: this.zoom, at: -1 };
     }
-    this.#table.element.hidden = !state.functions;
-    if (state.functions) this.#table.show(this.scene, this.zoom);
-    this.#tooltip.hidden = true;
+    this.#showPanels();
+    this.#tooltip.hide();
     this.#draw();
+    const search = this.#search;
+    if (search && differs("search", "ignorecase", "frames", "group")) {
+      this.#flame.revealWidest((node) => search.matches(this.scene, node));
+    }
+  }
+
+  // The focus goes on to the panel that takes the place of the one that had it.
+  #showPanels() {
+    const [table, lines] = [this.#table.element, this.#lines.element];
+    const focused = [table, lines].find((panel) => panel.contains(document.activeElement));
+    table.hidden = !this.listsFunctions;
+    lines.hidden = !this.state.lines;
+    if (!table.hidden) this.#table.show();
+    this.#lines.show();
+    const next = [table, lines].find(({ hidden }) => !hidden) ?? this.#flame.element;
+    if (focused?.hidden) next.focus({ preventScroll: true });
   }
 
   /**
@@ -168,21 +224,19 @@ export class Viewer {
    * @param {import("./graph.js").Graph} graph
    */
   replace(graph) {
-    const old = this.#graph;
+    const old = this.graph;
     const alike = !old.emptiness === !graph.emptiness && !old.difference === !graph.difference;
     if (!alike || old.chart || graph.chart) return false;
     const { state } = this;
     const selected = this.#selected >= 0 ? this.scene.address(this.#selected) : undefined;
-    this.#graph = graph;
-    this.#setScene(new Scene(graph, decodeTree(graph), state));
-    this.#everywhere = undefined;
-    if (state.search) this.#search = new Search(graph.names, state.search, state.ignorecase);
+    this.graph = graph;
+    this.#setScene(sceneOf(graph, state));
+    const { frames } = this.scene.base;
+    if (state.search) this.#search = new Search(frames, state.search, state.ignorecase);
     this.#selected = selected === undefined ? -1 : this.scene.find(selected);
-    const wasHovering = this.#hovered >= 0;
     this.#hovered = -1;
     this.#introduce();
     this.show(state);
-    if (wasHovering) this.#hover(this.#pointer);
     return true;
   }
 
@@ -210,8 +264,8 @@ export class Viewer {
       top = path.slice(from).find((step) => scene.span(step) <= widest) ?? node;
     }
     if (top !== this.zoom) this.change({ zoom: scene.address(top) }, this.matches.at >= 0);
-    [this.#selected, this.#hovered] = [node, -1];
-    this.#tooltip.hidden = true;
+    [this.#selected, this.#hovered, this.#pointer] = [node, -1, undefined];
+    this.#tooltip.hide();
     this.#describe(true);
   }
 
@@ -226,7 +280,7 @@ export class Viewer {
   }
 
   toggleHelp() {
-    this.#controls.help.hidden = this.isHelping;
+    this.#controls.toggleHelp();
   }
 
   focusSearch() {
@@ -240,7 +294,9 @@ export class Viewer {
 
   /** @param {KeyboardEvent} event */
   press(event) {
-    if (event.defaultPrevented || this.#graph.emptiness) return;
+    if (event.defaultPrevented || this.graph.emptiness) return;
+    // A scroll is told of only before the next paint.
+    if (this.#pointer) this.#hover(this.#pointer);
     if (this.#controls.press(event)) event.preventDefault();
   }
 
@@ -248,10 +304,10 @@ export class Viewer {
     this.#drewBlind = !this.#flame.width;
     const { scene, isDark, zoom } = this;
     const [search, colors] = [this.#search, this.#colors];
-    const { theme, background } = this.#graph;
+    const { theme, background } = this.graph;
     this.element.dataset.theme = isDark ? "dark" : "light";
     this.element.style.backgroundImage = isDark === (theme === "dark") ? background : "";
-    if (this.#graph.emptiness) return;
+    if (this.graph.emptiness) return;
     this.#describe(false);
     this.#flame.show({
       scene,
@@ -263,12 +319,13 @@ export class Viewer {
       },
       color: (node, look) => shade(colors(node), look, isDark),
     });
+    if (this.#pointer) this.#hover(this.#pointer);
   }
 
   /** @param {boolean} reveal Whether to scroll to the frame. */
   #describe(reveal) {
     this.#flame.point(this.#hovered >= 0 ? this.#hovered : this.#selected, reveal);
-    this.#status.textContent = statusLine(this.scene, this.subject, this.zoom);
+    this.#status.replaceChildren(...statusLine(this.scene, this.subject, this.zoom));
     this.#controls.result.textContent = this.#search ? this.#searchResult(this.#search) : "";
     this.#controls.update();
   }
@@ -278,44 +335,33 @@ export class Viewer {
     const { scene } = this;
     const { nodes, weight, top, at } = this.matches;
     const how = search.isLiteral ? " as plain text" : "";
-    if (!nodes.length) return `No match${how} in ${scene.label(top)}`;
-    const share = `${percent(weight, scene.total(top))} of ${scene.label(top)}`;
+    const which = scene.before ? `, ${runName(scene, scene.run)}` : "";
+    const scope = zoomName(scene, top) + which;
+    if (!nodes.length) return `No match${how} in ${scope}`;
+    const share = `${percent(weight, scene.total(top))} of ${scope}`;
     const place = at >= 0 ? `${at + 1} of ` : "";
     const places = `${place}${nodes.length} ${nodes.length === 1 ? "place" : "places"}`;
-    return `Matched${how} ${share} (${count(scene, weight)} ${this.#graph.countName}, ${places})`;
+    return `Matched${how} ${share} (${amount(scene.graph, weight / scene.run.scale)}, ${places})`;
   }
 
   /** @param {MouseEvent} [event] */
   #hover(event) {
     const node = event ? this.#flame.nodeAt(event) : -1;
-    const tip = this.#tooltip;
     this.#pointer = event;
     if (node !== this.#hovered) {
       this.#hovered = node;
       this.#describe(false);
-      tip.hidden = true;
+      this.#tooltip.hide();
     }
     this.#flame.element.classList.toggle("pointing", node >= 0);
-    if (!event || node < 0) return;
-    if (tip.hidden) {
-      const { base, tree } = this.scene;
-      this.#everywhere ??= base.functions(ROOT).total;
-      const everywhere = this.#everywhere[base.functionOf[tree.names[node]]];
-      tip.replaceChildren(...tooltip(this.scene, node, this.zoom, everywhere));
-      tip.hidden = false;
-    }
-    const box = this.element.getBoundingClientRect();
-    const [x, y] = [event.clientX - box.left, event.clientY - box.top];
-    const left = Math.min(x + 14, box.width - tip.offsetWidth - 8);
-    const top = y + 20 + tip.offsetHeight < box.height ? y + 20 : y - tip.offsetHeight - 14;
-    tip.style.translate = `${Math.max(0, left)}px ${Math.max(0, top)}px`;
+    if (event && node >= 0) this.#tooltip.show(this.scene, node, this.zoom, event);
   }
 
   /** @param {MouseEvent} event */
   #click(event) {
     const node = this.#flame.nodeAt(event);
     if (node < 0) return;
-    const href = this.#graph.links[this.scene.tree.names[node]]?.href;
+    const href = this.scene.graph.links[this.scene.tree.names[node]]?.href;
     if (href && (event.ctrlKey || event.metaKey)) open(href, "_blank", "noopener");
     else this.zoomTo(node);
   }

@@ -10,9 +10,13 @@
 static struct error *match_units(struct profile *before, const struct profile *after)
 {
     const struct profile_kind *earlier = before->info.kind, *later = after->info.kind;
-    if (earlier && later && earlier->unit != later->unit)
-        return error_new(ERROR_USAGE, "a %s profile cannot be compared with a %s profile",
-                         earlier->name, later->name);
+    /* Times on and off the CPUs share a unit, but one is no earlier state of the other. */
+    if (earlier && later && earlier != later &&
+        (earlier->unit != UNIT_COUNT || later->unit != UNIT_COUNT))
+        return error_new(
+            ERROR_USAGE,
+            "a %s profile cannot be compared with a %s profile: choose two of one kind",
+            earlier->name, later->name);
     double factor =
         earlier && later ? 1 : after->info.weight_per_count / before->info.weight_per_count;
     ARRAY_EACH (node, &before->nodes)
@@ -63,6 +67,8 @@ struct render_difference difference_between(const struct profile *earlier, struc
     double *before = diff_align(after, earlier);
     struct render_difference difference = {
         .before = before,
+        .before_scale = (shares && runs[0].total > 0 ? runs[1].total / runs[0].total : 1) *
+                        earlier->info.weight_per_count / after->info.weight_per_count,
         .whole_counts = shares,
         .total_is_noise = drawn ? diff_find_noise(after, before, runs, shares, false) : NULL,
         .self_is_noise = drawn ? diff_find_noise(after, before, runs, shares, true) : NULL,

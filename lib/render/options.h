@@ -10,6 +10,8 @@ struct render_difference {
     /* The weight of the stacks that ended at the node in the earlier run. To compare shares rather
      * than counts, scale it to the later run's total. */
     const double *before;
+    /* What the earlier run's counts were multiplied by, for that or for another rate; or 0. */
+    double before_scale;
     /* Folded text cuts the fractions off its counts, as difffolded.pl -n does. */
     bool whole_counts;
     /* Colours by the change in a frame's own weight, and not by that with its callees. */

@@ -1,7 +1,14 @@
 #include "render/payload.h"
 
+#include "analysis/noise.h"
+#include "analysis/owners.h"
+#include "base/clock.h"
 #include "base/spell.h"
 #include "base/spill.h"
+#include "base/text.h"
+#include "render/groups.h"
+#include "render/hot_lines.h"
+#include "render/other_frames.h"
 
 /* A node is one number, in depth-first order: a code for its name, and then these bits. */
 enum {
@@ -15,15 +22,31 @@ enum {
     NAME_FIRST_INDEX = 2, /* else its index, plus this */
 };
 
+/* What the writer knows of a name. */
+struct known {
+    uint32_t number; /* its index in the list of names, plus 1 */
+    name_id last_callee;
+};
+
+/* Of one tree. Those with other frames go on with the first one's list of names. */
 struct payload {
     struct graph *graph;
     const struct shape *shape;
     const char *seam;
     struct buffer *out;
     FILE *file;
+    struct known *known;  /* by name */
+    size_t first_name;    /* how many are in the list before this tree's */
     ARRAY(name_id) names; /* in order of first use */
     struct buffer weights, before, noise;
 };
+
+static void payload_release(struct payload *payload)
+{
+    free(payload->known);
+    free(payload->names.items);
+}
+DEFINE_AUTO_VALUE(payload_release, struct payload)
 
 static void pass_on(struct payload *payload)
 {
@@ -95,33 +118,34 @@ static void append_number(struct buffer *list, double number)
     spell_number(list, number);
 }
 
+static bool has_weight(const struct shape *shape, node_id id)
+{
+    const double *before = shape->difference.before;
+    return shape->tree.nodes[id].weight != 0 || (before && before[id] != 0);
+}
+
 /* Returns the node's flags. */
 static unsigned gather_weights(struct payload *payload, node_id id)
 {
     const struct shape *shape = payload->shape;
     const struct render_difference *difference = &shape->difference;
-    double weight = shape->tree.nodes[id].weight;
-    bool has_weight = weight != 0 || (difference->before && difference->before[id] != 0);
-    if (has_weight)
-        append_number(&payload->weights, weight);
-    if (has_weight && difference->before)
+    bool weighs = has_weight(shape, id);
+    if (weighs)
+        append_number(&payload->weights, shape->tree.nodes[id].weight);
+    if (weighs && difference->before)
         append_number(&payload->before, difference->before[id]);
     if (difference->total_is_noise || difference->self_is_noise)
         buffer_add_char(&payload->noise,
                         '0' + (difference->total_is_noise && difference->total_is_noise[id]) +
                             2 * (difference->self_is_noise && difference->self_is_noise[id]));
-    return (has_weight ? HAS_WEIGHT : 0) | (shape->tree.links[id].first_child ? HAS_CHILD : 0) |
+    return (weighs ? HAS_WEIGHT : 0) | (shape->tree.links[id].first_child ? HAS_CHILD : 0) |
            (shape->tree.links[id].next_sibling ? HAS_SIBLING : 0);
 }
 
 static void add_nodes(struct payload *payload)
 {
     const struct tree *tree = &payload->shape->tree;
-    AUTO(free) struct known {
-        uint32_t number; /* its index, plus 1 */
-        name_id last_callee;
-    } *known = xcalloc(names_count(payload->shape->profile->names), sizeof(*known));
-
+    struct known *known = payload->known;
     add_key(payload, "nodes");
     buffer_add_char(payload->out, '"');
     node_id id = PROFILE_ROOT;
@@ -134,7 +158,7 @@ static void add_nodes(struct payload *payload)
                                             : NAME_FIRST_INDEX + known[name].number - 1;
         if (code == NAME_IS_NEW) {
             *ARRAY_PUSH(&payload->names) = name;
-            known[name].number = payload->names.count;
+            known[name].number = payload->first_name + payload->names.count;
         }
         *last = name;
         add_packed(payload->out, code << FLAG_BITS | gather_weights(payload, id));
@@ -146,6 +170,28 @@ static void add_nodes(struct payload *payload)
     add_gathered(payload, "weights", "[]", &payload->weights);
 }
 
+/* For each node with weight, how far above it the function is that lists its weight. */
+static void add_owners(struct payload *payload)
+{
+    const struct shape *shape = payload->shape;
+    AUTO(free) node_id *owners = owners_of(shape->profile);
+    struct buffer steps = { 0 };
+    bool any = false;
+    node_id id = PROFILE_ROOT;
+    unsigned depth = 0;
+    do {
+        if (!has_weight(shape, id))
+            continue;
+        unsigned count = 0;
+        for (node_id above = id; above != owners[id]; count++)
+            above = shape->tree.nodes[above].parent;
+        add_packed(&steps, count);
+        any |= count > 0;
+    } while ((id = tree_next(&shape->tree, id, &depth)));
+    steps.size = any ? steps.size : 0;
+    add_gathered(payload, "owners", "\"\"", &steps);
+}
+
 static void add_link(struct payload *payload, size_t index, struct buffer *links)
 {
     size_t length;
@@ -155,7 +201,8 @@ static void add_link(struct payload *payload, size_t index, struct buffer *links
     if (!extra)
         return;
     const char *title = extra->title ? extra->title : "", *href = extra->href ? extra->href : "";
-    buffer_printf(links, "%s\"%zu\":{\"title\":", links->size ? "," : "", index);
+    buffer_printf(links, "%s\"%zu\":{\"title\":", links->size ? "," : "",
+                  payload->first_name + index);
     spell_json(links, title, strlen(title));
     buffer_add_text(links, ",\"href\":");
     spell_json(links, href, strlen(href));
@@ -167,9 +214,10 @@ static void add_names(struct payload *payload)
     const struct names *names = payload->shape->profile->names;
     struct buffer colors = { 0 }, links = { 0 };
     add_key(payload, "names");
+    buffer_add_char(payload->out, '[');
     for (size_t i = 0; i < payload->names.count; i++) {
         name_id name = payload->names.items[i];
-        buffer_add_char(payload->out, i ? ',' : '[');
+        buffer_add_text(payload->out, i ? "," : "");
         add_decoded(payload, names_text(names, name), names_length(names, name));
         pass_on(payload);
         bool is_gap = name == payload->shape->gap;
@@ -200,6 +248,7 @@ static void add_difference(struct payload *payload)
         return;
     }
     buffer_printf(payload->out, "{\"bySelf\":%s", difference->by_self ? "true" : "false");
+    add_number(payload, "scale", difference->before_scale ?: 1);
     add_flag(payload, "negate", payload->graph->options.negate);
     add_flag(payload, "hideVanished", difference->hide_vanished);
     const struct family *families[] = { &graph_more, &graph_less, &graph_same, &graph_noise };
@@ -250,7 +299,13 @@ static void add_words(struct payload *payload)
         buffer_add_text(payload->out, note == graph->profile->notes.items ? "" : ",");
         add_decoded(payload, *note, strlen(*note));
     }
-    buffer_add_text(payload->out, "],\n\"legend\":[");
+    buffer_add_char(payload->out, ']');
+}
+
+static void add_legend(struct payload *payload)
+{
+    const struct graph *graph = payload->graph;
+    buffer_add_text(payload->out, ",\n\"legend\":[");
     ARRAY_EACH (family, &graph->legend) {
         buffer_add_text(payload->out, family == graph->legend.items ? "" : ",");
         add_family(payload->out, family);
@@ -278,21 +333,90 @@ static void add_looks(struct payload *payload)
         buffer_add_text(payload->out, "\"\"");
 }
 
+/* What one sample weighs, or 0 where the weights are not those of samples in time. */
+static double sample_weight(const struct graph *graph)
+{
+    const struct profile_kind *kind = graph->profile->info.kind;
+    if (kind ? kind != profile_kinds && !text_equal(kind->name, "wall")
+             : !text_equal(graph->options.count_name, "samples"))
+        return 0;
+    struct noise_run run = noise_run_of(graph->profile);
+    return run.guessed ? 0 : run.sample_weight;
+}
+
+static bool is_plain(const struct graph *graph)
+{
+    return !graph->options.difference && !graph->options.chart;
+}
+
+static void add_tree(struct payload *payload)
+{
+    add_nodes(payload);
+    add_names(payload);
+    add_legend(payload);
+    add_owners(payload);
+    struct buffer groups = { 0 };
+    if (is_plain(payload->graph))
+        groups_add_json(payload->graph, payload->shape, &groups);
+    if (groups.size)
+        add_gathered(payload, "groups", "{}", &groups);
+}
+
+static void add_other_tree(struct payload *mixed, const char *key, const struct profile *profile)
+{
+    struct render_options options = mixed->graph->options;
+    options.palette_path = NULL;
+    AUTO(graph_release) struct graph graph = { 0 };
+    AUTO(error_free) struct error *err = profile ? graph_init(&graph, profile, &options) : NULL;
+    if (!profile || err)
+        return;
+    AUTO(shape_release) struct shape shape;
+    shape_init(&shape, profile, &options, false);
+    AUTO(payload_release)
+    struct payload payload = { &graph,     &shape,      mixed->seam,
+                               mixed->out, mixed->file, .first_name = mixed->names.count };
+    payload.known = xcalloc(names_count(profile->names), sizeof(*payload.known));
+    for (name_id name = 0; name < names_count(profile->names); name++) {
+        name_id twin = names_find(mixed->shape->profile->names, names_text(profile->names, name),
+                                  names_length(profile->names, name));
+        payload.known[name].number = twin || !name ? mixed->known[twin].number : 0;
+    }
+    add_key(mixed, key);
+    buffer_printf(mixed->out, "{\"firstName\":%zu", payload.first_name);
+    add_tree(&payload);
+    buffer_add_char(mixed->out, '}');
+}
+
+static void add_details(struct payload *payload)
+{
+    AUTO(other_frames_release) struct other_frames other = other_frames_of(payload->graph->profile);
+    add_other_tree(payload, "script", other.script);
+    add_other_tree(payload, "native", other.native);
+    add_flag(payload, "lacksOtherFrames", other.is_too_large);
+    struct buffer lines = { 0 };
+    add_flag(payload, "hasAllLines", hot_lines_add_json(payload->graph, &lines));
+    add_gathered(payload, "lines", "[]", &lines);
+}
+
 void payload_write(struct graph *graph, const struct shape *shape, const char *seam,
                    struct buffer *out, FILE *file)
 {
-    struct payload payload = {
-        .graph = graph, .shape = shape, .seam = seam, .out = out, .file = file
-    };
+    AUTO(payload_release) struct payload payload = { graph, shape, seam, out, .file = file };
+    payload.known = xcalloc(names_count(shape->profile->names), sizeof(*payload.known));
     buffer_add_text(out, "{\"version\":1");
     add_words(&payload);
     add_latency(&payload);
     add_looks(&payload);
     add_number(&payload, "countPerWeight", graph->count_per_weight);
     add_number(&payload, "leastWhole", graph->least_whole);
-    add_nodes(&payload);
-    add_names(&payload);
+    add_number(&payload, "sampleWeight", sample_weight(graph));
+    uint64_t from_ms = graph->profile->info.start_ns / NS_PER_MS,
+             to_ms = (graph->profile->info.end_ns + NS_PER_MS - 1) / NS_PER_MS;
+    add_number(&payload, "from", from_ms);
+    add_number(&payload, "to", to_ms);
+    add_tree(&payload);
     add_difference(&payload);
+    if (is_plain(graph))
+        add_details(&payload);
     buffer_add_char(out, '}');
-    free(payload.names.items);
 }

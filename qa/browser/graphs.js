@@ -1,6 +1,6 @@
 // Graphs that are out of the ordinary, and places where they are shown.
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { pmflamegraph, render, save } from "./harness.js";
 import { scenario } from "./suite.js";
@@ -133,10 +133,54 @@ scenario("a differential graph switches its colours and its widths", async (open
   await tab.pressButton("Vanished");
   assert.match(await tab.rows(), /gone 20, grew 48, shrank 32/);
   await tab.hover("gone");
-  assert.match(await tab.text(".status"), /gone \(0 samples, 0.00% of all, self 0; -25.00%\)/);
+  assert.equal(
+    await tab.text(".status"),
+    "Function: gone (0 samples, 0.00% of all, self 0; before 25.00%, -25.00 points)",
+  );
   assert.match(await tab.text(".legend"), /vanished/);
   await tab.pressButton("Before");
   assert.match(await tab.rows(), /gone 25, grew 20, shrank 55/);
+});
+
+scenario("a difference gives each run's own counts and shares", async (open) => {
+  writeFileSync("before.folded", "main;grew 100\nmain;shrank 400\n");
+  writeFileSync("after.folded", "main;grew 1200\nmain;shrank 800\n");
+  const draw = (...options) => {
+    pmflamegraph(["diff", ...options, "before.folded", "after.folded", "-o", "diff.svg"]);
+    return open(`${save("svg", readFileSync("diff.svg"))}#functions=1&search=grew`);
+  };
+  const tab = await draw("-n");
+  await tab.hover("grew");
+  assert.match(await tab.text(".tooltip"), /Total 100 20.00% 1,200 60.00% \+40.00 points/);
+  assert.match(await tab.text(".result"), /60.00% of all, after \(1,200 samples/);
+  assert.match(await tab.text(".functions"), /of all, after 60.00% 60.00% grew/);
+  await tab.pressButton("Before");
+  assert.match(await tab.text(".result"), /20.00% of all, before \(100 samples/);
+  assert.match(await tab.text(".functions"), /before 80.00% 80.00% shrank callers 20.00% 20.00%/);
+  await tab.hover("grew");
+  assert.equal(
+    await tab.text(".status"),
+    "Function: grew (before: 100 samples, 20.00% of all, self 100; after 60.00%, +40.00 points)",
+  );
+
+  // Its colours compare counts, so its words do too.
+  const counts = await draw();
+  await counts.hover("shrank");
+  assert.match(await counts.text(".tooltip"), /Total 400 80.00% 800 40.00% \+400 samples/);
+});
+
+scenario("the frames keep their room below a histogram and many notes", async (open) => {
+  const rows = [1, 5, 2].map((count) => ({ count, from: "1 ms", to: "2 ms" }));
+  const latency = JSON.stringify({ lines: ["figures ".repeat(30), "doubts ".repeat(40)], rows });
+  const notes = JSON.stringify(Array(9).fill("A note. ".repeat(20)));
+  const svg = String(pmflamegraph(["render"], "a;b 1\n"));
+  const tab = await open(
+    save("svg", svg.replace('"notes":[]', `"notes":${notes},"latency":${latency}`)),
+  );
+  await tab.resize(700, 400);
+  const { height } = await (await tab.page.$(".flame")).boundingBox();
+  assert.ok(height >= 120 && (await tab.isWhole("footer")), `${height} px`);
+  assert.equal(await tab.rows(), "all 100 | a 100 | b 100");
 });
 
 scenario("a flame chart keeps its order, and the time between calls", async (open) => {

@@ -1,11 +1,28 @@
-// Drives the viewer in Chromium as a user would: with the pointer, the keyboard and the URL.
+// Drives the viewer as a user would: with the pointer, the keyboard and the URL. The browser is
+// Chromium, unless FIREFOX has the path of that.
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
 
-export function launch() {
+const { FIREFOX } = process.env;
+const COMMON = { timeout: 120_000, defaultViewport: { width: 1400, height: 800 } };
+
+function launchFirefox(isDark) {
   return puppeteer.launch({
+    ...COMMON,
+    browser: "firefox",
+    executablePath: FIREFOX,
+    // No host name resolves.
+    extraPrefsFirefox: { "network.dns.disabled": true, "ui.systemUsesDarkTheme": Number(isDark) },
+  });
+}
+
+// `isDark` is the theme of the system that it takes itself to be on.
+export function launch(isDark = false) {
+  if (FIREFOX) return launchFirefox(isDark);
+  return puppeteer.launch({
+    ...COMMON,
     executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
     args: [
       // The sandbox refuses root, and all pages are our own. No host name resolves.
@@ -13,10 +30,9 @@ export function launch() {
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
       // Else each window spends its first seconds loading pages for an address bar that it lacks.
       "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+      `--blink-settings=preferredColorScheme=${isDark ? 0 : 1}`,
     ],
     pipe: true,
-    timeout: 120_000,
-    defaultViewport: { width: 1400, height: 800 },
   });
 }
 
@@ -130,6 +146,26 @@ export class Tab {
       const all = await this.page.evaluate(() => document.documentElement.innerText);
       throw new Error(`no "${words}" in ${selector}: ${JSON.stringify(all)}`, { cause });
     }
+  }
+
+  // Whether the first such element has room for all that it holds, and lies within the window.
+  isWhole(selector) {
+    return this.page.$eval(selector, (it) => {
+      const { left, right, top, bottom } = it.getBoundingClientRect();
+      const isInside = left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight;
+      return (
+        isInside && it.scrollWidth <= it.clientWidth + 1 && it.scrollHeight <= it.clientHeight + 1
+      );
+    });
+  }
+
+  // Returns once the page has been laid out and painted at that size.
+  async resize(width, height) {
+    await this.page.setViewport({ width, height });
+    await this.page.waitForFunction((wanted) => innerWidth === wanted, { polling: 20 }, width);
+    await this.page.evaluate(
+      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+    );
   }
 
   untilStatusHas(words) {

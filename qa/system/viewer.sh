@@ -3,6 +3,18 @@
 # shellcheck source=qa/support/browser.sh
 source "$ROOT/qa/support/browser.sh"
 
+# shellcheck source=qa/support/runtimes.sh
+source "$ROOT/qa/support/runtimes.sh"
+
+test_frames_groups_and_lines_of_a_recording() {
+    export SCRIPT=$WORKLOADS/python/shapes.py
+    start_workload /usr/bin/python3 "$SCRIPT" threads
+    pmflamegraph record --local "pid=$TARGET" seconds=1 hz=499 -o job.pb.gz >record.log 2>&1 ||
+        fail "$(<record.log)"
+    stop_workload
+    run_scenarios views
+}
+
 test_zoom_search_views_keys_and_links() {
     run_scenarios viewer
 }

@@ -36,7 +36,7 @@ check:
 	$(MAKE) -j$(JOBS) --keep-going test lint
 
 check-long:
-	qa/install-packages build test
+	qa/install-packages build test firefox
 	$(MAKE) -j$(JOBS) test-programs $(NODE_TOOLS)
 	$(MAKE) -j$(JOBS) --keep-going test sanitized ONLY="$(filter-out %/sanitizers.sh,$(wildcard qa/long/*.sh))"
 	$(MAKE) $(SANITIZED) test ONLY="qa/long/sanitizers.sh $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/%) $(wildcard qa/system/*.sh)"

@@ -1,6 +1,8 @@
 // The installed example page, against a real pmproxy. qa/system/pmproxy.sh sets the variables.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { pathToFileURL } from "node:url";
 import { scenario } from "./suite.js";
 
@@ -9,15 +11,19 @@ const token = readFileSync("token", "utf8").trim();
 const target = `pid=${process.pid}`;
 const page = pathToFileURL(EXAMPLE_PAGE).href;
 
-async function submit(tab, fields) {
+async function fill(tab, fields) {
   await tab.page.$eval(
     "form",
     (form, values) => {
       for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
-      form.requestSubmit();
     },
     { url: PMPROXY_URL, token, ...fields },
   );
+}
+
+async function submit(tab, fields) {
+  await fill(tab, fields);
+  await tab.page.$eval("form", (form) => form.requestSubmit());
 }
 
 async function untilSaid(tab, start) {
@@ -62,6 +68,62 @@ scenario("refusals and failures are told in the agent's words", async (open) => 
     await submit(tab, fields);
     assert.match(await untilSaid(tab, "Done"), words);
   }
+});
+
+scenario("what is no pmproxy, or never answers, is said to be so", async (open) => {
+  const server = createServer((request, response) => {
+    response.setHeader("Access-Control-Allow-Origin", "*");
+    if (!request.url.startsWith("/silent")) response.writeHead(502).end("<html>Bad Gateway");
+  }).unref();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const tab = await open(page);
+  await submit(tab, { request: target, url });
+  assert.match(await untilSaid(tab, "Done"), /^Failed: .* is not pmproxy \(HTTP 502\)/);
+  await tab.page.evaluate(() => {
+    const { timeout } = AbortSignal;
+    AbortSignal.timeout = (ms) => timeout.call(AbortSignal, ms / 100);
+  });
+  await submit(tab, { request: target, url: `${url}/silent` });
+  assert.match(await untilSaid(tab, "Done"), /^Failed: No pmproxy answers .* within 10 s/);
+  server.closeAllConnections();
+});
+
+scenario(
+  "a job is waited for through an outage, stopped, saved and fetched again",
+  async (open) => {
+    let isDown = false;
+    const tab = await open(page, async (it) => {
+      await it.setRequestInterception(true);
+      it.on("request", (request) => (isDown ? request.abort() : request.continue()));
+    });
+    await submit(tab, { request: `${target} name=patient seconds=0` });
+    assert.match(await untilSaid(tab, "Job"), /^Job .* is (running|queued)/);
+    isDown = true;
+    assert.match(await untilSaid(tab, "Waiting"), /^Waiting to reach job/);
+    isDown = false;
+    await untilSaid(tab, "Job");
+    await tab.pressButton("Stop");
+    const stored = new URL((await untilSaid(tab, "Done")).replace("Done. Stored at ", ""));
+    const saved = await tab.page.$eval("#download", async ({ href }) => (await fetch(href)).text());
+    assert.equal(saved, readFileSync(stored, "utf8"));
+
+    await tab.page.reload();
+    await fill(tab, {});
+    await tab.pressButton("Fetch the job again");
+    assert.match(await untilSaid(tab, "Done"), /^Done/);
+    assert.match(await graphText(tab), /patient/);
+  },
+);
+
+scenario("without its script, the page says so and sends the token nowhere", async (open) => {
+  const tab = await open(page, (it) => it.setJavaScriptEnabled(false));
+  await tab.page.type("[name=request]", target);
+  await tab.page.type("[name=token]", `${token}\n`);
+  await tab.page.$eval("form", (form) => form.submit());
+  const words = await tab.page.$eval("output", (it) => getComputedStyle(it, "::before").content);
+  assert.match(words, /needs its script/);
+  assert.equal(tab.page.url(), page);
 });
 
 scenario("a job outlives the context that started it", async (open) => {

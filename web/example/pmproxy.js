@@ -1,5 +1,15 @@
 // Takes a profile with nothing but pmproxy's REST API, and shows its graph.
 
+const TIMEOUT_MS = 10_000;
+// How long pmproxy, pmcd or the agent may be away while a job runs.
+const OUTAGE_MS = 60_000;
+const PAUSE_MS = 500;
+
+const pause = () => new Promise((wake) => setTimeout(wake, PAUSE_MS));
+
+/** An answer that asking again will not change. */
+class Refusal extends Error {}
+
 /** A connection to the agent: one of pmproxy's contexts, opened again if it has expired. */
 class Agent {
   context = "";
@@ -24,11 +34,22 @@ class Agent {
       method: body ? "POST" : "GET",
       body,
       cache: /** @type {const} */ ("no-store"),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
     };
-    const response = await fetch(`${this.api}/${path}?${words}`, options).catch(() => {
-      throw new Error(`No pmproxy answers at ${this.api}.`);
-    });
-    const reply = await response.json();
+    let response, text;
+    try {
+      response = await fetch(`${this.api}/${path}?${words}`, options);
+      text = await response.text();
+    } catch (cause) {
+      const when = options.signal.aborted ? ` within ${TIMEOUT_MS / 1000} s` : "";
+      throw new Error(`No pmproxy answers at ${this.api}${when}.`, { cause });
+    }
+    const reply = await new Response(text).json().catch(() => undefined);
+    if (!(reply instanceof Object) || !("context" in reply || "success" in reply)) {
+      throw new Error(
+        `What answers at ${this.api} is not pmproxy (HTTP ${response.status}): check the address.`,
+      );
+    }
     if (reply.success === false) throw new Error(reply.message);
     return reply;
   }
@@ -54,7 +75,7 @@ class Agent {
       await this.call("store", { name: `flamegraph.control.${control}` }, value);
     } catch (error) {
       const reason = await this.read("control.error");
-      throw reason ? new Error(reason) : error;
+      throw reason ? new Refusal(reason) : error;
     }
   }
 
@@ -65,19 +86,31 @@ class Agent {
   }
 
   /**
-   * A hidden tab or a sleeping laptop lets the context expire. The job goes on without it.
+   * A hidden tab lets the context expire, and a network or a daemon may be away for a while. The
+   * job goes on without them.
    * @template T
    * @param {() => Promise<T>} steps
+   * @param {(error: Error) => void} onOutage
    */
-  async persist(steps) {
-    return steps().catch(() => this.connect().then(steps));
+  async persist(steps, onOutage) {
+    for (let tries = 0, since = 0; ; tries++) {
+      try {
+        if (tries) await this.connect();
+        return await steps();
+      } catch (thrown) {
+        const error = /** @type {Error} */ (thrown);
+        since ||= Date.now();
+        if (tries && (error instanceof Refusal || Date.now() - since > OUTAGE_MS)) throw error;
+        if (tries) await pause().then(() => onOutage(error));
+      }
+    }
   }
 
   /** @param {string} job */
   async status(job) {
     const found = await this.call("indom", { name: "flamegraph.job.state", iname: job });
     const instance = found.instances[0]?.instance;
-    if (instance === undefined) throw new Error(`The agent no longer has job ${job}.`);
+    if (instance === undefined) throw new Refusal(`The agent no longer has job ${job}.`);
     const [state, progress, url, error] = [
       await this.read("job.state", instance),
       await this.read("job.progress", instance),
@@ -103,28 +136,56 @@ class Agent {
 }
 
 const form = /** @type {HTMLFormElement} */ (document.getElementById("flamegraph"));
-const [button] = form.getElementsByTagName("button");
+const [startButton, stopButton, againButton] = form.getElementsByTagName("button");
+const download = /** @type {HTMLAnchorElement} */ (document.getElementById("download"));
 const [output] = form.getElementsByTagName("output");
 const [frame] = form.getElementsByTagName("iframe");
 
-/** @param {FormData} fields */
-async function profile(fields) {
-  const agent = new Agent(String(fields.get("url")), String(fields.get("token")).trim());
-  await agent.connect();
-  await agent.store("start", String(fields.get("request")));
-  const job = await agent.read("control.job");
-  for (;;) {
-    const { state, progress, url, error } = await agent.persist(() => agent.status(job));
-    if (state === "failed") throw new Error(error);
-    if (state === "done") {
-      const svg = await agent.persist(() => agent.svg(job));
-      URL.revokeObjectURL(frame.src);
-      frame.src = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
-      frame.hidden = false;
-      return url;
+// The job is also in the address, so that a reload can fetch it.
+let job = new URLSearchParams(location.hash.slice(1)).get("job") ?? "";
+
+let stopTrouble = "";
+
+function newAgent() {
+  const fields = new FormData(form);
+  return new Agent(String(fields.get("url")), String(fields.get("token")).trim());
+}
+
+/** @param {string} svg */
+function showGraph(svg) {
+  for (const url of [frame.src, download.href]) URL.revokeObjectURL(url);
+  frame.src = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
+  // Without its type, it cannot be opened as a page of this origin.
+  download.href = URL.createObjectURL(new Blob([svg], { type: "application/octet-stream" }));
+  download.download = `${job}.svg`;
+  frame.hidden = download.hidden = false;
+}
+
+/** @param {Agent} agent */
+async function startJob(agent) {
+  job = "";
+  await agent.store("start", String(new FormData(form).get("request")));
+  job = await agent.read("control.job");
+  history.replaceState(null, "", `#${new URLSearchParams({ job })}`);
+}
+
+/**
+ * Waits for the job's graph, and returns where it is stored.
+ * @param {Agent} agent
+ */
+async function watchJob(agent) {
+  const onOutage = (/** @type {Error} */ error) =>
+    (output.value = `Waiting to reach job ${job} again. ${error.message}`);
+  for (; ; await pause()) {
+    const { state, progress, url, error } = await agent.persist(() => agent.status(job), onOutage);
+    stopButton.hidden = state !== "running" && state !== "queued";
+    // One that failed midway has a graph of what it had collected.
+    if (state === "done" || (state === "failed" && url)) {
+      showGraph(await agent.persist(() => agent.svg(job), onOutage));
     }
-    output.value = `Job ${job} is ${state}: ${progress}%`;
-    await new Promise((wake) => setTimeout(wake, 500));
+    if (state === "failed") throw new Refusal(error);
+    if (state === "done") return url;
+    output.value = `Job ${job} is ${state}: ${progress}%${stopTrouble}`;
   }
 }
 
@@ -138,13 +199,40 @@ function linkTo(url) {
   return Object.assign(link, { href: url, textContent: url.split("?")[0], target: "_blank" });
 }
 
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  button.disabled = frame.hidden = true;
+/** @param {boolean} isNew Whether to start a job, rather than fetch the last one. */
+async function run(isNew) {
+  startButton.disabled = frame.hidden = download.hidden = againButton.hidden = true;
   output.value = "Starting";
-  await profile(new FormData(form)).then(
-    (url) => output.replaceChildren("Done. Stored at ", linkTo(url)),
-    (error) => (output.value = `Failed: ${error.message}`),
-  );
-  button.disabled = false;
+  stopTrouble = "";
+  try {
+    const agent = newAgent();
+    await agent.connect();
+    if (isNew) await startJob(agent);
+    const url = await watchJob(agent);
+    output.replaceChildren("Done. Stored at ", linkTo(url));
+  } catch (error) {
+    output.value = `Failed: ${/** @type {Error} */ (error).message}`;
+    againButton.hidden = !job || !frame.hidden;
+  }
+  startButton.disabled = false;
+  stopButton.hidden = true;
+}
+
+// Over a connection of its own, so that its refusal is not mixed up with the watcher's.
+async function stopJob() {
+  const agent = newAgent();
+  await agent.connect();
+  await agent.store("stop", job);
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  run(true);
 });
+againButton.addEventListener("click", () => run(false));
+stopButton.addEventListener("click", () =>
+  stopJob().catch((error) => (stopTrouble = `. Cannot stop it: ${error.message}`)),
+);
+againButton.hidden = !job;
+startButton.disabled = false;
+output.value = job ? `The last job was ${job}.` : "Ready.";

@@ -9,6 +9,7 @@
 
 enum {
     OPTION_WEB_TOKEN_FILE = 256,
+    OPTION_SOURCE_DIR,
     /* Below 32768: from there up, any outgoing connection may have taken a port. */
     DEFAULT_PORT = 24380,
 };
@@ -25,11 +26,13 @@ static void order_release(struct invocation *invocation)
 }
 DEFINE_AUTO_VALUE(order_release, struct invocation)
 
-static struct error *parse(int argc, char **argv, struct invocation *invocation)
+static struct error *parse(int argc, char **argv, struct invocation *invocation,
+                           struct source_search *search)
 {
     static const struct option options[] = {
         { "port", required_argument, NULL, 'p' },
         { "web-token-file", required_argument, NULL, OPTION_WEB_TOKEN_FILE },
+        { "source-dir", required_argument, NULL, OPTION_SOURCE_DIR },
         PCP_HOST_OPTIONS,
         PCP_ARCHIVE_OPTIONS,
         { 0 },
@@ -42,6 +45,8 @@ static struct error *parse(int argc, char **argv, struct invocation *invocation)
                              optarg);
         if (option == OPTION_WEB_TOKEN_FILE)
             invocation->web_token_file = optarg;
+        if (option == OPTION_SOURCE_DIR)
+            TRY(source_search_add(search, optarg));
         pcp_option(&invocation->given, option, optarg);
     }
     TRY(err);
@@ -64,10 +69,10 @@ static struct error *choose_token(const char *path, char **token)
 static struct error *run(int argc, char **argv)
 {
     AUTO(order_release) struct invocation invocation = { .port = DEFAULT_PORT };
-    TRY(parse(argc, argv, &invocation));
+    AUTO(sources_release) struct sources sources = { 0 };
+    TRY(parse(argc, argv, &invocation, &sources.search));
     AUTO(free) char *token = NULL;
     TRY(choose_token(invocation.web_token_file, &token));
-    AUTO(sources_release) struct sources sources = { 0 };
     TRY(sources_init(&sources, &invocation.given, argv + optind));
     AUTO(server_free) struct server *server = NULL;
     TRY(server_open(invocation.port, token, &sources, &server));
@@ -91,6 +96,7 @@ const struct command serve_command = {
             "  -h, --host HOST      a host's pmcd; may be repeated (default: the local one)\n"
             "  --token-file FILE    present the token in this file to the agents\n" PCP_ARCHIVE_HELP
             "  -p, --port PORT      listen on this port, or on any free one for 0 (24380)\n"
+            "  --source-dir DIR     show source code from below DIR; may be repeated\n"
             "  --web-token-file FILE\n"
             "                       ask browsers for the token in this file, and print none\n",
     .run = run,

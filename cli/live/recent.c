@@ -27,19 +27,28 @@ static bool continues(const struct listed_job *job, const struct listed_job *ear
 struct error *recent_profile(struct agent *agent, const char *word, uint64_t span_ns,
                              const struct filter *filter, struct profile **profile)
 {
+    struct recent_part part = { word, .span_ns = span_ns, .window = WINDOW_OPEN };
+    return recent_part_profile(agent, part, filter, profile);
+}
+
+struct error *recent_part_profile(struct agent *agent, struct recent_part part,
+                                  const struct filter *filter, struct profile **profile)
+{
     AUTO(catalog_release) struct catalog found = { 0 }, all = { 0 };
     struct listed_job *job;
     uint64_t end_ns;
-    TRY(agent_find(agent, word, &found, &job));
+    TRY(agent_find(agent, part.job, &found, &job));
     TRY(agent_time(agent, &end_ns));
-    if (text_equal(word, job->name))
+    if (*job->name && (part.with_earlier_jobs || text_equal(part.job, job->name)))
         TRY(agent_list(agent, &all));
     if (job->started_ns && job->ended_ns)
         end_ns = job->ended_ns;
 
     AUTO(request_free) struct request *no_keys = request_new();
     struct selection selection = selection_of(no_keys, filter);
-    selection.window.start_ns = end_ns - MIN(end_ns, span_ns);
+    selection.window = part.window;
+    if (part.span_ns)
+        selection.window.start_ns = end_ns - MIN(end_ns, part.span_ns);
     window_narrow(&selection.window, filter, selection.window.start_ns);
     AUTO(playback_free) struct playback *playback = playback_new(&selection);
     bool any = job->started_ns;

@@ -3,6 +3,7 @@
 #include "archive/job_search.h"
 #include "live/agent_jobs.h"
 #include "live/recent.h"
+#include "serve/viewer_format.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -41,7 +42,9 @@ static struct error *read_view(const struct call *call, const char *prefix, cons
     }
     const char *group = call_parameter(call, name_of(prefix, "group").text);
     const char *format = call_parameter(call, "format");
-    choice->filter.keeps_everything = format && text_equal(format, output_pprof.name);
+    choice->filter.keeps_everything = !format || text_equal(format, output_pprof.name) ||
+                                      text_equal(format, output_svg.name) ||
+                                      text_equal(format, output_viewer.name);
     if (group)
         TRY(view_add_groups(view, group));
     return view_check_labels(view, NULL);
@@ -65,13 +68,37 @@ struct error *choice_read(const struct call *call, const char *prefix, struct ch
         return error_new(ERROR_USAGE, "%slast needs a host, and whole seconds from 1 to %d", prefix,
                          REQUEST_MAX_SECONDS);
     choice->last_ns = seconds * NS_PER_SECOND;
-    struct window window = choice->selection.window;
     if (!choice->source->is_archive &&
-        (!choice->selection.job || choice->keys->name || request_has(choice->keys, KEY_KIND) ||
-         window.start_ns || window.end_ns != UINT64_MAX))
-        return error_new(
-            ERROR_USAGE,
-            "a host's profile needs %sjob, and takes no from, to, kind= or name=", prefix);
+        (!choice->selection.job || choice->keys->name || request_has(choice->keys, KEY_KIND)))
+        return error_new(ERROR_USAGE,
+                         "a host's profile needs %sjob, and takes no kind= or name=", prefix);
+    if (last && choice_has_window(choice))
+        return error_new(ERROR_USAGE, "give %slast, or from and to, but not both", prefix);
+    return NULL;
+}
+
+void choice_keep_no_detail(struct choice *choice)
+{
+    choice->filter.keeps_everything = choice->selection.detail.everything = false;
+}
+
+bool choice_has_window(const struct choice *choice)
+{
+    return choice->selection.window.start_ns || choice->selection.window.end_ns != UINT64_MAX;
+}
+
+static struct error *read_part(const struct choice *choice, struct agent *agent,
+                               struct profile **out)
+{
+    struct recent_part part = { choice->selection.job, true, choice->last_ns,
+                                choice->selection.window };
+    AUTO(profile_free) struct profile *profile = NULL;
+    TRY(recent_part_profile(agent, part, &choice->filter, &profile));
+    if (!choice->last_ns && !profile->info.quality.samples)
+        return error_new(ERROR_NOT_FOUND,
+                         "the agent has no samples of that time: it holds only the last minutes, "
+                         "so choose that time in an archive");
+    *out = take(&profile);
     return NULL;
 }
 
@@ -84,9 +111,8 @@ static struct error *read_profile(const struct choice *choice, struct profile **
     }
     AUTO(agent_free) struct agent *agent = NULL;
     TRY(agent_connect(&choice->source->options, &agent));
-    if (choice->last_ns)
-        return recent_profile(agent, choice->selection.job, choice->last_ns, &choice->filter,
-                              profile);
+    if (choice->last_ns || choice_has_window(choice))
+        return read_part(choice, agent, profile);
     AUTO(catalog_release) struct catalog catalog = { 0 };
     struct listed_job *job;
     TRY(agent_find(agent, choice->selection.job, &catalog, &job));

@@ -20,6 +20,12 @@ struct error *choice_read(const struct call *call, const char *prefix, struct ch
 void choice_release(struct choice *choice);
 DEFINE_AUTO_VALUE(choice_release, struct choice)
 
+/* For a use that needs no more of labels and lines than the view does. */
+void choice_keep_no_detail(struct choice *choice);
+
+/* Whether from or to was given. */
+bool choice_has_window(const struct choice *choice);
+
 /* Reads the chosen samples, over a connection of its own. */
 struct error *choice_profile(const struct choice *choice, struct profile **profile);
 

@@ -28,6 +28,7 @@ struct follower {
     struct catalog catalog;
     struct listed_job *job;
     struct playback *playback;
+    bool may_stop;
     uint64_t samples_drawn;
     struct buffer last_json;
 };
@@ -57,7 +58,8 @@ static void send_job_if_changed(struct follower *follower)
     job_json(&json, follower->job);
     if (text_equal(buffer_text(&json), buffer_text(&follower->last_json)))
         return;
-    printf("{\"job\":%s}\n", buffer_text(&json));
+    printf("{\"job\":%s,\"mayStop\":%s}\n", buffer_text(&json),
+           follower->may_stop ? "true" : "false");
     fflush(stdout);
     follower->last_json.size = 0;
     buffer_add(&follower->last_json, json.data, json.size);
@@ -99,7 +101,7 @@ static struct error *send_apart(struct follower *follower,
 static struct error *send_graph_if_changed(struct follower *follower)
 {
     uint64_t samples = follower->job->quality.samples;
-    if (samples && follower->choice.last_ns)
+    if (follower->job->started_ns && follower->choice.last_ns)
         return send_apart(follower, send_chosen);
     if (samples == follower->samples_drawn)
         return NULL;
@@ -125,12 +127,29 @@ static void pause_after(const struct follower *follower, uint64_t worked_ns)
     nanosleep(&pause, NULL);
 }
 
+/* Of the job that was found last, to which the context's profile is narrowed. An agent of an
+ * earlier release does not say, and may. */
+static bool may_stop(void)
+{
+    const char *name = metrics[METRIC_JOB_STOPPABLE].name;
+    pmID pmid;
+    pmResult *result;
+    if (pmLookupName(1, &name, &pmid) < 0 || pmFetch(1, &pmid, &result) < 0)
+        return true;
+    bool may = result->vset[0]->numval != 1 || result->vset[0]->vlist[0].value.lval;
+    pmFreeResult(result);
+    return may;
+}
+
 static struct error *follow(struct follower *follower)
 {
     /* "latest" or a name may come to mean another job. */
     AUTO(free) char *id = xstrdup(follower->job->id);
     follower->choice.selection.job = id;
-    for (send_job_if_changed(follower); is_sampling(follower->job); send_job_if_changed(follower)) {
+    follower->may_stop = may_stop();
+    bool grows = !choice_has_window(&follower->choice);
+    for (send_job_if_changed(follower); grows && is_sampling(follower->job);
+         send_job_if_changed(follower)) {
         alarm(CALL_PATIENCE_SECONDS);
         uint64_t began_ns = clock_monotonic_ns();
         TRY(send_graph_if_changed(follower));

@@ -77,6 +77,7 @@ struct error *answer_heat(struct call *call)
     TRY(call_archive(call, &source));
     AUTO(choice_release) struct choice choice = { 0 };
     TRY(choice_read(call, "", &choice));
+    choice_keep_no_detail(&choice);
     AUTO(heat_release) struct heat heat = { 0 };
     struct window *window = &choice.selection.window;
     if (window->end_ns - window->start_ns > MAX_SECONDS * NS_PER_SECOND)

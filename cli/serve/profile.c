@@ -11,10 +11,20 @@
 
 #define BASE "base."
 
+static bool has_baseline(const struct call *call)
+{
+    ARRAY_EACH (parameter, &call->parameters)
+        if (text_starts_with(parameter->name, BASE) && *parameter->value)
+            return true;
+    return false;
+}
+
 static struct error *load(const struct call *call, const char *prefix, struct profile **profile)
 {
     AUTO(choice_release) struct choice choice = { 0 };
     TRY(choice_read(call, prefix, &choice));
+    if (has_baseline(call))
+        choice_keep_no_detail(&choice);
     return choice_profile(&choice, profile);
 }
 
@@ -59,14 +69,6 @@ static struct error *answer_difference(struct call *call, const struct output_fo
     struct render_difference difference = difference_between(before, after, runs, true, drawn);
     struct render_options options = { .difference = &difference, .subtitle = buffer_text(&text) };
     return output_write(format, after, &options, stdout);
-}
-
-static bool has_baseline(const struct call *call)
-{
-    ARRAY_EACH (parameter, &call->parameters)
-        if (text_starts_with(parameter->name, BASE) && *parameter->value)
-            return true;
-    return false;
 }
 
 struct error *answer_profile(struct call *call)

@@ -10,11 +10,14 @@ static const struct route routes[] = {
     { "GET", "/api/v1/jobs", " source from to ", answer_jobs },
     { "POST", "/api/v1/start", " source ", answer_start },
     { "POST", "/api/v1/stop", " source job ", answer_stop },
-    { "GET", "/api/v1/follow", " source job last ", answer_follow },
-    { "GET", "/api/v1/profile", " format last base.last " CHOICE("") CHOICE("base."),
-      answer_profile },
-    { "GET", "/api/v1/timeline", " source from to ", answer_timeline },
+    { "GET", "/api/v1/follow", " last " CHOICE(""), answer_follow },
+    { "GET", "/api/v1/profile",
+      " format last group base.last base.group " CHOICE("") CHOICE("base."), answer_profile },
+    { "GET", "/api/v1/timeline", " source from to metric ", answer_timeline },
+    { "GET", "/api/v1/metrics", " source from to ", answer_metrics },
     { "GET", "/api/v1/heat", " " CHOICE(""), answer_heat },
+    { "GET", "/api/v1/why", " metric format " CHOICE(""), answer_why },
+    { "GET", "/api/v1/lines", " function last " CHOICE(""), answer_lines },
 };
 
 const struct route *route_find(const char *method, const char *path)

@@ -24,4 +24,7 @@ struct error *answer_stop(struct call *call);
 struct error *answer_follow(struct call *call);
 struct error *answer_profile(struct call *call);
 struct error *answer_timeline(struct call *call);
+struct error *answer_metrics(struct call *call);
 struct error *answer_heat(struct call *call);
+struct error *answer_why(struct call *call);
+struct error *answer_lines(struct call *call);

@@ -111,4 +111,5 @@ void sources_release(struct sources *sources)
         pcp_options_release(&source->options);
     }
     free(sources->all.items);
+    source_search_release(&sources->search);
 }

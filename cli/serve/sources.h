@@ -1,6 +1,7 @@
 /* The hosts and archives that the dashboard shows. A request can name no others. */
 #pragma once
 
+#include "common/source_files.h"
 #include "pcp/pcp_options.h"
 
 struct source {
@@ -11,6 +12,7 @@ struct source {
 
 struct sources {
     ARRAY(struct source) all;
+    struct source_search search; /* the only directories that source code is read from */
 };
 
 /* A source for each -h and each -a, or else the local host. `more` ends with NULL, and has what a

@@ -1,4 +1,5 @@
-/* The route that gives an archive's extent, and the host's CPU use within it. */
+/* The routes that give an archive's extent, with the host's CPU use or any metric within it. */
+#include "archive/metric_series.h"
 #include "serve/choice.h"
 #include "serve/cpu_use.h"
 #include "serve/routes.h"
@@ -21,14 +22,15 @@ static void add_window(struct buffer *out, struct window window)
                   window.end_ns / NS_PER_MS);
 }
 
-static void add_series(struct buffer *out, const char *name, const double *values, size_t count)
+static void add_series(struct buffer *out, const char *name, const double *values, size_t count,
+                       bool are_percentages)
 {
     json_separate(out);
     buffer_printf(out, "\"%s\":[", name);
     for (size_t i = 0; i < count; i++) {
         json_separate(out);
         if (isfinite(values[i]))
-            buffer_printf(out, "%.1f", values[i]);
+            buffer_printf(out, are_percentages ? "%.1f" : "%.7g", values[i]);
         else
             buffer_add_text(out, "null");
     }
@@ -46,17 +48,64 @@ static bool add_cpu(struct buffer *out, const struct archives *archives, struct 
         any |= isfinite(use->user[i]);
     buffer_printf(out, ",\"cpu\":%s", any ? "{" : "null");
     if (any) {
-        add_series(out, "user", use->user, use->count);
-        add_series(out, "system", use->system, use->count);
+        add_series(out, "user", use->user, use->count, true);
+        add_series(out, "system", use->system, use->count, true);
         buffer_add_char(out, '}');
     }
     return any;
 }
 
-static void add_note(struct buffer *out, const char *note)
+/* Returns why there is nothing to show, or NULL. The timeline is of use without it. */
+static struct error *add_metric(struct buffer *out, const struct archives *archives,
+                                struct window window, const char *metric)
+{
+    buffer_add_text(out, ",\"cpu\":null");
+    AUTO(metric_series_release) struct metric_series series = { 0 };
+    TRY(metric_series_read(archives, metric, window, &series));
+    if (!series.steps.count)
+        return error_new(ERROR_NOT_FOUND, "%.200s has no values in this time", metric);
+    AUTO(free) double *values = xcalloc(CPU_USE_MAX_POINTS, sizeof(*values));
+    metric_series_resample(&series, window, CPU_USE_MAX_POINTS, values);
+    buffer_printf(out, ",\"series\":{\"instances\":%zu", series.instances);
+    json_add_text(out, "units", series.units);
+    add_series(out, "values", values, CPU_USE_MAX_POINTS, false);
+    buffer_add_char(out, '}');
+    return NULL;
+}
+
+static void add_item(struct buffer *out, const char *text)
 {
     json_separate(out);
-    spell_json(out, note, strlen(note));
+    spell_json(out, text, strlen(text));
+}
+
+static int by_text(const void *left, const void *right, void *names)
+{
+    return strcmp(names_text(names, *(const name_id *)left),
+                  names_text(names, *(const name_id *)right));
+}
+
+struct error *answer_metrics(struct call *call)
+{
+    const struct source *source;
+    struct window window = WINDOW_OPEN;
+    TRY(call_archive(call, &source));
+    TRY(choice_read_window(call, "", &window));
+    AUTO(archives_release) struct archives archives = { 0 };
+    TRY(archives_open(&source->options, &archives));
+    AUTO(names_free) struct names *names = names_new();
+    metric_series_list(&archives, window, names);
+    AUTO(free) name_id *order = xcalloc(names_count(names), sizeof(*order));
+    for (name_id id = 0; id < names_count(names); id++)
+        order[id] = id;
+    qsort_r(order, names_count(names), sizeof(*order), by_text, names);
+    AUTO(buffer_release) struct buffer out = { 0 };
+    buffer_add_text(&out, "{\"metrics\":[");
+    for (size_t i = 1; i < names_count(names); i++)
+        add_item(&out, names_text(names, order[i]));
+    buffer_add_text(&out, "]}");
+    call_answer_json(call, 200, &out);
+    return NULL;
 }
 
 struct error *answer_timeline(struct call *call)
@@ -79,12 +128,15 @@ struct error *answer_timeline(struct call *call)
     buffer_add_text(&out, "},");
     add_window(&out, window);
     json_add_text(&out, "host", archives.all.items[0].host);
-    bool has_cpu = add_cpu(&out, &archives, window);
+    const char *metric = call_parameter(call, "metric");
+    AUTO(error_free)
+    struct error *err = metric ? add_metric(&out, &archives, window, metric) : NULL;
+    bool lacks_cpu = !metric && !add_cpu(&out, &archives, window);
     buffer_add_text(&out, ",\"notes\":[");
-    if (!has_cpu)
-        add_note(&out, NOT_LOGGED);
+    if (err || lacks_cpu)
+        add_item(&out, err ? err->message : NOT_LOGGED);
     ARRAY_EACH (problem, &archives.problems)
-        add_note(&out, *problem);
+        add_item(&out, *problem);
     buffer_add_text(&out, "]}");
     call_answer_json(call, 200, &out);
     return NULL;

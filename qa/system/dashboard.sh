@@ -15,8 +15,9 @@ wrap_test() {
         need_root "for a PID namespace"
         export SANDBOX_WITH=proc
         ;;
-    *_tokens_*)
-        printf '[continuous]\nrequest = name=always comm=any\n' >flamegraph.conf
+    *_continuous_*)
+        printf '[access]\nread = everyone\n[continuous]\n' >flamegraph.conf
+        echo 'request = name=always comm=any title=start,stacks:400,run,finish' >>flamegraph.conf
         ;;
     *_archive_*)
         export SANDBOX_WITH=linux
@@ -31,13 +32,25 @@ test_a_real_process_is_picked_and_watched() {
     local container
     container=$CGROUP/libpod-$(printf 'c0ffee%058d' "$RANDOM").scope
     mkdir "$container"
-    gcc -O1 -o hostile "$ROOT/qa/workloads/hostile-names.c"
+    gcc -O1 -g -o hostile "$ROOT/qa/workloads/hostile-names.c"
     spawn ./hostile
     echo "$SPAWNED" >"$container/cgroup.procs"
     export TARGET=$SPAWNED
-    start_serve
+    start_serve --source-dir "$ROOT/qa/workloads"
     run_scenarios dashboard/live
     stop_serve
+
+    # The profile names the source by its whole path, which is below neither of these.
+    mkdir elsewhere
+    ln -s "$ROOT/qa/workloads" "$ROOT/qa/workloads/hostile-names.c" elsewhere
+    for option in "" --source-dir=elsewhere; do
+        start_serve $option
+        api "lines?job=$(pmflamegraph jobs --json | jq -r '.[0].id')&function=main" >lines
+        expect_equal "$(jq -c '.files[0] | [any(.lines[]; .total > 0), any(.lines[]; has("text"))]' lines)" \
+            "[true,false]" "weights, and no source"
+        expect_contains "$(jq -r '.files[0].note' lines)" --source-dir
+        stop_serve
+    done
 }
 
 test_tokens_failures_comparisons_and_other_sites() {
@@ -47,6 +60,17 @@ test_tokens_failures_comparisons_and_other_sites() {
     export DOWN_HOST
     start_serve -h local: -h "$SILENT_HOST" -h "$DOWN_HOST"
     run_scenarios dashboard/jobs
+    stop_serve
+}
+
+test_a_continuous_job_is_compared_kept_restarted_and_logged() {
+    export TARGET=$$ READER=127.0.0.1:$PMCD_PORT
+    mkdir log
+    echo "log mandatory on 200 msec { flamegraph.event }" >logger.conf
+    spawn pmlogger -h local: -c logger.conf -l logger.log log/today
+    wait_until eval 'pmflamegraph jobs -a log 2>/dev/null | grep always >/dev/null'
+    start_serve -h local: -h "$READER" -a log
+    run_scenarios dashboard/continuous
     stop_serve
 }
 

@@ -104,7 +104,7 @@ test_wrong_and_oversized_requests_are_refused() {
     expect_status 404 "there is no job" "follow?job=%ff%3c"
     jq -e .error.message body >/dev/null
     expect_status 400 "whole milliseconds" "profile?job=latest&from=-1"
-    expect_status 400 "takes no from" "profile?job=latest&from=1"
+    expect_status 400 "but not both" "profile?job=latest&from=1&last=1"
     expect_status 400 "use one of svg" "profile?job=latest&format=png"
     expect_status 400 "needs an archive" timeline
     expect_status 501 "proc agent is not running on local: run ./Install" processes

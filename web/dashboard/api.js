@@ -107,7 +107,7 @@ export async function post(route, query, body = "") {
  * The lines of JSON of a job that is followed, as they come.
  * @param {Query} query
  * @param {AbortSignal} signal
- * @returns {AsyncGenerator<{ job?: Job, graph?: import("../graph.js").Graph }>}
+ * @returns {AsyncGenerator<{ job?: Job, mayStop?: boolean, graph?: import("../graph.js").Graph }>}
  */
 export async function* follow(query, signal) {
   const { body } = await request("follow", query, { signal });
@@ -125,9 +125,12 @@ export async function* follow(query, signal) {
   }
 }
 
-/** @param {Query} query */
-export async function download(query) {
-  const response = await request("profile", query, {});
+/**
+ * @param {string} route
+ * @param {Query} query
+ */
+export async function download(route, query) {
+  const response = await request(route, query, {});
   const name = /"(.*)"/.exec(response.headers.get("Content-Disposition") ?? "")?.[1];
   // Without its type, an SVG cannot be opened as a page of this origin.
   const blob = new Blob([await response.blob()], { type: "application/octet-stream" });

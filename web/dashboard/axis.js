@@ -44,15 +44,17 @@ export class Chart {
    * @param {HTMLElement[]} extras For the caption.
    */
   constructor(name, top, ...extras) {
+    this.title = element("b", {}, name);
     this.topLabel = element("span", {}, top);
+    this.bottomLabel = element("span", {}, "0");
     const label = `${name}: arrow keys move the range, and with Shift its end`;
     const traits = { class: "plot", tabindex: "0", role: "application", "aria-label": label };
     this.plot = element("div", traits, this.#notice);
     this.element = element(
       "figure",
       { class: "chart" },
-      element("figcaption", { class: "row" }, element("b", {}, name), this.readout, ...extras),
-      element("div", { class: "scale" }, this.topLabel, element("span", {}, "0")),
+      element("figcaption", { class: "row" }, this.title, this.readout, ...extras),
+      element("div", { class: "scale" }, this.topLabel, this.bottomLabel),
       this.plot,
       this.#axis,
     );

@@ -11,7 +11,7 @@
  * @property {() => Range | undefined} selection
  * @property {(range: Range | undefined) => void} outline Shows a range, or else the selection.
  * @property {(cell: Range | undefined) => void} point Tells what the pointer is over.
- * @property {(range: Range, isClick: boolean) => void} choose
+ * @property {(range: Range, click?: MouseEvent) => void} choose
  */
 
 const CLICK_PIXELS = 3;
@@ -61,7 +61,7 @@ function followPointer(surface) {
     const moved = Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY);
     const range = between(press, event);
     cancel();
-    surface.choose(range, moved < CLICK_PIXELS);
+    surface.choose(range, moved < CLICK_PIXELS ? event : undefined);
   });
   element.addEventListener("pointercancel", cancel);
   element.addEventListener("pointerleave", () => surface.point(undefined));
@@ -95,7 +95,7 @@ function followKeys(surface) {
     surface.outline(moving);
   });
   const finish = () => {
-    if (moving) surface.choose(moving, false);
+    if (moving) surface.choose(moving);
     moving = undefined;
   };
   surface.element.addEventListener("keyup", finish);

@@ -44,12 +44,22 @@ export function wholeSeconds({ from, to }) {
 }
 
 /**
+ * @param {Range} one
+ * @param {Range} other
+ */
+export function overlap(one, other) {
+  return Math.max(0, Math.min(one.to, other.to) - Math.max(one.from, other.from));
+}
+
+/**
+ * For how long of a range the archive has the job: all of its time, less pmlogger's outages.
  * @param {Job} job
  * @param {Range} range
  */
-function overlap(job, range) {
-  const { from, to } = rangeOf(job);
-  return Math.min(to, range.to) - Math.max(from, range.from);
+function loggedIn(job, range) {
+  const pieces = piecesOf(job);
+  const outages = pieces.slice(1).map(({ from }, i) => ({ from: pieces[i].to, to: from }));
+  return outages.reduce((left, it) => left - overlap(it, range), overlap(rangeOf(job), range));
 }
 
 /**
@@ -70,7 +80,7 @@ function canAdd(jobs) {
  * @returns {Pick[]}
  */
 export function picksFor(all, range) {
-  const jobs = all.filter((job) => overlap(job, range) > 0);
+  const jobs = all.filter((job) => loggedIn(job, range) > 0);
   const names = new Set(jobs.map(({ name }) => name).filter(Boolean));
   const sums = [...names].map((name) => {
     const named = jobs.filter((job) => job.name === name);
@@ -83,7 +93,7 @@ export function picksFor(all, range) {
     return { label, job: job.id, keys: "", jobs: [job] };
   });
   const covered = (/** @type {Pick} */ pick) =>
-    pick.jobs.reduce((sum, job) => sum + overlap(job, range), 0);
+    pick.jobs.reduce((sum, job) => sum + loggedIn(job, range), 0);
   const picks = [...sums.filter((sum) => sum.jobs.length > 1 && canAdd(sum.jobs)), ...singles];
   return picks.sort((a, b) => covered(b) - covered(a));
 }

@@ -56,7 +56,7 @@ export class HeatMap {
       selection: () => this.#selection,
       outline: (range) => this.#drawOutline(range),
       point: (cell) => this.#describe(cell),
-      choose: (range, isClick) => this.#data && choose(isClick ? undefined : range),
+      choose: (range, click) => this.#data && choose(click ? undefined : range),
     });
   }
 

@@ -1,6 +1,7 @@
 // The page of a live host: its jobs, and beside them one job or the form for a new one.
 import { element } from "../dom.js";
 import { failureOf, get } from "./api.js";
+import { wholeSeconds } from "./coverage.js";
 import { JobList } from "./joblist.js";
 import { OrderForm } from "./order.js";
 import { place } from "./place.js";
@@ -8,7 +9,7 @@ import { Stage } from "./stage.js";
 import { Latest, repeat } from "./tasks.js";
 import { JobWatch } from "./watch.js";
 import { arrange } from "./widgets.js";
-import { jobTitle, moment, sentence } from "./words.js";
+import { jobTitle, moment, sentence, stretch } from "./words.js";
 
 /** @typedef {import("./api.js").Job} Job */
 
@@ -46,7 +47,9 @@ export class HostPage {
     this.elements = [this.#list.element, this.#main];
     repeat(PAUSE_MS, signal, async () => {
       try {
-        this.#takeJobs((await get("jobs", { source }, signal)).jobs);
+        const { jobs } = await get("jobs", { source }, signal);
+        this.#takeJobs(jobs);
+        this.#watch.refresh(jobs);
       } catch (thrown) {
         this.#list.say(sentence(failureOf(thrown).message));
       }
@@ -79,13 +82,14 @@ export class HostPage {
     const isNews = jobs.length !== this.#jobs.length;
     this.#jobs = jobs;
     this.#list.fill(jobs, "No jobs yet. Those that you start are listed here.");
-    this.#watch.refresh(jobs);
     if (isNews) this.#stage.drawBanner();
   }
 
   /** @param {import("./api.js").Query} base */
   #nameOf(base) {
     const job = this.#jobs.find(({ id }) => base.source === this.source && id === base.job);
-    return job?.start ? `${jobTitle(job)}, ${moment(Date.parse(job.start))}` : undefined;
+    if (!job?.start) return undefined;
+    const range = base.from && base.to && stretch(wholeSeconds({ from: +base.from, to: +base.to }));
+    return `${jobTitle(job)}, ${range || moment(Date.parse(job.start))}`;
   }
 }

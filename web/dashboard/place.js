@@ -10,6 +10,9 @@ function fragment(parameters) {
   return `#${parameters.toString().replaceAll("%3B", ";")}`;
 }
 
+// Marks the entries of the history that have been shown, to tell a return to one from a new link.
+export const SHOWN = "shown";
+
 /** @param {Query} changes An empty value removes its key. */
 function changed(changes) {
   const parameters = new URLSearchParams(location.hash.slice(1));
@@ -39,8 +42,16 @@ export const place = {
    * @param {Query} changes
    */
   note(changes, isStep = false) {
-    if (isStep) history.pushState(null, "", changed(changes));
-    else history.replaceState(null, "", changed(changes));
+    if (isStep) history.pushState(SHOWN, "", changed(changes));
+    else history.replaceState(SHOWN, "", changed(changes));
+  },
+
+  /**
+   * The whole address of this view.
+   * @param {Query} changes
+   */
+  address(changes) {
+    return new URL(changed(changes), location.href).href;
   },
 
   /**
@@ -55,6 +66,11 @@ export const place = {
   /** @returns {Query} The base.* parameters, which are all empty if nothing is compared. */
   baseline() {
     return Object.fromEntries(BASE_KEYS.map((key) => [`base.${key}`, this.get(`base.${key}`)]));
+  },
+
+  /** @returns {Query} The same, without their prefix. */
+  baselineAsChoice() {
+    return Object.fromEntries(BASE_KEYS.map((key) => [key, this.get(`base.${key}`)]));
   },
 };
 

@@ -1,10 +1,11 @@
-// An archive's timeline: the host's CPU use, and below it where there are profiles.
+// An archive's timeline: the host's CPU use or another metric, and below it where there are profiles.
 import { element } from "../dom.js";
 import { Chart, roundStep, spread } from "./axis.js";
 import { brush, clamp } from "./brush.js";
-import { piecesOf } from "./coverage.js";
+import { piecesOf, rangeOf } from "./coverage.js";
+import { cpuAreas, metricAreas } from "./series.js";
 import { control } from "./widgets.js";
-import { clock, day, duration, jobTitle, stretch, zone } from "./words.js";
+import { clock, day, duration, jobTitle, sentence, stretch, zone } from "./words.js";
 
 /** @typedef {import("./words.js").Range} Range */
 /** @typedef {import("./api.js").Job} Job */
@@ -15,31 +16,18 @@ import { clock, day, duration, jobTitle, stretch, zone } from "./words.js";
  * @property {Range} archive
  * @property {number} from
  * @property {number} to
- * @property {{ user: (number | null)[], system: (number | null)[] } | null} cpu Percent of the host.
+ * @property {import("./series.js").CpuUse | null} cpu
+ * @property {import("./series.js").Series} [series] In its place, if a metric was asked for.
  * @property {string[]} notes
  */
 
-const SVG = "http://www.w3.org/2000/svg";
-// One busy CPU is little of a large host.
-const SCALES = [5, 10, 25, 50];
 const MAX_LANES = 3;
+// How far from a job's bar a click still means it.
+const BAR_REACH_PIXELS = 3;
 const KEY_STEPS = 100;
 const ZOOM_MARGIN = 0.1;
 const ZOOM_OUT = 6;
 const PAN = 0.9;
-
-/**
- * An outline that falls to the ground where there is no value.
- * @param {string} look
- * @param {(number | null)[]} values
- */
-function area(look, values) {
-  const steps = values.map((value, i) => `V${100 - (value ?? 0)}H${i + 1}`);
-  const path = document.createElementNS(SVG, "path");
-  path.setAttribute("class", look);
-  path.setAttribute("d", `M0 100${steps.join("")}V100Z`);
-  return path;
-}
 
 /** @param {string} look */
 const key = (look) => element("span", { class: "key" }, element("i", { class: look }), look);
@@ -51,7 +39,16 @@ export class Timeline {
   #selection;
   /** @type {Job[]} */
   #jobs = [];
-  #areas = document.createElementNS(SVG, "svg");
+  /** @type {Map<HTMLElement, Job>} */
+  #bars = new Map();
+  /** @type {import("./series.js").Areas | undefined} */
+  #drawn;
+  /** @type {Range[]} */
+  #periods = [];
+  #areas = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  #highs = element("div", { class: "highs" });
+  #cpuKeys = ["user", "system"].map(key);
+  #highKey = key("high");
   #lanes = element("div", { class: "lanes" });
   #outline = element("div", { class: "chosen", hidden: "" });
   #zoomIn = control("Zoom in", "Spread the chosen range over the timeline", () => this.#zoom());
@@ -62,18 +59,25 @@ export class Timeline {
   /** @type {(range: Range) => void} */
   onZoom = () => {};
 
-  /** @param {(range: Range, isClick: boolean) => void} choose */
-  constructor(choose) {
+  /**
+   * @param {HTMLElement} title What chooses the metric.
+   * @param {(range: Range, isClick: boolean, job?: Job) => void} choose A job if its bar was hit.
+   */
+  constructor(title, choose) {
     const moves = [this.#earlier, this.#zoomIn, this.#zoomOut, this.#later];
     const extras = [
-      ...["user", "system", "profiled"].map(key),
+      ...this.#cpuKeys,
+      this.#highKey,
+      key("profiled"),
       element("div", { class: "tabs" }, ...moves),
     ];
-    this.#chart = new Chart("Host CPU", "100%", ...extras);
+    this.#chart = new Chart("Timeline", "100%", ...extras);
+    this.#chart.title.replaceWith(title);
+    this.#highKey.hidden = true;
     this.element = this.#chart.element;
     this.element.classList.add("timeline");
     this.#areas.setAttribute("preserveAspectRatio", "none");
-    this.#chart.plot.prepend(this.#areas, this.#lanes, this.#outline);
+    this.#chart.plot.prepend(this.#areas, this.#highs, this.#lanes, this.#outline);
     brush({
       element: this.#chart.plot,
       cellAt: (x) => this.#cellAt(x),
@@ -82,7 +86,8 @@ export class Timeline {
       selection: () => this.#selection,
       outline: (range) => this.#drawOutline(range),
       point: (cell) => this.#describe(cell),
-      choose: (range, isClick) => this.#data && choose(range, isClick),
+      choose: (range, click) =>
+        this.#data && choose(range, Boolean(click), click && this.#jobAt(click)),
     });
     this.#drawOutline(undefined);
   }
@@ -95,20 +100,27 @@ export class Timeline {
   /** @param {TimelineData} data */
   show(data) {
     this.#data = data;
-    const { cpu } = data;
-    this.#areas.replaceChildren();
-    if (cpu) {
-      const both = cpu.user.map((user, i) => (user ?? 0) + (cpu.system[i] ?? 0));
-      const gaps = cpu.user.map((user) => (user === null ? 100 : 0));
-      const top = SCALES.find((percent) => percent >= Math.max(...both)) ?? 100;
-      this.#chart.topLabel.textContent = `${top}%`;
-      this.#areas.setAttribute("viewBox", `0 ${100 - top} ${both.length} ${top}`);
-      this.#areas.append(area("unknown", gaps), area("user", both), area("system", cpu.system));
-    }
-    this.say(data.notes.join(" "));
+    const { cpu, series } = data;
+    const drawn = (this.#drawn = series ? metricAreas(series) : cpu ? cpuAreas(cpu) : undefined);
+    this.#areas.replaceChildren(...(drawn?.paths ?? []));
+    this.#areas.setAttribute("viewBox", `0 0 ${drawn?.steps ?? 1} 100`);
+    this.#chart.topLabel.textContent = drawn?.top ?? "";
+    this.#chart.bottomLabel.textContent = drawn?.bottom ?? "";
+    for (const it of this.#cpuKeys) it.hidden = !cpu;
+    this.markHighs(this.#periods);
+    this.say(data.notes.map(sentence).join(" "));
     this.#chart.setExtent(data);
     this.showJobs(this.#jobs);
     this.select(this.#selection);
+  }
+
+  /** @param {Range[]} periods Those in which the metric counted as high. */
+  markHighs(periods) {
+    this.#periods = periods;
+    this.#highKey.hidden = !periods.length;
+    const mark = (/** @type {Range} */ it) =>
+      spread(element("i", { class: "high" }), it, this.#extent);
+    this.#highs.replaceChildren(...periods.map(mark));
   }
 
   /** @param {Job[]} jobs */
@@ -117,6 +129,7 @@ export class Timeline {
     const extent = this.#extent;
     /** @type {number[]} Where each lane is free again. */
     const ends = [];
+    this.#bars.clear();
     const bars = jobs.flatMap((job) => {
       const pieces = piecesOf(job).filter(({ from, to }) => to > extent.from && from < extent.to);
       if (!pieces.length) return [];
@@ -126,11 +139,26 @@ export class Timeline {
       return pieces.map((piece) => {
         const bar = spread(element("i", { class: "profiled" }), piece, extent);
         bar.style.setProperty("--lane", String(lane));
+        this.#bars.set(bar, job);
         return bar;
       });
     });
     this.#lanes.style.setProperty("--lanes", String(ends.length));
     this.#lanes.replaceChildren(...bars);
+  }
+
+  /**
+   * The job whose bar is nearest; of those that lie on top of each other, the shortest.
+   * @param {MouseEvent} click
+   */
+  #jobAt({ clientX: x, clientY: y }) {
+    const near = [...this.#bars].flatMap(([bar, job]) => {
+      const { left, right, top, bottom } = bar.getBoundingClientRect();
+      const distance = Math.max(0, left - x, x - right, top - y, y - bottom);
+      const { from, to } = rangeOf(job);
+      return distance <= BAR_REACH_PIXELS ? [{ job, distance, length: to - from }] : [];
+    });
+    return near.sort((a, b) => a.distance - b.distance || a.length - b.length)[0]?.job;
   }
 
   /** @param {Range | undefined} range */
@@ -201,7 +229,9 @@ export class Timeline {
   #describe(cell) {
     const data = this.#data;
     if (!data) return;
-    const whole = [data.host, `${stretch(data)} ${zone(data.from)}`];
+    const { units = "", instances = 0 } = data.series ?? {};
+    const sum = instances > 1 ? `sum of ${instances} instances` : "";
+    const whole = [units, sum, data.host, `${stretch(data)} ${zone(data.from)}`].filter(Boolean);
     this.#chart.readout.textContent = (cell ? this.#facts(data, cell) : whole).join(" \u00b7 ");
   }
 
@@ -209,16 +239,14 @@ export class Timeline {
    * @param {TimelineData} data
    * @param {Range} cell
    */
-  #facts({ cpu, from, to }, cell) {
+  #facts({ from, to }, cell) {
     const middle = (cell.from + cell.to) / 2;
-    const at = Math.floor(((middle - from) / (to - from)) * (cpu?.user.length ?? 0));
-    const [user, system] = [cpu?.user[at] ?? undefined, cpu?.system[at] ?? 0];
-    const use =
-      user === undefined ? [] : [`${user.toFixed(0)}% user, ${system.toFixed(0)}% system`];
+    const step = Math.floor(((middle - from) / (to - from)) * (this.#drawn?.steps ?? 0));
+    const use = this.#drawn?.describe(step) || [];
     const jobs = this.#jobs.filter((job) =>
       piecesOf(job).some((piece) => piece.from < cell.to && cell.from < piece.to),
     );
     const names = jobs.length ? jobs.map(jobTitle).join(", ") : "no profile";
-    return [`${day(cell.from)} ${clock(cell.from)}`, ...use, names];
+    return [`${day(cell.from)} ${clock(cell.from)}`, use, names].flat();
   }
 }

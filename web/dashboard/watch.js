@@ -1,10 +1,12 @@
 // One job of a live host on the stage: its state, its growing graph, and its controls.
 import { element } from "../dom.js";
 import { failureOf, follow, post } from "./api.js";
+import { wholeSeconds } from "./coverage.js";
 import { place } from "./place.js";
 import { Latest, untilHidden } from "./tasks.js";
-import { control, failureNotice, notice } from "./widgets.js";
-import { counted, duration, isActive, isEndless, jobTitle, sentence } from "./words.js";
+import { commitControl, control, failureNotice, notice } from "./widgets.js";
+import { counted, duration, isActive, isEndless, isKept, isRestart } from "./words.js";
+import { jobTitle, quoted, sentence, stretch } from "./words.js";
 
 /** @typedef {import("./api.js").Job} Job */
 
@@ -12,12 +14,23 @@ const LAST_SECONDS = [60, 300, 900];
 // Of a job that has run for longer than this, only so much is shown at first.
 const RECENT_SECONDS = 300;
 const RETRY_MS = 3000;
+// With "-kept", within the 128 bytes that a name may have.
+const KEPT_NAME_LETTERS = 30;
+const NO_TIMES = { from: "", to: "" };
 
 const lastSeconds = () => place.get("last").replace("all", "");
 
 export class JobWatch {
   /** @type {Job | undefined} */
   #job;
+  /** @type {Job[] | undefined} The host's, once they have been listed. */
+  #jobs;
+  /** @type {Set<string>} */
+  #sawRunning = new Set();
+  #mayStop = false;
+  #hasHadGraph = false;
+  // Whether it is still open how much of the job to show at first.
+  #isNew = false;
   #source;
   #stage;
   #following = new Latest();
@@ -25,19 +38,23 @@ export class JobWatch {
   #title = element("b", { class: "clipped" });
   #progress = element("progress", { max: "100", "aria-label": "Progress" });
   #remark = element("span", { class: "remark clipped" });
-  #stop = control("Stop", "End the job, and keep what it has", () => this.#stopJob());
+  #stop = commitControl("Stop", "End the job, and keep what it has", () => this.#stopJob());
   #parts = ["all", ...LAST_SECONDS.map(String)].map((last) => {
     const text = last === "all" ? "All" : `Last ${duration(Number(last) * 1000)}`;
     return Object.assign(
-      control(text, "", () => place.go({ last })),
+      control(text, "", () => place.go({ last, ...NO_TIMES })),
       { value: last },
     );
   });
   #last = element("div", { class: "tabs" }, ...this.#parts);
-  #keep = control("Keep", "Store these minutes as a job of their own", () =>
-    this.#start(`from=${this.#job?.id} last=${lastSeconds()}`),
+  #keep = commitControl("Keep", "Store these minutes as a job of their own", () => {
+    const stem = [...(this.#job?.name ?? "")].slice(0, KEPT_NAME_LETTERS).join("");
+    const name = stem && `name=${quoted(`${stem}-kept`)}`;
+    return this.#start(`from=${this.#job?.id} last=${lastSeconds()} ${name}`);
+  });
+  #again = commitControl("Run again", "Start the same request", () =>
+    this.#start(this.#job?.request),
   );
-  #again = control("Run again", "Start the same request", () => this.#start(this.#job?.request));
   /** @type {(job: Job) => void} */
   onNews = () => {};
 
@@ -55,15 +72,18 @@ export class JobWatch {
   /** @param {string} job Its id, its name or "latest". */
   async show(job) {
     const stage = this.#stage;
-    const query = { source: this.#source, job, last: lastSeconds() };
+    const [from, to] = ["from", "to"].map((key) => place.get(key));
+    const query = { source: this.#source, job, last: from ? "" : lastSeconds(), from, to };
     stage.choose(query);
     const signal = this.#following.begin([query, stage.isComparing && place.baseline()]);
     if (!signal) return;
     stage.cancel();
+    this.#hasHadGraph = false;
     const waiting = notice("loading", `Asking ${this.#source}`);
     if (job === this.#job?.id) {
       stage.pane.showLoading(waiting);
     } else {
+      this.#isNew = true;
       this.#describe(undefined);
       stage.pane.showNotice(waiting);
     }
@@ -71,17 +91,49 @@ export class JobWatch {
   }
 
   /**
-   * An upload ends after the job has been followed to its end.
+   * Takes the host's list, which tells what following one job does not.
    * @param {Job[]} jobs
    */
   refresh(jobs) {
-    const job = jobs.find(({ id }) => id === this.#job?.id);
-    if (job && this.#job?.state === "uploading" && !isActive(job)) this.#describe(job);
+    this.#jobs = jobs;
+    const shown = this.#job;
+    if (!shown) return;
+    const job = jobs.find(({ id }) => id === shown.id);
+    const isUnfollowed = shown.state === "uploading" || place.get("from") !== "";
+    this.#describe(job && isUnfollowed ? job : shown);
+    this.#chooseFirstPart();
+    this.#followRestart();
+  }
+
+  // The last minutes of a continuous request go on in its next job.
+  #followRestart() {
+    const [shown, jobs] = [this.#job, this.#jobs ?? []];
+    if (!shown || !lastSeconds() || !this.#sawRunning.has(shown.id)) return;
+    const ended = jobs.find(({ id }) => id === shown.id) ?? shown;
+    const next = jobs.find((job) => isActive(job) && isRestart(job, ended));
+    if (!next) return;
+    this.#sawRunning.delete(shown.id);
+    this.#job = next;
+    place.note({ job: next.id });
+    this.show(next.id);
+  }
+
+  #chooseFirstPart() {
+    const job = this.#job;
+    if (!job || !this.#isNew) return;
+    this.#isNew = !this.#jobs;
+    const isLong =
+      Date.now() - Date.parse(job.start ?? "") > RECENT_SECONDS * 1000 ||
+      this.#jobs?.some((earlier) => isRestart(job, earlier));
+    if (!isLong || !isActive(job) || !isEndless(job) || place.get("last") || place.get("from"))
+      return;
+    place.note({ last: String(RECENT_SECONDS) });
+    this.show(place.get("job"));
   }
 
   end() {
     this.#following.end();
-    this.#job = undefined;
+    this.#describe(undefined);
     this.#stage.cancel();
   }
 
@@ -95,8 +147,9 @@ export class JobWatch {
     const signal = AbortSignal.any([outer, attempt.signal]);
     if (!document.hidden) untilHidden(true, signal).then(() => attempt.abort());
     try {
-      for await (const { job, graph } of follow(query, signal)) {
+      for await (const { job, mayStop, graph } of follow(query, signal)) {
         if (signal.aborted) break;
+        this.#mayStop = mayStop ?? this.#mayStop;
         if (job) this.#takeJob(job);
         if (graph) this.#takeGraph(graph);
         if (document.hidden && this.#job && isActive(this.#job)) attempt.abort();
@@ -134,16 +187,12 @@ export class JobWatch {
 
   /** @param {Job} job */
   #takeJob(job) {
-    const isFirstNews = !this.#job;
-    const isLong = Date.now() - Date.parse(job.start ?? "") > RECENT_SECONDS * 1000;
-    if (isFirstNews && isLong && isActive(job) && isEndless(job) && !place.get("last")) {
-      place.note({ last: String(RECENT_SECONDS) });
-      this.show(place.get("job"));
-    }
+    if (isActive(job)) this.#sawRunning.add(job.id);
     this.#describe(job);
+    this.#chooseFirstPart();
     this.onNews(job);
     const { pane, isComparing } = this.#stage;
-    if (pane.hasGraph) return;
+    if (pane.hasGraph || this.#hasHadGraph) return;
     if (job.state === "queued") {
       pane.showNotice(notice("loading", "Queued", "It starts when one of the running jobs ends."));
     } else if (job.state === "running" && isComparing) {
@@ -156,16 +205,16 @@ export class JobWatch {
 
   /** @param {import("../graph.js").Graph} graph */
   #takeGraph(graph) {
-    const stage = this.#stage;
-    if (!stage.isComparing) return stage.pane.showGraph(graph);
-    // A difference is drawn anew from the start, so only the first and the last are asked for.
-    if (this.#job && !isActive(this.#job)) stage.cancel();
-    stage.load();
+    this.#hasHadGraph = true;
+    if (this.#stage.isComparing) this.#stage.reload();
+    else this.#stage.showGraph(graph);
   }
 
   /** @param {Job | undefined} job */
   #describe(job) {
     this.#job = job;
+    if (!job) this.#sawRunning.clear();
+    this.#stage.setJob(job);
     this.#stage.own.hidden = !job;
     if (!job) return;
     const isRunning = job.state === "running";
@@ -174,18 +223,21 @@ export class JobWatch {
     this.#title.title = job.request;
     this.#progress.hidden = !isRunning || isEndless(job);
     this.#progress.value = job.progress;
-    this.#remark.textContent = isRunning ? counted(job.samples, "sample") : job.upload;
-    this.#stop.hidden = !isActive(job);
-    this.#last.hidden = !isEndless(job) || !job.start;
-    for (const part of this.#parts)
-      part.ariaPressed = String(part.value === (lastSeconds() || "all"));
+    const times = { from: Number(place.get("from")), to: Number(place.get("to")) };
+    const progress = isRunning ? counted(job.samples, "sample") : job.upload;
+    this.#remark.textContent = times.from ? stretch(wholeSeconds(times)) : progress;
+    this.#stop.hidden = !isActive(job) || !this.#mayStop;
+    this.#last.hidden = !job.start || (!isEndless(job) && !times.from);
+    const chosen = times.from ? "" : lastSeconds() || "all";
+    for (const part of this.#parts) part.ariaPressed = String(part.value === chosen);
     this.#keep.hidden = !isRunning || !lastSeconds();
-    this.#again.hidden = isActive(job);
+    const runsAgain = this.#jobs?.some((other) => isActive(other) && isRestart(other, job));
+    this.#again.hidden = isActive(job) || isKept(job) || (runsAgain ?? true);
   }
 
   #stopJob() {
     const query = { source: this.#source, job: this.#job?.id ?? "" };
-    post("stop", query).catch((thrown) => this.#stage.complain(thrown));
+    return post("stop", query).catch((thrown) => this.#stage.complain(thrown));
   }
 
   /** @param {string} [request] */
@@ -193,7 +245,7 @@ export class JobWatch {
     const source = this.#source;
     try {
       const { job } = await post("start", { source }, request);
-      if (this.#stage.element.isConnected) place.go({ job: job.id, last: "" });
+      if (this.#stage.element.isConnected) place.go({ job: job.id, last: "", ...NO_TIMES });
     } catch (thrown) {
       this.#stage.complain(thrown);
     }

@@ -6,11 +6,28 @@ import { sentence } from "./words.js";
 /**
  * @param {string} text
  * @param {string} title
- * @param {() => void} action
+ * @param {(event: MouseEvent) => void} action
  */
 export function control(text, title, action, look = "") {
   const made = button(text, title, action);
   made.className = `control ${look}`;
+  return made;
+}
+
+/**
+ * A control that changes something on a host. A double click does that once, even if its second
+ * half falls on another such control that has taken the place.
+ * @param {string} text
+ * @param {string} title
+ * @param {() => Promise<unknown>} action
+ */
+export function commitControl(text, title, action) {
+  const made = control(text, title, async ({ detail }) => {
+    if (detail > 1 || made.ariaBusy === "true") return;
+    made.ariaBusy = "true";
+    await action();
+    made.ariaBusy = "false";
+  });
   return made;
 }
 
@@ -60,14 +77,16 @@ export function failureNotice(heading, thrown, ...more) {
 }
 
 /**
- * Like replaceChildren(), but a child that stays where it is keeps the focus and a click.
+ * Like replaceChildren(), but a child that stays keeps the focus, and a click unless it moves.
  * @param {Element} parent
  * @param {Element[]} children
  */
 export function arrange(parent, children) {
   const wanted = new Set(children);
+  const focused = parent.contains(document.activeElement) && document.activeElement;
   for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
   children.forEach((child, i) => {
     if (parent.children[i] !== child) parent.insertBefore(child, parent.children[i] ?? null);
   });
+  if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
 }

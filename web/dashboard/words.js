@@ -29,6 +29,18 @@ export function zone(ms) {
   return parts.find(({ type }) => type === "timeZoneName")?.value ?? "";
 }
 
+/**
+ * The server's words, with the times in them moved to the browser's zone.
+ * @param {string} text
+ */
+export function inOwnZone(text) {
+  const times = /\b(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d) (?:UTC|([-+]\d\d)(\d\d))\b/g;
+  return text.replace(times, (all, date, time, hours = "+00", minutes = "00") => {
+    const ms = Date.parse(`${date}T${time}${hours}:${minutes}`);
+    return Number.isNaN(ms) ? all : `${day(ms)} ${clock(ms)} ${zone(ms)}`;
+  });
+}
+
 /** @param {number} ms */
 export function moment(ms) {
   return day(ms) === day(Date.now()) ? clock(ms) : `${day(ms)} ${clock(ms, 60_000)}`;
@@ -60,6 +72,14 @@ export function size(bytes) {
 }
 
 /**
+ * Three digits at most, as in 1.23K.
+ * @param {number} number
+ */
+export function brief(number) {
+  return number.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+}
+
+/**
  * @param {number} number
  * @param {string} one
  */
@@ -72,7 +92,10 @@ export function counted(number, one, many = `${one}s`) {
  * @param {string} text
  */
 export function sentence(text) {
-  const capital = text.replace(/^[a-z]+(?= )/, (word) => word[0].toUpperCase() + word.slice(1));
+  const capital = inOwnZone(text).replace(
+    /^[a-z]+(?= )/,
+    (word) => word[0].toUpperCase() + word.slice(1),
+  );
   return /[.?!]$/.test(text) ? capital : `${capital}.`;
 }
 
@@ -95,9 +118,37 @@ export function isActive(job) {
 }
 
 /**
+ * The value of a key in the job's request, or "".
+ * @param {Job} job
+ * @param {string} key
+ */
+function requested(job, key) {
+  const words = job.request.match(/(?:"(?:\\.|[^"\\])*"|\S)+/g) ?? [];
+  return words.find((word) => word.startsWith(`${key}=`))?.slice(key.length + 1) ?? "";
+}
+
+/**
+ * Whether it is a copy of another job's last minutes, and so sampled nothing itself.
+ * @param {Job} job
+ */
+export function isKept(job) {
+  return requested(job, "from") !== "";
+}
+
+/**
  * Whether it runs until it is stopped.
  * @param {Job} job
  */
 export function isEndless(job) {
-  return /(^| )seconds=0( |$)/.test(job.request.replace(/"(\\.|[^"])*"/g, ""));
+  return requested(job, "seconds") === "0" && !isKept(job);
+}
+
+/**
+ * Whether the one carries on what the other did, as the jobs of a continuous request do.
+ * @param {Job} later
+ * @param {Job} earlier
+ */
+export function isRestart(later, earlier) {
+  const isAlike = later.request === earlier.request && later.owner === earlier.owner;
+  return isAlike && later.name !== "" && earlier.end !== null && (later.start ?? "") >= earlier.end;
 }

@@ -1,16 +1,7 @@
 // The timeline and the heat map, on an archive of two jobs of the fake collector.
 import assert from "node:assert/strict";
 import { scenario } from "../suite.js";
-import {
-  SITE,
-  TOKEN,
-  drag,
-  isWiderThanWindow,
-  jobs,
-  openDashboard,
-  place,
-  samples,
-} from "./page.js";
+import { api, drag, isWiderThanWindow, jobs, openDashboard, place, samples } from "./page.js";
 
 const [first, second] = jobs("-a", "day");
 const start = Math.floor(Date.parse(first.start) / 1000) * 1000;
@@ -19,14 +10,12 @@ const end = Math.ceil(Date.parse(second.end) / 1000) * 1000;
 const SPAN = `span=${start - 5000}-${end + 5000}`;
 const across = (time) => (time - start + 5000) / (end - start + 10_000);
 
-async function get(query) {
-  const headers = { Authorization: `Bearer ${TOKEN}` };
-  return (await fetch(`${SITE}/api/v1/${query}`, { headers })).json();
-}
-
 async function untilDrawn(tab, from, to) {
-  const graph = await get(`profile?from=${from}&to=${to}&format=viewer`);
-  await tab.until(".flamegraph header", `${graph.source} \u00b7 ${graph.quality}`);
+  const graph = await api(`profile?from=${from}&to=${to}&format=viewer`);
+  // In the browser's zone, as the charts are.
+  const clock = new Date(graph.from + 345 * 60_000).toISOString().slice(11, 19);
+  const source = graph.source.split(" UTC ")[1];
+  await tab.until(".flamegraph header", `${clock} GMT+5:45 ${source} \u00b7 ${graph.quality}`);
   const shown = await place(tab);
   assert.deepEqual([shown.from, shown.to].map(Number), [from, to]);
 }
@@ -39,7 +28,7 @@ scenario("it opens on the last job, and a drag draws its range", async (open) =>
   const plot = await (await tab.page.$(".timeline .plot")).boundingBox();
   await tab.page.mouse.move(plot.x + plot.width * across(start + 1500), plot.y + 20);
   // On a loaded machine the invented counters may have stood still just then.
-  const { user } = (await get(`timeline?from=${start - 5000}&to=${end + 5000}`)).cpu;
+  const { user } = (await api(`timeline?from=${start - 5000}&to=${end + 5000}`)).cpu;
   const use = user[Math.floor(across(start + 1500) * user.length)] ? "30% user, 10% system" : "";
   await tab.until(".timeline figcaption", `${use} \u00b7 first`);
 
@@ -68,6 +57,26 @@ scenario("it opens on the last job, and a drag draws its range", async (open) =>
   await tab.until(".flamegraph header", `${first.samples} samples`);
   await tab.page.setViewport({ width: 380, height: 700 });
   assert.equal(await isWiderThanWindow(tab), false);
+});
+
+scenario("the timeline draws any metric, and says why one cannot be explained", async (open) => {
+  const tab = await openDashboard(open, SPAN);
+  await samples(tab);
+  const field = await tab.page.$(".metric input");
+  await field.focus();
+  await tab.page.waitForSelector('#metrics [value="kernel.all.cpu.idle"]');
+  await field.type("kernel.all.cpu.idel\n");
+  await tab.until(".timeline .overlay", "kernel.all.cpu.idle");
+  await field.click({ count: 3 });
+  await field.type("kernel.all.cpu.user + kernel.all.cpu.idle\n");
+  await tab.page.waitForSelector(".timeline path.user");
+  const { series } = await api("timeline?metric=kernel.all.cpu.idle");
+  assert.ok(Math.max(...series.values) > 100, series.units);
+  await tab.pressButton("Why?");
+  await tab.until(".pane", "No answer");
+  await tab.page.goBack();
+  assert.equal(await samples(tab), second.samples);
+  assert.match((await place(tab)).metric, /user \+ kernel/);
 });
 
 scenario("the keys move a range, the timeline zooms, and ranges are compared", async (open) => {

@@ -88,24 +88,26 @@ scenario("each failure says what to do, and holds nothing else up", async (open)
   await tab.until(".content", "with -h or -a for it");
 });
 
-scenario("a continuous job opens on its last minutes, which can be kept", async (open) => {
-  const tab = await openDashboard(open);
-  const { page } = tab;
-  // As if it had run for an hour.
-  await page.evaluate(() => {
-    const { now } = Date;
-    Date.now = () => now() + 3_600_000;
-  });
-  await tab.until(".jobs", "until stopped");
-  await page.click('.jobs [data-state="running"]');
-  await tab.until(".bar [aria-pressed=true]", "Last 5 min");
-  await tab.until(".flame", "spin");
-  await tab.pressButton("Last 1 min");
-  await tab.until(".bar [aria-pressed=true]", "Last 1 min");
-  await tab.pressButton("Keep");
-  await tab.until(".pill", "done");
-  await tab.until(".flame", "spin");
-  assert.match(jobs().at(-1).request, /from=.* last=60/);
+scenario("Back undoes a zoom but not a search, and two kinds are not compared", async (open) => {
+  const tab = await openDashboard(open, "job=after");
+  await samples(tab);
+  await tab.click("main");
+  await tab.search("libx");
+  await tab.until(".result", "of main");
+  await tab.page.goBack();
+  await tab.until(".result", "Matched 2.86% of all");
+
+  pmflamegraph([
+    "record",
+    `pid=${TARGET}`,
+    "kind=offcpu",
+    "name=waits",
+    "title=start,stacks:9,finish",
+  ]);
+  await tab.pressButton("Compare");
+  await tab.until(".jobs", "waits");
+  await tab.page.click(".jobs a");
+  await tab.until(".pane", "A cpu profile cannot be compared with");
 });
 
 scenario("the page follows the theme, and fits a narrow window", async (open) => {

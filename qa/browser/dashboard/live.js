@@ -45,6 +45,16 @@ scenario("a job is started by keyboard, and grows under its zoom and search", as
   const folded = await download(tab, "Folded stacks", ".folded");
   assert.equal(folded, String(pmflamegraph(["get", "latest"])));
 
+  await page.$eval(".flame", (frames) => frames.focus());
+  await tab.hover("main");
+  await tab.press("l");
+  await tab.until(".lines", "hostile-names.c");
+  await tab.until(".lines", "int main(");
+  assert.match(await tab.text(".lines .hottest"), /% \d+ .*\(\);/);
+  assert.equal(await page.$(".lines .doubt"), null);
+  await tab.page.mouse.move(0, 0);
+  await tab.press("l");
+
   const link = await page.evaluate(() => location.href);
   assert.doesNotMatch(link, /token/);
   await check(await open(link));

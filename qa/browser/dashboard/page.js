@@ -7,15 +7,36 @@ import { pmflamegraph } from "../harness.js";
 export const { SITE, TOKEN, TARGET } = process.env;
 
 // An alert, or a breach of the page's own policy, fails the test as an error in its scripts does.
+// The browser's zone is not the server's, and what is copied goes to `globalThis.copied`.
 export function openDashboard(open, where = "", token = TOKEN) {
-  return open(`${SITE}/#${token && `token=${token}&`}${where}`, (page) =>
-    page.evaluateOnNewDocument(() => {
+  return open(`${SITE}/#${token && `token=${token}&`}${where}`, async (page) => {
+    await page.emulateTimezone("Asia/Kathmandu");
+    await page.evaluateOnNewDocument(() => {
       window.alert = () => reportError(new Error("a name was run as a script"));
+      navigator.clipboard.writeText = async (text) => void (globalThis.copied = text);
       addEventListener("securitypolicyviolation", (event) =>
         reportError(new Error(`${event.violatedDirective} was violated`)),
       );
-    }),
+    });
+  });
+}
+
+export async function api(query) {
+  const headers = { Authorization: `Bearer ${TOKEN}` };
+  return (await fetch(`${SITE}/api/v1/${query}`, { headers })).json();
+}
+
+// The labels of the controls above the graph that are shown.
+export function offered(tab) {
+  return tab.page.$$eval(".bar .own button", (all) =>
+    all.filter((it) => it.checkVisibility()).map((it) => it.textContent),
   );
+}
+
+export async function until(isSo) {
+  for (const end = Date.now() + 120_000; !(await isSo()); await setTimeout(20)) {
+    if (Date.now() > end) throw new Error(`it never came true: ${isSo}`);
+  }
 }
 
 export function jobs(...options) {
@@ -29,9 +50,9 @@ export function place(tab) {
 
 // The number that the graph's heading gives, once it is drawn.
 export async function samples(tab) {
-  await tab.page.waitForSelector('.pane[aria-busy="false"] .frame');
+  await tab.until('.pane[aria-busy="false"] .frame', "");
   return Number(
-    /([\d,]+) samples?,/.exec(await tab.text(".flamegraph header"))[1].replace(",", ""),
+    /([\d,]+) samples?,/.exec(await tab.text(".flamegraph header"))[1].replaceAll(",", ""),
   );
 }
 

@@ -64,8 +64,10 @@ static void measure_load(struct timeline *timeline)
     const struct archived_activity *read = &timeline->read;
     struct window extent = archived_activity_extent(read);
     uint64_t step_ns = timeline->step_ns = step_for(extent, MOST_STEPS);
-    timeline->start_ns = extent.start_ns - extent.start_ns % NS_PER_SECOND;
-    timeline->count = MAX(1, (extent.end_ns - timeline->start_ns + step_ns - 1) / step_ns);
+    /* Less than half a step at either end is too little to draw. */
+    timeline->start_ns = (extent.start_ns + NS_PER_SECOND / 2) / NS_PER_SECOND * NS_PER_SECOND;
+    timeline->count = MAX(
+        1, (MAX(extent.end_ns + step_ns / 2, timeline->start_ns) - timeline->start_ns) / step_ns);
     timeline->load = xcalloc(timeline->count, sizeof(double));
     ARRAY_EACH (second, &read->seconds) {
         uint64_t step = (second->time_ns - timeline->start_ns) / step_ns;
@@ -75,7 +77,8 @@ static void measure_load(struct timeline *timeline)
     for (size_t step = 0; step < timeline->count; step++) {
         uint64_t start_ns = timeline->start_ns + step * step_ns;
         struct interval time = { MAX(start_ns, extent.start_ns),
-                                 MAX(extent.start_ns, MIN(start_ns + step_ns, extent.end_ns)) };
+                                 MAX(start_ns, MIN(start_ns + step_ns, extent.end_ns)) };
+        time.end_ns = MAX(time.start_ns, time.end_ns);
         double seconds = archived_activity_covers(read, time);
         timeline->load[step] = seconds * NS_PER_SECOND < LEAST_COVERAGE * step_ns
                                    ? NAN

@@ -109,10 +109,21 @@ enum code_origin code_origin_of(const struct function *function)
     }
 }
 
+bool code_is_means_of_waiting(const char *name)
+{
+    static const char methods[] =
+        " Lock TimedWait Wait lock lock_contended park sleep timed_wait"
+        " timedwait wait wait_for wait_until wait_without_safepoint_check ";
+    static const char endings[] = " _cond_timedwait _cond_wait _futex_wait _mutex_lock _sem_wait ";
+    const char *method = strrchr(name, ':');
+    return method ? is_listed(methods, method + 1, MATCH_WHOLE)
+                  : is_listed(endings, name, MATCH_ANYWHERE);
+}
+
 bool code_is_entry(const char *name)
 {
     static const char entries[] = " main main.main <module> <main> {main} ";
     return is_listed(entries, name, MATCH_WHOLE) || text_ends_with(name, "::main") ||
-           text_ends_with(name, ".main") || text_equal(name, "main chunk") ||
+           text_ends_with(name, ".main") || text_equal(name, "(main chunk)") ||
            text_equal(name, "<top (required)>");
 }

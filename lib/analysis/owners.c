@@ -17,6 +17,7 @@ static struct name_facts facts_of(const struct frame *frame)
         .is_inlined = frame->flags & FRAME_IS_INLINED,
         .is_unnamed = frame->flags & FRAME_IS_UNNAMED,
         .is_entry = code_is_entry(name),
+        .is_means_of_waiting = code_is_means_of_waiting(name),
         .has_file = function->file,
         .ends_a_wait =
             *name == '[' && (frame_is_waiting(name) || text_equal(name, FRAME_READ) ||
@@ -60,7 +61,7 @@ static uint8_t rank_of(struct name_facts facts, bool of_wait)
 {
     uint8_t rank = MIN(facts.origin, CODE_PACKAGE);
     if (!facts.is_language)
-        return rank;
+        return facts.is_means_of_waiting ? MIN(rank, CODE_STANDARD) : rank;
     /* All work is below the entry, and a function without a file is built in. */
     bool says_little = (facts.is_entry && !of_wait) || !facts.has_file;
     return LANGUAGE_RANK + (says_little ? MIN(rank, CODE_STANDARD) : rank);

@@ -2,7 +2,7 @@
  *
  *   - If it has language frames, the last one outside the language's standard library.
  *   - Otherwise, of a wait or a transfer, the code that asked for it: the last frame outside the
- *     kernel, the C library and a standard library.
+ *     kernel, the C library, a standard library and wrappers of locks.
  *   - Otherwise, the last frame. */
 #pragma once
 
@@ -16,7 +16,7 @@ node_id *owners_of(const struct profile *profile);
 /* What is known of one of a profile's names. */
 struct name_facts {
     uint8_t origin; /* an enum code_origin */
-    bool is_language, is_inlined, is_unnamed, is_entry, has_file;
+    bool is_language, is_inlined, is_unnamed, is_entry, is_means_of_waiting, has_file;
     bool ends_a_wait; /* or a transfer */
 };
 

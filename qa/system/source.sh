@@ -106,6 +106,7 @@ test_a_stack_is_listed_under_the_programs_own_function() {
 memcpy app;main;copy;memcpy
 access nginx;ngx_http_lua_run_thread;access (gate.lua:3)_[j];[libluajit-5.1.so.2+0x1f00];[libluajit-5.1.so.2+0x2f00]
 take_job app;worker;take_job;pthread_cond_wait;__futex_abstimed_wait_common;futex_wait_[k];[sleeping]
+VMThread::loop java;VMThread::loop;Monitor::wait;os::PlatformMonitor::wait;pthread_cond_wait;[sleeping]
 load app;main;load;std::istream::read;fread;read;[read]
 main.serve app;runtime.main;main.serve;net.(*conn).Read;internal/poll.(*FD).Read;syscall.read;[read]
 Shop.order java;Shop.order (Shop.java:3)_[j];java.util.concurrent.locks.LockSupport.park (LockSupport.java:1)_[j];Parker::park;[sleeping]

@@ -1,5 +1,6 @@
 #include "archive/metric_series.h"
 
+#include "analysis/pattern.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -158,6 +159,22 @@ static struct error *find_instance(struct reading *reading)
     return error_new(ERROR_USAGE, "%s has no instance '%.100s': it has %s%s", reading->name, wanted,
                      count > 0 ? buffer_text(&list) : "none",
                      count > LISTED_NAMES ? " and more" : "");
+}
+
+/* libpcp compiles what stands between the slashes of matchinst(), less one level of backslashes. */
+static struct error *check_patterns(const char *expression)
+{
+    AUTO(buffer_release) struct buffer pattern = { 0 };
+    for (const char *call = expression; (call = strstr(call, "matchinst")); call++) {
+        const char *c = strchr(call, '/');
+        pattern.size = 0;
+        while (c && *++c && *c != '/') {
+            c += c[0] == '\\' && c[1];
+            buffer_add_char(&pattern, *c);
+        }
+        TRY(pattern_check_cost(buffer_text(&pattern)));
+    }
+    return NULL;
 }
 
 static struct error *define_expression(const struct reading *reading)
@@ -338,6 +355,8 @@ struct error *metric_series_read(const struct archives *archives, const char *me
 {
     AUTO(reading_release) struct reading reading = { metric, .window = window, .series = series };
     parse(&reading);
+    if (reading.expression)
+        TRY(check_patterns(reading.expression));
     bool any_meets = false;
     ARRAY_EACH (archive, &archives->all)
         if (meets(archive, window)) {

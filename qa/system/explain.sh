@@ -50,7 +50,7 @@ test_a_time_without_records_is_not_taken_for_an_idle_one() {
 test_why_reads_counters_instances_levels_and_expressions() {
     make_archives
     for metric in 'disk.dev.write_bytes[sdb]' 'rate(disk.dev.write_bytes)' 'delta(disk.dev.write_bytes) / hinv.ndisk' \
-        disk.dev.write_bytes; do
+        'matchinst(/^sdb$/, disk.dev.write_bytes)' disk.dev.write_bytes; do
         expect_equal "$(causes_of "$metric")" '["back_up_table"]' "the cause of $metric"
     done
     expect_contains "$(jq -c '[.units, .notes]' answer.json)" '"Kbyte/s",["The metric'\''s 2 instances are added up'
@@ -93,6 +93,7 @@ test_a_question_that_cannot_be_answered_is_explained() {
     expect_failure 2 "has no instances" "${why[@]}" 'mem.util.used[x]'
     expect_failure 2 "app.version is no number" "${why[@]}" app.version
     expect_failure 2 "neither a metric of the archives nor an expression" "${why[@]}" 'rate(('
+    expect_failure 2 "could take too long" "${why[@]}" 'matchinst(/\/((a\{255})\{255})\{255}/, disk.dev.write_bytes)'
     expect_failure 2 "FILE.svg or FILE.folded" "${why[@]}" mem.util.used -o why.json
     expect_failure 1 "has 12 values in that time, and it takes 20" "${why[@]}" mem.util.used -T 2min
     echo 'global { hostname -> elsewhere }' >rename

@@ -45,15 +45,16 @@ free_target() {
     await_job "$JOB"
 }
 
-hang_exec() {
+hang_caller() {
     rm -f go
-    spawn_stuck_caller caller mounted/file
+    echo text >"$(mktemp -p backing unread.XXXX | tee unread)"
+    spawn_stuck_caller caller "mounted/$(basename "$(<unread)")"
     stall
     echo x >&3
     JOB=$(start_job "pid=$SPAWNED seconds=0")
 }
 
-free_exec() {
+free_caller() {
     free_target
     end_client
 }
@@ -76,7 +77,7 @@ TARGET=$SPAWNED
 cp plain.conf "$FLAMEGRAPH_CONF"
 restart_agent TERM
 compare "with a job's target on a hung mount" hang_target free_target
-compare "with a caller and a target stuck in an exec" hang_exec free_exec
+compare "with a caller and a target whose address space is locked" hang_caller free_caller
 
 printf '[collector]\nprogram = %s\n' "$BUILT/tools/fake-collector" >>"$FLAMEGRAPH_CONF"
 restart_agent TERM

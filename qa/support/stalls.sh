@@ -42,7 +42,7 @@ expect_same_agent_to_answer() {
 
 # spawn_stuck_caller PROGRAM [FILE]: it has connected. It goes on when bytes are written to fd 3.
 spawn_stuck_caller() {
-    compile "$1" "${CC:-gcc}" -O1 "$ROOT/qa/workloads/stuck-caller.c" -lpcp
+    compile "$1" "${CC:-gcc}" -O1 "$ROOT/qa/workloads/stuck-caller.c" -lpcp -pthread
     mkfifo go
     exec 3<>go
     spawn "./$1" go "${@:2}" >called 3>&-

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# pmcd keeps answering, whatever else has stopped. See also qa/guest/stuck-exec.sh.
+# pmcd keeps answering, whatever else has stopped. See also qa/guest/stuck-process.sh.
 # shellcheck source=qa/support/stalls.sh
 source "$ROOT/qa/support/stalls.sh"
 wrap_test() { in_stalling_sandbox "$@"; }

@@ -38,7 +38,8 @@ enum {
 #define FILTER_HELP \
     "Filters:\n" \
     "  --where LABEL=VALUE   only those samples; may be repeated. The labels are host, job,\n" \
-    "                        pid, tid, comm, thread, cgroup, unit and container\n" \
+    "                        pid, tid, comm, thread, cgroup, unit, container, pod\n" \
+    "                        and namespace\n" \
     "  --group-by LABEL,...  a frame for each value, at the root\n" \
     "  --frames CHOICE       mixed (default), script or native\n" \
     "  --lines               a frame for each line of source\n" \

@@ -76,7 +76,8 @@ static void read_text(const struct event *event, struct block *block)
         return;
     struct block_stack stack = {
         .thread = { event->number[METRIC_PARAM_PID], event->number[METRIC_PARAM_TID],
-                    event->text[METRIC_PARAM_THREAD], event->text[METRIC_PARAM_CGROUP] },
+                    event->text[METRIC_PARAM_THREAD], event->text[METRIC_PARAM_CGROUP],
+                    event->text[METRIC_PARAM_CONTAINER] },
         .time_ns = event->time_ns,
         .count = event->number[METRIC_PARAM_COUNT],
         .weight = event->number[METRIC_PARAM_WEIGHT],

@@ -151,10 +151,22 @@ static const char *text_of(const struct process *process, enum field field)
     return process->text[field] ? process->text[field] : "";
 }
 
+/* Its id, or the name that stands for one. PCP puts ";" between the hierarchies' paths. */
+static char *container_of(const struct process *process)
+{
+    AUTO(free) char *paths = xstrdup(text_of(process, FIELD_CGROUPS));
+    for (char *rest = paths, *path; (path = strsep(&rest, ";"));) {
+        struct cgroup_owners owners = cgroup_owners_of(path);
+        if (owners.container_length)
+            return owners.has_id ? xstrndup(cgroup_container_id(path), CONTAINER_ID_LENGTH)
+                                 : xstrdup(owners.container);
+    }
+    return xstrdup("");
+}
+
 static void add_process(struct buffer *out, const struct process *process, double interval_ms)
 {
-    const char *id = cgroup_container_id(text_of(process, FIELD_CGROUPS));
-    AUTO(free) char *container = xstrndup(id ? id : "", CONTAINER_ID_LENGTH);
+    AUTO(free) char *container = container_of(process);
     AUTO(free) char *command = xstrndup(text_of(process, FIELD_COMMAND), MAX_COMMAND_BYTES);
     json_separate(out);
     buffer_printf(out, "{\"pid\":%d,\"cpu\":%.1f,\"memory\":%" PRIu64, process->pid,
@@ -192,6 +204,18 @@ static void add_container_names(struct buffer *out)
     pmFreeResult(result);
 }
 
+/* By short id. An agent of the first release has none. */
+static void add_pod_containers(struct agent *agent, struct buffer *out)
+{
+    AUTO(buffer_release) struct buffer words = { 0 };
+    error_free(agent_fetch(agent, METRIC_AGENT_CONTAINERS, &words));
+    for (char *rest = buffer_text(&words), *name; (name = strsep(&rest, " "));) {
+        const char *id = strsep(&name, "=");
+        if (name && strspn(id, "0123456789abcdef") == strlen(id))
+            json_add_text(out, id, name);
+    }
+}
+
 struct error *answer_processes(struct call *call)
 {
     const struct source *source;
@@ -209,6 +233,8 @@ struct error *answer_processes(struct call *call)
             add_process(&out, process, listing.interval_ms);
     buffer_printf(&out, "],\"total\":%zu,\"containerNames\":{", total);
     add_container_names(&out);
+    buffer_add_text(&out, "},\"podContainers\":{");
+    add_pod_containers(agent, &out);
     buffer_add_text(&out, "}}");
     call_answer_json(call, 200, &out);
     return NULL;

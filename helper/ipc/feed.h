@@ -26,8 +26,8 @@ enum feed_type {
 /* A process is new, or has a new address space. Any earlier one of that pid is forgotten. */
 struct feed_process {
     pid_t pid;
-    pid_t forked_from;  /* whose mappings it starts with, or 0 */
-    char container[13]; /* the short id, or "" */
+    pid_t forked_from;   /* whose mappings it starts with, or 0 */
+    char container[384]; /* its full name, or "" */
     char cgroup[];
 };
 

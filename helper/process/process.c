@@ -14,7 +14,8 @@ void process_set_cgroup(struct process *process, const struct feed_process *news
                         struct names *names)
 {
     process->cgroup = names_intern_text(names, news->cgroup);
-    memcpy(process->container, news->container, sizeof(process->container));
+    process->container = names_intern_text(names, news->container);
+    process->labels = container_labels_of(news->cgroup, news->container);
 }
 
 struct process *process_new(const struct feed_process *news, const struct process *parent,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ipc/feed.h"
+#include "os/container.h"
 #include "process/mappings.h"
 #include "symbols/jit.h"
 
@@ -9,8 +10,8 @@ struct attachment;
 
 struct process {
     pid_t pid;
-    name_id cgroup;
-    char container[sizeof(((struct feed_process *)NULL)->container)];
+    name_id cgroup, container; /* the latter is a full name */
+    struct container_labels labels;
     struct mappings mappings;
     bool has_deep_stacks;   /* one was longer than its copy */
     bool has_signal_stacks; /* a handler ran on another stack than the code that it interrupted */

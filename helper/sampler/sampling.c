@@ -235,6 +235,11 @@ static void explain_losses(const struct sampler *sampler)
                    "%" PRIu64 " samples are left out because their processes ended before they "
                    "could be checked against the agent's deny list.",
                    sampler->tracker->uncleared);
+    if (sampler->tracker->podless)
+        queue_note(sampler->queue,
+                   "%" PRIu64 " samples are left out because their pod was not known, as it had "
+                   "only just started or their process had ended. Some may be the target's.",
+                   sampler->tracker->podless);
     if (sampler->tracker->files.short_of_descriptors)
         queue_note(sampler->queue, "Some mapped files could not be kept open, so their frames are "
                                    "unnamed; raise the limit on open files (ulimit -Hn).");

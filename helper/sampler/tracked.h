@@ -3,6 +3,7 @@
 
 #include "os/procfs.h"
 #include "sampler/root.h"
+#include "targets/container_names.h"
 
 struct tracked_process {
     pid_t pid, inner_pid;
@@ -12,6 +13,8 @@ struct tracked_process {
     struct root *root;
     char *cgroup;
     uint64_t cgroup_read_ns, cgroup_since_ns;
+    struct container_name container;
+    bool awaits_pod;       /* the job chooses pods, and it is not known to be in one of them */
     bool left_target;      /* it has moved out of the cgroup that the job profiles */
     uint64_t stack_start;  /* above it lie only arguments and environment; 0 if unknown */
     uint64_t examined_ns;  /* the fields above are no older than this */

@@ -24,6 +24,7 @@ struct tracker {
     uint64_t last_birth_ns; /* of the latest fork or exec */
     uint64_t swept_ns, resynced_ns;
     uint64_t uncleared; /* samples of processes that had gone before the deny list was checked */
+    uint64_t podless;   /* samples that were left out because their pod had no name yet */
     bool exits_pending, records_lost, denied_any;
     bool counts_strangers; /* the events have sampled a process that is not the target's */
 };

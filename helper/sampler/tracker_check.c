@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "sampler/sandbox_note.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -41,8 +42,23 @@ bool tracker_is_cleared(struct tracker *tracker, struct tracked_process *process
     return process->cleared_ns == now;
 }
 
+/* Returns whether the name has changed. */
+static bool name_container(struct tracker *tracker, struct tracked_process *process)
+{
+    const struct scope *scope = tracker->scope;
+    const char *cgroup = process->cgroup ?: "", *before = process->container.full ?: "";
+    process->container = container_names_find(scope->container_names, cgroup, process->pid);
+    enum pod_match match = scope_chooses_pods(scope)
+                               ? pod_choice_match(&scope->pods, cgroup, process->container.full)
+                               : POD_MATCH;
+    process->awaits_pod = match != POD_MATCH;
+    if (match == POD_MISMATCH)
+        tracker_set_admitted(tracker, process, false);
+    return !text_equal(before, process->container.full);
+}
+
 /* Returns whether it has changed. */
-static bool read_cgroup(const struct tracker *tracker, struct tracked_process *process, int dir)
+static bool read_cgroup(struct tracker *tracker, struct tracked_process *process, int dir)
 {
     const struct scope *scope = tracker->scope;
     process->cgroup_read_ns = clock_monotonic_ns();
@@ -54,12 +70,15 @@ static bool read_cgroup(const struct tracker *tracker, struct tracked_process *p
         return false;
     string_replace(&process->cgroup, path);
     process->cgroup_since_ns = process->cgroup_read_ns;
+    name_container(tracker, process);
     return true;
 }
 
-bool tracker_has_moved(const struct tracker *tracker, struct tracked_process *process,
-                       uint64_t time_ns)
+bool tracker_has_moved(struct tracker *tracker, struct tracked_process *process, uint64_t time_ns)
 {
+    if ((!process->container.full || process->container.is_pending) &&
+        name_container(tracker, process))
+        return true;
     uint64_t settled_ms = (process->cgroup_read_ns - process->cgroup_since_ns) / NS_PER_MS;
     uint64_t pause_ms = tracker->arguments->budget.renewable
                             ? LONGEST_CGROUP_PAUSE_MS
@@ -78,7 +97,11 @@ void tracker_examine(struct tracker *tracker, struct tracked_process *process, i
         return;
     process->inner_pid = facts->inner_pid;
     process->user = facts->user;
-    read_cgroup(tracker, process, dir);
+    if (!read_cgroup(tracker, process, dir))
+        name_container(tracker, process);
+    const char *note = process->awaits_pod ? NULL : sandbox_note(process, dir, facts->comm);
+    if (note && scope_wants_name(tracker->scope, facts->comm))
+        queue_note(tracker->queue, "%s", note);
     struct root *root = NULL;
     AUTO(error_free) struct error *err = root_of_process(facts->pid, &root, &process->stack_start);
     if (root) {

@@ -17,6 +17,5 @@ void tracker_examine_by_pid(struct tracker *tracker, struct tracked_process *pro
 bool tracker_is_cleared(struct tracker *tracker, struct tracked_process *process, uint64_t time_ns);
 
 /* Reads the process's cgroup again if the last reading was a while before `time_ns`, and returns
- * whether it has changed. */
-bool tracker_has_moved(const struct tracker *tracker, struct tracked_process *process,
-                       uint64_t time_ns);
+ * whether that or its container's name has changed. It may drop the process. */
+bool tracker_has_moved(struct tracker *tracker, struct tracked_process *process, uint64_t time_ns);

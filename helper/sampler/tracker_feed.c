@@ -7,10 +7,9 @@ static bool queue_process(struct queue *queue, enum feed_type type,
                           const struct tracked_process *process, pid_t parent)
 {
     struct feed_process news = { process->pid, parent, "" };
-    const char *cgroup = process->cgroup ? process->cgroup : "";
-    const char *container = cgroup_container_id(cgroup);
-    snprintf(news.container, sizeof(news.container), "%s", container ? container : "");
-    return queue_put(queue, type, &news, offsetof(struct feed_process, cgroup), cgroup);
+    snprintf(news.container, sizeof(news.container), "%s", process->container.full ?: "");
+    return queue_put(queue, type, &news, offsetof(struct feed_process, cgroup),
+                     process->cgroup ?: "");
 }
 
 void tracker_tell_process(struct tracker *tracker, struct tracked_process *process, pid_t parent)
@@ -93,8 +92,12 @@ bool tracker_admit_sample(struct tracker *tracker, struct sample *sample)
     bool wanted = process->admitted && scope_wants_name(scope, process->comm) &&
                   tracker_is_cleared(tracker, process, sample->time_ns);
     if (wanted && process->told && tracker_has_moved(tracker, process, sample->time_ns))
-        process->told = queue_process(tracker->queue, FEED_CGROUP, process, 0);
-    if (!wanted || process->left_target) {
+        process->told = process->admitted && queue_process(tracker->queue, FEED_CGROUP, process, 0);
+    /* A process that ended before it was examined has no cgroup. */
+    bool awaits_pod =
+        process->awaits_pod || (scope_chooses_pods(scope) && !process->container.full);
+    tracker->podless += wanted && awaits_pod && (process->container.lacks_pod || !process->cgroup);
+    if (!wanted || process->left_target || awaits_pod) {
         tracker->counts_strangers = true;
         return false;
     }

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "os/procfs.h"
-#include "targets/container_names.h"
+#include "targets/engine_names.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -229,15 +229,27 @@ static struct error *search_by_id(const char *prefix, struct cgroup *out)
     return search_hierarchies(&(struct search){ prefix, is_container, another_container }, out);
 }
 
+struct namesakes {
+    const char *name;
+    path_list ids;
+};
+
+static void add_namesake(void *context, const char *id, const char *name)
+{
+    struct namesakes *namesakes = context;
+    if (text_equal(name, namesakes->name))
+        *ARRAY_PUSH(&namesakes->ids) = xstrdup(id);
+}
+
 /* Leaves *out empty unless a container of that name runs. */
 static struct error *search_by_name(const char *name, bool *known, struct cgroup *out)
 {
-    container_id_list ids = { 0 };
-    container_ids_of_name(name, &ids);
-    AUTO(free) struct container_id *owned = ids.items;
+    struct namesakes namesakes = { .name = name };
+    engine_names_each(NULL, add_namesake, &namesakes);
+    AUTO(path_list_release) path_list ids = namesakes.ids;
     *known = ids.count;
     for (size_t i = 0; i < ids.count && !out->directory; i++)
-        TRY(search_by_id(ids.items[i].text, out));
+        TRY(search_by_id(ids.items[i], out));
     return NULL;
 }
 
@@ -294,7 +306,9 @@ bool cgroup_was_left(const struct cgroup *cgroup, int process_dir)
     file_read_text(process_dir, "cgroup", text, sizeof(text));
     split_memberships(text, paths);
     const char *path = paths[cgroup->hierarchy];
-    return path && !below(path, cgroup->path) && !is_exiting(process_dir);
+    /* Paths that lead out of our cgroup namespace cannot be compared. */
+    return path && !text_starts_with(cgroup->path, "/..") && !below(path, cgroup->path) &&
+           !is_exiting(process_dir);
 }
 
 char *cgroup_path_of_process(int process_dir)
@@ -308,6 +322,12 @@ char *cgroup_path_of_process(int process_dir)
         if (paths[kind] && strlen(paths[kind]) > strlen(best))
             best = paths[kind];
     return text_equal(best, "/") && is_exiting(process_dir) ? NULL : xstrdup(best);
+}
+
+void cgroup_path_widen(char *path, const char *other)
+{
+    for (char *slash; !below(other, path) && (slash = strrchr(path, '/'));)
+        *slash = '\0';
 }
 
 struct error *cgroup_around(const pid_list *pids, struct cgroup *out)
@@ -324,9 +344,8 @@ struct error *cgroup_around(const pid_list *pids, struct cgroup *out)
         split_memberships(text, paths);
         if (paths[kind] && !common)
             common = xstrdup(paths[kind]);
-        for (char *slash;
-             paths[kind] && !below(paths[kind], common) && (slash = strrchr(common, '/'));)
-            *slash = '\0';
+        if (paths[kind])
+            cgroup_path_widen(common, paths[kind]);
     }
     if (!common || !all.mount_point[kind] ||
         !locate(&all, kind, below(common, all.mounted_path[kind]), out))
@@ -335,16 +354,50 @@ struct error *cgroup_around(const pid_list *pids, struct cgroup *out)
     return NULL;
 }
 
+static void add_members(const char *directory, pid_list *pids)
+{
+    AUTO(free) char *path = xasprintf("%s/cgroup.procs", directory);
+    AUTO(fclose) FILE *list = fopen(path, "re");
+    /* Processes outside our PID namespace are listed as 0. */
+    for (pid_t pid; list && fscanf(list, "%d", &pid) == 1;)
+        if (pid > 0)
+            *ARRAY_PUSH(pids) = pid;
+}
+
 void cgroup_processes(const struct cgroup *cgroup, pid_list *pids)
 {
     AUTO(path_list_release) path_list tree = { 0 };
     list_tree(cgroup->directory, &tree);
+    ARRAY_EACH (directory, &tree)
+        add_members(*directory, pids);
+}
+
+bool cgroup_each_container(const struct cgroup *top, cgroup_visitor *visit, void *context)
+{
+    AUTO(path_list_release) path_list tree = { 0 };
+    list_tree(top->directory, &tree);
+    pid_list members = { 0 };
+    bool found = false;
     ARRAY_EACH (directory, &tree) {
-        AUTO(free) char *path = xasprintf("%s/cgroup.procs", *directory);
-        AUTO(fclose) FILE *list = fopen(path, "re");
-        /* Processes outside our PID namespace are listed as 0. */
-        for (pid_t pid; list && fscanf(list, "%d", &pid) == 1;)
-            if (pid > 0)
-                *ARRAY_PUSH(pids) = pid;
+        AUTO(free) char *path = xasprintf("%s%s", top->path, *directory + strlen(top->directory));
+        struct cgroup_owners owners = cgroup_owners_of(path);
+        members.count = 0;
+        if (owners.container_length || owners.pod_length)
+            add_members(*directory, &members);
+        found |= members.count && visit(context, path, &members);
     }
+    free(members.items);
+    return found;
+}
+
+struct error *cgroup_search_containers(cgroup_visitor *visit, void *context)
+{
+    AUTO(hierarchies_release) struct hierarchies all = { 0 };
+    TRY(find_hierarchies(&all));
+    for (size_t kind = 0; kind < HIERARCHY_COUNT; kind++) {
+        AUTO(cgroup_release) struct cgroup top = { 0 };
+        if (locate(&all, kind, "", &top) && cgroup_each_container(&top, visit, context))
+            break;
+    }
+    return NULL;
 }

@@ -37,6 +37,19 @@ struct error *cgroup_around(const pid_list *pids, struct cgroup *out);
 /* Appends the processes of the cgroup and of those below it. */
 void cgroup_processes(const struct cgroup *cgroup, pid_list *pids);
 
+/* Gets a cgroup that is in a container or a pod, and its processes, of which there is at least one.
+ * Returns whether it is one of those that are sought. */
+typedef bool cgroup_visitor(void *context, const char *path, const pid_list *members);
+
+/* Visits those in and below `top`. Returns whether any was sought. */
+bool cgroup_each_container(const struct cgroup *top, cgroup_visitor *visit, void *context);
+
+/* Likewise for each hierarchy, up to the first that has one. */
+struct error *cgroup_search_containers(cgroup_visitor *visit, void *context);
+
+/* Cuts `path` short until `other` lies within it. The top one becomes "". */
+void cgroup_path_widen(char *path, const char *other);
+
 /* Whether a process or thread, given by its /proc directory, has left the cgroup and lives on. */
 bool cgroup_was_left(const struct cgroup *cgroup, int process_dir);
 

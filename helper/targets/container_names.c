@@ -1,105 +1,158 @@
 #include "targets/container_names.h"
 
-#include "base/cursor.h"
-#include "base/file.h"
-#include "base/json.h"
+#include "base/clock.h"
+#include "base/names.h"
 #include "base/text.h"
-#include "monitor/client.h"
+#include "os/pod_logs.h"
+#include "os/procfs.h"
+#include "targets/cgroup.h"
+#include "targets/engine_names.h"
+#include "targets/process_access.h"
 
-#include <libgen.h>
+#include <fcntl.h>
+#include <sys/param.h>
 
 enum {
-    MAX_STATE_BYTES = 256 << 20
+    /* Between two searches for one name. A pod's pause container never gets one. */
+    SHORTEST_PAUSE_MS = 20,
+    LONGEST_PAUSE_MS = 30000,
+    MAX_ANCESTORS = 64,
 };
 
-/* Returns each file's path and then its text, as strings. */
-static struct cursor read_files(unsigned which, const char *store, struct buffer *bytes)
+struct entry {
+    const char *full;           /* NULL while it is unknown */
+    uint64_t first_ns, next_ns; /* when it was first sought, and when to search again */
+    bool engines_were_asked;
+};
+
+struct container_names {
+    struct names *keys; /* short ids, and pods' UIDs */
+    struct names *texts;
+    ARRAY(struct entry) entries; /* by key */
+    uint64_t listed_ns;
+};
+
+struct container_names *container_names_new(void)
 {
-    struct monitor_call call = { .type = MONITOR_READ_CONTAINERS, .which = which };
-    AUTO(close) int fd = monitor_set_text(&call, store) ? monitor_open(&call, NULL) : -1;
-    lseek(fd, 0, SEEK_SET);
-    error_free(file_read_open(fd, store, MAX_STATE_BYTES, bytes));
-    return cursor_over(bytes->data, bytes->size);
+    struct container_names *names = xcalloc(1, sizeof(*names));
+    names->keys = names_new();
+    names->texts = names_new();
+    return names;
 }
 
-/* "" if there is no such file. */
-static const char *read_settings(unsigned which, struct buffer *bytes)
+void container_names_free(struct container_names *names)
 {
-    struct cursor files = read_files(which, "", bytes);
-    cursor_string(&files);
-    return cursor_string(&files);
-}
-
-static const char *text_of(const json_t *value)
-{
-    return json_is_string(value) ? json_string_value(value) : "";
-}
-
-static void add_id(const char *id, container_id_list *ids)
-{
-    if (strlen(id) == CONTAINER_ID_LENGTH)
-        memcpy(ARRAY_PUSH(ids)->text, id, CONTAINER_ID_LENGTH + 1);
-}
-
-/* Docker has a directory for each container, named by its id. */
-static void search_docker(const char *name, container_id_list *ids)
-{
-    AUTO(buffer_release) struct buffer text = { 0 }, bytes = { 0 };
-    AUTO(json_decref) json_t *settings = json_loads(read_settings(DOCKER_SETTINGS, &text), 0, NULL);
-    const char *root = text_of(json_object_get(settings, "data-root"));
-    for (struct cursor files =
-             read_files(DOCKER_CONTAINERS, *root ? root : "/var/lib/docker", &bytes);
-         cursor_left(&files);) {
-        AUTO(free) char *path = xstrdup(cursor_string(&files));
-        AUTO(json_decref) json_t *config = json_loads(cursor_string(&files), 0, NULL);
-        const char *known = text_of(json_object_get(config, "Name"));
-        if (*known == '/' && text_equal(known + 1, name))
-            add_id(text_basename(dirname(path)), ids);
-    }
-}
-
-/* A store has lists for each storage driver that was ever used: one of the containers that were
- * started with --rm, and one of the others. */
-static void search_podman_store(const char *store, const char *name, container_id_list *ids)
-{
-    AUTO(buffer_release) struct buffer bytes = { 0 };
-    for (struct cursor files = read_files(PODMAN_CONTAINERS, store, &bytes); cursor_left(&files);) {
-        cursor_string(&files);
-        AUTO(json_decref) json_t *containers = json_loads(cursor_string(&files), 0, NULL);
-        for (size_t i = 0; i < json_array_size(containers); i++) {
-            const json_t *container = json_array_get(containers, i);
-            if (text_equal(text_of(json_array_get(json_object_get(container, "names"), 0)), name))
-                add_id(text_of(json_object_get(container, "id")), ids);
-        }
-    }
-}
-
-/* A setting of the form KEY = "PATH", for the caller to free. */
-static char *podman_setting(const char *settings, const char *key, const char *fallback)
-{
-    AUTO(free) char *copy = xstrdup(settings);
-    char name[32], value[4096];
-    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
-        if (sscanf(line, " %31[a-z_] = %*[\"']%4095[^\"']", name, value) == 2 &&
-            text_equal(name, key))
-            return xstrdup(value);
-    return xstrdup(fallback);
-}
-
-void container_ids_of_name(const char *name, container_id_list *ids)
-{
-    search_docker(name, ids);
-    AUTO(buffer_release) struct buffer text = { 0 };
-    const char *settings = read_settings(PODMAN_SETTINGS, &text);
-    AUTO(free) char *lasting = podman_setting(settings, "graphroot", "/var/lib/containers/storage");
-    AUTO(free) char *transient = podman_setting(settings, "runroot", "/run/containers/storage");
-    search_podman_store(lasting, name, ids);
-    search_podman_store(transient, name, ids);
-    /* Under sudo, these may be another user's, who must not choose what root's names mean. */
-    const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
-    if (monitor_facts()->is_root || (!data && !home))
+    if (!names)
         return;
-    AUTO(free)
-    char *own = xasprintf("%s%s/containers/storage", data ?: home, data ? "" : "/.local/share");
-    search_podman_store(own, name, ids);
+    names_free(names->keys);
+    names_free(names->texts);
+    free(names->entries.items);
+    free(names);
+}
+
+/* Valid until the next call. */
+static struct entry *entry_of(struct container_names *names, const char *key)
+{
+    name_id id = names_intern_text(names->keys, key);
+    while (!names->entries.items || names->entries.count <= id)
+        *ARRAY_PUSH(&names->entries) = (struct entry){ 0 };
+    return &names->entries.items[id];
+}
+
+static void remember(struct container_names *names, const char *key, const char *full,
+                     size_t length)
+{
+    struct entry *entry = entry_of(names, key);
+    if (*key && !entry->full)
+        entry->full = names_text(names->texts, names_intern(names->texts, full, length));
+}
+
+struct listing {
+    struct container_names *names;
+    const struct cgroup_owners *only; /* a nested node is believed only about its own pod */
+};
+
+static void remember_log(void *context, const struct pod_log *log)
+{
+    const struct listing *listing = context;
+    const struct cgroup_owners *only = listing->only;
+    const char *full = log->full_name;
+    if (only && !text_equal(log->pod_uid, only->pod_uid))
+        return;
+    remember(listing->names, log->pod_uid, full, text_basename(full) - full);
+    if (!only || text_equal(log->id, only->container))
+        remember(listing->names, log->id, full, strlen(full));
+}
+
+static void remember_engine_name(void *names, const char *id, const char *name)
+{
+    AUTO(free) char *key = xstrndup(id, CONTAINER_SHORT_ID_LENGTH);
+    remember(names, key, name, strlen(name));
+}
+
+/* The first ancestor outside the pod is the node's runtime. Returns its root directory, or -1. */
+static int open_root_of_node(pid_t pid, const char *pod_uid)
+{
+    for (unsigned i = 0; i < MAX_ANCESTORS; i++) {
+        AUTO(close) int dir = -1;
+        struct process_facts facts = { 0 };
+        AUTO(error_free) struct error *err = procfs_open(pid, &dir) ?: procfs_status(dir, &facts);
+        AUTO(free) char *path = err ? NULL : cgroup_path_of_process(dir);
+        if (!path)
+            break;
+        struct cgroup_owners owners = cgroup_owners_of(path);
+        if (!text_equal(owners.pod_uid, pod_uid)) {
+            struct monitor_result result;
+            err = monitor_try(&(struct monitor_call){ MONITOR_OPEN_ROOT, .pid = pid }, NULL,
+                              sampler_patience(pid), &result);
+            return err ? -1 : result.fds.items[0];
+        }
+        pid = facts.parent;
+    }
+    return -1;
+}
+
+static bool is_due(struct entry *entry, uint64_t now_ns)
+{
+    if (entry->full || now_ns < entry->next_ns)
+        return false;
+    entry->first_ns = entry->first_ns ?: now_ns;
+    entry->next_ns = now_ns + MIN(SHORTEST_PAUSE_MS * NS_PER_MS + (now_ns - entry->first_ns) / 4,
+                                  LONGEST_PAUSE_MS * NS_PER_MS);
+    return true;
+}
+
+static void search(struct container_names *names, const struct cgroup_owners *owners,
+                   const char *key, pid_t member)
+{
+    uint64_t now_ns = clock_monotonic_ns();
+    if (!is_due(entry_of(names, key), now_ns))
+        return;
+    if (now_ns >= names->listed_ns + SHORTEST_PAUSE_MS * NS_PER_MS) {
+        pod_logs_each(AT_FDCWD, remember_log, &(struct listing){ names, NULL });
+        names->listed_ns = clock_monotonic_ns();
+    }
+    if (entry_of(names, key)->full)
+        return;
+    AUTO(close) int root = owners->pod_is_nested ? open_root_of_node(member, owners->pod_uid) : -1;
+    if (root >= 0)
+        pod_logs_each(root, remember_log, &(struct listing){ names, owners });
+    /* An engine writes a container's name down before it starts it. */
+    if (!owners->pod_length && !entry_of(names, key)->engines_were_asked) {
+        entry_of(names, key)->engines_were_asked = true;
+        engine_names_each(key, remember_engine_name, names);
+    }
+}
+
+struct container_name container_names_find(struct container_names *names, const char *cgroup,
+                                           pid_t member)
+{
+    struct cgroup_owners owners = cgroup_owners_of(cgroup);
+    if (!owners.has_id && !owners.pod_length)
+        return (struct container_name){ .full = "" };
+    const char *key = owners.has_id ? owners.container : owners.pod_uid;
+    search(names, &owners, key, member);
+    const char *own = entry_of(names, key)->full, *pod = entry_of(names, owners.pod_uid)->full;
+    return (struct container_name){ own ?: pod ?: "", .is_pending = !own && owners.pod_length,
+                                    .lacks_pod = !own && !pod && owners.pod_length };
 }

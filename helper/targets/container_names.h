@@ -1,15 +1,24 @@
-/* Containers' names, from the files in which Docker and Podman keep their state. */
+/* The names of the containers and pods that a job meets. What was once found is kept, so they
+ * outlast the pod. */
 #pragma once
 
-#include "base/memory.h"
-#include "os/container.h"
+#include "base/cleanup.h"
 
-struct container_id {
-    char text[CONTAINER_ID_LENGTH + 1];
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct container_names;
+
+struct container_names *container_names_new(void);
+void container_names_free(struct container_names *names);
+DEFINE_AUTO(container_names_free, struct container_names *)
+
+struct container_name {
+    const char *full; /* see os/container.h; it lasts until container_names_free() */
+    bool is_pending;  /* a later call may know more */
+    bool lacks_pod;   /* it is in a pod whose name is not known */
 };
 
-typedef ARRAY(struct container_id) container_id_list;
-
-/* Appends the ids of the containers with that name, whether or not they run. There can be one for
- * each engine and storage driver. */
-void container_ids_of_name(const char *name, container_id_list *ids);
+/* `member` is a process in that cgroup. Looks for what is missing, ever less often. */
+struct container_name container_names_find(struct container_names *names, const char *cgroup,
+                                           pid_t member);

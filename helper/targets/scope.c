@@ -46,6 +46,14 @@ bool scope_wants_name(const struct scope *scope, const char *comm)
     return !scope->comm || strncmp(scope->comm, comm, COMM_BYTES - 1) == 0;
 }
 
+void scope_members(const struct scope *scope, pid_list *pids)
+{
+    if (scope_chooses_pods(scope))
+        pods_processes(&scope->pods, scope->container_names, &scope->cgroup, pids);
+    else
+        cgroup_processes(&scope->cgroup, pids);
+}
+
 void scope_processes(const struct scope *scope, pid_list *pids)
 {
     pid_list candidates = { 0 };
@@ -55,7 +63,7 @@ void scope_processes(const struct scope *scope, pid_list *pids)
         if (!descendant->refused)
             *ARRAY_PUSH(&candidates) = descendant->pid;
     if (!scope->named.count && scope->cgroup.directory)
-        cgroup_processes(&scope->cgroup, &candidates);
+        scope_members(scope, &candidates);
     else if (!scope->named.count)
         list_numbers(AT_FDCWD, "/proc", &candidates);
 
@@ -193,7 +201,7 @@ static struct error *facts_of(pid_t pid, struct process_facts *facts)
 static struct error *find_in_container(const struct scope *scope, pid_t inner, pid_t *outer)
 {
     pid_list pids = { 0 }, tids = { 0 };
-    cgroup_processes(&scope->cgroup, &pids);
+    scope_members(scope, &pids);
     ARRAY_EACH (pid, &pids) {
         char path[32];
         snprintf(path, sizeof(path), "/proc/%d/task", *pid);
@@ -250,6 +258,24 @@ static struct error *add_named(struct scope *scope, const struct request *reques
     return NULL;
 }
 
+static struct error *find_container(const struct request *request, struct scope *scope,
+                                    char **place)
+{
+    AUTO(error_free) struct error *err = cgroup_by_container(request->container, &scope->cgroup);
+    if (!err) {
+        const char *path = scope->cgroup.path;
+        const char *full = container_names_find(scope->container_names, path, 0).full;
+        *place = xasprintf("container %s", container_labels_of(path, full).container);
+    }
+    if (!err || err->kind != ERROR_NOT_FOUND)
+        return take(&err);
+    /* The names that Kubernetes, LXC and systemd-nspawn give. */
+    AUTO(error_free)
+    struct error *later =
+        pods_find(request, scope->container_names, &scope->cgroup, &scope->pods, place);
+    return later && later->kind == ERROR_NOT_FOUND ? take(&err) : take(&later);
+}
+
 static struct error *find_cgroup(const struct request *request, struct scope *scope, char **place)
 {
     if (request->cgroup) {
@@ -260,12 +286,9 @@ static struct error *find_cgroup(const struct request *request, struct scope *sc
         *place = xasprintf("unit %s", request->unit);
         return cgroup_by_unit(request->unit, &scope->cgroup);
     }
-    if (request->container) {
-        TRY(cgroup_by_container(request->container, &scope->cgroup));
-        *place = xasprintf("container %.12s",
-                           cgroup_container_id(text_basename(scope->cgroup.directory)));
-    }
-    return NULL;
+    if (request->pod || request->namespace)
+        return pods_find(request, scope->container_names, &scope->cgroup, &scope->pods, place);
+    return request->container ? find_container(request, scope, place) : NULL;
 }
 
 static struct error *find_target(const struct request *request,
@@ -300,6 +323,7 @@ struct error *scope_resolve(const struct request *request,
 {
     TRY(request_check_target(request));
     TRY(deny_list_parse(&out->deny, arguments->deny ?: ""));
+    out->container_names = container_names_new();
     return find_target(request, arguments, out);
 }
 
@@ -310,4 +334,6 @@ void scope_release(struct scope *scope)
     free(scope->named.items);
     free(scope->descendants.items);
     cgroup_release(&scope->cgroup);
+    pod_choice_release(&scope->pods);
+    container_names_free(scope->container_names);
 }

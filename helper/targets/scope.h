@@ -4,7 +4,7 @@
 #include "collector/arguments.h"
 #include "os/deny.h"
 #include "request/request.h"
-#include "targets/cgroup.h"
+#include "targets/pods.h"
 
 /* A process that a named one started, directly or not, before the job began. */
 struct descendant {
@@ -22,9 +22,11 @@ struct scope {
     ARRAY(struct descendant) descendants; /* parents first; none with children=no */
     bool wants_descendants;
     pid_t only_tid;
-    const char *comm;     /* if set, only processes of this name are sampled */
-    struct cgroup cgroup; /* the target lies within it; no directory means anywhere */
-    bool per_cpu;         /* events for each CPU, rather than for each thread and CPU */
+    const char *comm;       /* if set, only processes of this name are sampled */
+    struct cgroup cgroup;   /* the target lies within it; no directory means anywhere */
+    struct pod_choice pods; /* where that holds other pods too, the ones that are meant */
+    struct container_names *container_names;
+    bool per_cpu; /* events for each CPU, rather than for each thread and CPU */
 };
 
 /* Leaves `per_cpu` to placement_choose(). */
@@ -37,6 +39,14 @@ DEFINE_AUTO_VALUE(scope_release, struct scope)
 pid_t scope_parent_of(pid_t pid);
 
 bool scope_wants_name(const struct scope *scope, const char *comm);
+
+static inline bool scope_chooses_pods(const struct scope *scope)
+{
+    return scope->pods.namespace || scope->pods.pod || scope->pods.container;
+}
+
+/* Appends the processes of the scope's cgroup, less those of other pods. */
+void scope_members(const struct scope *scope, pid_list *pids);
 
 /* Adds the descendants that are not listed yet, and returns how many those are. */
 size_t scope_find_descendants(struct scope *scope);

@@ -17,18 +17,37 @@ static void add_word(struct naming *naming, enum function_kind kind, const char 
     *ARRAY_PUSH(&out->frames) = frame;
 }
 
+static void add_group(struct naming *naming, const char *label, const char *value,
+                      struct composed *out)
+{
+    AUTO(buffer_release) struct buffer name = { 0 };
+    spelling_add_group(&name, label, *value ? value : NULL);
+    add_word(naming, FUNCTION_KIND_GROUP, buffer_text(&name), out);
+}
+
+/* A frame for each level below the one that the request names. */
+static void add_groups(struct naming *naming, const struct walk *walk, struct composed *out)
+{
+    const struct request *request = walk->request;
+    const struct container_labels *labels = &walk->process->labels;
+    bool is_host = request_has(request, KEY_SCOPE);
+    if (is_host && *labels->pod)
+        add_group(naming, LABEL_NAMESPACE, labels->namespace, out);
+    if (*labels->pod && (is_host || (request->namespace && !request->pod)))
+        add_group(naming, LABEL_POD, labels->pod, out);
+    if (*labels->pod ? *labels->container && !request->container &&
+                           (is_host || request->namespace || request->pod)
+                     : is_host)
+        add_group(naming, LABEL_CONTAINER, labels->container, out);
+}
+
 static void add_owners(struct naming *naming, const struct walk *walk, struct composed *out)
 {
     const struct sample *sample = walk->sample;
     AUTO(buffer_release) struct buffer name = { 0 };
-    if (request_has(walk->request, KEY_SCOPE)) {
-        spelling_add_group(&name, LABEL_CONTAINER,
-                           *walk->process->container ? walk->process->container : NULL);
-        add_word(naming, FUNCTION_KIND_GROUP, buffer_text(&name), out);
-    }
+    add_groups(naming, walk, out);
     add_word(naming, FUNCTION_KIND_NATIVE, sample->process_name, out);
     if (walk->request->threads) {
-        name.size = 0;
         buffer_printf(&name, "%s" FRAME_THREAD_ID "%d)", out->thread, sample->tid);
         add_word(naming, FUNCTION_KIND_THREAD, buffer_text(&name), out);
     }
@@ -151,6 +170,7 @@ void compose_stack(struct naming *naming, const struct walk *walk, struct compos
     out->pid = sample->pid;
     out->tid = sample->tid;
     out->cgroup = walk->process->cgroup;
+    out->container = walk->process->container;
     memset(out->thread, 0, sizeof(out->thread));
     if (walk->thread_name)
         memcpy(out->thread, walk->thread_name, strnlen(walk->thread_name, sizeof(out->thread) - 1));

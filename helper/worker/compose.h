@@ -7,7 +7,7 @@ struct composed {
     frame_list frames;
     uint32_t owners; /* how many of them are its group, process and thread */
     pid_t pid, tid;
-    name_id cgroup;
+    name_id cgroup, container;
     char thread[WALK_THREAD_NAME_BYTES];
     bool truncated;
     enum script_miss miss;

@@ -15,7 +15,7 @@ enum {
 
 struct key_head {
     uint32_t pid, tid;
-    name_id cgroup;
+    name_id cgroup, container;
     uint16_t owners, truncated;
     char thread[WALK_THREAD_NAME_BYTES];
 };
@@ -44,7 +44,8 @@ static void write_entry(struct tally *tally, const struct tally_batch *batch, na
 
     const struct frame_table *table = &tally->naming->table;
     struct block_stack added = { { head.pid, head.tid, head.thread,
-                                   names_text(tally->cgroups, head.cgroup) },
+                                   names_text(tally->cgroups, head.cgroup),
+                                   names_text(tally->cgroups, head.container) },
                                  entry->first_ns,
                                  entry->count,
                                  entry->weight,
@@ -128,8 +129,9 @@ static struct tally_entry *entry_for(struct tally *tally, const struct composed 
                                      uint64_t wall_ns)
 {
     struct tally_batch *open = &tally->open;
-    struct key_head head = { stack->pid,    stack->tid,       stack->cgroup,
-                             stack->owners, stack->truncated, "" };
+    struct key_head head = {
+        stack->pid, stack->tid, stack->cgroup, stack->container, stack->owners, stack->truncated, ""
+    };
     memcpy(head.thread, stack->thread, sizeof(head.thread));
     tally->key.size = 0;
     buffer_add(&tally->key, &head, sizeof(head));

@@ -1,6 +1,7 @@
 #include "analysis/conditions.h"
 
 #include "base/text.h"
+#include "os/container.h"
 #include "os/procfs.h"
 
 void conditions_release(struct conditions *conditions)
@@ -51,7 +52,24 @@ static bool is_within_cgroup(const char *path, const char *cgroup)
     return !length || leads_with(path + strspn(path, "/"), cgroup, length);
 }
 
-static bool is_met(const struct condition *condition, const char *value)
+/* By its name or its id. A label that is a short id may have come without the cgroup. */
+static bool is_container(const char *wanted, const char *value, const char *cgroup)
+{
+    bool is_id = strspn(value, "0123456789abcdef") == CONTAINER_SHORT_ID_LENGTH &&
+                 !value[CONTAINER_SHORT_ID_LENGTH];
+    return text_equal(value, wanted) || cgroup_has_container_id(cgroup ?: "", wanted) ||
+           (is_id && strlen(wanted) >= 4 &&
+            (text_starts_with(wanted, value) || text_starts_with(value, wanted)));
+}
+
+static bool is_pod(const char *wanted, const char *value, const char *namespace)
+{
+    const char *name = text_basename(wanted);
+    return text_equal(value, name) &&
+           (name == wanted || (namespace && leads_with(wanted, namespace, strlen(namespace))));
+}
+
+static bool is_met(const struct condition *condition, const char *value, struct cursor labels)
 {
     const char *label = condition->label, *wanted = condition->value;
     if (text_equal(label, LABEL_CGROUP))
@@ -60,15 +78,24 @@ static bool is_met(const struct condition *condition, const char *value)
         return false;
     if (text_equal(label, LABEL_UNIT) && text_starts_with(value, wanted))
         return !value[strlen(wanted)] || text_equal(value + strlen(wanted), ".service");
-    /* The label has a short id, and the user may have a longer or a shorter one. */
     if (text_equal(label, LABEL_CONTAINER))
-        return text_starts_with(wanted, value) ||
-               (strlen(wanted) >= 4 && text_starts_with(value, wanted));
+        return is_container(wanted, value, labels_find(labels, LABEL_CGROUP));
+    if (text_equal(label, LABEL_POD))
+        return is_pod(wanted, value, labels_find(labels, LABEL_NAMESPACE));
     /* The kernel cuts names short. */
     if ((text_equal(label, LABEL_COMM) || text_equal(label, LABEL_THREAD)) &&
         strlen(value) == COMM_BYTES - 1)
         return text_starts_with(wanted, value);
     return text_equal(value, wanted);
+}
+
+unsigned conditions_labels(const struct conditions *conditions)
+{
+    unsigned bits = 0;
+    ARRAY_EACH (condition, &conditions->all)
+        bits |= label_bit(condition->label);
+    return bits | (bits & label_bit(LABEL_CONTAINER) ? label_bit(LABEL_CGROUP) : 0) |
+           (bits & label_bit(LABEL_POD) ? label_bit(LABEL_NAMESPACE) : 0);
 }
 
 bool conditions_admit(const struct conditions *conditions, struct cursor labels)
@@ -77,7 +104,7 @@ bool conditions_admit(const struct conditions *conditions, struct cursor labels)
         const char *value = labels_find(labels, condition->label);
         bool met = false;
         ARRAY_EACH (other, &conditions->all)
-            if ((met = text_equal(other->label, condition->label) && is_met(other, value)))
+            if ((met = text_equal(other->label, condition->label) && is_met(other, value, labels)))
                 break;
         if (!met)
             return false;

@@ -21,4 +21,7 @@ void conditions_add(struct conditions *conditions, const char *label, const char
 /* Takes "LABEL=VALUE". The values of pid and tid may be lists. */
 struct error *conditions_parse(struct conditions *conditions, const char *text);
 
+/* The labels that it takes to decide, by label_bit(). */
+unsigned conditions_labels(const struct conditions *conditions);
+
 bool conditions_admit(const struct conditions *conditions, struct cursor labels);

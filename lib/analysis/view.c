@@ -48,8 +48,7 @@ struct error *view_set_frames(struct view *view, const char *word)
 struct detail view_detail(const struct view *view)
 {
     struct detail detail = { .frames = view->lines || view->frames != VIEW_MIXED };
-    ARRAY_EACH (condition, &view->where.all)
-        detail.labels |= label_bit(condition->label);
+    detail.labels = conditions_labels(&view->where);
     ARRAY_EACH (label, &view->group_by)
         detail.labels |= label_bit(*label);
     return detail;

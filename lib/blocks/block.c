@@ -52,7 +52,7 @@ struct cursor block_labels(const struct block *block, const struct block_entry *
                                         .value = block->shown.items[entry->shown_leaf].process });
     }
     labels_add(set, (struct label){ .key = LABEL_THREAD, .value = thread->name });
-    labels_add_cgroup(set, thread->cgroup);
+    labels_add_cgroup(set, thread->cgroup, thread->container);
     return labels_in(set);
 }
 

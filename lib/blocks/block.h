@@ -51,6 +51,7 @@ struct block_head {
 struct block_thread {
     uint32_t pid, tid;
     const char *name, *cgroup;
+    const char *container; /* its full name, as os/container.h has it */
 };
 
 /* A node of the stacks as they are shown by default, which is all that the first release knew. */

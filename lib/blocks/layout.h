@@ -27,6 +27,8 @@ enum block_column {
     COLUMN_FIRST_LINES,
     COLUMN_LINES,
     COLUMN_SOURCES,
+    /* The detail ends here. */
+    COLUMN_CONTAINERS,
     COLUMN_COUNT
 };
 

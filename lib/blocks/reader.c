@@ -148,6 +148,9 @@ static uint32_t next_thread(struct decoder *decoder)
     thread->tid = decoder->pid + zigzag_decode(next_number(&decoder->in, COLUMN_THREADS));
     thread->name = next_text(&decoder->in, COLUMN_THREADS);
     thread->cgroup = next_text(&decoder->in, COLUMN_THREADS);
+    thread->container = cursor_left(&decoder->in.all[COLUMN_CONTAINERS])
+                            ? next_text(&decoder->in, COLUMN_CONTAINERS)
+                            : "";
     return index;
 }
 
@@ -267,14 +270,15 @@ struct error *block_decode(const struct block_head *head, bool detail, struct bl
     read_origins(&decoder, !detail);
     while (cursor_left(&decoder.in.all[COLUMN_NOTES]) && block->notes.count < BLOCK_MAX_NOTES)
         *ARRAY_PUSH(&block->notes) = next_text(&decoder.in, COLUMN_NOTES);
-    if (!are_used_up(&decoder, 0, COLUMN_DETAIL_VERSION))
+    if (!are_used_up(&decoder, 0, COLUMN_DETAIL_VERSION) ||
+        cursor_left(&decoder.in.all[COLUMN_CONTAINERS]))
         return damaged("entries");
     if (!detail) {
         take_shown_stacks(block);
         return NULL;
     }
     detail_read(&decoder.in, block);
-    return are_used_up(&decoder, COLUMN_VARIANTS, COLUMN_COUNT) ? NULL : damaged("detail");
+    return are_used_up(&decoder, COLUMN_VARIANTS, COLUMN_CONTAINERS) ? NULL : damaged("detail");
 }
 
 void block_of_text(const struct block_stack *stack, const char *text, struct block *block)

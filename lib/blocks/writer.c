@@ -35,6 +35,7 @@ struct block_writer {
     ARRAY(struct placed_frame) stack;
     struct detail_writer *detail;
     struct names *threads;
+    size_t threads_named; /* how many the column of containers covers */
     struct buffer columns[COLUMN_COUNT], key;
     uint64_t scale, start_ns, last_ns, entries, text_bytes;
     uint64_t first_tick, tick, pid, unit;
@@ -149,6 +150,14 @@ static void add_stack(struct block_writer *writer, const struct block_stack *sta
     buffer_add_varint(&writer->columns[COLUMN_BRANCHES], added);
 }
 
+/* The column ends with the last thread that has one. */
+static void add_container(struct block_writer *writer, size_t thread_number, const char *container)
+{
+    while (container && *container && writer->threads_named < thread_number)
+        buffer_add_string(&writer->columns[COLUMN_CONTAINERS],
+                          ++writer->threads_named == thread_number ? container : "");
+}
+
 static void add_thread(struct block_writer *writer, const struct block_thread *thread)
 {
     struct buffer *key = &writer->key, *threads = &writer->columns[COLUMN_THREADS];
@@ -158,6 +167,8 @@ static void add_thread(struct block_writer *writer, const struct block_thread *t
     size_t texts_at = key->size;
     buffer_add_string(key, thread->name);
     buffer_add_string(key, thread->cgroup);
+    size_t texts_end = key->size;
+    buffer_add_string(key, thread->container);
     size_t known = names_count(writer->threads);
     name_id reference = names_intern(writer->threads, key->data, key->size);
     buffer_add_varint(&writer->columns[COLUMN_THREAD_REFS],
@@ -166,7 +177,8 @@ static void add_thread(struct block_writer *writer, const struct block_thread *t
         return;
     buffer_add_varint(threads, zigzag_encode(thread->pid - writer->pid));
     buffer_add_varint(threads, zigzag_encode((uint64_t)thread->tid - thread->pid));
-    buffer_add(threads, key->data + texts_at, key->size - texts_at);
+    buffer_add(threads, key->data + texts_at, texts_end - texts_at);
+    add_container(writer, reference, thread->container);
     writer->pid = thread->pid;
 }
 
@@ -290,12 +302,20 @@ static void write_body(const struct block_writer *writer, struct block_extras ex
 {
     AUTO(buffer_release) struct buffer body = { 0 };
     size_t ends[COLUMN_COUNT];
-    bool has_detail = writer->entries &&
-                      bytes_of(writer, COLUMN_DETAIL_VERSION, COLUMN_COUNT) <= MAX_DETAIL_BYTES &&
-                      detail_writer_nodes(writer->detail) < BLOCK_MAX_NODES;
-    size_t count = has_detail ? COLUMN_COUNT : COLUMN_DETAIL_VERSION;
+    bool has_detail =
+        writer->entries &&
+        bytes_of(writer, COLUMN_DETAIL_VERSION, COLUMN_CONTAINERS) <= MAX_DETAIL_BYTES &&
+        detail_writer_nodes(writer->detail) < BLOCK_MAX_NODES;
+    size_t count = COLUMN_COUNT;
+    while (count > COLUMN_CONTAINERS && !writer->columns[count - 1].size)
+        count--;
+    if (count == COLUMN_CONTAINERS && !has_detail)
+        count = COLUMN_DETAIL_VERSION;
     for (enum block_column column = 0; column < count; column++) {
-        write_column(writer, column, extras, &body);
+        if (has_detail || column < COLUMN_DETAIL_VERSION || column >= COLUMN_CONTAINERS)
+            write_column(writer, column, extras, &body);
+        else
+            buffer_add_varint(&body, 0);
         ends[column] = body.size;
     }
     ZSTD_CCtx *packer = ZSTD_createCCtx();

@@ -12,8 +12,9 @@ struct error *continuous_request_parse(struct request *request, const char *text
         return error_new(ERROR_USAGE, "a continuous request runs for good, as root: leave out "
                                       "seconds=, dryrun=, token= and from=");
     if ((request->pids.count || request->tid) && !request->container)
-        return error_new(ERROR_USAGE, "a continuous request outlasts any pid: name its target by "
-                                      "comm=, unit=, cgroup=, container= or scope=host");
+        return error_new(ERROR_USAGE,
+                         "a continuous request outlasts any pid: name its target by "
+                         "comm=, unit=, cgroup=, container=, pod=, namespace= or scope=host");
     if (!request->name)
         TRY(request_add_word(request, "name=" CONTINUOUS_DEFAULT_NAME));
     if (text_equal(request->name, "latest"))

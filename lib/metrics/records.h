@@ -5,7 +5,7 @@
  * is that of the first of them, to within a tick.
  *   job, sequence       sequence counts a job's records from 1; the pair identifies the record
  *   name, kind          of the job
- *   pid, tid, thread, cgroup, stack
+ *   pid, tid, thread, cgroup, container, stack
  *   count               samples; those with FRAME_TRUNCATED in `stack` are the truncated ones
  *   weight, scale       the number in folded text is the sum of weights divided by scale, which is
  *                       constant within a job (profile_info.weight_per_count)

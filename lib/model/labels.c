@@ -7,13 +7,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum {
-    SHORT_ID_LENGTH = 12
-};
-
-static const char *const known[] = { LABEL_HOST,   LABEL_JOB,  LABEL_PID,
-                                     LABEL_TID,    LABEL_COMM, LABEL_THREAD,
-                                     LABEL_CGROUP, LABEL_UNIT, LABEL_CONTAINER };
+static const char *const known[] = { LABEL_HOST,      LABEL_JOB,    LABEL_PID,      LABEL_TID,
+                                     LABEL_COMM,      LABEL_THREAD, LABEL_CGROUP,   LABEL_UNIT,
+                                     LABEL_CONTAINER, LABEL_POD,    LABEL_NAMESPACE };
 
 unsigned label_bit(const char *key)
 {
@@ -46,19 +42,19 @@ void labels_add_number(struct buffer *set, const char *key, uint64_t number)
     labels_add(set, (struct label){ .key = key, .value = text });
 }
 
-void labels_add_cgroup(struct buffer *set, const char *path)
+void labels_add_cgroup(struct buffer *set, const char *path, const char *container)
 {
     labels_add(set, (struct label){ .key = LABEL_CGROUP, .value = path });
     AUTO(free) char *copy = xstrdup(path);
-    const char *unit = NULL, *container = cgroup_container_id(path);
+    const char *unit = NULL;
     for (char *rest = copy, *part; (part = strsep(&rest, "/"));)
         if (text_ends_with(part, ".service") || text_ends_with(part, ".scope"))
             unit = part;
     labels_add(set, (struct label){ .key = LABEL_UNIT, .value = unit });
-    char id[SHORT_ID_LENGTH + 1] = "";
-    if (container)
-        memcpy(id, container, SHORT_ID_LENGTH);
-    labels_add(set, (struct label){ .key = LABEL_CONTAINER, .value = id });
+    struct container_labels names = container_labels_of(path, container);
+    labels_add(set, (struct label){ .key = LABEL_CONTAINER, .value = names.container });
+    labels_add(set, (struct label){ .key = LABEL_POD, .value = names.pod });
+    labels_add(set, (struct label){ .key = LABEL_NAMESPACE, .value = names.namespace });
 }
 
 bool labels_next(struct cursor *set, struct label *out)

@@ -16,7 +16,9 @@
 #define LABEL_CGROUP "cgroup"
 #define LABEL_UNIT "unit"
 #define LABEL_CONTAINER "container"
-#define LABEL_LIST "host, job, pid, tid, comm, thread, cgroup, unit and container"
+#define LABEL_POD "pod"
+#define LABEL_NAMESPACE "namespace"
+#define LABEL_LIST "host, job, pid, tid, comm, thread, cgroup, unit, container, pod and namespace"
 
 /* A bit for each of ours, and one for all others. */
 unsigned label_bit(const char *key);
@@ -32,8 +34,8 @@ struct label {
 void labels_add(struct buffer *set, struct label label);
 void labels_add_number(struct buffer *set, const char *key, uint64_t number);
 
-/* Adds the cgroup, and the unit and the container that its path tells. */
-void labels_add_cgroup(struct buffer *set, const char *path);
+/* Adds the cgroup, its unit, and what container_labels_of() makes of it and the full name. */
+void labels_add_cgroup(struct buffer *set, const char *path, const char *container);
 
 static inline struct cursor labels_in(const struct buffer *set)
 {

@@ -310,6 +310,8 @@ static const struct key keys[KEY_COUNT] = {
     [KEY_CGROUP] = { "cgroup", &text_type, FIELD(cgroup) },
     [KEY_UNIT] = { "unit", &text_type, FIELD(unit), .max_bytes = NAME_MAX },
     [KEY_CONTAINER] = { "container", &text_type, FIELD(container), .max_bytes = NAME_MAX },
+    [KEY_POD] = { "pod", &text_type, FIELD(pod), .max_bytes = 63 + 1 + 253 },
+    [KEY_NAMESPACE] = { "namespace", &text_type, FIELD(namespace), .max_bytes = 63 },
     [KEY_SCOPE] = { "scope", &scope_type, .choices = NAMES("host") },
     [KEY_CHILDREN] = { "children", FLAG(children) },
     [KEY_FROM] = { "from", &text_type, FIELD(from), .max_bytes = 128 },

@@ -27,6 +27,8 @@ enum request_key {
     KEY_CGROUP,
     KEY_UNIT,
     KEY_CONTAINER,
+    KEY_POD,
+    KEY_NAMESPACE,
     KEY_SCOPE,
     KEY_CHILDREN,
     KEY_FROM,
@@ -87,6 +89,7 @@ struct request {
     bool listing_pids; /* the last key was pid=, so a bare number adds to it */
     pid_t tid;
     char *comm, *cgroup, *unit, *container; /* scope=host is KEY_SCOPE's bit alone */
+    char *pod, *namespace;                  /* `pod` may be NAMESPACE/NAME */
     bool children;                          /* with pid=: also the descendants that exist already */
     char *from;  /* in place of a target: the job whose `last` seconds are wanted */
     double last; /* 0 for all that is kept */

@@ -88,6 +88,24 @@ static struct error *check_kind(const struct request *request)
     return counter_find(request->event, &counter);
 }
 
+static struct error *check_pods(const struct request *request)
+{
+    const char *pod = request->pod;
+    const uint64_t key = 1 << (pod ? KEY_POD : KEY_NAMESPACE);
+    TRY(check_at_most_one(request, key | 1 << KEY_CGROUP | 1 << KEY_UNIT));
+    TRY(check_at_most_one(request, key | 1 << KEY_SCOPE));
+    if ((request->pids.count || request->tid) && !(pod && request->container))
+        return error_new(ERROR_USAGE, "in a pod, each container has pids of its own: give pod= and "
+                                      "container=, or only the host's pid");
+    const char *slash = pod ? strchr(pod, '/') : NULL;
+    if (slash && (slash == pod || !slash[1] || strchr(slash + 1, '/')))
+        return error_new(ERROR_USAGE,
+                         "pod= takes NAME or NAMESPACE/NAME: give a container as container=");
+    if (slash && request->namespace)
+        return error_new(ERROR_USAGE, "pod= and namespace= both give a namespace: keep one");
+    return NULL;
+}
+
 struct error *request_check_target(const struct request *request)
 {
     if (request->from || request_has(request, KEY_LAST))
@@ -96,9 +114,11 @@ struct error *request_check_target(const struct request *request)
     const uint64_t by_number = 1 << KEY_PID | 1 << KEY_TID, by_name = 1 << KEY_COMM,
                    by_path = 1 << KEY_CGROUP | 1 << KEY_UNIT | 1 << KEY_SCOPE,
                    container = 1 << KEY_CONTAINER;
-    if (!(request->given & (by_number | by_name | by_path | container)))
+    if (request->pod || request->namespace)
+        TRY(check_pods(request));
+    else if (!(request->given & (by_number | by_name | by_path | container)))
         return error_new(ERROR_USAGE, "the request has no target: give pid=, tid=, comm=, cgroup=, "
-                                      "unit=, container= or scope=host");
+                                      "unit=, container=, pod=, namespace= or scope=host");
     TRY(check_at_most_one(request, by_number | by_name));
     if (request->given & by_number)
         TRY(check_at_most_one(request, by_number | by_path));
@@ -110,5 +130,5 @@ struct error *request_check_target(const struct request *request)
 bool request_is_wide(const struct request *request)
 {
     return request->comm || request->cgroup || request->unit || request->container ||
-           request_has(request, KEY_SCOPE);
+           request->pod || request->namespace || request_has(request, KEY_SCOPE);
 }

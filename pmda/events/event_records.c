@@ -28,6 +28,7 @@ static void begin_stack(struct event_log *log, const struct summary *job,
     event_log_add_number(log, METRIC_PARAM_TID, stack->thread.tid);
     event_log_add_text(log, METRIC_PARAM_THREAD, stack->thread.name);
     event_log_add_text(log, METRIC_PARAM_CGROUP, stack->thread.cgroup);
+    event_log_add_text(log, METRIC_PARAM_CONTAINER, stack->thread.container);
     event_log_add_text(log, METRIC_PARAM_STACK, text);
     event_log_add_number(log, METRIC_PARAM_COUNT, stack->count);
     event_log_add_number(log, METRIC_PARAM_WEIGHT, stack->weight);

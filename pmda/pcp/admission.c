@@ -62,7 +62,8 @@ static struct error *check_target(const struct caller *caller, struct job_spec *
     if (spec->arguments.restricted && request_is_wide(request))
         return error_new(ERROR_DENIED,
                          "no permission: only root may name a target by comm=, cgroup=, unit=, "
-                         "container= or scope=; give pid=, or ask for 'profile = user:%u' under "
+                         "container=, pod=, namespace= or scope=; give pid=, or ask for 'profile = "
+                         "user:%u' under "
                          "[access] in flamegraph.conf",
                          caller->credentials.identity.uid);
     if (spec->arguments.restricted && request_needs_grant(request))

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "loop/child.h"
 #include "loop/log.h"
+#include "pcp/pod_list.h"
 #include "upload/spool.h"
 
 #include <malloc.h>
@@ -75,6 +76,7 @@ void agent_release(struct agent *agent)
 {
     audit_release(&agent->audit);
     graph_reader_release(&agent->graphs);
+    pod_list_release(&agent->listing_pods);
     /* Its files are gone by now, so they must be written again. */
     agent->continuous.closed = true;
     if (agent->taking && task_is_done(agent->taking, NULL))

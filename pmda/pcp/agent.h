@@ -20,6 +20,7 @@ struct agent {
     struct task *taking;    /* the saved state, until it has been read */
     struct task *switching; /* writes `enabled` down */
     struct task *reaping;   /* the child that makes the debuginfod cache */
+    struct task *listing_pods;
     bool enabled, was_switched, switch_is_unsaved;
     uint64_t refused; /* stores, since the start */
 };

@@ -7,10 +7,11 @@
 
 /* The keys that choose a job's target and its length, or only label it. All others, and so any new
  * one, say what it measures. */
-static const uint64_t own_keys =
-    1ULL << KEY_PID | 1ULL << KEY_TID | 1ULL << KEY_COMM | 1ULL << KEY_CGROUP | 1ULL << KEY_UNIT |
-    1ULL << KEY_CONTAINER | 1ULL << KEY_SCOPE | 1ULL << KEY_CHILDREN | 1ULL << KEY_ATTACH |
-    1ULL << KEY_SECONDS | 1ULL << KEY_DRYRUN | 1ULL << KEY_NAME | 1ULL << KEY_TITLE;
+static const uint64_t own_keys = 1ULL << KEY_PID | 1ULL << KEY_TID | 1ULL << KEY_COMM |
+                                 1ULL << KEY_CGROUP | 1ULL << KEY_UNIT | 1ULL << KEY_CONTAINER |
+                                 1ULL << KEY_POD | 1ULL << KEY_NAMESPACE | 1ULL << KEY_SCOPE |
+                                 1ULL << KEY_CHILDREN | 1ULL << KEY_ATTACH | 1ULL << KEY_SECONDS |
+                                 1ULL << KEY_DRYRUN | 1ULL << KEY_NAME | 1ULL << KEY_TITLE;
 
 /* The words of the block's request, without the keys in `left_out`. The caller frees them. */
 static char *words_of(const struct block_head *head, uint64_t left_out)

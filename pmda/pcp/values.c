@@ -7,6 +7,7 @@
 #include "metrics/records.h"
 #include "monitor/client.h"
 #include "pcp/file_part.h"
+#include "pcp/pod_list.h"
 #include "upload/spool.h"
 
 #include <fcntl.h>
@@ -294,12 +295,15 @@ static uint64_t agent_number(const struct agent *agent, enum metric_id id)
     }
 }
 
-static int fetch_agent(const struct agent *agent, struct slot slot)
+static int fetch_agent(struct agent *agent, struct slot slot)
 {
     AUTO(free) char *problem = NULL;
     switch (slot.id) {
     case METRIC_AGENT_VERSION:
         return give_text(slot, FLAMEGRAPH_VERSION);
+    case METRIC_AGENT_CONTAINERS:
+        slot.atom->cp = pod_list_read(&agent->listing_pods);
+        return slot.atom->cp ? PMDA_FETCH_DYNAMIC : PM_ERR_AGAIN;
     case METRIC_AGENT_BUCKET:
         return give_text(slot, spool_bucket_url(agent->shared.spool));
     case METRIC_AGENT_UPLOAD_ERROR:
@@ -313,7 +317,8 @@ static int fetch_agent(const struct agent *agent, struct slot slot)
 bool values_allowed(const struct caller *caller, enum metric_id id)
 {
     enum metric_cluster cluster = metrics[id].cluster;
-    bool names_places = id == METRIC_AGENT_BUCKET || id == METRIC_AGENT_UPLOAD_ERROR;
+    bool names_places = id == METRIC_AGENT_BUCKET || id == METRIC_AGENT_UPLOAD_ERROR ||
+                        id == METRIC_AGENT_CONTAINERS;
     return cluster == CLUSTER_CONTROL || (cluster == CLUSTER_AGENT && !names_places) ||
            rights_may_read(&caller->rights);
 }

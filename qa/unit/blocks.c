@@ -53,6 +53,7 @@ TEST(a_block_gives_back_every_field_of_its_stacks)
 {
     struct text_stack messages[5];
     size_t count = make_odd_stacks(messages);
+    messages[1].stack.thread.container = "shop/web/app";
     AUTO(buffer_release) struct buffer bytes = { 0 }, text = { 0 };
     AUTO(block_release) struct block block = { 0 };
     struct block_head head;
@@ -70,6 +71,7 @@ TEST(a_block_gives_back_every_field_of_its_stacks)
         EXPECT_STR(block_stack_text(&block, entry, &text), messages[i].text);
         EXPECT_STR(got.thread.name, sent->thread.name);
         EXPECT_STR(got.thread.cgroup, sent->thread.cgroup);
+        EXPECT_STR(got.thread.container, sent->thread.container ?: "");
         EXPECT(got.thread.pid == sent->thread.pid && got.thread.tid == sent->thread.tid);
         EXPECT(got.count == sent->count && got.weight == sent->weight);
         assert_memory_equal(got.ticks, sent->ticks, sizeof(got.ticks));

@@ -1,4 +1,4 @@
-// The table of a host's processes or containers, busiest first, from which a target is picked.
+// The table of a host's processes, containers or pods, busiest first, from which a target is picked.
 import { element } from "../dom.js";
 import { failureOf, get } from "./api.js";
 import { repeat } from "./tasks.js";
@@ -15,18 +15,70 @@ import { counted, size } from "./words.js";
  * @property {string} user
  * @property {string} container
  */
-/** @typedef {{ processes: Process[], total: number, containerNames: Record<string, string> }} Listing */
+/**
+ * @typedef {object} Listing
+ * @property {Process[]} processes
+ * @property {number} total
+ * @property {Record<string, string>} containerNames By id.
+ * @property {Record<string, string>} podContainers NAMESPACE/POD/NAME, by short id.
+ */
 /** @typedef {{ target: string, cpu: number, cells: string[] }} Row */
 
 const MAX_SHOWN = 200;
 const PAUSE_MS = 2000;
 const SHORT_ID = 12;
 
+/** @param {string} container An id, or a name of LXC's or systemd-nspawn's. */
+const shortened = (container) =>
+  /^[0-9a-f]{64}$/.test(container) ? container.slice(0, SHORT_ID) : container;
+
+/** @type {(names: Record<string, string>, key: string) => string | undefined} */
+const lookUp = (names, key) => (Object.hasOwn(names, key) ? names[key] : undefined);
+
+/** @type {(listing: Listing, id: string) => string} */
+const containerName = (listing, id) =>
+  lookUp(listing.podContainers, shortened(id)) ?? lookUp(listing.containerNames, id) ?? shortened(id);
+
+/** @type {(listing: Listing, process: Process, depth: number) => string | undefined} */
+const podPath = (listing, { container }, depth) =>
+  lookUp(listing.podContainers, shortened(container))?.split("/", depth).join("/");
+
 /**
+ * A row for each group of processes, busiest first.
  * @param {Listing} listing
- * @param {string} id
+ * @param {(process: Process) => string | undefined} groupOf
+ * @param {(group: string) => [target: string, name: string]} describe
+ * @returns {Row[]}
  */
-const containerName = (listing, id) => listing.containerNames[id] ?? id.slice(0, SHORT_ID);
+function groupRows(listing, groupOf, describe) {
+  /** @type {Map<string, Process[]>} */
+  const groups = new Map();
+  for (const process of listing.processes) {
+    const group = groupOf(process);
+    if (group) groups.set(group, [...(groups.get(group) ?? []), process]);
+  }
+  const rows = [...groups].map(([group, members]) => {
+    const sum = (/** @type {"cpu" | "memory"} */ key) =>
+      members.reduce((total, member) => total + member[key], 0);
+    const names = [...new Set(members.map(({ name }) => name))].join(", ");
+    const [target, name] = describe(group);
+    const cells = [name, String(members.length), members[0].user, size(sum("memory")), names];
+    return { target, cpu: sum("cpu"), cells };
+  });
+  return rows.sort((a, b) => b.cpu - a.cpu);
+}
+
+/** @type {(head: string, key: string, depth: number) => typeof VIEWS.Containers} */
+const kubernetesView = (head, key, depth) => ({
+  heads: [head, "Count", "User", "Memory", "Processes"],
+  ifNone: "No pod runs on this host.",
+  rows: (listing) =>
+    groupRows(
+      listing,
+      (process) => podPath(listing, process, depth),
+      (path) => [`${key}=${path}`, path],
+    ),
+});
 
 const VIEWS = {
   Processes: {
@@ -44,20 +96,19 @@ const VIEWS = {
     heads: ["Container", "Count", "User", "Memory", "Processes"],
     ifNone: "No process of this host runs in a container.",
     /** @type {(listing: Listing) => Row[]} */
-    rows(listing) {
-      const ids = new Set(listing.processes.map(({ container }) => container).filter(Boolean));
-      const rows = [...ids].map((id) => {
-        const members = listing.processes.filter(({ container }) => container === id);
-        const sum = (/** @type {"cpu" | "memory"} */ key) =>
-          members.reduce((total, member) => total + member[key], 0);
-        const names = [...new Set(members.map(({ name }) => name))].join(", ");
-        const facts = [String(members.length), members[0].user, size(sum("memory")), names];
-        const cells = [containerName(listing, id), ...facts];
-        return { target: `container=${id.slice(0, SHORT_ID)}`, cpu: sum("cpu"), cells };
-      });
-      return rows.sort((a, b) => b.cpu - a.cpu);
-    },
+    rows: (listing) =>
+      groupRows(
+        listing,
+        ({ container }) => container,
+        (id) => [`container=${shortened(id)}`, containerName(listing, id)],
+      ),
   },
+};
+
+/** Their tabs show only on a node of Kubernetes. */
+const KUBERNETES_VIEWS = {
+  Pods: kubernetesView("Pod", "pod", 2),
+  Namespaces: kubernetesView("Namespace", "namespace", 1),
 };
 
 export class TargetTable {
@@ -68,7 +119,7 @@ export class TargetTable {
   /** @type {Map<string, HTMLTableRowElement>} By target, in the order shown. */
   #rows = new Map();
   #onPick;
-  #tabs = Object.entries(VIEWS).map(([name, view]) => {
+  #tabs = Object.entries({ ...VIEWS, ...KUBERNETES_VIEWS }).map(([name, view]) => {
     const tab = control(name, "", () => {
       this.#view = view;
       this.#draw();
@@ -129,7 +180,11 @@ export class TargetTable {
   }
 
   #draw(keepOrder = false) {
-    for (const { tab, view } of this.#tabs) tab.ariaPressed = String(view === this.#view);
+    const hasPods = Object.keys(this.#listing?.podContainers ?? {}).length > 0;
+    for (const { tab, view } of this.#tabs) {
+      tab.ariaPressed = String(view === this.#view);
+      tab.hidden = !hasPods && view !== this.#view && Object.values(KUBERNETES_VIEWS).includes(view);
+    }
     if (!this.#listing) return;
     const all = this.#view.rows(this.#listing);
     const wanted = this.filter.value.trim().toLowerCase();

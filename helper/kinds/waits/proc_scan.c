@@ -96,7 +96,7 @@ void proc_scan_search(struct proc_scan *proc_scan)
     if (!scope->cgroup.directory)
         return;
     pid_list pids = { 0 };
-    cgroup_processes(&scope->cgroup, &pids);
+    scope_members(scope, &pids);
     map_release(&proc_scan->members);
     MAP_EACH (entry, &sampler->tracker->processes)
         map_set_number(&proc_scan->members, entry->key, MEMBER_NO_MORE);

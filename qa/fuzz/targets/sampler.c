@@ -3,6 +3,7 @@
 
 #include "ipc/call.h"
 #include "kinds/kinds.h"
+#include "os/pod_logs.h"
 #include "sampler/sampler.h"
 #include "symbols/image.h"
 #include "targets/maps.h"
@@ -273,3 +274,29 @@ static void seed_proc(char **unused)
 }
 
 FUZZ_TARGET(proc_files, read_proc, seed_proc)
+
+/* A cgroup's path, and the name and the target of a link to a container's log. */
+static bool read_pod(struct cursor input)
+{
+    const char *cgroup = cursor_string(&input), *link = cursor_string(&input);
+    struct cgroup_owners owners = cgroup_owners_of(cgroup);
+    HOLDS(owners.container_length <= strlen(cgroup) && owners.pod_length <= strlen(cgroup));
+    struct pod_log log;
+    if (!pod_log_parse(link, cursor_string(&input), &log))
+        return false;
+    struct container_labels labels = container_labels_of(cgroup, log.full_name);
+    HOLDS(*labels.namespace && *labels.pod && *labels.container);
+    HOLDS(!strpbrk(log.full_name, " =;\n"));
+    return *log.id && strcmp(log.pod_uid, owners.pod_uid) == 0;
+}
+
+static void seed_pod(char **unused)
+{
+    static const char texts[] =
+        "/lxc.payload.a/machine-b\\x2dc.scope/payload/x-pod0a1b2c3d_1111_2222_3333_444455556666\0"
+        "web_shop_app-0123456789abcdef.log\0"
+        "/var/log/pods/shop_web_0a1b2c3d-1111-2222-3333-444455556666/app/0.log";
+    fuzz_seed(texts, sizeof(texts));
+}
+
+FUZZ_TARGET(pod_names, read_pod, seed_pod)

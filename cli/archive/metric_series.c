@@ -45,6 +45,7 @@ struct reading {
     int instance;
     double scale;
     uint64_t last_ns; /* 0 after a break in the logging */
+    uint64_t last_step_ns;
     value_list last, now;
     ARRAY(uint64_t) fetch_times;
 };
@@ -274,8 +275,10 @@ static void take_values(struct reading *reading, const pmValueSet *set, uint64_t
         return;
     qsort(reading->now.items, reading->now.count, sizeof(struct instance_value), by_instance);
     reading->series->instances = MAX(reading->series->instances, reading->now.count);
-    if (reading->last_ns)
+    uint64_t step_ns = reading->last_ns ? time_ns - reading->last_ns : 0;
+    if (step_ns && !metric_step_is_outage(step_ns, reading->last_step_ns))
         add_step(reading, time_ns);
+    reading->last_step_ns = step_ns;
     value_list spare = reading->last;
     reading->last = reading->now;
     reading->now = spare;

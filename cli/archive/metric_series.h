@@ -18,6 +18,13 @@ struct metric_series {
     ARRAY(struct metric_step) steps; /* in order; there is a gap wherever pmlogger had one */
 };
 
+/* Whether pmlogger was down between two values. Archives that pmlogger_daily has merged have no
+ * mark there if pmcd went on running. */
+static inline bool metric_step_is_outage(uint64_t step_ns, uint64_t previous_step_ns)
+{
+    return previous_step_ns && step_ns > 10 * previous_step_ns && step_ns > 5 * NS_PER_MINUTE;
+}
+
 void metric_series_release(struct metric_series *series);
 DEFINE_AUTO_VALUE(metric_series_release, struct metric_series)
 

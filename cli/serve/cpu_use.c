@@ -1,5 +1,7 @@
 #include "serve/cpu_use.h"
 
+#include "archive/metric_series.h"
+
 #include "base/clock.h"
 
 #include <math.h>
@@ -31,6 +33,7 @@ static const char *const series_metrics[SERIES_COUNT] = {
 /* Each is followed alone, since they may be logged in different groups. */
 struct counter {
     uint64_t last_ns; /* 0 after a break in the logging */
+    uint64_t last_step_ns;
     double last_ms;
     double used_ms[CPU_USE_MAX_POINTS], known_ms[CPU_USE_MAX_POINTS];
 };
@@ -54,10 +57,13 @@ struct logged {
 static void advance(struct reading *reading, struct counter *counter, uint64_t time_ns, double ms)
 {
     uint64_t last_ns = counter->last_ns;
+    uint64_t step_ns = last_ns && time_ns > last_ns ? time_ns - last_ns : 0;
+    bool is_outage = metric_step_is_outage(step_ns, counter->last_step_ns);
+    counter->last_step_ns = step_ns ?: counter->last_step_ns;
     double rise_ms = ms - counter->last_ms;
     counter->last_ns = time_ns;
     counter->last_ms = ms;
-    if (!last_ns || time_ns <= last_ns || rise_ms < 0)
+    if (!step_ns || is_outage || rise_ms < 0)
         return;
     struct window window = reading->window;
     double point_ns = (double)(window.end_ns - window.start_ns) / reading->count;

@@ -61,4 +61,5 @@ scenario("a metric is drawn and asked about over all of them", async (open) => {
   const { series } = await api(`timeline?metric=kernel.all.cpu.user&from=${at(0)}&to=${at(96)}`);
   const peak = series.values.slice(0, 360).indexOf(Math.max(...series.values.slice(0, 360)));
   assert.ok(Math.abs(peak / 15 - 15) < 0.5, `the first day's peak is at ${peak / 15} h`);
+  assert.deepEqual(new Set(series.values.slice(54 * 15, 60 * 15)), new Set([null]));
 });

@@ -48,9 +48,15 @@ has_inlined_frames() {
     grep -q 'Requests.fetch (Requests.java:[0-9]*)_\[i\];Requests.spin' x.folded
 }
 
+names_the_hot_method() {
+    record_java x.folded 300
+    grep -q "time is in Requests.spin itself.*DebugNonSafepoints" record.log
+}
+
 test_inlined_methods_are_marked_and_the_keys_choose_frames() {
     start_java 17 Requests
     wait_until has_inlined_frames
+    wait_until names_the_hot_method
     record_java x.folded 100 inlines=no
     expect_share x.folded '\.java:[0-9]+\)_\[i\]' 0 0
     expect_share x.folded 'Requests.spin|Requests.serve|Requests.main' 90 100
@@ -70,6 +76,7 @@ sees_the_smallest_method() {
 test_a_jvm_that_records_every_scope_shows_every_inlined_method() {
     start_java 17 -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints Requests
     wait_until sees_the_smallest_method
+    record_java x.folded 300
     expect_files_lack DebugNonSafepoints record.log
 }
 

@@ -1,6 +1,5 @@
 #include "runtimes/hotspot/frames.h"
 
-#include "process/notes.h"
 #include "runtimes/hotspot/continuation.h"
 #include "runtimes/stack_copy.h"
 
@@ -212,10 +211,9 @@ static bool leave_interpreted(struct places *places, struct walk *walk, const st
 static bool leave_compiled(struct places *places, struct walk *walk, const struct place *place)
 {
     add_methods(walk, place->frames, place->frame_count);
-    if (place->frames_estimated && walk_wants_script(walk) && walk->request->inlines)
-        notes_add(
-            "A Java method that is inlined and makes no call may count as its caller; to see all, "
-            "start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.");
+    if (place->frames_estimated && place->frame_count && walk->request->inlines &&
+        walk->arrival != ARRIVAL_RETURN)
+        hot_method_count(&places->hot_method, walk, place->frames[0]);
     return apply_rules(places, walk, place, &walk->registers);
 }
 

@@ -20,6 +20,7 @@ static void hotspot_free(void *state)
 {
     struct hotspot *hotspot = state;
     places_clear(&hotspot->places);
+    map_release(&hotspot->places.hot_method.samples_of_function);
     vm_release(&hotspot->vm);
     free(hotspot);
 }
@@ -68,6 +69,7 @@ static void begin(void *state, struct walk *walk, struct cursor captured)
 {
     struct hotspot *hotspot = state;
     hotspot->capture = captured;
+    hotspot->places.hot_method.samples++;
     if (hotspot->walkable)
         places_trim(&hotspot->places);
     else if (walk_wants_script(walk))

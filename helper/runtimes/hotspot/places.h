@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "runtimes/hotspot/hot_method.h"
 #include "runtimes/hotspot/machine.h"
 #include "runtimes/hotspot/vm.h"
 
@@ -56,6 +57,7 @@ struct places {
     const struct vm *vm;
     bool every_scope_recorded; /* -XX:+DebugNonSafepoints */
     struct map by_address, methods;
+    struct hot_method hot_method;
 };
 
 /* Forgets everything. Places last until this is called, or until the next sample. */

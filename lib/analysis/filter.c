@@ -1,5 +1,6 @@
 #include "analysis/filter.h"
 
+#include "analysis/pattern.h"
 #include "base/clock.h"
 #include "base/duration.h"
 #include "base/text.h"
@@ -66,6 +67,7 @@ struct error *filter_add_pattern(pattern_list *list, const char *text)
     if (!*text)
         return error_new(ERROR_USAGE, "the pattern is empty, and would match every frame");
     AUTO(free) char *spelling = posix_spelling(text);
+    TRY(pattern_check_cost(spelling));
     AUTO(free) regex_t *regex = xmalloc(sizeof(*regex));
     int status = regcomp(regex, spelling, REG_EXTENDED | REG_NOSUB);
     if (status != 0) {

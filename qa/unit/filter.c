@@ -93,6 +93,8 @@ TEST(wrong_patterns_and_ranges_are_refused)
     AUTO(filter_release) struct filter filter = { 0 };
     EXPECT_ERROR(filter_add_pattern(&filter.keep, "f("), ERROR_USAGE, "not a regular expression");
     EXPECT_ERROR(filter_add_pattern(&filter.keep, ""), ERROR_USAGE, "empty");
+    EXPECT_ERROR(filter_add_pattern(&filter.keep, "(((a{255}){255}){255}){255}"), ERROR_USAGE,
+                 "could take too long");
     EXPECT_ERROR(filter_set_range(&filter, "10"), ERROR_USAGE, "FROM,UNTIL");
     EXPECT_ERROR(filter_set_range(&filter, "5,0"), ERROR_USAGE, "does not end after its start");
     EXPECT_OK(filter_set_range(&filter, "0.5,"));

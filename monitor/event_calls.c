@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 
+#include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 /* Not physical addresses, the kernel's registers, or a processor's trace. */
@@ -47,11 +49,29 @@ static bool is_allowed(const struct exchange *exchange, const struct perf_event_
             event_may_show_kernel(exchange));
 }
 
+/* Whoever maps a ring first must be allowed to lock its memory. The sampler maps it second, before
+ * it asks for more events. */
+static struct {
+    void *at[PACKET_MAX_FDS];
+    size_t count, bytes;
+} rings;
+
+static bool make_ring(int event)
+{
+    void *ring = mmap(NULL, rings.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
+    if (ring != MAP_FAILED)
+        rings.at[rings.count++] = ring;
+    return ring != MAP_FAILED;
+}
+
 struct error *event_open_each(struct exchange *exchange)
 {
+    while (rings.count)
+        munmap(rings.at[--rings.count], rings.bytes);
+    rings.bytes = exchange->call->number;
     const struct monitor_call *call = exchange->call;
     struct perf_event_attr attr = copy_harmless(&call->events.attr);
-    if (!is_allowed(exchange, &attr))
+    if (!is_allowed(exchange, &attr) || rings.bytes > MONITOR_MAX_RING_BYTES)
         return exchange_refuse();
     if (call->pid > 0) {
         TRY(procfs_open(call->pid, &exchange->process));
@@ -67,6 +87,10 @@ struct error *event_open_each(struct exchange *exchange)
         if (fd < 0 && i)
             break;
         TRY(exchange_give(exchange, fd, "a perf event"));
+        if (rings.bytes && !make_ring(fd)) {
+            errno = ENOBUFS;
+            return error_errno("cannot make a ring buffer");
+        }
         /* Newer kernels take a filter only from those with privilege. */
         if (*call->text && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, call->text) < 0)
             return error_errno("cannot filter a tracepoint");

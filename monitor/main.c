@@ -80,9 +80,10 @@ static bool limit_privilege(const struct options *options)
     /* A kernel may be too old for some, or a container withhold them. */
     uint64_t kept =
         capabilities_get().permitted & (options->is_limited ? options->capabilities : UINT64_MAX);
-    /* A sampler maps its rings by itself. */
-    if (kept & CAPABILITY_BIT(CAP_IPC_LOCK))
-        setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY });
+    /* Without CAP_IPC_LOCK, this bounds the rings. */
+    struct rlimit locked = { 0 };
+    getrlimit(RLIMIT_MEMLOCK, &locked);
+    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ locked.rlim_max, locked.rlim_max });
     if (!options->is_limited)
         return true;
     capabilities_bound(kept);

@@ -9,7 +9,6 @@
 #include "kinds/kinds.h"
 #include "monitor/client.h"
 #include "os/privilege.h"
-#include "perf/scheduling.h"
 #include "request/rules.h"
 #include "symbols/kernel_cache.h"
 #include "targets/placement.h"
@@ -146,8 +145,6 @@ static struct error *sample(struct sampler *sampler)
     /* Now, because making it would hold up draining. */
     bool names_kernel = sampler->plan.kernel_frames && sampler->plan.stacks != STACKS_USER;
     sampler->kernel_table = names_kernel ? open_kernel_table() : -1;
-    /* Draining is brief, and a busy host must not make it late. */
-    scheduling_set_niceness(getpid(), MONITOR_LEAST_NICENESS);
     sampler->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (sampler->wake < 0)
         return error_errno("cannot make an eventfd");

@@ -18,6 +18,7 @@ bool attributes_open_each(const struct perf_event_attr *attr, struct event_subje
                           const int *cpus, size_t count, struct packet_fds *fds)
 {
     struct monitor_call call = { MONITOR_OPEN_EVENTS, .pid = subject.tid,
+                                 .number = subject.ring_bytes,
                                  .events = { *attr, .cpu_count = MIN(count, PACKET_MAX_FDS) } };
     for (size_t i = 0; i < call.events.cpu_count; i++)
         call.events.cpus[i] = (int16_t)cpus[i];

@@ -26,6 +26,7 @@ struct event_subject {
     pid_t tid;          /* 0 for the sampler's first thread, and -1 for every process */
     int cgroup;         /* with -1 above: a directory to limit that to, or -1 */
     const char *filter; /* of a tracepoint, or NULL */
+    size_t ring_bytes;  /* if not 0, map that much of each before opening any other event */
 };
 
 /* Opens it on as many of the first `count` CPUs as it can in one call. Returns false with errno set

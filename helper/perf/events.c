@@ -56,56 +56,61 @@ static struct error *probe_kernel(struct events *events)
     return NULL;
 }
 
-static void unmap_rings(struct events *events)
+static void close_rings(struct events *events)
 {
-    for (struct ring *ring = events->rings; ring < events->rings + events->ring_count; ring++) {
+    for (; events->ring_count; events->ring_count--) {
+        struct ring *ring = &events->rings[events->ring_count - 1];
         if (ring->control)
             munmap(ring->control, ring->size + getpagesize());
-        ring->control = NULL;
+        close(ring->fd);
     }
 }
 
-static bool map_rings(struct events *events, size_t bytes)
+/* A ring belongs to an event of our own, so that it outlives any thread of the target. Returns
+ * false with errno set, to ENOBUFS if that much memory cannot be locked. */
+static bool try_rings(struct events *events, const cpu_list *cpus, size_t bytes)
 {
-    for (struct ring *ring = events->rings; ring < events->rings + events->ring_count; ring++) {
-        void *memory =
-            mmap(NULL, bytes + getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
-        if (memory == MAP_FAILED) {
-            unmap_rings(events);
+    struct perf_event_attr attr = attributes_silent();
+    struct event_subject own = { .cgroup = -1, .ring_bytes = bytes + getpagesize() };
+    for (size_t *count = &events->ring_count; *count < cpus->count;) {
+        struct packet_fds fds;
+        if (!attributes_open_each(&attr, own, events->cpu_numbers + *count, cpus->count - *count,
+                                  &fds))
             return false;
+        struct ring *ring = &events->rings[*count];
+        for (size_t i = 0; i < fds.count; i++, ++*count)
+            ring[i] =
+                (struct ring){ .cpu = cpus->items[*count], .fd = fds.items[i], .size = bytes };
+        for (; ring < events->rings + *count; ring++) {
+            void *memory =
+                mmap(NULL, own.ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+            if (memory == MAP_FAILED) {
+                errno = ENOBUFS;
+                return false;
+            }
+            ring->control = memory;
+            ring->data = (uint8_t *)memory + getpagesize();
         }
-        ring->control = memory;
-        ring->data = (uint8_t *)memory + getpagesize();
-        ring->size = bytes;
     }
     return true;
 }
 
 static struct error *open_rings(struct events *events, const cpu_list *cpus)
 {
-    /* A ring belongs to an event of our own, so that it outlives any thread of the target. */
     events->rings = xcalloc(cpus->count, sizeof(*events->rings));
     events->cpu_numbers = xcalloc(cpus->count, sizeof(*events->cpu_numbers));
     for (size_t i = 0; i < cpus->count; i++)
         events->cpu_numbers[i] = cpus->items[i].number;
-    for (size_t *count = &events->ring_count; *count < cpus->count;) {
-        struct perf_event_attr attr = attributes_silent();
-        struct packet_fds fds;
-        if (!attributes_open_each(&attr, (struct event_subject){ .cgroup = -1 },
-                                  events->cpu_numbers + *count, cpus->count - *count, &fds))
+    size_t bytes = events_ring_bytes(events->plan->period_ns, cpus->count);
+    for (; bytes >= SMALLEST_RING_BYTES; bytes /= 2) {
+        if (try_rings(events, cpus, bytes))
+            return NULL;
+        if (errno != ENOBUFS)
             return attributes_explain("the target");
-        for (size_t i = 0; i < fds.count; i++, ++*count)
-            events->rings[*count] = (struct ring){ .cpu = cpus->items[*count], .fd = fds.items[i] };
+        close_rings(events);
     }
-
     struct rlimit locked = { 0 };
     getrlimit(RLIMIT_MEMLOCK, &locked);
-    locked.rlim_cur = locked.rlim_max;
-    setrlimit(RLIMIT_MEMLOCK, &locked);
-    size_t bytes = events_ring_bytes(events->plan->period_ns, cpus->count);
-    for (; bytes >= SMALLEST_RING_BYTES; bytes /= 2)
-        if (map_rings(events, bytes))
-            return NULL;
     return error_new(ERROR_BUSY,
                      "cannot lock even %d KB for each of %zu CPUs: kernel.perf_event_mlock_kb "
                      "(%ld KB a CPU, for all of this user's profilers) and RLIMIT_MEMLOCK "
@@ -166,9 +171,7 @@ void events_free(struct events *events)
         return;
     close_from(events, 0);
     events_forget_closed(events);
-    unmap_rings(events);
-    for (size_t i = 0; i < events->ring_count; i++)
-        close(events->rings[i].fd);
+    close_rings(events);
     map_release(&events->facts);
     free(events->closed_ids.items);
     free(events->rings);
@@ -313,7 +316,7 @@ struct error *events_attach_thread(struct events *events, enum event_role role, 
     char words[32];
     snprintf(words, sizeof(words), "thread %d", tid);
     return attach(events, role,
-                  (struct subject){ { tid, -1, NULL }, events->plan->inherit, words });
+                  (struct subject){ { tid, .cgroup = -1 }, events->plan->inherit, words });
 }
 
 void events_undo_attach(struct events *events)
@@ -324,12 +327,12 @@ void events_undo_attach(struct events *events)
 struct error *events_attach_cpus(struct events *events, enum event_role role, const char *cgroup)
 {
     if (!cgroup)
-        return attach(events, role, (struct subject){ { -1, -1, NULL }, .words = "the host" });
+        return attach(events, role, (struct subject){ { -1, .cgroup = -1 }, .words = "the host" });
     AUTO(close) int dir = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (dir < 0)
         return error_errno("cannot open %s", cgroup);
     struct error *err =
-        attach(events, role, (struct subject){ { -1, dir, NULL }, .words = cgroup });
+        attach(events, role, (struct subject){ { -1, .cgroup = dir }, .words = cgroup });
     if (err && err->kind == ERROR_FAILED)
         return error_prefix(err, "the kernel may lack CONFIG_CGROUP_PERF; try attach=task");
     return err;

@@ -20,6 +20,7 @@ enum {
 enum {
     MONITOR_TEXT_BYTES = 8192,
     MONITOR_LEAST_NICENESS = -10,
+    MONITOR_MAX_RING_BYTES = 9 << 20,
 };
 
 /* Each takes the fields of the call that it names, and gives what follows the colon. */
@@ -32,14 +33,14 @@ enum monitor_call_type {
     MONITOR_WIDEN_SOCKETS,   /* the pid of pmcd's client or 0 for TCP, number of bytes: nothing */
     MONITOR_NAME_PROGRAM,    /* pid: the path of its executable */
     MONITOR_READ_CONFIGURED, /* which file: a copy in memory */
-    MONITOR_OPEN_EVENTS,   /* pid, events, a filter in the text, a cgroup's directory: one for each
-                              CPU */
-    MONITOR_OPEN_PROC,     /* pid, which file: that file */
-    MONITOR_READ_PROC,     /* pid, tid, which file: its text */
-    MONITOR_OPEN_ROOT,     /* pid: its root directory, and `process` */
-    MONITOR_LOCATE_MAPPED, /* pid, a range or zeros for its program: an O_PATH descriptor */
-    MONITOR_LOCATE_PATH,   /* a root directory, user, a path in the text: likewise */
-    MONITOR_REOPEN,        /* a located file, user: that file, for reading */
+    MONITOR_OPEN_EVENTS, /* pid, events, a filter in the text, a cgroup's directory, the bytes of a
+                            ring in `number`: one for each CPU, or ENOBUFS */
+    MONITOR_OPEN_PROC,   /* pid, which file: that file */
+    MONITOR_READ_PROC,   /* pid, tid, which file: its text */
+    MONITOR_OPEN_ROOT,   /* pid: its root directory, and `process` */
+    MONITOR_LOCATE_MAPPED,   /* pid, a range or zeros for its program: an O_PATH descriptor */
+    MONITOR_LOCATE_PATH,     /* a root directory, user, a path in the text: likewise */
+    MONITOR_REOPEN,          /* a located file, user: that file, for reading */
     MONITOR_READ_CONTAINERS, /* which files, their store in the text: names and contents, ended by
                                 NULs */
     MONITOR_OPEN_KERNEL,     /* which file: that file */

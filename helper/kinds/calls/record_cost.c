@@ -41,7 +41,8 @@ void record_cost_measure(const struct event_plan *plan, long call, struct record
         attr.disabled = attr.inherit = attr.enable_on_exec = 0;
         struct packet_fds fds;
         if (source->stack ||
-            !attributes_open_each(&attr, (struct event_subject){ 0, -1, source->filter },
+            !attributes_open_each(&attr,
+                                  (struct event_subject){ .cgroup = -1, .filter = source->filter },
                                   (int[]){ -1 }, 1, &fds))
             continue;
         int fd = fds.items[0];

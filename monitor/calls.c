@@ -72,6 +72,7 @@ static struct error *describe(struct exchange *exchange)
         .may_sample_cpus =
             capability_held_on_host(CAP_PERFMON) || capability_held_on_host(CAP_SYS_ADMIN),
         .may_read_others = capability_held(CAP_SYS_PTRACE),
+        .may_raise_priority = capability_held_on_host(CAP_SYS_NICE),
         .may_see_kernel = event_may_show_kernel(exchange),
     };
     return NULL;

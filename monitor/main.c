@@ -5,6 +5,7 @@
  *   flamegraph-monitor [OPTION...] MODE [WORD...]     for pmflamegraph: becomes that mode of the
  * helper
  */
+#include "base/file.h"
 #include "base/text.h"
 #include "calls.h"
 #include "launch.h"
@@ -13,12 +14,14 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <libgen.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 enum {
-    EXIT_USAGE = 2
+    EXIT_USAGE = 2,
+    MAX_MOUNTS_BYTES = 64 << 20,
 };
 
 struct options {
@@ -75,6 +78,18 @@ static bool parse_options(int argc, char **argv, struct options *options)
     return optind < argc;
 }
 
+/* A container that has the host's cgroups mounted may still be in a cgroup namespace of its own.
+ * Their paths would then start with "/..", and match neither a request nor the deny list. */
+static void join_hosts_cgroups(void)
+{
+    AUTO(buffer_release) struct buffer mounts = { 0 };
+    error_free(file_read(AT_FDCWD, "/proc/self/mountinfo", MAX_MOUNTS_BYTES, &mounts));
+    AUTO(close)
+    int hosts = strstr(buffer_text(&mounts), " /..") ? open("/proc/1/ns/cgroup", O_RDONLY) : -1;
+    if (hosts >= 0)
+        setns(hosts, CLONE_NEWCGROUP);
+}
+
 static bool limit_privilege(const struct options *options)
 {
     /* A kernel may be too old for some, or a container withhold them. */
@@ -107,6 +122,7 @@ int main(int argc, char **argv)
     }
     policy->directory = dirname(self);
     policy->agent = getppid();
+    join_hosts_cgroups();
     if (!limit_privilege(&options) || prctl(PR_SET_DUMPABLE, 0) < 0) {
         perror(MONITOR_PROGRAM ": cannot keep only the configured capabilities");
         return EXIT_FAILURE;

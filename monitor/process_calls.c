@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "event_calls.h"
+#include "os/restrictions.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -36,6 +37,20 @@ static int as_owner(int (*act)(const void *context), struct opening opening)
     return owner ? identity_open_as(*owner, act, &opening) : act(&opening);
 }
 
+/* Yama would refuse these to the owner, as we are not the process's ancestor. So under it we act as
+ * ourselves, and check again afterwards. */
+static int read_memory(int (*act)(const void *context), struct opening opening)
+{
+    if (!opening.exchange->owner || restriction_yama() != YAMA_DESCENDANTS)
+        return as_owner(act, opening);
+    int result = act(&opening);
+    AUTO(error_free)
+    struct error *err = result < 0 ? NULL : exchange_check_process(opening.exchange);
+    if (err && act == open_entry)
+        close(result);
+    return err ? -1 : result;
+}
+
 struct error *process_check_fully(struct exchange *exchange)
 {
     pid_t pid = exchange->call->pid;
@@ -54,8 +69,8 @@ struct error *process_check_fully(struct exchange *exchange)
 struct error *process_open_file(struct exchange *exchange)
 {
     const char *name = exchange->call->which == PROC_MEMORY ? "mem" : "maps";
-    return exchange_give(exchange,
-                         as_owner(open_entry, (struct opening){ exchange, name, O_RDONLY }), name);
+    return exchange_give(
+        exchange, read_memory(open_entry, (struct opening){ exchange, name, O_RDONLY }), name);
 }
 
 /* The kernel checks these at each read, so a descriptor would be of no use. */
@@ -69,7 +84,7 @@ struct error *process_read_file(struct exchange *exchange)
                                0 };
     if (which == PROC_STACK && !event_may_show_kernel(exchange))
         return exchange_refuse();
-    int status = which == PROC_STACK ? read_entry(&opening) : as_owner(read_entry, opening);
+    int status = which == PROC_STACK ? read_entry(&opening) : read_memory(read_entry, opening);
     return status < 0 ? error_errno("cannot read %s", opening.name) : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "os/restrictions.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -88,6 +89,10 @@ struct error *tracing_open_format(struct exchange *exchange)
     int colon = (int)strspn(event, NAME_CHARACTERS);
     if (event[colon] != ':' || event[colon + 1 + strspn(event + colon + 1, NAME_CHARACTERS)])
         return exchange_refuse();
+    if (restriction_locks_tracefs())
+        return error_new(ERROR_DENIED,
+                         "the kernel is locked down for confidentiality, which "
+                         "forbids tracepoints and probes: boot with lockdown=integrity");
     TRY(find_tracefs());
     AUTO(free) char *path = xasprintf("events/%.*s/%s/format", colon, event, event + colon + 1);
     int fd = openat(tracefs, path, O_RDONLY | O_CLOEXEC);

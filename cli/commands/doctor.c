@@ -94,9 +94,11 @@ static struct error *doctor(int argc, char **argv)
         TRY(add_operand(&subjects, argv[optind++]));
     /* Whoever asks about files has a profile already. */
     if (subjects.request->given || !subjects.paths.count) {
-        bool agent_answers = check_pcp();
+        pid_t agent = 0;
+        bool agent_answers = check_pcp(&agent);
         check_helper();
         check_kernel(!agent_answers);
+        check_restrictions(agent);
     }
     return check_targets(subjects.request, subjects.paths.items, subjects.paths.count);
 }

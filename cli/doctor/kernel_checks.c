@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "os/restrictions.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,10 +54,16 @@ static void check_sampling(enum verdict if_refused)
     long paranoid = file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
     bool filtered = prctl(PR_GET_SECCOMP) > 0;
     int refusal = try_event(false);
-    if (refusal == EACCES)
+    if (refusal == EACCES && paranoid > 2)
         doctor_report(if_refused, "perf events",
-                      "refused with kernel.perf_event_paranoid = %ld: set it to 2 or less, or "
-                      "run as root",
+                      "refused with kernel.perf_event_paranoid = %ld, %s default, which takes "
+                      "CAP_SYS_ADMIN: go through the agent, run as root, or set it to 2",
+                      paranoid, paranoid == 3 ? "Debian's" : "Ubuntu's");
+    else if (refusal == EACCES)
+        doctor_report(if_refused, "perf events",
+                      "refused by %s, as kernel.perf_event_paranoid = %ld would allow them",
+                      restriction_selinux_enforces() ? "SELinux (see ausearch -m avc)"
+                                                     : "a security module",
                       paranoid);
     else if (refusal)
         doctor_report(if_refused, "perf events", "perf_event_open fails: %s", strerror(refusal));
@@ -103,6 +110,9 @@ static void check_kinds(void)
 /* Mounts nothing: where tracefs is not mounted, it goes by what the collector needs to do that. */
 static const char *tracing_obstacle(void)
 {
+    if (restriction_locks_tracefs())
+        return "the kernel is locked down for confidentiality, which forbids tracepoints and "
+               "probes: boot with lockdown=integrity";
     struct statfs system;
     if (statfs(TRACEFS, &system) < 0)
         return "kind=vfs, vfs-latency, latency and tracepoints need " TRACEFS

@@ -13,7 +13,7 @@ enum {
     LITTLE_SPACE_MB = 50
 };
 
-/* These two take the current context. */
+/* These three take the current context. */
 
 static bool find_metric(const char *name, pmDesc *description)
 {
@@ -21,7 +21,7 @@ static bool find_metric(const char *name, pmDesc *description)
     return pmLookupName(1, &name, &pmid) >= 0 && pmLookupDesc(pmid, description) >= 0;
 }
 
-static bool is_zero(enum metric_id metric)
+static bool fetch_number(enum metric_id metric, uint64_t *number)
 {
     pmDesc description;
     pmResult *result;
@@ -30,12 +30,17 @@ static bool is_zero(enum metric_id metric)
         return false;
     const pmValueSet *set = result->vset[0];
     pmAtomValue value;
-    bool zero =
-        set->numval == 1 &&
-        pmExtractValue(set->valfmt, set->vlist, description.type, &value, PM_TYPE_U64) >= 0 &&
-        value.ull == 0;
+    bool has_value = set->numval == 1 && pmExtractValue(set->valfmt, set->vlist, description.type,
+                                                        &value, PM_TYPE_U64) >= 0;
+    *number = has_value ? value.ull : 0;
     pmFreeResult(result);
-    return zero;
+    return has_value;
+}
+
+static bool is_zero(enum metric_id metric)
+{
+    uint64_t number;
+    return fetch_number(metric, &number) && number == 0;
 }
 
 static struct error *check_agent(struct agent *agent)
@@ -167,7 +172,7 @@ static void check_configuration(bool agent_answers)
         check_store(config->store.directory);
 }
 
-bool check_pcp(void)
+bool check_pcp(pid_t *agent_pid)
 {
     AUTO(agent_free) struct agent *agent = NULL;
     AUTO(error_free) struct error *err = agent_connect(&(struct pcp_options){ 0 }, &agent);
@@ -175,6 +180,9 @@ bool check_pcp(void)
         err = check_agent(agent);
     if (err)
         doctor_report(VERDICT_WARN, "pmcd", "%s", err->message);
+    uint64_t pid;
+    if (!err && fetch_number(METRIC_AGENT_PID, &pid))
+        *agent_pid = (pid_t)pid;
     check_configuration(!err);
     AUTO(error_free) struct error *unread = err ? NULL : check_bucket(agent);
     if (unread)

@@ -7,6 +7,7 @@
 #include "history/latency_cut.h"
 
 #include "base/text.h"
+#include "collector/ancestor.h"
 #include "collector/assembly.h"
 #include "local/command_cgroup.h"
 
@@ -15,6 +16,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 enum {
@@ -31,6 +33,7 @@ struct session {
     struct assembly *assembly;
     pid_t collector;
     int messages;
+    int questions; /* see collector/ancestor.h; or -1 */
     struct buffer unread;
     struct progress progress;
     bool stopping, interrupted;
@@ -48,13 +51,16 @@ static void session_release(struct session *session)
 DEFINE_AUTO_VALUE(session_release, struct session)
 
 /* In a process group of its own, so that Ctrl-C reaches it through us, once and in order. */
-static int spawn_collector(char **argv, int arguments, int output, pid_t *pid)
+static int spawn_collector(char **argv, int arguments, int input, int output, pid_t *pid)
 {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
+    if (input >= 0)
+        posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&files, arguments, COLLECTOR_ARGUMENTS_FD);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (input < 0)
+        posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     /* A SIGTERM that comes before the collector is ready for it stays pending. */
     sigset_t blocked;
     sigemptyset(&blocked);
@@ -79,12 +85,17 @@ static struct error *start_collector(struct session *session)
     TRY(helper_command("collect", &arguments, false, &argv));
     AUTO(close) int file = -1;
     TRY(collector_arguments_file(&arguments, &file));
-    int ends[2];
+    int ends[2], sockets[2] = { -1, -1 };
+    if (session->launch && ancestor_is_needed() &&
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
+        return error_errno("cannot start the collector");
+    session->questions = sockets[0];
+    AUTO(close) int input = sockets[1];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return error_errno("cannot start the collector");
     session->messages = ends[0];
     AUTO(close) int output = ends[1];
-    errno = spawn_collector(argv, file, output, &session->collector);
+    errno = spawn_collector(argv, file, input, output, &session->collector);
     return errno ? error_errno("cannot run the collector %s", argv[0]) : NULL;
 }
 
@@ -168,10 +179,13 @@ static struct error *follow_collector(struct session *session, int signals)
 {
     while (!session->assembly->finished) {
         struct pollfd ready[] = { { .fd = session->messages, .events = POLLIN },
-                                  { .fd = signals, .events = POLLIN } };
+                                  { .fd = signals, .events = POLLIN },
+                                  { .fd = session->questions, .events = POLLIN } };
         const struct local_watcher *watcher = session->watcher;
         poll(ready, COUNT_OF(ready),
              session->progress.enabled || watcher ? PROGRESS_INTERVAL_MS : -1);
+        if (ready[2].revents && !ancestor_answer(session->questions))
+            close(take_fd(&session->questions));
         if (ready[1].revents)
             TRY(take_signals(session, signals));
         if (ready[0].revents)
@@ -187,6 +201,8 @@ static struct error *run_collector(struct session *session, int signals)
 {
     TRY(start_collector(session));
     struct error *err = follow_collector(session, signals);
+    if (session->questions >= 0)
+        close(take_fd(&session->questions));
     if (err)
         kill(-session->collector, SIGKILL);
     waitpid(session->collector, NULL, 0);

@@ -1,6 +1,7 @@
 /* Putting events on the scope's threads or CPUs. */
 #include "sampler/sampler.h"
 
+#include "os/restrictions.h"
 #include "sampler/tracker_check.h"
 #include "targets/placement.h"
 #include "targets/process_access.h"
@@ -273,6 +274,6 @@ void sampler_hold(struct sampler *sampler)
         queue_note(sampler->queue, "The collector's cpuset lacks %zu CPUs, so there %s.",
                    counts.unreachable, effect);
     if (counts.ordinary)
-        queue_note(sampler->queue,
-                   "The collector may not use real-time priority (CAP_SYS_NICE), so %s.", effect);
+        queue_note(sampler->queue, "The collector may not use real-time priority, so %s: %s.",
+                   effect, restriction_on_realtime(monitor_facts()->may_raise_priority));
 }

@@ -3,6 +3,7 @@
 #include "sampler/sampler.h"
 
 #include "base/clock.h"
+#include "os/restrictions.h"
 #include "symbols/image.h"
 #include "targets/process_access.h"
 
@@ -111,7 +112,13 @@ static struct reply open_memory(struct sampler *sampler, const struct call *call
 {
     const struct tracked_process *process = tracker_find(sampler->tracker, call->subject);
     struct process_facts facts;
-    return process ? with_descriptor(tracked_open_memory(process, &facts)) : with_number(-ESRCH);
+    struct reply reply =
+        process ? with_descriptor(tracked_open_memory(process, &facts)) : with_number(-ESRCH);
+    /* The worker cannot see the settings. */
+    if (reply.number == -EACCES || reply.number == -EPERM)
+        queue_note(sampler->queue, "Some processes' memory cannot be read: %s.",
+                   restriction_on_memory(monitor_facts()->may_read_others));
+    return reply;
 }
 
 static struct reply open_kernel_file(struct sampler *sampler, const struct call *call)

@@ -196,8 +196,7 @@ static bool attach(struct attachments *all, struct process *process, uint32_t in
         notes_add(
             opened.number == -ESRCH
                 ? "%s frames are missing from processes that exited before they could be read."
-                : "%s frames are missing, because the target's memory cannot be read; run as "
-                  "root or with CAP_SYS_PTRACE.",
+                : "%s frames are missing, because the target's memory cannot be read.",
             runtime->name);
         return true;
     }

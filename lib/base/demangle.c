@@ -1,6 +1,10 @@
 #include "base/demangle.h"
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* where Fedora and RHEL have it */
+#endif
 #include <setjmp.h>
 #include <stdbool.h>
 

@@ -197,6 +197,7 @@ const struct metric metrics[METRIC_COUNT] = {
     AGENT(STORE_BYTES, "store_bytes", 13, BYTES, "Size of the stored files of all jobs"),
     AGENT(ARCHIVING, "archiving", 14, COUNT(U32), "1 while the agent's own pmlogger runs"),
     AGENT(CONTAINERS, "containers", 20, STRING, "Pods' containers, as ID=NAMESPACE/POD/NAME words"),
+    AGENT(PID, "pid", 21, NUMBER(U32), "The agent's process id"),
     AGENT(SPOOL_JOBS, "spool_jobs", 30, COUNT(U32), "Jobs that wait to be uploaded"),
     AGENT(SPOOL_BYTES, "spool_bytes", 31, BYTES, "Size of their files"),
     AGENT(SPOOL_AGE, "spool_age", 32, TIME(U64, SEC, INSTANT), "Age of the oldest of them"),

@@ -111,7 +111,7 @@ struct monitor_call {
 
 struct monitor_facts {
     pid_t monitor, worker, fetcher; /* 0 for none */
-    bool is_root, may_sample_cpus, may_read_others, may_see_kernel;
+    bool is_root, may_sample_cpus, may_read_others, may_see_kernel, may_raise_priority;
 };
 
 struct monitor_reply {

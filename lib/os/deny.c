@@ -46,7 +46,8 @@ struct error *deny_list_check(const struct deny_list *list, int dir,
     TRY(file_read(dir, "cgroup", MAX_MEMBERSHIP_BYTES, &lines));
     for (char *rest = (char *)buffer_text(&lines), *line; (line = strsep(&rest, "\n"));) {
         char *path = strstr(line, ":/");
-        if (path && has_cgroup(list, path + 1))
+        /* A path that leads out of our cgroup namespace hides some of its parts. */
+        if (path && (text_starts_with(path + 1, "/..") || has_cgroup(list, path + 1)))
             return refuse(facts, "cgroup");
     }
     return NULL;

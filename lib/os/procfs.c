@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "os/restrictions.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -102,9 +103,11 @@ struct error *procfs_status(int dir, struct process_facts *facts)
     return NULL;
 }
 
+/* The kernel makes the same checks for both files, except for Yama's. */
 static int open_memory(const void *dir)
 {
-    return openat(*(const int *)dir, "mem", O_RDONLY | O_CLOEXEC);
+    const char *name = restriction_yama() == YAMA_DESCENDANTS ? "auxv" : "mem";
+    return openat(*(const int *)dir, name, O_RDONLY | O_CLOEXEC);
 }
 
 struct error *procfs_check_readable(int dir, pid_t pid, struct identity who)
@@ -114,15 +117,22 @@ struct error *procfs_check_readable(int dir, pid_t pid, struct identity who)
         return NULL;
     if (errno != EACCES && errno != EPERM)
         return error_errno("cannot check access to process %d", pid);
+    if (restriction_selinux_confines(0))
+        return error_new(ERROR_DENIED, "no permission to read process %d: %s", pid,
+                         restriction_on_memory(true));
     if (who.uid != geteuid() && !identity_can_change())
         return error_new(
             ERROR_DENIED,
             "no permission: the agent cannot act as uid %u to check what it may read; give the "
             "agent the capabilities setuid, setgid and kill, or ask for a grant in flamegraph.conf",
             who.uid);
-    bool yama = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0) > 0;
+    if (restriction_yama() > YAMA_DESCENDANTS)
+        return error_new(ERROR_DENIED,
+                         "no permission: with kernel.yama.ptrace_scope above 1, no user may read "
+                         "process %d; run as root, or ask for a grant in flamegraph.conf",
+                         pid);
     return error_new(ERROR_DENIED,
-                     "no permission: uid %u may not read process %d%s; run as its owner or as "
-                     "root, or ask for a grant in flamegraph.conf",
-                     who.uid, pid, yama ? " (kernel.yama.ptrace_scope applies)" : "");
+                     "no permission: uid %u may not read process %d; run as its owner or as root, "
+                     "or ask for a grant in flamegraph.conf",
+                     who.uid, pid);
 }

@@ -256,6 +256,8 @@ static uint64_t agent_number(const struct agent *agent, enum metric_id id)
         return monitor_facts()->may_read_others;
     case METRIC_AGENT_ARCHIVING:
         return logger_process_is_running(&agent->shared.logger);
+    case METRIC_AGENT_PID:
+        return getpid();
     case METRIC_AGENT_MEMORY:
         return resident_bytes();
     case METRIC_AGENT_CPU:

@@ -95,6 +95,39 @@ test_it_tells_whether_tracepoints_and_probes_can_be_used() {
     expect_check warn tracefs 'tracepoints are refused'
 }
 
+# with_files PATH=TEXT... -- COMMAND...: the report, where those files say so for that command alone.
+with_files() {
+    # shellcheck disable=SC2016 # the inner shell expands them
+    unshare --mount bash -ec 'mount -t tmpfs none /sys/fs; mount -t tmpfs none /sys/kernel/security
+        for (( ; $# > 2; )); do
+            [[ $1 == /proc/* ]] || { mkdir -p "$(dirname "${1%%=*}")" && touch "${1%%=*}"; }
+            echo "${1#*=}" >"file$#" && mount --bind "file$#" "${1%%=*}" && shift
+        done; "$@"' - "$@" pmflamegraph doctor >report
+}
+
+test_selinux_and_lockdown_are_named() {
+    need_root
+    local agent enforcing=/sys/fs/selinux/enforce=1
+    agent=$(pminfo -f flamegraph.agent.pid | awk '/value/ { print $NF }')
+    with_files $enforcing '/sys/kernel/security/lockdown=none [integrity] confidentiality'
+    expect_check ok SELinux enforcing
+    expect_files_lack 'locked down' report
+    with_files $enforcing '/sys/fs/selinux/booleans/deny_ptrace=1 1' \
+        '/sys/kernel/security/lockdown=none integrity [confidentiality]'
+    expect_check warn SELinux deny_ptrace
+    expect_check warn tracefs 'locked down'
+    with_files $enforcing "/proc/$agent/attr/current=system_u:system_r:pcp_pmcd_t:s0" && fail "it passed"
+    expect_check FAIL SELinux 'install pmdaflamegraph-selinux'
+}
+
+test_a_refused_real_time_priority_is_blamed_on_its_cause() {
+    need_root
+    pmflamegraph doctor >report
+    expect_check ok 'real time' 'can be held'
+    setpriv --bounding-set -sys_nice pmflamegraph doctor >report
+    expect_check warn 'real time' CAP_SYS_NICE
+}
+
 test_what_would_fail_every_job_fails_the_command() {
     rm -r "$FLAMEGRAPH_STORE"
     expect_failure 1 "FAIL  store          $FLAMEGRAPH_STORE: No such file" pmflamegraph doctor

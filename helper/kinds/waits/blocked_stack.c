@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "model/frame.h"
+#include "os/restrictions.h"
 #include "targets/process_access.h"
 
 #include <errno.h>
@@ -40,10 +41,10 @@ static enum sighting read_registers(struct waits *waits, struct thread_files *fi
         bool refused = errno == EPERM || errno == EACCES;
         enum sighting state = read_state(files);
         if (state == SEEN_BLOCKED && refused && !waits->told_of_refusal)
-            queue_note(
-                waits->sampler->queue,
-                "Some blocked threads' stacks cannot be read, and show as " FRAME_TRUNCATED
-                "; that takes CAP_SYS_PTRACE, or their owner with kernel.yama.ptrace_scope at 0.");
+            queue_note(waits->sampler->queue,
+                       "Some blocked threads' stacks cannot be read, and show as " FRAME_TRUNCATED
+                       ": %s.",
+                       restriction_on_memory(monitor_facts()->may_read_others));
         waits->told_of_refusal |= state == SEEN_BLOCKED && refused;
         sample->flags |= SAMPLE_UNSEEN;
         return state;

@@ -15,7 +15,9 @@
 
 enum {
     /* A real-time thread that runs this long without sleeping ends its process. */
-    REALTIME_LIMIT_US = 1000000
+    REALTIME_LIMIT_US = 1000000,
+    /* It starts along with a collector, whose start matters more. */
+    PUBLISHER_NICENESS = 5,
 };
 
 struct part {
@@ -84,6 +86,8 @@ void launch_here(const struct policy *policy, enum monitor_program which, struct
 {
     struct monitor monitor = { policy, FROM_SAMPLER, .job = job, .members = { getpid() } };
     setrlimit(RLIMIT_RTTIME, &(struct rlimit){ REALTIME_LIMIT_US, REALTIME_LIMIT_US });
+    if (which == PROGRAM_PUBLISH)
+        setpriority(PRIO_PROCESS, 0, PUBLISHER_NICENESS);
     if (programs[which].is_monitored && job.downloads &&
         !(monitor.members[MEMBER_FETCHER] = fork_with_socket(&fds, FETCHER_FD)))
         run_part(policy, (struct part){ HELPER, "fetch", true }, words, fds);

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <sys/param.h>
 
 #define CPU_DIR "/sys/devices/system/cpu/"
 
@@ -23,10 +24,21 @@ bool cpus_text_has(const char *list, int number)
     return false;
 }
 
+/* One more than the highest number in it. */
+static int end_of(const char *list)
+{
+    long highest = -1;
+    for (char *end; isdigit((unsigned char)*list); list = end + !!*end) {
+        long number = strtol(list, &end, 10);
+        highest = MAX(highest, number);
+    }
+    return (int)MIN(highest, MAX_CPUS - 1) + 1;
+}
+
 bool cpus_text_has_others(const char *list, const cpu_list *cpus)
 {
     size_t named = 0;
-    for (int number = 0; number < MAX_CPUS; number++)
+    for (int number = 0, end = end_of(list); number < end; number++)
         named += cpus_text_has(list, number);
     ARRAY_EACH (cpu, cpus)
         named -= cpus_text_has(list, cpu->number);
@@ -77,7 +89,7 @@ struct error *cpus_present(cpu_list *cpus)
     file_read_text(AT_FDCWD, CPU_DIR "present", present, sizeof(present));
     file_read_text(AT_FDCWD, CPU_DIR "isolated", isolated, sizeof(isolated));
     file_read_text(AT_FDCWD, CPU_DIR "nohz_full", tickless, sizeof(tickless));
-    for (int number = 0; number < MAX_CPUS; number++)
+    for (int number = 0, end = MAX(end_of(online), end_of(present)); number < end; number++)
         if (cpus_text_has(online, number) || cpus_text_has(present, number))
             *ARRAY_PUSH(cpus) =
                 (struct cpu){ number,

@@ -107,12 +107,12 @@ measure_start() {
     median_figure "from the store to the start of sampling" ms at-most 20 "${ms[@]}"
 }
 
-# Of the sampler and the worker, once most addresses have been met.
+# Of the sampler, the worker and the monitor, once most addresses have been met.
 measure_cost_of_a_sample() {
     local us=() floors=() collector before samples
     trigger "$redis" 0
     sleep 10
-    mapfile -t collector < <(pgrep --session "$SANDBOX_PMCD_PID" --full 'flamegraph-helper collect')
+    mapfile -t collector < <(pgrep --session "$SANDBOX_PMCD_PID" --full 'flamegraph-(helper|monitor)')
     for _ in $(seq "$RUNS"); do
         before=$(cpu_ns "${collector[@]}") samples=$(redis_cpu_samples)
         sleep 4

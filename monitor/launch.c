@@ -91,12 +91,13 @@ void launch_here(const struct policy *policy, enum monitor_program which, struct
     if (programs[which].is_monitored && job.downloads &&
         !(monitor.members[MEMBER_FETCHER] = fork_with_socket(&fds, FETCHER_FD)))
         run_part(policy, (struct part){ HELPER, "fetch", true }, words, fds);
+    /* A busy host must not delay the start of sampling, the draining of rings, or our answers. The
+     * worker keeps this only until the start. */
+    if (which == PROGRAM_COLLECT)
+        setpriority(PRIO_PROCESS, 0, MONITOR_LEAST_NICENESS);
     if (programs[which].companion.file &&
         !(monitor.members[MEMBER_WORKER] = fork_with_socket(&fds, COMPANION_FD)))
         run_part(policy, programs[which].companion, words, fds);
-    /* A busy host must not delay the start of sampling, the draining of rings, or our answers. */
-    if (which == PROGRAM_COLLECT)
-        setpriority(PRIO_PROCESS, 0, MONITOR_LEAST_NICENESS);
     for (size_t i = 0; programs[which].is_monitored && i < MEMBER_COUNT; i++)
         error_free(procfs_open(monitor.members[i], &monitor.member_dirs[i]));
     if (!programs[which].is_monitored || fork_with_socket(&fds, MONITOR_FD))

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "monitor/client.h"
+#include "perf/scheduling.h"
 #include "sampler/budget_control.h"
 
 #include <inttypes.h>
@@ -100,6 +101,7 @@ static struct error *start(struct sampler *sampler, struct schedule *schedule)
     schedule->drain_ns = now;
     if (sampler->kind->start)
         sampler->kind->start(sampler->kind_state, now);
+    scheduling_set_niceness(sampler->worker, 0);
     return err;
 }
 
@@ -314,8 +316,10 @@ struct error *sampler_sample(struct sampler *sampler)
                                  .wanted = wanted,
                                  .start_by_ns =
                                      clock_monotonic_ns() + READY_PATIENCE_MS * NS_PER_MS };
-    if (sampler->kind->probe)
+    if (sampler->kind->probe) {
         schedule.start_by_ns = UINT64_MAX;
+        scheduling_set_niceness(sampler->worker, 0);
+    }
     AUTO(error_free) struct error *err = NULL;
     while (!err && !(schedule.started && schedule.stopping)) {
         uint64_t now = clock_monotonic_ns();

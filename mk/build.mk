@@ -15,10 +15,12 @@ HARDENING := -fPIE -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-fr
 LINKING += -fsanitize=$(SANITIZE)
 endif
 
-COMPONENTS := pmda monitor helper publisher uploader cli
+# Only the uploader needs libcurl. Without it, or with S3=no, the agent stores in a directory alone.
+S3 ?= $(shell $(CC) $(CPPFLAGS) -E -include curl/curl.h -x c /dev/null >/dev/null 2>&1 && echo yes)
+COMPONENTS := pmda monitor helper publisher $(if $(filter yes,$(S3)),uploader) cli
 
 pmda_PROGRAM := pmdaflamegraph
-pmda_LIBS := -lpcp_pmda -lpcp -lcap -ljansson -linih -lnettle -lz -lzstd -lseccomp
+pmda_LIBS := -lpcp_pmda -lpcp -lcap -ljansson -lnettle -lz -lzstd -lseccomp
 
 monitor_PROGRAM := flamegraph-monitor
 
@@ -30,10 +32,10 @@ publisher_PROGRAM := flamegraph-publisher
 publisher_LIBS := -ljansson -lz -lseccomp -lzstd
 
 uploader_PROGRAM := flamegraph-uploader
-uploader_LIBS := -lcurl -lnettle -ljansson -linih -lz -lseccomp
+uploader_LIBS := -lcurl -lnettle -ljansson -lz -lseccomp
 
 cli_PROGRAM := pmflamegraph
-cli_LIBS := -lpcp -larchive -liberty -ljansson -linih -llzma -lz -lzstd
+cli_LIBS := -lpcp -larchive -liberty -ljansson -llzma -lz -lzstd
 
 # A file whose name starts with an architecture's is built for that one alone.
 ARCH := $(subst aarch64,arm64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
@@ -76,5 +78,8 @@ $(BUILD)/bin/flamegraph-logger: etc/flamegraph-logger
 
 .PHONY: all
 all: $(PROGRAMS)
+ifeq ($(filter uploader,$(COMPONENTS)),)
+	@echo "Built without S3, which needs libcurl's headers."
+endif
 
 -include $(if $(wildcard $(BUILD)/obj),$(shell find $(BUILD)/obj -name '*.d'))

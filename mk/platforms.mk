@@ -40,6 +40,11 @@ check-guest:
 	$(MAKE) -j$(JOBS) portable-programs
 	@BUILD=$(BUILD) qa/guest/run amd64 qa/run $(call guest_tests,amd64)
 
+.PHONY: check-oldest
+check-oldest:
+	qa/install-packages build test
+	@$(MAKE) test ONLY=qa/long/oldest.sh
+
 # `make check-headers PCP_INCLUDE=DIR` compiles against the pcp/pmapi.h and pcp/pmda.h in DIR.
 HEADER_CHECKS = $(addprefix $(BUILD)/headers/,$(foreach c,lib $(filter-out helper,$(COMPONENTS)),$(call sources_of,$c)))
 

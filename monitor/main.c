@@ -33,7 +33,8 @@ struct options {
 static bool take_option(int option, char *value, struct options *options)
 {
     struct policy *policy = &options->policy;
-    uint64_t number = value ? strtoull(value, NULL, 0) : 0;
+    char *rest = ""; /* of NUMBER:PATH */
+    uint64_t number = value ? strtoull(value, &rest, 0) : 0;
     struct identity *user = option == 'u' ? &policy->own_user : &policy->confined_user;
     /* clang-format off */
     switch (option) {
@@ -44,8 +45,7 @@ static bool take_option(int option, char *value, struct options *options)
     case 'w': policy->store_group = number; return true;
     case 'p': policy->pmcd_pipe = number; return true;
     case 'x': policy->collector = value; return true;
-    case 'c': policy->configured[CONFIGURED_CREDENTIALS] = value; return true;
-    case 'a': policy->configured[CONFIGURED_AUTHORITIES] = value; return true;
+    case 'c': policy->configured[number % CONFIGURED_COUNT] = rest + !!*rest; return true;
     case 'U': *ARRAY_PUSH(&policy->deny.users) = number; return true;
     case 'C': *ARRAY_PUSH(&policy->deny.cgroups) = value; return true;
     case 'S': *ARRAY_PUSH(&policy->deny.units) = value; return true;
@@ -65,8 +65,7 @@ static bool parse_options(int argc, char **argv, struct options *options)
         { "store-group", required_argument, NULL, 'w' },
         { "pmcd-pipe", required_argument, NULL, 'p' },
         { "collector", required_argument, NULL, 'x' },
-        { "credentials", required_argument, NULL, 'c' },
-        { "authorities", required_argument, NULL, 'a' },
+        { "configured", required_argument, NULL, 'c' },
         { "deny-user", required_argument, NULL, 'U' },
         { "deny-cgroup", required_argument, NULL, 'C' },
         { "deny-unit", required_argument, NULL, 'S' },

@@ -2,10 +2,12 @@
 #include "access/agent_user.h"
 #include "access/monitor_process.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "loop/child.h"
 #include "monitor/client.h"
 #include "os/users.h"
 #include "pcp/callbacks.h"
+#include "s3/upload_attempt.h"
 #include "store/publication.h"
 #include "upload/spool.h"
 
@@ -54,12 +56,27 @@ static void parse_options(int argc, char **argv, pmdaInterface *dispatch, struct
     }
 }
 
+static struct error *check_uploader(void)
+{
+    AUTO(free) char *self = realpath("/proc/self/exe", NULL);
+    AUTO(free)
+    char *path =
+        self ? xasprintf("%.*s" UPLOADER_PROGRAM, (int)(text_basename(self) - self), self) : NULL;
+    if (!path || access(path, F_OK) == 0)
+        return NULL;
+    return error_new(ERROR_UNSUPPORTED,
+                     "type = s3 needs %s, which is built only with libcurl: install its headers "
+                     "and build again, or set type = directory under [store]",
+                     path);
+}
+
 static struct error *load_config(const struct options *options, struct config **config)
 {
     struct config_places places = { pmGetConfig("PCP_VAR_DIR"), pmGetConfig("PCP_USER") };
     AUTO(free)
     char *usual = xasprintf("%s/flamegraph/flamegraph.conf", pmGetConfig("PCP_SYSCONF_DIR"));
-    return config_load(options->config ?: usual, options->config != NULL, places, config);
+    TRY(config_load(options->config ?: usual, options->config != NULL, places, config));
+    return (*config)->store.type->is_spool ? check_uploader() : NULL;
 }
 
 static struct error *check_config(const struct options *options)
@@ -165,7 +182,10 @@ static struct error *set_up(struct agent *agent, struct config *config, unsigned
     struct agent_users users;
     TRY(agent_open(agent, config, domain));
     TRY(agent_users_find(config, &users));
-    TRY(monitor_process_start(config, &users, spool_credentials_path(agent->shared.spool)));
+    const char *configured[CONFIGURED_COUNT];
+    for (unsigned which = 0; which < CONFIGURED_COUNT; which++)
+        configured[which] = spool_configured_path(agent->shared.spool, which);
+    TRY(monitor_process_start(config, &users, configured));
     *takeover = takeover_start(config, &users);
     return agent_user_become(&users);
 }

@@ -11,9 +11,9 @@ struct http;
 struct http_request {
     const char *method, *url;
     const char *header_lines; /* each ends with a line break */
-    const void *body;         /* of a PUT */
+    const void *body;         /* of a PUT or a POST */
     size_t body_size;
-    bool direct; /* past any proxy of the environment */
+    bool direct; /* past any proxy */
 };
 
 struct http_reply {
@@ -24,9 +24,14 @@ struct http_reply {
 void http_reply_release(struct http_reply *reply);
 DEFINE_AUTO_VALUE(http_reply_release, struct http_reply)
 
-/* `authorities` are the certificates to trust, or empty for the system's. An exchange fails once it
- * has stood still for `timeout_ns`. */
-struct error *http_open(const struct buffer *authorities, uint64_t timeout_ns, struct http **out);
+/* Strings are borrowed, and "" for the system's or the environment's choice. */
+struct http_options {
+    const char *ca_file;
+    const char *proxy, *no_proxy, *proxy_login;
+    uint64_t timeout_ns; /* an exchange fails once it has stood still for so long */
+};
+
+struct error *http_open(struct http_options options, struct http **out);
 void http_free(struct http *http);
 DEFINE_AUTO(http_free, struct http *)
 

@@ -19,11 +19,12 @@ static struct error *as_refusal(struct error *err)
     return err;
 }
 
-static struct error *read_authorities(const char *path, struct buffer *authorities)
+static struct error *check_authorities(const char *path)
 {
+    AUTO(buffer_release) struct buffer authorities = { 0 };
     struct error *err =
-        file_read_open(UPLOADER_AUTHORITIES_FD, path, MAX_CA_FILE_BYTES, authorities);
-    if (!err && !strstr(buffer_text(authorities), "-----BEGIN "))
+        file_read_open(UPLOADER_AUTHORITIES_FD, path, MAX_CA_FILE_BYTES, &authorities);
+    if (!err && !strstr(buffer_text(&authorities), "-----BEGIN "))
         err = error_new(ERROR_MALFORMED, "%s holds no certificate in PEM form", path);
     return err ? error_prefix(err, "check ca_file under [s3]") : NULL;
 }
@@ -31,8 +32,7 @@ static struct error *read_authorities(const char *path, struct buffer *authoriti
 static struct error *renew_role(struct http *http, struct upload_attempt *upload_attempt)
 {
     AUTO(error_free)
-    struct error *err =
-        role_fetch(http, upload_attempt->metadata_endpoint, &upload_attempt->credentials);
+    struct error *err = role_fetch(http, upload_attempt, &upload_attempt->credentials);
     /* Those from before will do for an upload. */
     return *upload_attempt->job && s3_credentials_usable(&upload_attempt->credentials) ? NULL
                                                                                        : take(&err);
@@ -41,15 +41,19 @@ static struct error *renew_role(struct http *http, struct upload_attempt *upload
 static struct error *carry_out(struct upload_attempt *upload_attempt)
 {
     AUTO(objects_release) struct objects objects = { 0 };
-    AUTO(buffer_release) struct buffer authorities = { 0 };
     if (*upload_attempt->job)
         TRY(objects_load(&objects));
     if (*upload_attempt->ca_file)
-        TRY(as_refusal(read_authorities(upload_attempt->ca_file, &authorities)));
+        TRY(as_refusal(check_authorities(upload_attempt->ca_file)));
 
+    /* libcurl takes certificates from memory only since 7.77. */
+    AUTO(free) char *ca_copy = xasprintf("/proc/self/fd/%d", UPLOADER_AUTHORITIES_FD);
     AUTO(http_free) struct http *http = NULL;
-    TRY(http_open(&authorities, upload_attempt->timeout_ns, &http));
-    if (*upload_attempt->metadata_endpoint)
+    TRY(http_open((struct http_options){ *upload_attempt->ca_file ? ca_copy : "",
+                                         upload_attempt->proxy, upload_attempt->no_proxy,
+                                         upload_attempt->proxy_login, upload_attempt->timeout_ns },
+                  &http));
+    if (upload_attempt->provider)
         TRY(renew_role(http, upload_attempt));
     return *upload_attempt->job ? objects_put(&objects, http, upload_attempt) : NULL;
 }
@@ -70,7 +74,7 @@ int main(void)
     }
     if (!failure)
         failure = carry_out(&upload_attempt);
-    if (!*upload_attempt.metadata_endpoint)
+    if (!upload_attempt.provider)
         upload_attempt.credentials = (struct s3_credentials){ 0 };
     err = upload_attempt_report(STDOUT_FILENO, failure, &upload_attempt.credentials);
     /* What runs at exit, such as a leak checker, needs calls that are now forbidden. */

@@ -1,6 +1,7 @@
 #include "objects.h"
 
 #include "monitor/protocol.h"
+#include "s3/digest.h"
 #include "s3/signature.h"
 #include "s3_error.h"
 #include "store/publication.h"
@@ -59,13 +60,13 @@ static void sign(struct buffer *lines, const char *url, struct object object, co
     char md5[BASE64_ENCODE_RAW_LENGTH(MD5_DIGEST_SIZE) + 1] = "";
     md5_init(&hash);
     md5_update(&hash, object.size, object.bytes);
-    md5_digest(&hash, sizeof(digest), digest);
+    md5_digest(&hash, DIGEST_INTO(digest, sizeof(digest)));
     base64_encode_raw(md5, sizeof(digest), digest);
 
     const struct s3_header headers[] = { { "content-md5", md5 }, { "content-type", type } };
     const struct s3_signer signer = { &upload_attempt->credentials, upload_attempt->region,
-                                      time(NULL) };
-    s3_sign_put(lines, &signer, url, headers, COUNT_OF(headers), object.bytes, object.size);
+                                      .time = time(NULL) };
+    s3_sign(lines, &signer, "PUT", url, headers, COUNT_OF(headers), object.bytes, object.size);
 }
 
 static struct error *put(struct object object, enum store_file file, struct http *http,

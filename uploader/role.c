@@ -1,83 +1,52 @@
 #include "role.h"
 
-#include "base/clock.h"
-#include "base/json.h"
-#include "base/memory.h"
-#include "base/spell.h"
-#include "base/text.h"
-#include "s3/upload_attempt.h"
+#include "base/file.h"
+#include "host_services.h"
+#include "sts.h"
 
-#define ROLES_PATH "meta-data/iam/security-credentials/"
+#include <fcntl.h>
 
-struct service {
-    struct http *http;
-    const char *endpoint;
-    struct http_reply reply;
-};
-
-/* Leaves the first line of the answer in `line`, if that is given. */
-static struct error *ask(struct service *service, const char *method, const char *path,
-                         const char *header, char **line)
+static struct error *read_token(const char *path, char *token, size_t size)
 {
-    AUTO(free)
-    char *url = xasprintf("%s%slatest/%s", service->endpoint,
-                          text_ends_with(service->endpoint, "/") ? "" : "/", path);
-    TRY(http_exchange(service->http, (struct http_request){ method, url, header, .direct = true },
-                      &service->reply));
-    long status = service->reply.status;
-    if (status == 404 && text_equal(path, ROLES_PATH))
-        return error_new(UPLOAD_REFUSED, "the instance has no role: attach an instance profile");
-    if (status >= 500 || status == 429 || status == 401)
-        return error_new(UPLOAD_DELAYED, "it answers with status %ld", status);
-    if (status != 200)
-        return error_new(UPLOAD_REFUSED,
-                         "it answers with status %ld: enable IMDSv2 for the instance, and check "
-                         "metadata_endpoint under [s3]",
-                         status);
-    if (line)
-        *line = xstrndup(service->reply.body.data, strcspn(service->reply.body.data, "\r\n"));
+    AUTO(buffer_release) struct buffer text = { 0 };
+    struct error *err = file_read(AT_FDCWD, path, 2 * size, &text)
+                            ?: s3_copy_plain(token, size, buffer_text(&text), "token");
+    if (!err)
+        return NULL;
+    bool is_closed = err->kind == ERROR_DENIED;
+    err->kind = UPLOAD_REFUSED;
+    return error_prefix(err, is_closed
+                                 ? "a profile's token file is read without privilege, so give "
+                                   "web_identity_token_file and role_arn under [s3] instead"
+                                 : "check the profile's web_identity_token_file");
+}
+
+struct error *role_fetch(struct http *http, const struct upload_attempt *upload_attempt,
+                         struct s3_credentials *out)
+{
+    const struct s3_provider *provider = upload_attempt->provider;
+    struct s3_credentials held = provider->keys;
+    const struct sts sts = { http, provider->sts_endpoint, upload_attempt->region };
+    const struct s3_role *role = provider->roles;
+    char token[S3_MAX_TOKEN_BYTES + 1];
+    switch (provider->source) {
+    case S3_SOURCE_KEYS:
+        break;
+    case S3_SOURCE_INSTANCE:
+        TRY(host_service_ask_instance(http, provider->endpoint, &held));
+        break;
+    case S3_SOURCE_CONTAINER:
+        TRY(host_service_ask_container(http, provider->endpoint, upload_attempt->token, &held));
+        break;
+    case S3_SOURCE_WEB_IDENTITY:
+        if (*provider->token_file)
+            TRY(read_token(provider->token_file, token, sizeof(token)));
+        TRY(sts_assume_role(&sts, role++, *provider->token_file ? token : upload_attempt->token,
+                            &held));
+        break;
+    }
+    for (; role < provider->roles + provider->role_count; role++)
+        TRY(sts_assume_role(&sts, role, NULL, &held));
+    *out = held;
     return NULL;
-}
-
-static struct error *parse(const char *json, struct s3_credentials *out)
-{
-    AUTO(json_decref) json_t *object = json_loads(json, 0, NULL);
-    const char *key_id, *secret, *token, *expiration;
-    struct tm utc = { 0 };
-    if (json_unpack(object, "{ss ss ss ss}", "AccessKeyId", &key_id, "SecretAccessKey", &secret,
-                    "Token", &token, "Expiration", &expiration) < 0 ||
-        !strptime(expiration, "%Y-%m-%dT%H:%M:%S", &utc))
-        return error_new(UPLOAD_REFUSED,
-                         "its answer holds no credentials: check that EC2 may assume the role");
-    time_t expires = timegm(&utc);
-    if (expires <= time(NULL))
-        return error_new(UPLOAD_DELAYED, "those that it has have expired, by this host's clock");
-    struct error *err = s3_credentials_set(out, key_id, secret, token);
-    if (err)
-        err->kind = UPLOAD_REFUSED;
-    else
-        out->expires_ns = expires * NS_PER_SECOND;
-    return err;
-}
-
-static struct error *fetch(struct service *service, struct s3_credentials *out)
-{
-    AUTO(free) char *session = NULL, *role = NULL;
-    TRY(ask(service, "PUT", "api/token", "X-aws-ec2-metadata-token-ttl-seconds: 300\n", &session));
-    AUTO(free) char *header = xasprintf("X-aws-ec2-metadata-token: %s\n", session);
-    TRY(ask(service, "GET", ROLES_PATH, header, &role));
-    AUTO(buffer_release) struct buffer path = { 0 };
-    buffer_add_text(&path, ROLES_PATH);
-    spell_url(&path, role, "+=,@");
-    TRY(ask(service, "GET", buffer_text(&path), header, NULL));
-    return parse(service->reply.body.data, out);
-}
-
-struct error *role_fetch(struct http *http, const char *endpoint, struct s3_credentials *out)
-{
-    struct service service = { .http = http, .endpoint = endpoint };
-    struct error *err = fetch(&service, out);
-    http_reply_release(&service.reply);
-    return err ? error_prefix(err, "no credentials from the metadata service at %s", endpoint)
-               : NULL;
 }

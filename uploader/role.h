@@ -1,8 +1,9 @@
-/* The credentials of an instance's role, from version 2 of the instance metadata service. */
+/* A role's credentials: from the instance's or the container's service, or from STS. */
 #pragma once
 
 #include "http.h"
-#include "s3/credentials.h"
+#include "s3/upload_attempt.h"
 
-/* `out` is replaced only on success. */
-struct error *role_fetch(struct http *http, const char *endpoint, struct s3_credentials *out);
+/* From the attempt's provider. `out` is replaced only on success. */
+struct error *role_fetch(struct http *http, const struct upload_attempt *upload_attempt,
+                         struct s3_credentials *out);

@@ -37,17 +37,23 @@ static bool shares_a_part(const char *text, const char *secret)
     return false;
 }
 
-/* The text of an element; "" if there is none, or if it gives credentials away. */
-static char *element(const char *xml, const char *tag, const struct s3_credentials *credentials)
+char *s3_error_element(const char *xml, const char *tag, const struct s3_credentials *credentials,
+                       const char *other_secret)
 {
     const char *start = strstr(xml, tag);
     start = start ? start + strlen(tag) : "";
     size_t length = strcspn(start, "<\r\n");
     char *text = xstrndup(start, length < MAX_QUOTED_BYTES ? length : MAX_QUOTED_BYTES);
     if (shares_a_part(text, credentials->secret) || shares_a_part(text, credentials->token) ||
-        strstr(text, credentials->key_id))
+        shares_a_part(text, other_secret) ||
+        (*credentials->key_id && strstr(text, credentials->key_id)))
         *text = '\0';
     return text;
+}
+
+static char *element(const char *xml, const char *tag, const struct s3_credentials *credentials)
+{
+    return s3_error_element(xml, tag, credentials, "");
 }
 
 static bool will_pass(long status, const char *code)

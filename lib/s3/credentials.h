@@ -1,4 +1,4 @@
-/* AWS credentials, and the shared file that holds them. No error quotes any part of them. */
+/* AWS credentials. No error quotes any part of them. */
 #pragma once
 
 #include "base/error.h"
@@ -17,12 +17,8 @@ struct s3_credentials {
 struct error *s3_credentials_set(struct s3_credentials *out, const char *key_id, const char *secret,
                                  const char *token);
 
-struct error *s3_credentials_read(const char *path, const char *profile,
-                                  struct s3_credentials *out);
-
-/* Likewise for a file that is open, or -1 with errno set. */
-struct error *s3_credentials_read_open(int fd, const char *path, const char *profile,
-                                       struct s3_credentials *out);
+/* Copies a value that goes into a header, without the blanks around it. NULL is "". */
+struct error *s3_copy_plain(char *out, size_t size, const char *text, const char *what);
 
 /* Whether there are any, and they are not known to have expired. */
 bool s3_credentials_usable(const struct s3_credentials *credentials);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz0123456789-"
@@ -63,6 +64,74 @@ struct error *s3_check_addressing(const char *addressing)
                      addressing);
 }
 
+struct error *s3_check_role(const char *arn)
+{
+    return text_starts_with(arn, "arn:")
+               ? NULL
+               : error_new(ERROR_USAGE, "a role_arn looks like arn:aws:iam::ACCOUNT:role/NAME");
+}
+
+struct error *s3_check_proxy(const char *url)
+{
+    if (strchr(url, '@'))
+        return error_new(ERROR_USAGE, "every user can read this file: put the proxy's "
+                                      "USER:PASSWORD in another, and name it as proxy_login_file");
+    const char *scheme_end = strstr(url, "://");
+    if (is_made_of(scheme_end ? scheme_end + 3 : url, ANY_CASE "._:[]/", MAX_ENDPOINT_BYTES))
+        return NULL;
+    return error_new(ERROR_USAGE, "a proxy is http://HOST:PORT, or with https, socks5 or socks5h");
+}
+
+static char *host_without_port(const char *url)
+{
+    const char *host = host_of(url);
+    return xstrndup(host, *host == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":/?"));
+}
+
+/* AWS's rule, as the token and the credentials would cross the network in the clear. */
+static bool stays_on_host(const char *url)
+{
+    static const char *const hosts[] = { "localhost", "[::1]", "169.254.170.2", "169.254.170.23",
+                                         "[fd00:ec2::23]" };
+    AUTO(free) char *host = host_without_port(url);
+    for (size_t i = 0; i < COUNT_OF(hosts); i++)
+        if (text_equal(host, hosts[i]))
+            return true;
+    uint8_t address[4];
+    return inet_pton(AF_INET, host, address) == 1 && address[0] == 127;
+}
+
+struct error *s3_check_container_endpoint(const char *url)
+{
+    const char *host = host_of(url);
+    size_t length = host ? strspn(host, ANY_CASE "._:[]") : 0;
+    if (length && (!host[length] || host[length] == '/') &&
+        is_made_of(host + length, ANY_CASE "._~/?=&%:+", MAX_ENDPOINT_BYTES) &&
+        (text_starts_with(url, "https") || stays_on_host(url)))
+        return NULL;
+    return error_new(ERROR_USAGE, "a container's credentials come from https://HOST/PATH, or with "
+                                  "http from loopback or the address of ECS or EKS");
+}
+
+static struct error *check_sources(const struct s3_settings *settings)
+{
+    bool has_service = settings->metadata_endpoint || settings->container_endpoint;
+    /* A profile of a config file may name a service as its credential_source. */
+    bool may_name_service = settings->config_file || settings->profile;
+    if ((settings->metadata_endpoint && settings->container_endpoint) ||
+        (has_service && settings->credentials_file && !may_name_service) ||
+        (settings->web_identity_token_file &&
+         (has_service || may_name_service || settings->credentials_file)))
+        return error_new(ERROR_USAGE, "credentials come from one place: under [s3], keep one of "
+                                      "metadata_endpoint, container_endpoint, "
+                                      "web_identity_token_file and credentials_file");
+    if (!settings->role_arn &&
+        (settings->web_identity_token_file || settings->external_id || settings->role_session_name))
+        return error_new(ERROR_USAGE, "web_identity_token_file, external_id and role_session_name "
+                                      "need a role: add role_arn under [s3]");
+    return NULL;
+}
+
 struct error *s3_settings_check(const struct s3_settings *settings, const char *base_url)
 {
     if (!settings->bucket)
@@ -70,10 +139,7 @@ struct error *s3_settings_check(const struct s3_settings *settings, const char *
     if (settings->presign_ns && base_url)
         return error_new(ERROR_USAGE, "a presigned URL leads to the bucket itself: leave out "
                                       "presign under [s3], or url under [store]");
-    if (settings->metadata_endpoint && (settings->credentials_file || settings->profile))
-        return error_new(ERROR_USAGE, "credentials come from one place: under [s3], leave out "
-                                      "metadata_endpoint, or credentials_file and profile");
-    return NULL;
+    return check_sources(settings);
 }
 
 const char *s3_variable(const char *name)
@@ -97,6 +163,8 @@ struct error *s3_settings_complete(struct s3_settings *settings)
     TRY(fall_back(&settings->region, "AWS_DEFAULT_REGION", s3_check_region));
     TRY(fall_back(&settings->endpoint, "AWS_ENDPOINT_URL_S3", s3_check_endpoint));
     TRY(fall_back(&settings->endpoint, "AWS_ENDPOINT_URL", s3_check_endpoint));
+    TRY(fall_back(&settings->sts_endpoint, "AWS_ENDPOINT_URL_STS", s3_check_endpoint));
+    TRY(fall_back(&settings->sts_endpoint, "AWS_ENDPOINT_URL", s3_check_endpoint));
     TRY(fall_back(&settings->ca_file, "AWS_CA_BUNDLE", NULL));
     if (!settings->region)
         settings->region = "us-east-1";
@@ -124,11 +192,30 @@ static char *host_as_sent(const char *url)
     return host;
 }
 
+static char *aws_url(const char *service, const char *region)
+{
+    return xasprintf("https://%s.%s.amazonaws.com%s", service, region,
+                     text_starts_with(region, "cn-") ? ".cn" : "");
+}
+
+static bool is_at_aws(const char *url)
+{
+    AUTO(free) char *host = host_without_port(url);
+    return text_ends_with(host, ".amazonaws.com") || text_ends_with(host, ".amazonaws.com.cn");
+}
+
+char *s3_sts_url(const struct s3_settings *settings)
+{
+    if (!settings->sts_endpoint && settings->endpoint && !is_at_aws(settings->endpoint))
+        return NULL;
+    AUTO(free) char *aws = aws_url("sts", settings->region);
+    const char *url = settings->sts_endpoint ?: aws;
+    return xasprintf("%s%s", url, strchr(host_of(url), '/') ? "" : "/");
+}
+
 char *s3_bucket_url(const struct s3_settings *settings)
 {
-    AUTO(free)
-    char *aws = xasprintf("https://s3.%s.amazonaws.com%s", settings->region,
-                          text_starts_with(settings->region, "cn-") ? ".cn" : "");
+    AUTO(free) char *aws = aws_url("s3", settings->region);
     const char *endpoint = settings->endpoint ?: aws, *path = strchrnul(host_of(endpoint), '/');
     AUTO(free) char *host = host_as_sent(endpoint);
     int scheme_length = host_of(endpoint) - endpoint, path_length = strlen(path);

@@ -2,9 +2,11 @@
 
 #include "base/memory.h"
 #include "base/spell.h"
+#include "s3/digest.h"
 
 #include <nettle/base16.h>
 #include <nettle/hmac.h>
+#include <nettle/sha2.h>
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 
@@ -29,7 +31,7 @@ static struct hex_digest hash_of(const void *bytes, size_t size)
     uint8_t digest[SHA256_DIGEST_SIZE];
     sha256_init(&hash);
     sha256_update(&hash, size, bytes);
-    sha256_digest(&hash, sizeof(digest), digest);
+    sha256_digest(&hash, DIGEST_INTO(digest, sizeof(digest)));
     return hex_of(digest);
 }
 
@@ -40,7 +42,7 @@ static void hmac(const void *key, size_t key_size, const char *text,
     struct hmac_sha256_ctx mac;
     hmac_sha256_set_key(&mac, key_size, key);
     hmac_sha256_update(&mac, strlen(text), (const uint8_t *)text);
-    hmac_sha256_digest(&mac, SHA256_DIGEST_SIZE, out);
+    hmac_sha256_digest(&mac, DIGEST_INTO(out, SHA256_DIGEST_SIZE));
 }
 
 static struct stamp stamp_of(const struct s3_signer *signer)
@@ -53,7 +55,8 @@ static struct stamp stamp_of(const struct s3_signer *signer)
 
 static char *scope_of(const struct s3_signer *signer)
 {
-    return xasprintf("%.8s/%s/s3/aws4_request", stamp_of(signer).text, signer->region);
+    return xasprintf("%.8s/%s/%s/aws4_request", stamp_of(signer).text, signer->region,
+                     signer->service ?: "s3");
 }
 
 static struct hex_digest sign(const struct s3_signer *signer, const char *canonical_request)
@@ -86,9 +89,9 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const struct s3_header *)a)->name, ((const struct s3_header *)b)->name);
 }
 
-void s3_sign_put(struct buffer *lines, const struct s3_signer *signer, const char *url,
-                 const struct s3_header *headers, size_t header_count, const void *body,
-                 size_t body_size)
+void s3_sign(struct buffer *lines, const struct s3_signer *signer, const char *method,
+             const char *url, const struct s3_header *headers, size_t header_count,
+             const void *body, size_t body_size)
 {
     const char *path;
     AUTO(free) char *host = split_url(url, &path);
@@ -106,7 +109,7 @@ void s3_sign_put(struct buffer *lines, const struct s3_signer *signer, const cha
     qsort(all, count, sizeof(*all), by_name);
 
     AUTO(buffer_release) struct buffer request = { 0 }, names = { 0 };
-    buffer_printf(&request, "PUT\n%s\n\n", path);
+    buffer_printf(&request, "%s\n%s\n\n", method, path);
     for (const struct s3_header *header = all; header < all + count; header++) {
         if (!*header->value)
             continue;

@@ -5,15 +5,17 @@
 #include "base/memory.h"
 
 enum {
-    UPLOAD_ATTEMPT_VERSION = 1,
-    MAX_BYTES = 65536,
+    UPLOAD_ATTEMPT_VERSION = 2,
+    MAX_BYTES = 256 * 1024,
     NO_FAILURE = ERROR_KIND_COUNT,
 };
 
 static const size_t text_offsets[] = {
-    offsetof(struct upload_attempt, job),    offsetof(struct upload_attempt, url),
-    offsetof(struct upload_attempt, region), offsetof(struct upload_attempt, ca_file),
-    offsetof(struct upload_attempt, source), offsetof(struct upload_attempt, metadata_endpoint),
+    offsetof(struct upload_attempt, job),         offsetof(struct upload_attempt, url),
+    offsetof(struct upload_attempt, region),      offsetof(struct upload_attempt, ca_file),
+    offsetof(struct upload_attempt, source),      offsetof(struct upload_attempt, token),
+    offsetof(struct upload_attempt, proxy),       offsetof(struct upload_attempt, no_proxy),
+    offsetof(struct upload_attempt, proxy_login),
 };
 
 static const char **text_of(const struct upload_attempt *upload_attempt, size_t index)
@@ -55,7 +57,10 @@ static struct cursor load(int fd, struct buffer *bytes)
 struct error *upload_attempt_write(const struct upload_attempt *upload_attempt, int fd)
 {
     AUTO(buffer_release) struct buffer bytes = { 0 };
+    size_t provider_size = upload_attempt->provider ? sizeof(struct s3_provider) : 0;
     buffer_add_u32(&bytes, UPLOAD_ATTEMPT_VERSION);
+    buffer_add_u32(&bytes, provider_size);
+    buffer_add(&bytes, upload_attempt->provider, provider_size);
     for (size_t i = 0; i < COUNT_OF(text_offsets); i++)
         buffer_add_string(&bytes, *text_of(upload_attempt, i));
     buffer_add_u64(&bytes, upload_attempt->timeout_ns);
@@ -66,11 +71,13 @@ struct error *upload_attempt_read(int fd, struct buffer *bytes,
                                   struct upload_attempt *upload_attempt)
 {
     struct cursor cursor = load(fd, bytes);
-    uint32_t version = cursor_u32(&cursor);
+    uint32_t version = cursor_u32(&cursor), provider_size = cursor_u32(&cursor);
+    upload_attempt->provider = provider_size ? cursor_bytes(&cursor, provider_size) : NULL;
     for (size_t i = 0; i < COUNT_OF(text_offsets); i++)
         *text_of(upload_attempt, i) = cursor_string(&cursor);
     upload_attempt->timeout_ns = cursor_u64(&cursor);
     if (version != UPLOAD_ATTEMPT_VERSION ||
+        (provider_size && provider_size != sizeof(struct s3_provider)) ||
         !take_credentials(&cursor, &upload_attempt->credentials))
         return error_new(ERROR_USAGE, "this program is run by pmdaflamegraph(1) of the same "
                                       "release, not by hand");

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "s3/credentials.h"
+#include "s3/provider.h"
 
 #define UPLOADER_PROGRAM "flamegraph-uploader"
 #define UPLOADER_AUTHORITIES_FD 3
@@ -15,10 +15,13 @@
 struct upload_attempt {
     const char *job; /* without a job, it only renews the role's credentials */
     const char *url; /* of the job's objects, less their suffixes */
-    const char *region, *ca_file, *metadata_endpoint;
+    const char *region, *ca_file;
+    const char *proxy, *no_proxy, *proxy_login;
     const char *source; /* of the credentials, in words */
+    const char *token;  /* the web identity, or what the container's service asks for */
     uint64_t timeout_ns;
-    struct s3_credentials credentials; /* with a metadata endpoint, the role's latest, if any */
+    const struct s3_provider *provider; /* to fetch credentials from; NULL to use the next */
+    struct s3_credentials credentials;  /* the latest, if any */
 };
 
 /* The kinds of failure that a report tells apart. */
@@ -28,7 +31,7 @@ struct upload_attempt {
 
 struct error *upload_attempt_write(const struct upload_attempt *upload_attempt, int fd);
 
-/* The strings lie in `bytes`. */
+/* The strings and the provider lie in `bytes`. */
 struct error *upload_attempt_read(int fd, struct buffer *bytes,
                                   struct upload_attempt *upload_attempt);
 

@@ -21,7 +21,7 @@ static void add_option(word_list *words, const char *name, const char *value)
 }
 
 static char **command_of(const char *self, const struct config *config,
-                         const struct agent_users *users, const char *credentials)
+                         const struct agent_users *users, const char *const *configured)
 {
     word_list words = { 0 };
     struct stat pipe = { 0 };
@@ -37,8 +37,9 @@ static char **command_of(const char *self, const struct config *config,
     if (users->is_limited)
         *ARRAY_PUSH(&words) = xasprintf("--capabilities=%#" PRIx64, users->capabilities);
     add_option(&words, "collector", config->collector.program);
-    add_option(&words, "credentials", credentials);
-    add_option(&words, "authorities", config->s3.ca_file);
+    for (unsigned which = 0; which < CONFIGURED_COUNT; which++)
+        if (configured[which])
+            *ARRAY_PUSH(&words) = xasprintf("--configured=%u:%s", which, configured[which]);
     ARRAY_EACH (uid, &config->access.deny.users)
         *ARRAY_PUSH(&words) = xasprintf("--deny-user=%u", *uid);
     ARRAY_EACH (path, &config->access.deny.cgroups)
@@ -71,12 +72,12 @@ static int spawn(char **argv, int socket)
 }
 
 struct error *monitor_process_start(const struct config *config, const struct agent_users *users,
-                                    const char *credentials)
+                                    const char *const *configured)
 {
     AUTO(free) char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return error_errno("cannot find the agent's own program through /proc");
-    AUTO(collector_argv_free) char **argv = command_of(self, config, users, credentials);
+    AUTO(collector_argv_free) char **argv = command_of(self, config, users, configured);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno("cannot make a socket for the monitor");

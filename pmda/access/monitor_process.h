@@ -3,6 +3,6 @@
 
 #include "access/agent_user.h"
 
-/* Connects to it too. `credentials` is the path of S3's, or NULL. */
+/* Connects to it too. `configured` has a path, or NULL, for each CONFIGURED_* file. */
 struct error *monitor_process_start(const struct config *config, const struct agent_users *users,
-                                    const char *credentials);
+                                    const char *const *configured);

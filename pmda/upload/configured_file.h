@@ -6,3 +6,6 @@
 
 /* Gives a copy in memory. ERROR_BUSY if its file system does not answer. */
 struct error *configured_file_read(unsigned which, const char *path, int *fd);
+
+/* Likewise for a file that holds one secret, however it was saved. */
+struct error *configured_file_line(unsigned which, const char *path, char *out, size_t size);

@@ -53,7 +53,7 @@ struct spool {
 /* A role's credentials have to be kept fresh between uploads only in order to presign. */
 static bool renews(const struct spool *spool)
 {
-    return spool->settings->metadata_endpoint && spool->settings->presign_ns;
+    return credential_source_is_remote(spool->credential_source) && spool->settings->presign_ns;
 }
 
 struct error *spool_open(struct config *config, struct event_log *job_records, struct spool **out)
@@ -68,13 +68,18 @@ struct error *spool_open(struct config *config, struct event_log *job_records, s
         .credential_source = credential_source_new(settings, config->agent.user),
         .bucket_url = s3_bucket_url(settings),
     };
-    spool->renew_at_ns = renews(spool) ? 0 : NEVER;
+    spool->renew_at_ns = settings->presign_ns ? 0 : NEVER;
     return NULL;
 }
 
-const char *spool_credentials_path(const struct spool *spool)
+const char *spool_configured_path(const struct spool *spool, unsigned which)
 {
-    return spool ? credential_source_path(spool->credential_source) : NULL;
+    if (!spool)
+        return NULL;
+    return which == CONFIGURED_AUTHORITIES ? spool->settings->ca_file
+           : which == CONFIGURED_PROXY_LOGIN
+               ? spool->settings->proxy_login_file
+               : credential_source_path(spool->credential_source, which);
 }
 
 /* Writing a job's marker. */
@@ -199,34 +204,46 @@ static char *key_of(const struct spool *spool, const struct summary *job, const 
     return buffer_take_text(&key);
 }
 
+static struct error *about_setting(struct error *err, const char *setting)
+{
+    if (!err)
+        return NULL;
+    err->kind = err->kind == ERROR_BUSY ? UPLOAD_DELAYED : UPLOAD_REFUSED;
+    return error_prefix(err, "check %s under [s3]", setting);
+}
+
 static struct error *start_attempt(struct spool *spool)
 {
     const struct s3_settings *settings = spool->settings;
     const struct config *config = spool->config;
     const struct summary *job = spool->subject ? spool->subject->job : NULL;
-    TRY(credential_source_refresh(spool->credential_source));
     AUTO(free) char *key = job ? key_of(spool, job, "") : NULL;
     AUTO(free) char *url = job ? xasprintf("%s%s", spool->bucket_url, key) : NULL;
-    const struct upload_attempt upload_attempt = {
+    char proxy_login[1024] = "";
+    struct upload_attempt upload_attempt = {
         .job = job ? job->id : NULL,
         .url = url,
         .region = settings->region,
         .ca_file = settings->ca_file,
-        .metadata_endpoint = settings->metadata_endpoint,
-        .source = credential_source_source(spool->credential_source),
+        .proxy = settings->proxy,
+        .no_proxy = settings->no_proxy,
+        .proxy_login = proxy_login,
         .timeout_ns = settings->timeout_ns,
-        .credentials = *credential_source_credentials(spool->credential_source),
     };
+    /* After a failure, since the session may have been revoked. */
+    TRY(credential_source_prepare(spool->credential_source, !job || spool->failure,
+                                  &upload_attempt));
     AUTO(close) int authorities = -1;
-    struct error *err = settings->ca_file ? configured_file_read(CONFIGURED_AUTHORITIES,
-                                                                 settings->ca_file, &authorities)
-                                          : NULL;
-    if (err) {
-        err->kind = err->kind == ERROR_BUSY ? UPLOAD_DELAYED : UPLOAD_REFUSED;
-        return error_prefix(err, "check ca_file under [s3]");
-    }
-    err = uploader_process_start(&config->store, authorities, &upload_attempt,
-                                 job ? job->stored_bytes : 0, &spool->attempt);
+    if (settings->ca_file)
+        TRY(about_setting(
+            configured_file_read(CONFIGURED_AUTHORITIES, settings->ca_file, &authorities),
+            "ca_file"));
+    if (settings->proxy_login_file)
+        TRY(about_setting(configured_file_line(CONFIGURED_PROXY_LOGIN, settings->proxy_login_file,
+                                               proxy_login, sizeof(proxy_login)),
+                          "proxy_login_file"));
+    struct error *err = uploader_process_start(&config->store, authorities, &upload_attempt,
+                                               job ? job->stored_bytes : 0, &spool->attempt);
     if (err)
         err->kind = UPLOAD_DELAYED;
     return err;
@@ -292,7 +309,7 @@ static void back_off(struct spool *spool, uint64_t now_ns)
 /* Halfway to their end, so that a URL that is signed with them has time to be used. */
 static void plan_renewal(struct spool *spool, uint64_t now_ns)
 {
-    uint64_t expires_ns = credential_source_credentials(spool->credential_source)->expires_ns;
+    uint64_t expires_ns = credential_source_expiry_ns(spool->credential_source);
     uint64_t left_ns = expires_ns - MIN(expires_ns, clock_wall_ns());
     if (renews(spool))
         spool->renew_at_ns = now_ns + MIN(MAX(left_ns / 2, FIRST_BACKOFF_NS), LONGEST_RENEWAL_NS);
@@ -349,6 +366,14 @@ static struct upload *next_in_line(const struct spool *spool)
     return next;
 }
 
+/* Only the files say whether the credentials are a role's. */
+static bool needs_renewal(struct spool *spool, uint64_t now_ns)
+{
+    AUTO(error_free) struct error *err = credential_source_refresh(spool->credential_source);
+    spool->renew_at_ns = err ? now_ns + spool->settings->max_backoff_ns : NEVER;
+    return renews(spool);
+}
+
 static void start_what_is_due(struct spool *spool, uint64_t now_ns, struct wakeup *wakeup)
 {
     struct upload *next = next_in_line(spool);
@@ -357,7 +382,7 @@ static void start_what_is_due(struct spool *spool, uint64_t now_ns, struct wakeu
                                      : spool->retry_at_ns;
     /* Either way there is another turn: to watch the attempt, or to start the next. */
     wakeup_at(wakeup, due_ns);
-    if (now_ns < due_ns)
+    if (now_ns < due_ns || (!next && !needs_renewal(spool, now_ns)))
         return;
     spool->subject = next;
     struct error *err = start_attempt(spool);
@@ -371,10 +396,10 @@ bool spool_tend(struct spool *spool, uint64_t now_ns, struct wakeup *wakeup)
         return false;
     size_t before = spool->pending.count;
     if (spool->attempt && uploader_process_is_over(spool->attempt, now_ns, wakeup)) {
-        conclude(spool,
-                 uploader_process_outcome(spool->attempt,
-                                          credential_source_credentials(spool->credential_source)),
-                 now_ns);
+        struct s3_credentials fetched = { 0 };
+        struct error *failure = uploader_process_outcome(spool->attempt, &fetched);
+        credential_source_accept(spool->credential_source, &fetched);
+        conclude(spool, failure, now_ns);
         uploader_process_free(take(&spool->attempt));
     }
     if (spool->marking && task_is_done(spool->marking, wakeup))

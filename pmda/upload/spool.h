@@ -17,8 +17,8 @@ struct upload;
 /* Completes the site's S3 settings. It needs no monitor yet. */
 struct error *spool_open(struct config *config, struct event_log *job_records, struct spool **out);
 
-/* The file that the monitor is to read credentials from, or NULL. */
-const char *spool_credentials_path(const struct spool *spool);
+/* The file that the monitor is to read as CONFIGURED_*, or NULL. */
+const char *spool_configured_path(const struct spool *spool, unsigned which);
 
 /* After all uploads. What is left is taken up by the next agent. */
 void spool_free(struct spool *spool);

@@ -8,7 +8,7 @@
 
 enum {
     /* The uploader gives up by itself on a server that is silent. These bound one that drips. */
-    MAX_EXCHANGES = 8,
+    MAX_EXCHANGES = 8 + S3_MAX_ROLES,
     LEAST_BYTES_PER_SECOND = 16384,
 };
 

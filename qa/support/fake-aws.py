@@ -1,5 +1,6 @@
-"""Stands in for S3 and for the instance metadata service (IMDSv2), on loopback, to do what a real
-server cannot be made to do on cue.
+"""Stands in for S3, STS, the credentials services of instances and containers, and a proxy in front
+of them. It is on loopback, connects to nothing, and does what a real server cannot be made to do on
+cue.
 
     fake-aws.py PORT SECRET
 
@@ -7,14 +8,19 @@ It works in the current directory, where it reads
     answer      empty: check each signature and keep the object. Otherwise "hang", "web" (200 to
                 anything), or "STATUS CODE [REGION]" and then, optionally, "only WORD_OF_THE_PATH"
     lifetime    of the role's next credentials, in seconds; without it, there is no role
+    token       what a web identity or a container has to present
+    login       USER:PASSWORD of the proxy
+    server.pem  the key and the certificate of what lies behind the proxy's tunnel
 and writes "listening", and a line for each request to "requests".
 """
 
+import base64
 import hashlib
 import hmac
 import http.server
 import pathlib
 import re
+import ssl
 import sys
 import threading
 import time
@@ -33,6 +39,19 @@ def signature(stamp, scope, request):
     for part in [*scope.split("/"), f"AWS4-HMAC-SHA256\n{stamp}\n{scope}\n{digest}"]:
         key = hmac.digest(key, part.encode(), "sha256")
     return key.hex()
+
+
+def read(name):
+    path = pathlib.Path(name)
+    return path.read_text(encoding="utf-8").strip() if path.exists() else None
+
+
+def issue(name):
+    seconds = int(read("lifetime"))
+    key_id, token = f"{name}{seconds}N{len(issued)}", f"role/session+{len(issued)}=="
+    expires = int(time.time()) + seconds
+    issued[key_id] = token, expires
+    return key_id, token, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(expires))
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -113,22 +132,86 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.reply(404)
         if self.path == ROLES:
             return self.reply(200, "web+app")
-        seconds = int(lifetime.read_text(encoding="utf-8"))
-        key_id, token = f"ROLEKEY{seconds}N{len(issued)}", f"role/session+{len(issued)}=="
-        expires = int(time.time()) + seconds
-        issued[key_id] = token, expires
-        when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(expires))
+        return self.give_json("ROLEKEY")
+
+    def get_container(self):
+        self.note()
+        if self.headers["authorization"] != read("token"):
+            return self.reply(401)
+        return self.give_json("TASKKEY")
+
+    def give_json(self, name):
+        key_id, token, when = issue(name)
         return self.reply(200, f"""{{ "Code": "Success", "Type": "AWS-HMAC", "Token": "{token}",
             "AccessKeyId": "{key_id}", "SecretAccessKey": "{SECRET}", "Expiration": "{when}" }}""")
 
+    def passes_proxy(self):
+        """Takes a request for the proxy as one for the server behind it."""
+        if self.command != "CONNECT" and not self.path.startswith("http://"):
+            return True
+        login = (self.headers["proxy-authorization"] or " ").split(" ")[1]
+        self.note("proxy")
+        if base64.b64decode(login).decode() != (read("login") or ""):
+            self.reply(407)
+            return False
+        self.path = re.sub("^http://[^/]*", "", self.path)
+        return True
+
+    def do_CONNECT(self):
+        if not self.passes_proxy():
+            return None
+        if not read("server.pem"):
+            return self.reply(403)
+        self.send_response(200)
+        self.end_headers()
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain("server.pem")
+        self.request = context.wrap_socket(self.request, server_side=True)
+        return self.setup()
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["content-length"]))
+        if not self.passes_proxy():
+            return None
+        form = dict(urllib.parse.parse_qsl(body.decode()))
+        role = form["RoleArn"].split("/")[-1]
+        self.note(*(form.get(name) for name in
+                    ("Action", "RoleArn", "RoleSessionName", "ExternalId", "DurationSeconds")))
+        if form["Version"] != "2011-06-15" or "urlencoded" not in self.headers["content-type"]:
+            return self.refuse(400, "InvalidAction")
+        if form["Action"] == "AssumeRoleWithWebIdentity":
+            if form["WebIdentityToken"] != read("token"):
+                return self.reply(400, "<ErrorResponse><Error><Code>InvalidIdentityToken</Code>"
+                                  f"<Message>not {form['WebIdentityToken']}</Message>")
+        else:
+            credential, names, given = re.findall(r"=([^,]*)", self.headers["authorization"])
+            if "/sts/" not in credential or not self.is_signed(
+                credential, names, self.headers["x-amz-date"], self.headers["x-amz-security-token"],
+                "", hashlib.sha256(body).hexdigest(), given,
+            ):
+                return self.refuse(403, "SignatureDoesNotMatch")
+        if role == "closed":
+            return self.refuse(403, "AccessDenied")
+        key_id, token, when = issue(role.upper())
+        return self.reply(200, f"""<Result><Credentials><SessionToken>
+            {token}
+            </SessionToken><SecretAccessKey>{SECRET}</SecretAccessKey><Expiration>{when}</Expiration>
+            <AccessKeyId>{key_id}</AccessKeyId></Credentials></Result>""")
+
     def do_PUT(self):
         body = self.rfile.read(int(self.headers["content-length"]))
+        if not self.passes_proxy():
+            return None
         if self.path != "/latest/api/token":
             return self.put_object(body)
         self.note()
         return self.reply(200 if self.headers["X-aws-ec2-metadata-token-ttl-seconds"] else 400, SESSION)
 
     def do_GET(self):
+        if not self.passes_proxy():
+            return None
+        if self.path.startswith("/v1/credentials"):
+            return self.get_container()
         return self.get_metadata() if self.path.startswith("/latest/") else self.get_presigned()
 
 

@@ -19,9 +19,10 @@ in_offline_s3_sandbox() {
 # in_s3_sandbox COMMAND... TEST: chooses $S3_PORT, and sets the agent up for the bucket "graphs"
 # there; settings_of_TEST prints more lines for [s3]. The machine's own AWS settings are out of sight.
 in_s3_sandbox() {
-    unset "${!AWS_@}" {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
+    unset "${!AWS_@}" {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY no_proxy NO_PROXY
     S3_PORT=$(new_port)
     export S3_PORT S3_URL=http://127.0.0.1:$S3_PORT AWS_SHARED_CREDENTIALS_FILE=$PWD/credentials
+    export SANDBOX_AWS=1 AWS_CONFIG_FILE=$PWD/aws-config
     save_credentials "$SECRET"
     local test=${*: -1}
     {

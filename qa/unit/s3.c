@@ -2,14 +2,18 @@
 #include "base/memory.h"
 #include "config/config.h"
 #include "s3/key.h"
+#include "s3/provider.h"
 #include "s3/signature.h"
 #include "s3_error.h"
+#include "session.h"
 #include "support/unit.h"
+
+#include <fcntl.h>
 
 /* The examples of the Amazon S3 API Reference, under "Authenticating Requests". */
 static const struct s3_credentials example = { "AKIAIOSFODNN7EXAMPLE",
                                                "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY" };
-static const struct s3_signer example_signer = { &example, "us-east-1", 1369353600 };
+static const struct s3_signer example_signer = { &example, "us-east-1", .time = 1369353600 };
 
 TEST(a_put_is_signed_as_in_the_example_of_aws)
 {
@@ -17,8 +21,9 @@ TEST(a_put_is_signed_as_in_the_example_of_aws)
                                          { "date", "Fri, 24 May 2013 00:00:00 GMT" } };
     const char *body = "Welcome to Amazon S3.";
     AUTO(buffer_release) struct buffer lines = { 0 };
-    s3_sign_put(&lines, &example_signer, "https://examplebucket.s3.amazonaws.com/test%24file.text",
-                headers, COUNT_OF(headers), body, strlen(body));
+    s3_sign(&lines, &example_signer, "PUT",
+            "https://examplebucket.s3.amazonaws.com/test%24file.text", headers, COUNT_OF(headers),
+            body, strlen(body));
     EXPECT_CONTAINS(buffer_text(&lines),
                     "Signature=98ad721746da40c64f1a55b78f14c238d841ea1380cd77a1b5971af0ece108bd\n");
 }
@@ -106,7 +111,13 @@ TEST(wrong_settings_are_refused_with_their_remedy)
         { "key = a\\{job}", "with / between" },
         { "presign = 8d", "from 1s to 7d" },
         { "bucket = b\npresign = 1h\n[store]\nurl = https://cdn", "leave out presign" },
-        { "bucket = b\nprofile = p\nmetadata_endpoint = http://127.0.0.1", "one place" },
+        { "bucket = b\ncredentials_file = /c\nmetadata_endpoint = http://127.0.0.1", "one place" },
+        { "bucket = b\nweb_identity_token_file = /t", "add role_arn" },
+        { "role_arn = writer", "looks like arn:" },
+        { "proxy = http://me:secret@proxy:3128", "proxy_login_file" },
+        { "container_endpoint = http://elsewhere.invalid/v1", "from loopback" },
+        { "container_endpoint = http://127.0.0.1.invalid/v1", "from loopback" },
+        { "container_endpoint = http://127.0.0.1:1@elsewhere.invalid/", "from loopback" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         EXPECT_ERROR(check_settings(cases[i][0]), ERROR_USAGE, cases[i][1]);
@@ -115,11 +126,79 @@ TEST(wrong_settings_are_refused_with_their_remedy)
     EXPECT_OK(check_settings("bucket = b\nkey = /{host}/{job}.svg"));
 }
 
+static struct s3_provider provider;
+
+static struct error *choose(const char *text, struct s3_settings settings,
+                            struct s3_variables variables)
+{
+    AUTO(unit_file_close) struct unit_file file = unit_file_of(text, strlen(text));
+    AUTO(close) int fd = open(file.path, O_RDONLY | O_CLOEXEC);
+    AUTO(s3_profiles_release) struct s3_profiles profiles = { 0 };
+    TRY(s3_profiles_add(&profiles, fd, file.path));
+    settings.region = settings.region ?: "eu-west-1";
+    return s3_provider_choose(&settings, &variables, &profiles, &provider);
+}
+
 static struct error *read_credentials(const char *text, const char *profile,
                                       struct s3_credentials *out)
 {
-    AUTO(unit_file_close) struct unit_file file = unit_file_of(text, strlen(text));
-    return s3_credentials_read(file.path, profile, out);
+    TRY(choose(text, (struct s3_settings){ .profile = profile }, (struct s3_variables){ 0 }));
+    *out = provider.keys;
+    return NULL;
+}
+
+#define KEYS "aws_access_key_id = ID\naws_secret_access_key = s\n"
+
+TEST(the_first_source_that_applies_is_the_only_one)
+{
+    const struct s3_settings none = { 0 };
+    struct s3_variables given = { .container_endpoint = "http://localhost/c" };
+    EXPECT_OK(choose("[default]\nregion = eu-west-1\n", none, given));
+    EXPECT_INT(provider.source, S3_SOURCE_CONTAINER);
+    given.role_arn = "arn:pod";
+    given.web_identity_token_file = "/token";
+    EXPECT_OK(choose("", none, given));
+    EXPECT_INT(provider.source, S3_SOURCE_WEB_IDENTITY);
+    EXPECT_ERROR(choose("", (struct s3_settings){ .profile = "p" }, given), ERROR_NOT_FOUND, "[p]");
+    EXPECT_OK(choose(KEYS, none, given));
+    EXPECT(!s3_provider_is_remote(&provider));
+    given.key_id = given.secret = "VARIABLE";
+    EXPECT_OK(choose(KEYS, none, given));
+    EXPECT_STR(provider.keys.key_id, "VARIABLE");
+    EXPECT_OK(choose(KEYS, (struct s3_settings){ .metadata_endpoint = "http://localhost" }, given));
+    EXPECT_INT(provider.source, S3_SOURCE_INSTANCE);
+}
+
+TEST(no_service_is_asked_unless_something_names_it)
+{
+    const struct s3_variables none = { 0 };
+    EXPECT_ERROR(choose("", (struct s3_settings){ 0 }, none), ERROR_NOT_FOUND, "[default]");
+    EXPECT_ERROR(choose("role_arn = arn:r\ncredential_source = Ec2InstanceMetadata",
+                        (struct s3_settings){ 0 }, none),
+                 ERROR_USAGE, "needs metadata_endpoint");
+    struct s3_settings settings = { .role_arn = "arn:r", .endpoint = "https://minio.invalid" };
+    EXPECT_ERROR(choose(KEYS, settings, none), ERROR_USAGE, "needs sts_endpoint");
+    settings.endpoint = "https://bucket.vpce-1.s3.cn-north-1.vpce.amazonaws.com.cn:443";
+    settings.region = "cn-north-1";
+    EXPECT_OK(choose(KEYS, settings, none));
+    EXPECT_STR(provider.sts_endpoint, "https://sts.cn-north-1.amazonaws.com.cn/");
+}
+
+TEST(a_profile_may_be_its_own_source)
+{
+    struct s3_credentials read;
+    EXPECT_OK(
+        read_credentials(KEYS "role_arn = arn:r\nsource_profile = default", "default", &read));
+    EXPECT_STR(read.key_id, "ID");
+    EXPECT_INT(provider.role_count, 1);
+}
+
+TEST(an_expiry_counts_in_its_own_zone)
+{
+    struct s3_credentials read;
+    EXPECT_OK(
+        session_accept((struct session){ "k", "s", "t", "2100-01-01T02:00:00.25+02:00" }, &read));
+    EXPECT_INT(read.expires_ns / NS_PER_SECOND, 4102444800);
 }
 
 TEST(credentials_are_read_as_people_save_them)
@@ -158,6 +237,10 @@ TEST(unusable_credentials_are_explained_without_being_quoted)
         { "[ci]\naws_access_key_id = a\naws_secret_access_key = \xe2\x80\x9chunter2",
           "not plain ASCII" },
         { "[ci]\ncredential_process = hunter2", "uses credential_process, which is not supported" },
+        { "[ci]\nrole_arn = arn:r", "role_arn needs source_profile" },
+        { "[ci]\nrole_arn = arn:r\nsource_profile = ci", "goes in a circle" },
+        { "[ci]\nrole_arn = arn:r\nsource_profile = hunter2", "is missing" },
+        { "[ci]\nrole_arn = arn:r\nsource_profile = ci\nmfa_serial = m\n" KEYS, "mfa_serial" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct s3_credentials read;

@@ -23,14 +23,20 @@ static void check_credentials(const struct s3_credentials *credentials)
 static bool read_credentials(struct cursor input)
 {
     AUTO(fuzz_file_release) struct fuzz_file file = fuzz_file_of(input);
-    struct s3_credentials credentials = { 0 };
-    struct error *err =
-        s3_credentials_read(file.path, input.size % 4 ? "default" : "b", &credentials);
-    if (err)
-        HOLDS(!*credentials.key_id && !strstr(err->message, "SECRET"));
-    if (fuzz_refused(err))
+    AUTO(close) int fd = open(file.path, O_RDONLY | O_CLOEXEC);
+    AUTO(s3_profiles_release) struct s3_profiles profiles = { 0 };
+    const struct s3_settings settings = { .region = "r",
+                                          .profile = input.size % 4 ? "default" : "b" };
+    static struct s3_provider provider;
+    if (fuzz_refused(s3_profiles_add(&profiles, fd, file.path)) ||
+        fuzz_refused(
+            s3_provider_choose(&settings, &(struct s3_variables){ 0 }, &profiles, &provider)))
         return false;
-    check_credentials(&credentials);
+    /* No file can make it ask a host's service. */
+    HOLDS(provider.source == S3_SOURCE_KEYS ||
+          (provider.source == S3_SOURCE_WEB_IDENTITY && provider.role_count));
+    if (provider.source == S3_SOURCE_KEYS)
+        check_credentials(&provider.keys);
     return true;
 }
 
@@ -38,7 +44,9 @@ static void seed_credentials(char **arguments)
 {
     fuzz_seed_text("[default]\r\naws_access_key_id = AKID # old\r\naws_secret_access_key=SECRET\r\n"
                    "[profile b]\nexport AWS_ACCESS_KEY_ID=\"B\"\naws_secret_access_key: SECRET\n"
-                   "aws_session_token = SECRET\nrole_arn = r\n");
+                   "aws_session_token = SECRET\nrole_arn = arn:r\nsource_profile = default\n");
+    fuzz_seed_text("role_arn = arn:a\nsource_profile = w\nexternal_id = e\n[w]\nrole_arn = arn:w\n"
+                   "web_identity_token_file = /t\n");
 }
 
 FUZZ_TARGET(s3_credentials, read_credentials, seed_credentials)
@@ -81,8 +89,9 @@ static struct cursor answers;
 struct error *__wrap_http_exchange(struct http *http, struct http_request request,
                                    struct http_reply *reply)
 {
-    HOLDS(text_starts_with(request.url, "none:/latest/") && !strpbrk(request.url, " ?#\r\n"));
-    HOLDS(!strchr(request.header_lines, '\r') && !strchr(request.header_lines, '\n')[1]);
+    HOLDS(text_starts_with(request.url, "none:/") && !strpbrk(request.url, " ?#\r\n"));
+    HOLDS(!strchr(request.header_lines, '\r'));
+    HOLDS(text_equal(request.method, "POST") || !strchr(request.header_lines, '\n')[1]);
     reply->status = 200 + cursor_u16(&answers) % 400;
     reply->body.size = 0;
     buffer_add_text(&reply->body, cursor_string(&answers));
@@ -106,7 +115,11 @@ static bool hear_server(struct cursor input)
     error_free(err);
 
     struct s3_credentials role = { 0 };
-    if (fuzz_refused(role_fetch(NULL, "none:", &role)))
+    static const struct s3_provider provider = { S3_SOURCE_INSTANCE,
+                                                 .endpoint = "none:", .sts_endpoint = "none:/",
+                                                 .roles = { { "arn:r" } }, .role_count = 1 };
+    if (fuzz_refused(role_fetch(
+            NULL, &(struct upload_attempt){ .region = "r", .provider = &provider }, &role)))
         return false;
     check_credentials(&role);
     return true;
@@ -118,7 +131,9 @@ static void seed_answers(char **arguments)
                                   "THESECRET</Message><Region>us-east-2</Region>";
     static const char granted[] =
         "\0\0session\0\0\0a-role\n\0\0\0{\"AccessKeyId\": \"K\", \"SecretAccessKey\": \"S\", "
-        "\"Token\": \"T\", \"Expiration\": \"2400-01-01T00:00:00Z\"}";
+        "\"Token\": \"T\", \"Expiration\": "
+        "\"2400-01-01T00:00:00Z\"}\0\0\0<AccessKeyId>A</AccessKeyId><SecretAccessKey>B<"
+        "/SecretAccessKey><SessionToken>C</SessionToken><Expiration>2400-01-01T00:00:00Z<";
     fuzz_seed(refused, sizeof(refused));
     fuzz_seed(granted, sizeof(granted));
 }

@@ -12,7 +12,7 @@ expect_conda_version_works() {
         expect_php_shapes "$mode"
     done
     start_php "$mode" split.php 100
-    expect_split "$SCRIPTS/split.php"
+    OUTERMOST=$PHP_MAIN expect_split "$PHP_SCRIPTS/split.php"
     [[ $mode == opcache ]] || expect_compiled
 }
 

@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # PHP's workloads, for its tests and benchmarks.
-# shellcheck source=qa/support/interpreters.sh
-source "$ROOT/qa/support/interpreters.sh"
+# shellcheck source=qa/support/servers.sh
+source "$ROOT/qa/support/servers.sh"
 
 PHP=/usr/bin/php
-SCRIPTS=$WORKLOADS/php
-export OUTERMOST='\{main\}'
+PHP_SCRIPTS=$WORKLOADS/php
+export PHP_MAIN='\{main\}'
 
 # php_options plain|opcache|tracing|function: sets $OPTIONS. The last two are the JIT's modes.
 php_options() {
@@ -21,7 +21,7 @@ php_options() {
 # start_php MODE SCRIPT ARGUMENT
 start_php() {
     php_options "$1"
-    start_workload "$PHP" "${OPTIONS[@]}" "$SCRIPTS/$2" "$3"
+    start_workload "$PHP" "${OPTIONS[@]}" "$PHP_SCRIPTS/$2" "$3"
 }
 
 # start_fpm MODE DIRECTORY [SETTING...]: serves it through nginx, with two workers. Sets $PORT,
@@ -37,8 +37,9 @@ start_fpm() {
     PORT=$(free_port)
     echo "listen 127.0.0.1:$PORT; root $2;" >site.conf
     mkdir -p temp
-    cp "$SCRIPTS/nginx.conf" .
+    cp "$PHP_SCRIPTS/nginx.conf" .
     spawn /usr/sbin/nginx -e stderr -p . -c nginx.conf >nginx.log 2>&1
+    NGINX=$SPAWNED
     wait_until fpm_is_ready
 }
 
@@ -52,9 +53,9 @@ load_fpm() {
     export LOAD=$SPAWNED
 }
 
-# script_samples FILE: those that have language frames or lack them. A server also works outside PHP.
-script_samples() {
-    grep -E '_\[j\]|;\[(late sample|unreadable language frames|truncated)\]' "$1"
+stop_fpm() {
+    kill "$MASTER" "$NGINX"
+    wait "$MASTER" "$NGINX" || true
 }
 
 # expect_php_shapes MODE
@@ -74,8 +75,8 @@ expect_php_shapes() {
     expect_stack shapes.folded ';_start;.*matching .*pcre2_jit_match[^;]*;\[generated code\]$'
     "$PHP" -r 'exit(PHP_VERSION_ID < 80100 ? 0 : 1);' || expect_stack functions '^App\\switched;App\\spin$'
     expect_share shapes.folded ';execute_ex' 0 3
-    calling=$(grep -n 'the calling line' "$SCRIPTS/shapes.php" | cut -d: -f1)
-    busy=$(grep -n 'the busy line' "$SCRIPTS/shapes.php" | cut -d: -f1)
+    calling=$(grep -n 'the calling line' "$PHP_SCRIPTS/shapes.php" | cut -d: -f1)
+    busy=$(grep -n 'the busy line' "$PHP_SCRIPTS/shapes.php" | cut -d: -f1)
     expect_share shapes.folded "shapes.php:$calling\\)_\\[j\\];[^;]*größe " 95 100 'größe '
     # Compiled code does not keep its place.
     [[ $1 == tracing || $1 == function ]] ||

@@ -11,20 +11,13 @@ test_lua_5_4() {
 }
 
 test_a_module_has_names_and_its_short_requests_are_split_truly() {
-    start_workload lua5.4 "$SCRIPTS/split.lua" 100
-    expect_split "$SCRIPTS/split.lua"
+    start_workload lua5.4 "$LUA_SCRIPTS/split.lua" 100
+    OUTERMOST=$LUA_MAIN expect_split "$LUA_SCRIPTS/split.lua"
 }
 
 test_a_script_in_stripped_redis() {
     expect_output_lacks .symtab readelf -SW "$(command -v redis-server)"
-    start_redis_with_script
-    load_redis 2000
-    record_held redis.folded 1000
-    grep -E '_\[j\]|;\[(unreadable language frames|truncated)\]' redis.folded >split.folded
-    expect_between "$(split_error split.folded "${SPLIT[@]}")" 0 10 "the largest error"
-    expect_between "$(whole_share split.folded "f_$SHA")" 90 100 "the share of whole stacks"
-    expect_possible_pairs split.folded "$CALLS"
-    expect_stack split.folded ';aeMain;.*;lua_pcall;.*;serve \(user_script:[0-9]+\)_\[j\];browse '
+    expect_redis_script
 }
 
 test_an_unknown_version_has_native_frames_and_a_reason() {

@@ -15,14 +15,14 @@ test_the_same_in_compiled_code() {
 }
 
 test_fpm_behind_nginx_splits_requests_truly_with_the_jit() {
-    start_fpm tracing "$SCRIPTS"
+    start_fpm tracing "$PHP_SCRIPTS"
     expect_equal "$(curl -sS "http://127.0.0.1:$PORT/index.php?turns=10")" compiled
     load_fpm '/index.php?turns=20000'
     record_held fpm.folded 1000
     script_samples fpm.folded >split.folded
     expect_between "$(split_error split.folded "${SPLIT[@]}")" 0 10 "the largest error"
-    expect_between "$(whole_share split.folded "$OUTERMOST")" 90 100 "the share of whole stacks"
-    expect_possible_pairs split.folded "$SCRIPTS/split.calls"
+    expect_between "$(whole_share split.folded "$PHP_MAIN")" 90 100 "the share of whole stacks"
+    expect_possible_pairs split.folded "$PHP_SCRIPTS/split.calls"
     expect_compiled
     # The master has served no request.
     expect_contains "$(pmflamegraph doctor -p "$MASTER" || true)" 'a profile shows its functions'

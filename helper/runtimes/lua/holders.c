@@ -53,6 +53,9 @@ static void offer(struct search *search, uint64_t identity, uint64_t closure, ch
          */
         free(take(&name->text));
         name->is_final = true;
+    } else if (!name->is_final && closure && strlen(text) < strlen(name->text)) {
+        /* An alias tends to say more than the name does. */
+        string_replace(&name->text, text);
     }
     free(text);
 }

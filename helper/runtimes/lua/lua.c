@@ -20,6 +20,7 @@ struct puc {
     struct puc_thread_finder finder;
     struct puc_frames frames;
     struct registers in_loop; /* of the walk's innermost call of the loop */
+    bool is_in_use;
 };
 
 /* LuaJIT has the same functions. */
@@ -86,6 +87,7 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
 
     struct puc *puc = *state = interpreter_new(sizeof(*puc), target);
     puc->layout = layout;
+    puc->is_in_use = text_starts_with(text_basename(target->path), "lua");
     puc->finder.loop = loop;
     puc->finder.resume = interpreter_function(target, "lua_resume");
     puc->frames.heap = (struct puc_heap){ &puc->layout, target->memory };
@@ -96,6 +98,13 @@ static void detach(void *state)
 {
     puc_frames_release(&((struct puc *)state)->frames);
     interpreter_detach(state);
+}
+
+/* Many programs that embed Lua never run it, and should not pay for being held. */
+static bool needs_capture(void *state, uint64_t time_ns)
+{
+    (void)time_ns;
+    return ((struct puc *)state)->is_in_use;
 }
 
 static void capture(void *state, const struct sample *sample, struct remote *memory,
@@ -122,8 +131,10 @@ static bool step(void *state, struct walk *walk, enum step *step)
 {
     (void)step;
     struct puc *puc = state;
-    if (!puc->in_loop.known && address_range_has(puc->finder.loop, walk_pc(walk)))
+    if (!puc->in_loop.known && address_range_has(puc->finder.loop, walk_pc(walk))) {
         puc->in_loop = walk->registers;
+        puc->is_in_use = true;
+    }
     return false;
 }
 
@@ -233,6 +244,7 @@ const struct runtime lua_runtime = {
     .attach = attach,
     .detach = detach,
     .capture = capture,
+    .needs_capture = needs_capture,
     .begin = begin,
     .step = step,
     .end = end,

@@ -41,6 +41,7 @@ check-long:
 	$(MAKE) -j$(JOBS) --keep-going test sanitized ONLY="$(filter-out %/sanitizers.sh,$(wildcard qa/long/*.sh))"
 	$(MAKE) $(SANITIZED) test ONLY="qa/long/sanitizers.sh $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/%) $(wildcard qa/system/*.sh)"
 	$(MAKE) check-guest
+	$(MAKE) check-distributions
 
 # `make test ONLY=qa/system/agent.sh` runs one file.
 test: test-programs

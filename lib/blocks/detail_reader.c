@@ -58,7 +58,7 @@ struct reader {
 static const char *next_file(struct reader *reader)
 {
     const char *text = next_text(reader->in, COLUMN_SOURCES);
-    reader->in->invalid |= strnlen(text, BLOCK_MAX_FILE_BYTES + 1) > BLOCK_MAX_FILE_BYTES;
+    reader->in->invalid |= strlen(text) > BLOCK_MAX_FILE_BYTES;
     return *text ? text : NULL;
 }
 

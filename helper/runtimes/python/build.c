@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* From 3.13 on, _PyRuntime starts with these. */
-static const char COOKIE[8] = "xdebugpy";
+static const char COOKIE[] = "xdebugpy";
 enum {
     PUBLISHED_VERSION = 8,
     PUBLISHED_FREE_THREADED = 16,
@@ -164,7 +164,7 @@ struct error *python_build_find(const struct runtime_target *target, struct buff
     uint64_t runtime = linked_runtime(target->image);
     build->runtime = runtime + target->bias;
     struct cursor published = image_bytes_at(target->image, runtime);
-    if (published.size < sizeof(COOKIE) || memcmp(published.data, COOKIE, sizeof(COOKIE)) != 0)
+    if (published.size < strlen(COOKIE) || memcmp(published.data, COOKIE, strlen(COOKIE)) != 0)
         published = cursor_over(NULL, 0);
     add_version(target->image, published, version);
 

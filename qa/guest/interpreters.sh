@@ -1,7 +1,9 @@
 # shellcheck shell=bash
-# Python, Ruby and Perl in a guest, which is too slow for all that qa/system asks of them.
-# shellcheck source=qa/support/interpreters.sh
-source "$ROOT/qa/support/interpreters.sh"
+# The interpreters in a guest, which is too slow for all that qa/system asks of them.
+# shellcheck source=qa/support/lua.sh
+source "$ROOT/qa/support/lua.sh"
+# shellcheck source=qa/support/php.sh
+source "$ROOT/qa/support/php.sh"
 
 # record_shape INTERPRETER SCRIPT SHAPE
 record_shape() {
@@ -35,4 +37,26 @@ test_perl() {
     expect_share shapes.folded 'Perl_runops_standard' 0 5
     record_shape perl perl/shapes.pl threaded
     expect_stack functions '^main::left;main::spin$'
+}
+
+test_php() {
+    expect_php_shapes plain
+}
+
+test_php_with_its_jit() {
+    expect_php_shapes tracing
+    start_php tracing split.php 1000
+    expect_compiled
+}
+
+test_lua_5_1() {
+    expect_lua_shapes lua5.1
+}
+
+test_lua_5_4() {
+    expect_lua_shapes lua5.4
+}
+
+test_a_script_in_redis() {
+    expect_redis_script
 }

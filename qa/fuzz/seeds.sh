@@ -8,6 +8,12 @@ source "$ROOT/qa/support/java.sh"
 source "$ROOT/qa/support/node.sh"
 # shellcheck source=qa/support/luajit.sh
 source "$ROOT/qa/support/luajit.sh"
+# shellcheck source=qa/support/lua.sh
+source "$ROOT/qa/support/lua.sh"
+# shellcheck source=qa/support/php.sh
+source "$ROOT/qa/support/php.sh"
+# shellcheck source=qa/support/dotnet.sh
+source "$ROOT/qa/support/dotnet.sh"
 
 SAMPLE_INPUTS=$ROOT/qa/fixtures/inputs
 
@@ -20,6 +26,19 @@ make_seeds() {
     local file
     for file in "$SAMPLE_INPUTS/$1"-*.txt "$ROOT/qa/fuzz/found/$1"/*; do
         [[ ! -f $file ]] || cp "$file" seeds
+    done
+}
+
+# A target whose seeds are all refused would fuzz only the first check of its parser.
+expect_seeds_get_through() {
+    local target reached
+    for target; do
+        mkdir "$target"
+        cd "$target" || exit
+        make_seeds "$target"
+        reached=$(fuzz-cases run "$target" seeds/* 2>log) || fail "$target: $(tail -n 5 log)"
+        ((reached > 0)) || fail "no seed of $target gets all the way"
+        cd ..
     done
 }
 
@@ -91,6 +110,21 @@ scenes_of() {
     record_scenes
 }
 
+# conda_program NAME VERSION [PROGRAM]
+conda_program() {
+    "$ROOT/qa/conda-prefix" "$1=$2" | sed "s|\$|/bin/${3:-$1}|"
+}
+
+seed_dotnet() {
+    local version
+    build_dotnet_workload
+    for version in 8 ${EVERY_VERSION:+9 10}; do
+        scenes_of "$(dotnet_home "$version")/dotnet" Shop.dll shapes
+        [[ ${EVERY_VERSION:-} ]] || return 0
+        scenes_of "$(dotnet_home "$version")/dotnet" Shop.dll split 0
+    done
+}
+
 seed_go() {
     build_go files/service service.go -ldflags='-s -w'
     spawn files/service 600
@@ -106,6 +140,7 @@ seed_hotspot() {
         [[ ${EVERY_VERSION:-} ]] || return 0
         scenes_of "$java" -Dwarm=1000 Shapes library
         scenes_of "$java" -Dwarm=1 -Xint Shapes calls
+        ((version < 21)) || scenes_of "$java" -Dwarm=50 Shapes virtual
     done
 }
 
@@ -114,6 +149,10 @@ seed_lua() {
     for version in 5.4 ${EVERY_VERSION:+5.1 5.2 5.3}; do
         scenes_of "lua$version" "$WORKLOADS/lua/shapes.lua"
     done
+    [[ ${EVERY_VERSION:-} ]] || return 0
+    start_redis_with_script
+    load_redis 2000
+    SPAWNED=$TARGET record_scenes
 }
 
 seed_luajit() {
@@ -127,24 +166,45 @@ seed_luajit() {
 }
 
 seed_perl() {
-    scenes_of /usr/bin/perl "$WORKLOADS/perl/shapes.pl" assorted
-}
-
-seed_php() {
-    scenes_of /usr/bin/php -n "$WORKLOADS/php/shapes.php" assorted
-}
-
-seed_python() {
     local version
-    scenes_of /usr/bin/python3 "$WORKLOADS/python/shapes.py" assorted
-    for version in ${EVERY_VERSION:+3.9 3.10 3.12 3.13 3.14}; do
-        scenes_of "$("$ROOT/qa/conda-prefix" "python=$version")/bin/python3" \
-            "$WORKLOADS/python/shapes.py" assorted
+    scenes_of /usr/bin/perl "$WORKLOADS/perl/shapes.pl" assorted
+    for version in ${EVERY_VERSION:+5.26 5.44}; do
+        scenes_of "$(conda_program perl "$version")" "$WORKLOADS/perl/shapes.pl" assorted
     done
 }
 
+seed_php() {
+    start_php plain shapes.php assorted
+    record_scenes
+    [[ ${EVERY_VERSION:-} ]] || return 0
+    start_php tracing shapes.php assorted
+    record_scenes
+    PHP=$(conda_program php 7.4) start_php opcache shapes.php assorted
+    record_scenes
+    PHP=$(conda_program php 8.5) start_php function shapes.php assorted
+    record_scenes
+}
+
+seed_python() {
+    local version script=$WORKLOADS/python/shapes.py
+    scenes_of /usr/bin/python3 "$script" assorted
+    [[ ${EVERY_VERSION:-} ]] || return 0
+    for version in 3.9 3.10 3.12 3.13 3.14 3.15; do
+        scenes_of "$(conda_program python "$version" python3)" "$script" assorted
+    done
+    scenes_of /usr/bin/python3 "$script" threads
+    scenes_of "$(conda_program python 3.14 python3)" "$script" second_interpreter
+    scenes_of env PYTHON_JIT=1 "$(conda_program python 3.14 python3)" "$WORKLOADS/python/split.py" 100
+}
+
 seed_ruby() {
-    scenes_of /usr/bin/ruby "$WORKLOADS/ruby/shapes.rb" assorted
+    local version script=$WORKLOADS/ruby/shapes.rb
+    scenes_of /usr/bin/ruby "$script" assorted
+    [[ ${EVERY_VERSION:-} ]] || return 0
+    for version in 2.7 3.3 3.4 4.0; do
+        scenes_of "$(conda_program ruby "$version")" "$script" assorted
+    done
+    scenes_of "$(conda_program ruby 4.0)" --yjit "$script" assorted
 }
 
 seed_v8() {
@@ -154,6 +214,7 @@ seed_v8() {
         scenes_of "$node" "$WORKLOADS/node/shapes.mjs" requests
         [[ ${EVERY_VERSION:-} ]] || return 0
         scenes_of "$node" "$WORKLOADS/node/shapes.mjs" library
+        scenes_of "$node" "$WORKLOADS/node/shapes.mjs" wasm
         scenes_of "$node" --no-opt --no-sparkplug "$WORKLOADS/node/shapes.mjs" requests
     done
 }

@@ -2,6 +2,8 @@
 # Debian has no .NET, so all of its tests are here.
 # shellcheck source=qa/support/dotnet.sh
 source "$ROOT/qa/support/dotnet.sh"
+# shellcheck source=qa/fuzz/seeds.sh
+source "$ROOT/qa/fuzz/seeds.sh"
 
 test_dotnet_8() {
     expect_dotnet_shapes 8
@@ -30,6 +32,10 @@ test_a_wait_has_its_methods_and_doctor_says_so() {
     expect_stack waits.folded ';App.Shop.Main_\[j\];App.Shop.waiting_\[j\];System.Threading.Thread.Sleep_'
     pmflamegraph doctor -p "$TARGET" >report || true
     grep -E 'runtime \.NET 8\.0\.[0-9]+: a profile shows its methods' report
+}
+
+test_the_fuzz_target_walks_its_recorded_scenes() {
+    expect_seeds_get_through dotnet
 }
 
 test_the_compiler_from_its_start_to_its_end() {

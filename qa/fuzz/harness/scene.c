@@ -1,5 +1,6 @@
 #include "fuzz/harness/scene.h"
 
+#include "base/map.h"
 #include "ipc/call.h"
 #include "ipc/output.h"
 #include "model/spelling.h"
@@ -12,22 +13,25 @@
 
 enum {
     WORD_BYTES = 8,
-    SCENE_PID = 1 << 30
-};
-
-struct memory {
-    uint64_t address;
-    struct cursor bytes;
+    PAGE_BYTES = REMOTE_PAGE_BYTES,
+    SCENE_PID = 1 << 30,
+    /* No process has memory there. */
+    BUILTIN_FACTS_NOTE = 8,
 };
 
 /* The play in progress, for the functions that stand in for the sampler and the kernel. */
 static struct stage {
-    ARRAY(struct memory) memory;
+    struct map pages; /* of the process's memory, by number */
     int memory_fd;
     int live_memory; /* or -1 */
     bool is_live;
     struct buffer *reading; /* where to note what is read of that */
 } * stage;
+
+bool scene_is_playing(void)
+{
+    return stage;
+}
 
 void scene_add(struct buffer *scene, enum scene_type type, uint64_t address, const void *bytes,
                size_t size)
@@ -48,22 +52,34 @@ static bool next_part(struct cursor *scene, struct scene_part *part, struct curs
     return !scene->overrun;
 }
 
+static void add_memory(uint64_t address, struct cursor contents)
+{
+    for (size_t part; cursor_left(&contents); address += part) {
+        part = MIN(cursor_left(&contents), PAGE_BYTES - address % PAGE_BYTES);
+        uint8_t *page = map_pointer(&stage->pages, address / PAGE_BYTES);
+        if (!page)
+            map_set_pointer(&stage->pages, address / PAGE_BYTES, page = xcalloc(1, PAGE_BYTES));
+        cursor_copy(&contents, page + address % PAGE_BYTES, part);
+    }
+}
+
 ssize_t __real_pread(int fd, void *out, size_t size, off_t offset);
 
-/* What the scene lacks reads as zeros, unless it has nothing of the range at all. */
+/* What the scene lacks reads as zeros, unless it has nothing of those pages at all. */
 ssize_t __wrap_pread(int fd, void *out, size_t size, off_t offset)
 {
     if (!stage || fd != stage->memory_fd || stage->is_live)
         return __real_pread(fd, out, size, offset);
-    memset(out, 0, size);
     bool mapped = false;
-    ARRAY_EACH (piece, &stage->memory) {
-        uint64_t from = MAX(piece->address, (uint64_t)offset);
-        uint64_t to = MIN(piece->address + piece->bytes.size, offset + size);
-        if (from < to)
-            memcpy((char *)out + (from - offset), piece->bytes.data + (from - piece->address),
-                   to - from);
-        mapped |= from < to;
+    for (size_t done = 0, part; done < size; done += part) {
+        uint64_t address = offset + done;
+        part = MIN(size - done, PAGE_BYTES - address % PAGE_BYTES);
+        const uint8_t *page = map_pointer(&stage->pages, address / PAGE_BYTES);
+        if (page)
+            memcpy((char *)out + done, page + address % PAGE_BYTES, part);
+        else
+            memset((char *)out + done, 0, part);
+        mapped |= page != NULL;
     }
     return mapped ? (ssize_t)size : -1;
 }
@@ -108,6 +124,21 @@ bool __wrap_remote_string(struct remote *remote, uint64_t address, char *out, si
     if (read)
         note_read(address, out, strlen(out) + (strlen(out) + 1 < size));
     return read;
+}
+
+uint64_t __real_v8_embedded_builtin_facts(const struct runtime_target *target);
+
+/* It searches megabytes, which no seed has room for. So the scene has the result. */
+uint64_t __wrap_v8_embedded_builtin_facts(const struct runtime_target *target)
+{
+    uint64_t address = 0;
+    if (stage->is_live) {
+        address = __real_v8_embedded_builtin_facts(target);
+        note_read(BUILTIN_FACTS_NOTE, &address, sizeof(address));
+    } else {
+        __wrap_pread(stage->memory_fd, &address, sizeof(address), BUILTIN_FACTS_NOTE);
+    }
+    return address;
 }
 
 struct reply __wrap_call_make(int socket, enum call_type type, uint32_t subject, uint64_t detail,
@@ -254,7 +285,7 @@ struct scene_result scene_play_live(struct cursor scene, int memory, struct buff
         if (part.type == SCENE_MAPPING) {
             add_mapping(process, part.address, contents);
         } else if (part.type == SCENE_MEMORY) {
-            *ARRAY_PUSH(&now.memory) = (struct memory){ part.address, contents };
+            add_memory(part.address, contents);
         } else if (part.type == SCENE_SAMPLE) {
             now.is_live = memory >= 0 && !cursor_left(&scene);
             now.reading = attaching;
@@ -268,7 +299,9 @@ struct scene_result scene_play_live(struct cursor scene, int memory, struct buff
 
     attachments_detach(worker.attachments, process);
     process_free(process);
-    free(now.memory.items);
+    MAP_EACH (entry, &now.pages)
+        free(entry->value.pointer);
+    map_release(&now.pages);
     stage = NULL;
     return result;
 }

@@ -42,5 +42,8 @@ struct scene_result scene_play(struct cursor scene);
 struct scene_result scene_play_live(struct cursor scene, int memory, struct buffer *attaching,
                                     struct buffer *walking);
 
+/* Whether a play is in progress. Its files stay open and unchanged until the program ends. */
+bool scene_is_playing(void);
+
 /* Makes seeds of a running process, whose pid is the first argument and their number the second. */
 void scene_record(char **arguments);

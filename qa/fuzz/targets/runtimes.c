@@ -8,6 +8,7 @@ static bool walk_scene(struct cursor input)
 
 #define RUNTIME(name) FUZZ_TARGET(name, walk_scene, scene_record, .in_place = true)
 
+RUNTIME(dotnet)
 RUNTIME(go)
 RUNTIME(hotspot)
 RUNTIME(lua)

@@ -9,8 +9,8 @@
 
 /* Not physical addresses, the kernel's registers, or a processor's trace. */
 static const uint64_t harmless_samples =
-    PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_ADDR |
-    PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_PERIOD |
+    PERF_SAMPLE_ADDR | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 
 /* The first setting gives users the kernel's addresses, and both its names. */
 bool event_may_show_kernel(const struct exchange *exchange)
@@ -41,12 +41,13 @@ static bool is_allowed(const struct exchange *exchange, const struct perf_event_
     const struct monitor_call *call = exchange->call;
     bool traces = exchange->monitor->job.traces && !exchange->owner;
     bool shows_kernel =
-        attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_kernel;
+        (attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_kernel) ||
+        (attr->sample_type & PERF_SAMPLE_ADDR &&
+         (!attr->exclude_kernel || attr->type != PERF_TYPE_SOFTWARE));
     return call->events.cpu_count <= PACKET_MAX_FDS && (call->pid >= 0 || !exchange->owner) &&
            !(attr->sample_type & ~(harmless_samples | (traces ? PERF_SAMPLE_RAW : 0))) &&
            (attr->type == PERF_TYPE_TRACEPOINT ? traces : !*call->text) &&
-           (!(shows_kernel || attr->sample_type & PERF_SAMPLE_ADDR) ||
-            event_may_show_kernel(exchange));
+           (!shows_kernel || event_may_show_kernel(exchange));
 }
 
 /* Whoever maps a ring first must be allowed to lock its memory. The sampler maps it second, before

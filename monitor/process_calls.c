@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "event_calls.h"
+#include "os/capability.h"
 #include "os/restrictions.h"
 
 #include <fcntl.h>
@@ -66,11 +67,25 @@ struct error *process_check_fully(struct exchange *exchange)
     return err ? take(&err) : exchange_check_process(exchange);
 }
 
+/* Whoever opens pagemap with CAP_SYS_ADMIN lets its readers see physical addresses. */
+static int open_without_admin(const void *context)
+{
+    struct capabilities held = capabilities_get(), lowered = held;
+    lowered.effective &= ~CAPABILITY_BIT(CAP_SYS_ADMIN);
+    int fd = capabilities_set(lowered) ? open_entry(context) : -1;
+    capabilities_set(held);
+    return fd;
+}
+
 struct error *process_open_file(struct exchange *exchange)
 {
-    const char *name = exchange->call->which == PROC_MEMORY ? "mem" : "maps";
-    return exchange_give(
-        exchange, read_memory(open_entry, (struct opening){ exchange, name, O_RDONLY }), name);
+    static const char *const names[] = { "mem", "maps", "status", "pagemap" };
+    uint32_t which = exchange->call->which;
+    if (which >= COUNT_OF(names))
+        return exchange_refuse();
+    int fd = read_memory(which == PROC_PAGEMAP ? open_without_admin : open_entry,
+                         (struct opening){ exchange, names[which], O_RDONLY });
+    return exchange_give(exchange, fd, names[which]);
 }
 
 /* The kernel checks these at each read, so a descriptor would be of no use. */

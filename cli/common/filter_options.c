@@ -9,6 +9,8 @@ struct error *filter_option(struct filter *filter, int option, const char *value
         return view_add_groups(&filter->view, value);
     case OPTION_FRAMES:
         return view_set_frames(&filter->view, value);
+    case OPTION_VALUE:
+        return view_set_value(&filter->view, value);
     case OPTION_LINES:
         filter->view.lines = true;
         return NULL;

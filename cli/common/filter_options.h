@@ -19,6 +19,7 @@ enum {
     OPTION_GROUP_BY,
     OPTION_FRAMES,
     OPTION_LINES,
+    OPTION_VALUE,
 };
 
 /* clang-format off */
@@ -27,6 +28,7 @@ enum {
     { "group-by", required_argument, NULL, OPTION_GROUP_BY }, \
     { "frames", required_argument, NULL, OPTION_FRAMES }, \
     { "lines", no_argument, NULL, OPTION_LINES }, \
+    { "value", required_argument, NULL, OPTION_VALUE }, \
     { "keep", required_argument, NULL, OPTION_KEEP }, \
     { "drop", required_argument, NULL, OPTION_DROP }, \
     { "focus", required_argument, NULL, OPTION_FOCUS }, \
@@ -43,6 +45,7 @@ enum {
     "  --group-by LABEL,...  a frame for each value, at the root\n" \
     "  --frames CHOICE       mixed (default), script or native\n" \
     "  --lines               a frame for each line of source\n" \
+    "  --value NAME          weigh by a kind's second value, such as count for kind=alloc\n" \
     "  --keep REGEX          only stacks with a frame that matches\n" \
     "  --drop REGEX          no stack with a frame that matches\n" \
     "  --focus FUNCTION      only that function and what it calls\n" \

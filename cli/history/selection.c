@@ -16,6 +16,8 @@ struct error *selection_add_word(struct request *keys, struct view *view, const 
     const char *value = word + strlen(key) + (word[strlen(key)] == '=');
     if (text_equal(key, "frames"))
         return view_set_frames(view, value);
+    if (text_equal(key, "value"))
+        return view_set_value(view, value);
     /* Those that are keys of a request too are checked as such. */
     bool is_key = !label_is_known(key) || text_equal(key, LABEL_PID) || text_equal(key, LABEL_TID);
     if (is_key)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "inspect/languages.h"
+#include "inspect/memory_methods.h"
 #include "inspect/programs.h"
 #include "ipc/call.h"
 #include "ipc/output.h"
@@ -117,20 +118,24 @@ static void write_runtimes(const struct inspector *inspector, const struct surve
 {
     AUTO(close) int memory = call_make(inspector->calls, CALL_OPEN_MEMORY, 0, 0, NULL).fd;
     size_t found = 0;
+    struct memory_facts facts = { 0 };
     ARRAY_EACH (module, &survey->modules) {
         int fd = call_make(inspector->calls, CALL_OPEN_MAPPED, module->file, 0, NULL).fd;
         AUTO(image_free) struct image *image = fd < 0 ? NULL : image_open(fd, module->path, NULL);
         uint64_t linked_at;
-        if (image && image_address_of_offset(image, module->offset, &linked_at))
-            found += languages_report((struct runtime_target){ .pid = survey->mapper.tid,
-                                                               .image = image,
-                                                               .path = module->path,
-                                                               .bias = module->start - linked_at,
-                                                               .calls = inspector->calls },
-                                      memory);
+        if (!image || !image_address_of_offset(image, module->offset, &linked_at))
+            continue;
+        struct runtime_target target = { .pid = survey->mapper.tid,
+                                         .image = image,
+                                         .path = module->path,
+                                         .bias = module->start - linked_at,
+                                         .calls = inspector->calls };
+        found += languages_report(target, memory);
+        memory_methods_learn(&facts, target, memory);
     }
     if (!found)
         output_text(MESSAGE_PLAN, "  no language runtime: a profile shows native frames");
+    memory_methods_report(facts);
 }
 
 static void write_survey(const struct inspector *inspector, void *context)

@@ -13,7 +13,7 @@ enum call_type {
     CALL_RELEASE_MAPPED, /* subject: a file of the feed; detail: how many mappings of it came */
     CALL_OPEN_PERF_MAP,  /* subject: a pid */
     CALL_ASK_JVM,        /* subject: a pid; detail: whether it may be signalled; see attach/jvm.h */
-    CALL_OPEN_MEMORY,    /* subject: a pid */
+    CALL_OPEN_MEMORY,    /* subject: a pid; detail: which file, as for MONITOR_OPEN_PROC */
     CALL_OPEN_KALLSYMS,
     CALL_OPEN_MODULES,
     CALL_HOLD,  /* start holding sampled threads */

@@ -7,26 +7,27 @@
 #include "os/procfs.h"
 
 enum feed_type {
-    FEED_PROCESS,  /* struct feed_process */
-    FEED_CGROUP,   /* struct feed_process: it has moved, and keeps its mappings */
-    FEED_MAPPING,  /* struct feed_mapping */
-    FEED_EXIT,     /* pid_t */
-    FEED_PREPARED, /* the first processes have been told; answer with CALL_READY */
-    FEED_START,    /* struct feed_start */
-    FEED_SAMPLE,   /* struct sample */
-    FEED_CHARGE,   /* struct feed_charge */
-    FEED_DISCARD,  /* uint32_t: a kept sample that will be charged no more */
-    FEED_NOTE,     /* a string */
-    FEED_SLOWDOWN, /* unsigned: what the budget divides the rate by */
-    FEED_LATENCY,  /* struct feed_latency */
-    FEED_PROGRESS, /* struct feed_progress */
-    FEED_END,      /* struct feed_end */
+    FEED_PROCESS,    /* struct feed_process */
+    FEED_CGROUP,     /* struct feed_process: it has moved, and keeps its mappings */
+    FEED_MAPPING,    /* struct feed_mapping */
+    FEED_EXIT,       /* pid_t */
+    FEED_PREPARED,   /* the first processes have been told; answer with CALL_READY */
+    FEED_START,      /* struct feed_start */
+    FEED_SAMPLE,     /* struct sample */
+    FEED_CHARGE,     /* struct feed_charge */
+    FEED_DISCARD,    /* uint32_t: a kept sample that will be charged no more */
+    FEED_ALLOCATION, /* struct feed_allocation, of ipc/allocation.h */
+    FEED_NOTE,       /* a string */
+    FEED_SLOWDOWN,   /* unsigned: what the budget divides the rate by */
+    FEED_LATENCY,    /* struct feed_latency */
+    FEED_PROGRESS,   /* struct feed_progress */
+    FEED_END,        /* struct feed_end */
 };
 
 /* A process is new, or has a new address space. Any earlier one of that pid is forgotten. */
 struct feed_process {
     pid_t pid;
-    pid_t forked_from;   /* whose mappings it starts with, or 0 */
+    pid_t forked_from;   /* whose mappings it starts with; itself after an exec; or 0 */
     char container[384]; /* its full name, or "" */
     char cgroup[];
 };
@@ -66,7 +67,8 @@ struct feed_charge {
     enum charge_reason reason;
     uint64_t from_ns, to_ns;
     uint64_t weight;
-    uint32_t count; /* of samples that it is shown as, spread evenly between those times */
+    uint32_t count;  /* of samples that it is shown as, spread evenly between those times */
+    uint64_t second; /* for a kind that has a second value */
 };
 
 /* The histogram of all calls up to this time. */
@@ -103,6 +105,7 @@ enum sample_flag {
     SAMPLE_OF_BLOCKED = 1 << 3, /* read from /proc, which gives only some registers */
     SAMPLE_UNSEEN = 1 << 4,     /* the thread has a stack, but it could not be had */
     SAMPLE_OF_CLOCK = 1 << 5,   /* in kind=latency: it counts only if it is within the function */
+    SAMPLE_OF_FAULT = 1 << 15,  /* in kind=alloc and heap: it is not of a probe */
 };
 
 /* Followed by the kernel's return addresses, the stack from its pointer up, the capture, and

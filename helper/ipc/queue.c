@@ -76,7 +76,8 @@ void *queue_add(struct queue *queue, enum feed_type type, size_t size)
     struct record *record = (void *)(queue->bytes + (queue->head - queue->origin) % QUEUE_BYTES);
     *record = (struct record){ size, type };
     queue->head += size;
-    queue->has_news |= type != FEED_SAMPLE && type != FEED_CHARGE && type != FEED_DISCARD;
+    queue->has_news |= type != FEED_SAMPLE && type != FEED_CHARGE && type != FEED_DISCARD &&
+                       type != FEED_ALLOCATION;
     return record + 1;
 }
 

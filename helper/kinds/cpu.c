@@ -73,8 +73,8 @@ static void charge_owed(struct cpu_time *cpu, pid_t pid, pid_t tid, uint64_t tim
     struct sample bare = { .time_ns = time_ns, .pid = pid, .tid = tid };
     uint32_t kept = drainer_keep_own(drainer, &bare), count = cpu->owed_ns / period_ns;
     uint64_t weight = count * period_ns;
-    drainer_charge(drainer,
-                   (struct feed_charge){ kept, CHARGE_UNSAMPLED, time_ns, time_ns, weight, count });
+    drainer_charge(drainer, (struct feed_charge){ kept, CHARGE_UNSAMPLED, time_ns, time_ns, weight,
+                                                  .count = count });
     drainer_discard(drainer, kept);
     cpu->owed_ns %= period_ns;
     cpu->unsampled_ns += kept ? weight : 0;

@@ -172,15 +172,9 @@ static int add_probe(void *state, uint32_t file, uint64_t detail)
     return 0;
 }
 
-/* The kernel takes tens of milliseconds to give a tracepoint up, in which the function's other
- * probe would still be set. An event of our own, never enabled, spares each burst that. */
 static void keep_registered(struct probed *probed, const struct uprobe_event *event)
 {
-    struct perf_event_attr attr = attributes_silent();
-    attr.type = PERF_TYPE_TRACEPOINT;
-    attr.config = event->id;
-    attr.disabled = 1;
-    int fd = attributes_open_own(&attr);
+    int fd = uprobe_keep_registered(event);
     if (fd >= 0)
         probed->kept_events[probed->kept_count++] = fd;
 }

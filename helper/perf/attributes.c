@@ -63,6 +63,8 @@ static uint64_t sample_type_of(const struct event_source *source)
     if (source->hz || source_is_clock(source) ||
         (source->type == PERF_TYPE_TRACEPOINT && source->period == 1))
         type |= PERF_SAMPLE_PERIOD;
+    if (source->address)
+        type |= PERF_SAMPLE_ADDR;
     if (source->stack)
         type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER;
     if (source->stack || source->registers)

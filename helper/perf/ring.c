@@ -23,9 +23,14 @@ bool ring_peek(const struct ring *ring, uint64_t position, uint64_t head, struct
 {
     if (!peek_header(ring, position, head, out))
         return false;
-    size_t at = out->header.type == PERF_RECORD_SAMPLE ? sizeof(out->header)
-                                                       : out->header.size - sizeof(out->by);
-    ring_copy(ring, position + at, &out->by, sizeof(out->by));
+    if (out->header.type != PERF_RECORD_SAMPLE) {
+        ring_copy(ring, position + out->header.size - sizeof(out->by), &out->by, sizeof(out->by));
+        return true;
+    }
+    position += sizeof(out->header);
+    ring_copy(ring, position, &out->by.event_id, sizeof(out->by.event_id));
+    ring_copy(ring, position + sizeof(out->by.event_id), &out->by,
+              sizeof(out->by) - sizeof(out->by.event_id));
     return true;
 }
 
@@ -137,6 +142,7 @@ bool ring_read_sample(const struct ring *ring, const struct ring_record *record,
     out->raw_bytes = out->stack_position = 0;
     if ((record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
         sample->flags |= SAMPLE_IN_KERNEL;
+    out->address = sample_type & PERF_SAMPLE_ADDR ? read_number(&fields) : 0;
     if (sample_type & PERF_SAMPLE_PERIOD)
         sample->weight = read_number(&fields);
     if (sample_type & PERF_SAMPLE_CALLCHAIN)

@@ -17,8 +17,9 @@ struct ring {
     size_t size; /* a power of two */
 };
 
-/* Every event that writes to a ring has these, so that all its records begin or end alike. */
-#define RING_COMMON_SAMPLE_TYPE (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
+/* Every event that writes to a ring has these, so that all its records begin or end alike. A sample
+ * has the event first, and other records have it last. */
+#define RING_COMMON_SAMPLE_TYPE (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_IDENTIFIER)
 
 enum {
     RING_MAX_RAW_BYTES = 256
@@ -88,6 +89,7 @@ struct cursor ring_body(const struct ring *ring, const struct ring_record *recor
 /* A sample, but for its stack, which is still in the ring at `stack_position`. */
 struct ring_sample {
     uint64_t stack_position;
+    uint64_t address;   /* that a page fault was on */
     uint32_t raw_bytes; /* of a tracepoint's or probe's payload; a longer one is cut */
     uint8_t raw[RING_MAX_RAW_BYTES];
     union {

@@ -20,6 +20,7 @@ struct event_source {
     unsigned limit; /* unless 0, each copy stops after so many samples; it cannot be inherited */
     bool stack;     /* the registers, the kernel's frames and the user stack */
     bool registers, raw;
+    bool address;       /* that a page fault was on */
     bool reports_exits; /* a thread that has inherited it writes its count as it exits */
     bool switches;      /* records of each switch in and out */
     bool both_modes;    /* stacks= chooses its frames, and not its samples */

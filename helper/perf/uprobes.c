@@ -1,6 +1,7 @@
 #include "perf/uprobes.h"
 
 #include "monitor/client.h"
+#include "perf/attributes.h"
 #include "perf/tracefs.h"
 
 struct error *uprobes_begin(struct uprobes *uprobes)
@@ -26,6 +27,15 @@ struct error *uprobes_event(const struct uprobes *uprobes, const char *name,
     TRY(tracefs_field(event, "sp", &out->sp_at));
     TRY(tracefs_field(event, "caller", &out->caller_at));
     return tracefs_field(event, "flags", &out->flags_at);
+}
+
+int uprobe_keep_registered(const struct uprobe_event *event)
+{
+    struct perf_event_attr attr = attributes_silent();
+    attr.type = PERF_TYPE_TRACEPOINT;
+    attr.config = event->id;
+    attr.disabled = 1;
+    return attributes_open_own(&attr);
 }
 
 struct uprobe_hit uprobe_hit_of(const struct uprobe_event *event, const struct ring_sample *sample)

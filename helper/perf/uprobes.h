@@ -25,6 +25,11 @@ struct uprobe_event {
 struct error *uprobes_event(const struct uprobes *uprobes, const char *name,
                             struct uprobe_event *out);
 
+/* The kernel takes tens of milliseconds to give a tracepoint up, in which a job's other probes
+ * would still be set. An event of our own, never enabled, spares each burst that. Returns it, or
+ * -1. */
+int uprobe_keep_registered(const struct uprobe_event *event);
+
 /* As a function is entered, and again as it returns, `sp` and `caller` are the same. */
 struct uprobe_hit {
     uint64_t sp;

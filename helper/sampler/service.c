@@ -112,8 +112,10 @@ static struct reply open_memory(struct sampler *sampler, const struct call *call
 {
     const struct tracked_process *process = tracker_find(sampler->tracker, call->subject);
     struct process_facts facts;
-    struct reply reply =
-        process ? with_descriptor(tracked_open_memory(process, &facts)) : with_number(-ESRCH);
+    if (call->detail != PROC_MEMORY && !request_is_of_memory(sampler->request))
+        return with_number(-EPERM);
+    struct reply reply = process ? with_descriptor(tracked_open_file(process, call->detail, &facts))
+                                 : with_number(-ESRCH);
     /* The worker cannot see the settings. */
     if (reply.number == -EACCES || reply.number == -EPERM)
         queue_note(sampler->queue, "Some processes' memory cannot be read: %s.",

@@ -44,12 +44,13 @@ int tracked_open_live_thread(const struct tracked_process *process, pid_t *tid,
     return tracked_open_proc(process, *tid, &of_thread);
 }
 
-int tracked_open_memory(const struct tracked_process *process, struct process_facts *facts)
+int tracked_open_file(const struct tracked_process *process, unsigned which,
+                      struct process_facts *facts)
 {
     pid_t tid;
     AUTO(close) int dir = tracked_open_live_thread(process, &tid, facts);
     errno = ESRCH;
-    return dir < 0 || facts->kernel_thread ? -1 : process_open(dir, tid, PROC_MEMORY);
+    return dir < 0 || facts->kernel_thread ? -1 : process_open(dir, tid, which);
 }
 
 bool tracked_has_gone(const struct tracked_process *process)

@@ -35,7 +35,8 @@ int tracked_open_proc(const struct tracked_process *process, pid_t tid,
 int tracked_open_live_thread(const struct tracked_process *process, pid_t *tid,
                              struct process_facts *facts);
 
-/* Its /proc/PID/mem, or -1 with errno set. */
-int tracked_open_memory(const struct tracked_process *process, struct process_facts *facts);
+/* Its PROC_MEMORY, or another file that process_open() gives; or -1 with errno set. */
+int tracked_open_file(const struct tracked_process *process, unsigned which,
+                      struct process_facts *facts);
 
 bool tracked_has_gone(const struct tracked_process *process);

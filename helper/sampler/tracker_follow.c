@@ -70,7 +70,7 @@ static void follow_rename(struct tracker *tracker, const struct ring_record *rec
         process->examined_ns < record->by.time_ns + EXEC_DONE_MS * NS_PER_MS)
         tracker_examine_by_pid(tracker, process);
     if (process->told || scope_wants_name(tracker->scope, process->comm))
-        tracker_tell_process(tracker, process, 0);
+        tracker_tell_process(tracker, process, pid);
 }
 
 static void follow_mapping(struct tracker *tracker, const struct ring_record *record,

@@ -13,8 +13,8 @@ static inline struct monitor_patience sampler_patience(uint64_t subject)
 /* Whether the job's owner may read it, and it is not on the deny list. */
 struct error *process_check(pid_t pid);
 
-/* Opens PROC_MEMORY or PROC_MAPS of the thread `tid`, whose directory in /proc is `dir`. Returns -1
- * with errno set. */
+/* Opens PROC_MEMORY or a like file of the thread `tid`, whose directory in /proc is `dir`. Returns
+ * -1 with errno set. */
 int process_open(int dir, pid_t tid, unsigned which);
 
 /* Reads PROC_SYSCALL, PROC_IO or PROC_STACK as a string. Returns its length, or -1 with errno set.

@@ -51,7 +51,8 @@ static void write_entry(struct tally *tally, const struct tally_batch *batch, na
                                  entry->weight,
                                  .frames = table->all.items,
                                  stack->frames.items,
-                                 stack->frames.count };
+                                 stack->frames.count,
+                                 entry->second };
     memcpy(added.ticks, entry->ticks, sizeof(entry->ticks));
     block_writer_add(writer, &added);
     tally->written.samples += entry->count;
@@ -161,6 +162,7 @@ void tally_add(struct tally *tally, const struct composed *stack, const struct f
     entry->first_ns = MIN(entry->first_ns, from_ns);
     entry->count += count;
     entry->weight += charge->weight;
+    entry->second += charge->second;
     for (uint64_t i = 0; i < count; i++) {
         uint64_t wall_ns = from_ns + span_ns * (2 * i + 1) / (2 * count);
         uint16_t *tick = &entry->ticks[wall_ns % NS_PER_SECOND / BLOCK_TICK_NS];

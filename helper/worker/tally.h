@@ -8,7 +8,7 @@
 
 struct tally_entry {
     uint64_t first_ns;
-    uint64_t count, weight;
+    uint64_t count, weight, second;
     uint16_t ticks[BLOCK_TICKS];
 };
 

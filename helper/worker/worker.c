@@ -10,6 +10,7 @@
 #include "process/notes.h"
 #include "symbols/elf_file.h"
 #include "worker/attachments.h"
+#include "worker/memory_job.h"
 #include "worker/pending_stacks.h"
 #include "worker/probing.h"
 #include "worker/stack_bounds.h"
@@ -35,7 +36,8 @@ struct worker {
     struct composed stack;
     struct tally tally;
     struct pending_stacks kept;
-    struct probing *probing; /* for function= */
+    struct probing *probing;   /* for function= */
+    struct memory_job *memory; /* for kind=alloc and heap */
     bool saw_calls;
     uint64_t weight_per_count;
 };
@@ -53,6 +55,8 @@ static void add_process(struct worker *worker, const struct feed_process *news)
     forget_process(worker, news->pid);
     const struct process *parent = map_pointer(&worker->processes, news->forked_from);
     map_set_pointer(&worker->processes, news->pid, process_new(news, parent, worker->cgroups));
+    if (worker->memory)
+        memory_job_add_process(worker->memory, news);
 }
 
 static void move_process(struct worker *worker, const struct feed_process *news)
@@ -89,6 +93,8 @@ static void add_mapping(struct worker *worker, const struct feed_mapping *news)
     struct process *process = map_pointer(&worker->processes, news->pid);
     if (process)
         process_map(process, &worker->modules, news);
+    if (worker->memory)
+        memory_job_add_mapping(worker->memory, news);
     /* Once a command has started, the first of its files to have the function is probed. */
     if (process && worker->probing && worker->weight_per_count) {
         seek_function(worker, process);
@@ -100,6 +106,8 @@ static void prepare(struct worker *worker)
 {
     if (worker->probing && !worker->setup->arguments->from_exec)
         prepare_probes(worker);
+    if (worker->memory)
+        fail_on(memory_job_prepare(worker->memory));
     size_t prepared = worker->setup->arguments->from_exec ? PREPARED_PROCESSES : 0;
     MAP_EACH (entry, &worker->processes)
         if (prepared++ < PREPARED_PROCESSES)
@@ -116,6 +124,8 @@ static void start(struct worker *worker, const struct feed_start *news)
     output_add(&(struct message){ .type = MESSAGE_STARTED,
                                   .time_ns = news->time_ns + tally->wall_offset_ns,
                                   .started = { news->target, news->weight_per_count } });
+    if (worker->memory)
+        memory_job_start(worker->memory);
     output_flush();
 }
 
@@ -139,6 +149,8 @@ static void add_sample(struct worker *worker, const struct sample *sample)
         walk->whole = true;
     }
     if (sample->flags & SAMPLE_OF_CLOCK && !probing_cut_walk(worker->probing, walk))
+        return;
+    if (worker->memory && !memory_job_edit_walk(worker->memory, walk))
         return;
     if (sample->weight)
         tally_advance(&worker->tally, sample->time_ns);
@@ -166,6 +178,12 @@ static void add_charge(struct worker *worker, const struct feed_charge *charge)
     compose_reason(&worker->naming, charge->reason, &stack->frames);
     tally_add(&worker->tally, stack, charge);
     stack->frames.count = depth;
+}
+
+static void add_allocation(struct worker *worker, const struct feed_allocation *event)
+{
+    memory_job_add(worker->memory, event, pending_stacks_find(&worker->kept, event->kept));
+    pending_stacks_discard(&worker->kept, event->kept);
 }
 
 static void add_latency(struct worker *worker, const struct feed_latency *news)
@@ -247,7 +265,7 @@ static void explain_result(struct worker *worker, const struct feed_end *end)
                   unsampled * 100 / end->counted);
     else if (worker->probing && !worker->saw_calls)
         probing_explain_silence(worker->probing);
-    else if (!sampled && !worker->saw_calls)
+    else if (!sampled && !worker->memory && !worker->saw_calls)
         explain_emptiness(request, worker->setup->arguments->from_exec);
     note_missed(worker->tally.missed[SCRIPT_LATE], FRAME_LATE,
                 "the thread ran on before its language frames could be read");
@@ -287,6 +305,8 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
         break;
     case FEED_EXIT:
         forget_process(worker, *(const pid_t *)record);
+        if (worker->memory)
+            memory_job_exit(worker->memory, *(const pid_t *)record);
         break;
     case FEED_PREPARED:
         prepare(worker);
@@ -303,6 +323,9 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
     case FEED_DISCARD:
         pending_stacks_discard(&worker->kept, *(const uint32_t *)record);
         break;
+    case FEED_ALLOCATION:
+        add_allocation(worker, record);
+        break;
     case FEED_NOTE:
         notes_add("%s", (const char *)record);
         break;
@@ -314,12 +337,16 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
         break;
     case FEED_PROGRESS:
         worker->tally.quality.lost = progress->lost;
+        if (worker->memory)
+            memory_job_progress(worker->memory, progress->time_ns);
         tally_advance(&worker->tally, progress->time_ns);
         naming_follow_modules(&worker->naming, progress->time_ns);
         modules_sweep(&worker->modules, progress->time_ns);
         break;
     case FEED_END:
         worker->tally.quality.lost = progress->lost;
+        if (worker->memory)
+            memory_job_finish(worker->memory, progress->time_ns);
         explain_result(worker, record);
         finish(worker, record);
         return false;
@@ -346,6 +373,7 @@ __attribute__((noreturn)) static void work(const struct worker_setup *setup)
     worker.tally = (struct tally){ &worker.naming, worker.cgroups,
                                    .pending_symbols = pending_symbols_new(worker.modules.downloads,
                                                                           &worker.naming) };
+    worker.memory = memory_job_new(setup, &worker.tally, &worker.processes);
     enum feed_type type;
     const void *record;
     do

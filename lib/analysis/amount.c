@@ -2,6 +2,7 @@
 
 #include "base/spell.h"
 #include "base/text.h"
+#include "model/profile.h"
 
 #include <math.h>
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "model/profile.h"
+#include "model/kind.h"
+
+struct profile_info;
 
 /* To three digits, as in "71.9 s", "412 ms", "1.20 GiB" and "12,300". */
 void spell_amount(struct buffer *out, double amount, enum unit unit);

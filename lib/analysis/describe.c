@@ -17,12 +17,17 @@ const char *describe_count(const struct profile *profile)
     return info->count_name ? info->count_name : info->kind ? info->kind->count_name : "samples";
 }
 
-const char *describe_unit(const struct profile *profile)
+const char *describe_unit_of(const struct profile_kind *kind)
 {
     static const char *const names[] = {
         [UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"
     };
-    return names[profile->info.kind ? profile->info.kind->unit : UNIT_COUNT];
+    return names[kind ? kind->unit : UNIT_COUNT];
+}
+
+const char *describe_unit(const struct profile *profile)
+{
+    return describe_unit_of(profile->info.kind);
 }
 
 const char *describe_measure(const struct profile *profile)

@@ -8,6 +8,7 @@ const char *describe_count(const struct profile *profile);
 
 /* "count", "nanoseconds" or "bytes": the unit of its weights. */
 const char *describe_unit(const struct profile *profile);
+const char *describe_unit_of(const struct profile_kind *kind);
 
 /* What it measures, in the words of profile_info's `measure`, or NULL. */
 const char *describe_measure(const struct profile *profile);

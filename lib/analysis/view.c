@@ -1,5 +1,6 @@
 #include "analysis/view.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "model/spelling.h"
 
@@ -43,6 +44,23 @@ struct error *view_set_frames(struct view *view, const char *word)
         }
     return error_new(ERROR_USAGE, "'%.40s' is no choice of frames: give mixed, script or native",
                      word);
+}
+
+struct error *view_set_value(struct view *view, const char *word)
+{
+    AUTO(buffer_release) struct buffer known = { 0 };
+    for (const struct profile_kind *kind = profile_kinds; kind < profile_kinds + profile_kind_count;
+         kind++) {
+        if (profile_kind_of_value(kind, word)) {
+            snprintf(view->value, sizeof(view->value), "%s", word);
+            return NULL;
+        }
+        if (kind->second)
+            buffer_printf(&known, "%skind=%s has %s and %s", known.size ? ", " : "", kind->name,
+                          kind->value, kind->second->value);
+    }
+    return error_new(ERROR_USAGE, "no profile has the value '%.40s': %s", word,
+                     buffer_text(&known));
 }
 
 struct detail view_detail(const struct view *view)
@@ -266,8 +284,33 @@ static void group(const struct view *view, struct recording *recording)
     map_release(&recording->sample_of_key);
 }
 
+/* The other value is kept as the second, so that an export still has both. */
+static void weigh_by(const char *value, struct profile *profile)
+{
+    struct profile_info *info = &profile->info;
+    const struct profile_kind *kind = profile_kind_of_value(info->kind, value);
+    if (!kind || !profile->recording) {
+        profile_notef(profile, "This profile has no value '%s', so it shows its usual one.", value);
+        return;
+    }
+    if (kind == info->kind)
+        return;
+    ARRAY_EACH (sample, &profile->recording->samples) {
+        double weight = sample->weight;
+        sample->weight = sample->second;
+        sample->second = weight;
+    }
+    info->kind = kind;
+    info->weight_per_count = kind->unit == UNIT_NANOSECONDS ? NS_PER_US : 1;
+    info->sample_weight = 0;
+    string_replace(&info->measure, NULL);
+    profile_show_recording(profile, NULL);
+}
+
 double view_apply(const struct view *view, struct profile *profile)
 {
+    if (*view->value)
+        weigh_by(view->value, profile);
     struct detail needs = view_detail(view);
     if (!needs.frames && !needs.labels)
         return 0;

@@ -16,6 +16,7 @@ struct view {
     ARRAY(char *) group_by; /* labels, outermost first */
     enum view_frames frames;
     bool lines;
+    char value[16]; /* to weigh by, for a kind that has two; or "" */
 };
 
 void view_release(struct view *view);
@@ -25,6 +26,9 @@ struct error *view_add_groups(struct view *view, const char *labels);
 
 /* Takes mixed, native or script. */
 struct error *view_set_frames(struct view *view, const char *word);
+
+/* Takes the name of a value that some kind has. */
+struct error *view_set_value(struct view *view, const char *word);
 
 /* What a recording must keep for it. */
 struct detail view_detail(const struct view *view);

@@ -3,8 +3,10 @@
 struct block_stack block_stack_of(const struct block *block, const struct block_entry *entry,
                                   frame_list *ids)
 {
-    struct block_stack stack = { block->threads.items[entry->thread], entry->time_ns, entry->count,
-                                 entry->weight, .frames = block->frames.items };
+    struct block_stack stack = {
+        block->threads.items[entry->thread], entry->time_ns,         entry->count, entry->weight,
+        .frames = block->frames.items,       .second = entry->second
+    };
     for (uint32_t i = 0; i < entry->tick_count; i++) {
         const struct block_tick *tick = &block->ticks.items[entry->first_tick + i];
         stack.ticks[tick->tick] = tick->count;
@@ -91,6 +93,7 @@ static void cut_entry(struct block *block, struct block_entry *entry, uint64_t s
                  to = share_before(entry, ticks, end_ns);
     entry->count = amount_between(entry->count, from, to);
     entry->weight = amount_between(entry->weight, from, to);
+    entry->second = amount_between(entry->second, from, to);
     uint64_t passed = 0;
     for (uint32_t i = 0; i < entry->tick_count; i++) {
         uint16_t count = ticks[i].count;
@@ -108,7 +111,7 @@ void block_cut(struct block *block, uint64_t start_ns, uint64_t end_ns)
         uint64_t second_ns = entry->time_ns - entry->time_ns % NS_PER_SECOND;
         if (start_ns > second_ns || second_ns + NS_PER_SECOND > end_ns)
             cut_entry(block, entry, start_ns, end_ns);
-        if (entry->count || entry->weight)
+        if (entry->count || entry->weight || entry->second)
             block->entries.items[kept++] = *entry;
     }
     block->entries.count = kept;

@@ -68,6 +68,7 @@ struct block_entry {
     uint32_t thread;
     uint32_t leaf, shown_leaf;
     uint32_t first_tick, tick_count; /* in `ticks` */
+    uint64_t second;                 /* of a kind that has a second value */
 };
 
 struct block_tick {
@@ -99,6 +100,7 @@ struct block_stack {
     const struct frame *frames;
     const frame_id *ids; /* into `frames`, root first */
     size_t depth;
+    uint64_t second;
 };
 
 /* Its frames are listed in `ids`, or left out if that is NULL. */

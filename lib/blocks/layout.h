@@ -29,6 +29,7 @@ enum block_column {
     COLUMN_SOURCES,
     /* The detail ends here. */
     COLUMN_CONTAINERS,
+    COLUMN_SECOND_VALUES,
     COLUMN_COUNT
 };
 

@@ -186,6 +186,8 @@ static void read_entry(struct decoder *decoder)
         entry.weight = next_number(&decoder->in, COLUMN_WEIGHTS);
         decoder->unit = entry.count ? entry.weight / entry.count : decoder->unit;
     }
+    if (cursor_left(&decoder->in.all[COLUMN_SECOND_VALUES]))
+        entry.second = next_number(&decoder->in, COLUMN_SECOND_VALUES);
     decoder->text_bytes += decoder->block->shown.items[entry.shown_leaf].text_bytes;
     decoder->in.invalid |= decoder->tick < head->start_ns / BLOCK_TICK_NS ||
                            decoder->tick > head->end_ns / BLOCK_TICK_NS ||
@@ -271,7 +273,7 @@ struct error *block_decode(const struct block_head *head, bool detail, struct bl
     while (cursor_left(&decoder.in.all[COLUMN_NOTES]) && block->notes.count < BLOCK_MAX_NOTES)
         *ARRAY_PUSH(&block->notes) = next_text(&decoder.in, COLUMN_NOTES);
     if (!are_used_up(&decoder, 0, COLUMN_DETAIL_VERSION) ||
-        cursor_left(&decoder.in.all[COLUMN_CONTAINERS]))
+        !are_used_up(&decoder, COLUMN_CONTAINERS, COLUMN_COUNT))
         return damaged("entries");
     if (!detail) {
         take_shown_stacks(block);

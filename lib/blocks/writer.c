@@ -39,6 +39,7 @@ struct block_writer {
     struct buffer columns[COLUMN_COUNT], key;
     uint64_t scale, start_ns, last_ns, entries, text_bytes;
     uint64_t first_tick, tick, pid, unit;
+    uint64_t second_values; /* how many entries their column covers */
 };
 
 struct block_writer *block_writer_new(uint64_t start_ns, uint64_t scale)
@@ -232,6 +233,10 @@ void block_writer_add(struct block_writer *writer, const struct block_stack *sta
     add_stack(writer, stack);
     add_weight(writer, stack);
     writer->entries++;
+    /* The column ends with the last entry that has one. */
+    while (stack->second && writer->second_values < writer->entries)
+        buffer_add_varint(&writer->columns[COLUMN_SECOND_VALUES],
+                          ++writer->second_values == writer->entries ? stack->second : 0);
 }
 
 static size_t bytes_of(const struct block_writer *writer, enum block_column first,

@@ -145,8 +145,9 @@ static void add_entries(struct recording *recording, const struct block *block, 
             latest->labels =
                 recording_labels(recording, block_labels(block, entry, job, host, &set));
         latest->entry = entry;
-        recording_add(recording, (struct recorded_sample){ places[entry->leaf], latest->labels,
-                                                           entry->count, entry->weight });
+        recording_add(recording,
+                      (struct recorded_sample){ places[entry->leaf], latest->labels, entry->count,
+                                                entry->weight, entry->second });
     }
 }
 

@@ -19,8 +19,9 @@ struct writer {
     bool *is_written; /* by frame, whose id is that of its location */
     struct map mapping_of_file, function_of_hash;
     struct buffer text;
-    bool has_counts; /* a column of counts comes before the weights */
-    int decimals;    /* weights are multiplied by this power of ten, as values are integers */
+    const struct profile_kind *second; /* its column comes just before the weights; may be NULL */
+    bool has_counts;                   /* a column of counts comes first */
+    int decimals; /* weights are multiplied by this power of ten, as values are integers */
 };
 
 static void add_string(struct writer *writer, struct buffer *out, unsigned field, const char *text)
@@ -77,7 +78,8 @@ static int choose_decimals(const struct profile *profile, const struct recording
 static void add_types(struct writer *writer)
 {
     const struct profile_info *info = &writer->profile->info;
-    const char *name = info->kind ? info->kind->name : describe_count(writer->profile);
+    const char *name =
+        info->kind ? info->kind->pprof_type ?: info->kind->name : describe_count(writer->profile);
     AUTO(buffer_release) struct buffer unit = { 0 };
     buffer_add_text(&unit, describe_unit(writer->profile));
     if (writer->decimals)
@@ -85,6 +87,9 @@ static void add_types(struct writer *writer)
 
     if (writer->has_counts)
         add_type(writer, PPROF_SAMPLE_TYPE, "samples", "count");
+    if (writer->second)
+        add_type(writer, PPROF_SAMPLE_TYPE, writer->second->pprof_type,
+                 describe_unit_of(writer->second));
     add_type(writer, PPROF_SAMPLE_TYPE, name, buffer_text(&unit));
     add_type(writer, PPROF_PERIOD_TYPE, name, describe_unit(writer->profile));
     protobuf_add_number(&writer->out, PPROF_PERIOD, llround(info->weight_per_count));
@@ -110,6 +115,8 @@ static void add_comments(struct writer *writer)
     ADD_SETTING(writer, "count_name=%s", describe_count(writer->profile));
     if (info->kind)
         ADD_SETTING(writer, "kind=%s", info->kind->name);
+    if (writer->second)
+        ADD_SETTING(writer, "value=%s", info->kind->value);
     if (info->latency)
         ADD_SETTING(writer, "latency=%s", info->latency);
     for (const struct pprof_setting *setting = pprof_settings; setting->key; setting++) {
@@ -228,6 +235,8 @@ static void add_sample(struct writer *writer, const struct recorded_sample *samp
         buffer_add_varint(
             &writer->inner,
             llround(sample->count ?: sample->weight / writer->profile->info.weight_per_count));
+    if (writer->second)
+        buffer_add_varint(&writer->inner, llround(sample->second));
     buffer_add_varint(&writer->inner, llround(sample->weight * pow(10, writer->decimals)));
     protobuf_add_message(&writer->message, PPROF_SAMPLE_VALUE, &writer->inner);
     add_labels(writer, recording_label_set(writer->recording, sample->labels));
@@ -272,6 +281,7 @@ static struct error *write_pprof(const struct profile *profile,
         .strings = names_new(),
         .recording = recording,
         .is_written = xcalloc(recording->frames.all.count + 1, sizeof(bool)),
+        .second = profile_kind_other(profile->info.kind),
         .has_counts = profile->info.kind && profile->info.kind->unit != UNIT_COUNT &&
                       text_equal(describe_count(profile), "samples"),
         .decimals = choose_decimals(profile, recording),

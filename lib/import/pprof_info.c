@@ -94,6 +94,12 @@ static struct error *read_ours(struct pprof_file *file, struct profile_info *inf
     latency_merge(&info->latency, setting(file, "latency"));
     const char *kind = setting(file, "kind"), *count_name = setting(file, "count_name");
     info->kind = kind ? profile_kind_find(kind) : NULL;
+    const struct profile_kind *shown =
+        profile_kind_of_value(info->kind, setting(file, "value") ?: "");
+    if (shown && column->index) {
+        info->kind = shown;
+        column->second_index = column->index - 1;
+    }
     if (count_name && !text_equal(count_name, info->kind ? info->kind->count_name : "samples"))
         info->count_name = xstrdup(count_name);
     for (const struct pprof_setting *row = pprof_settings; row->key; row++) {
@@ -171,7 +177,9 @@ static struct error *merge(struct profile *profile, struct profile *added,
 struct error *pprof_info_read(struct pprof_file *file, const char *type, struct profile *profile,
                               struct pprof_column *column)
 {
-    *column = (struct pprof_column){ .divisor = 1, .is_ours = setting(file, "version") };
+    *column = (struct pprof_column){ .second_index = SIZE_MAX,
+                                     .divisor = 1,
+                                     .is_ours = setting(file, "version") };
     AUTO(profile_free) struct profile *added = profile_new();
     AUTO(buffer_release) struct buffer types = { 0 };
     TRY(choose_column(file, type, &column->index, &types));

@@ -6,7 +6,8 @@
 /* How to turn the file's samples into weights. */
 struct pprof_column {
     size_t index;
-    size_t count_index; /* of the numbers of samples, or SIZE_MAX */
+    size_t count_index;  /* of the numbers of samples, or SIZE_MAX */
+    size_t second_index; /* of a kind's second value, or SIZE_MAX */
     double divisor;
     bool is_ours; /* functions' system names are then whole frames */
 };

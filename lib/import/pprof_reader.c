@@ -185,7 +185,7 @@ static void read_label(struct stacks *stacks, struct cursor message)
 static struct error *read_sample(struct stacks *stacks, struct cursor message)
 {
     size_t depth = 0, columns = 0;
-    int64_t value = 0, count = 0;
+    int64_t value = 0, count = 0, second = 0;
     stacks->stack.count = stacks->labels.size = 0;
     for (struct protobuf_field field; stacks->frame_budget && protobuf_next(&message, &field);) {
         bool is_whole = field.tag == PPROF_SAMPLE_WHOLE_STACK && stacks->column.is_ours;
@@ -198,6 +198,7 @@ static struct error *read_sample(struct stacks *stacks, struct cursor message)
         while (field.tag == PPROF_SAMPLE_VALUE && cursor_left(&field.bytes)) {
             int64_t next = cursor_varint(&field.bytes);
             count = columns == stacks->column.count_index && next > 0 ? next : count;
+            second = columns == stacks->column.second_index && next > 0 ? next : second;
             value = columns++ == stacks->column.index ? next : value;
         }
         stacks->file.damaged |= field.bytes.overrun;
@@ -205,9 +206,10 @@ static struct error *read_sample(struct stacks *stacks, struct cursor message)
     TRY(check_budget(stacks));
     stacks->file.damaged |= message.overrun || columns != stacks->file.types.all.count;
     stacks->negative += value < 0;
-    if (value > 0)
+    if (value > 0 || (!value && second))
         add_stack(stacks, (struct recorded_sample){ .count = count,
-                                                    .weight = value / stacks->column.divisor });
+                                                    .weight = value / stacks->column.divisor,
+                                                    .second = second });
     return reader_check_size(stacks->profile);
 }
 

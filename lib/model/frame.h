@@ -96,6 +96,17 @@ static inline bool frame_counts_as_unnamed(const struct frame *frame)
 #define FRAME_WRITE "[write]"
 #define FRAME_COPY "[copy]"
 
+/* Follow the process name in kind=alloc and heap: memory that is known by its page faults, and what
+ * has no known owner. */
+#define FRAME_FIRST_TOUCH "[first touch]"
+#define FRAME_UNATTRIBUTED "[not attributed]"
+#define FRAME_COLLECTED_HEAP "[garbage-collected heap, not attributed]"
+#define FRAME_MOVED "[moved by the garbage collector]"
+#define FRAME_MAPPED "[mapped files and shared memory]"
+
+/* Ends a Go stack in kind=heap. */
+#define FRAME_HEADROOM "[collector's headroom]"
+
 /* In the frame of a thread, which is "name (tid 1234)". */
 #define FRAME_THREAD_ID " (tid "
 

@@ -3,6 +3,23 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+static const struct profile_kind allocation_count = { "alloc",
+                                                      "Allocation Count Flame Graph",
+                                                      "mem",
+                                                      "allocations",
+                                                      UNIT_COUNT,
+                                                      .ignores_hz = true,
+                                                      .pprof_type = "alloc_objects",
+                                                      .value = "count" };
+static const struct profile_kind held_count = { "heap",
+                                                "Held Objects Flame Graph",
+                                                "mem",
+                                                "objects",
+                                                UNIT_COUNT,
+                                                .ignores_hz = true,
+                                                .pprof_type = "inuse_objects",
+                                                .value = "count" };
+
 const struct profile_kind profile_kinds[] = {
     { "cpu", "CPU Flame Graph", "mixed", "samples", .unit = UNIT_NANOSECONDS },
     { "offcpu", "Off-CPU Flame Graph", "offcpu", "microseconds", UNIT_NANOSECONDS,
@@ -16,6 +33,10 @@ const struct profile_kind profile_kinds[] = {
       .hz = 499 },
     { "latency", "Function Latency Flame Graph", "hot", "microseconds", UNIT_NANOSECONDS,
       .hz = 499 },
+    { "alloc", "Allocation Flame Graph", "mem", "bytes", UNIT_BYTES, .ignores_hz = true,
+      .pprof_type = "alloc_space", .value = "bytes", .second = &allocation_count },
+    { "heap", "Held Memory Flame Graph", "mem", "bytes", UNIT_BYTES, .ignores_hz = true,
+      .pprof_type = "inuse_space", .value = "bytes", .second = &held_count },
 };
 const size_t profile_kind_count = COUNT_OF(profile_kinds);
 
@@ -25,4 +46,19 @@ const struct profile_kind *profile_kind_find(const char *name)
         if (text_equal(profile_kinds[i].name, name))
             return &profile_kinds[i];
     return NULL;
+}
+
+const struct profile_kind *profile_kind_other(const struct profile_kind *kind)
+{
+    if (!kind || !kind->value)
+        return NULL;
+    return kind->second ?: profile_kind_find(kind->name);
+}
+
+const struct profile_kind *profile_kind_of_value(const struct profile_kind *kind, const char *value)
+{
+    const struct profile_kind *other = profile_kind_other(kind);
+    if (!other)
+        return NULL;
+    return text_equal(kind->value, value) ? kind : text_equal(other->value, value) ? other : NULL;
 }

@@ -19,6 +19,12 @@ struct profile_kind {
     enum unit unit;
     unsigned hz; /* its own default for hz=, or 0 for the usual one */
     bool ignores_hz;
+    const char *pprof_type; /* where pprof's users know another name than `name` */
+
+    /* A kind whose samples have two values has a row for each. They have the same name, and only
+     * the first is in profile_kinds[] and has `second`. */
+    const char *value; /* as in --value NAME */
+    const struct profile_kind *second;
 };
 
 /* The first is the default. */
@@ -27,3 +33,10 @@ extern const size_t profile_kind_count;
 
 /* NULL if there is none of that name. */
 const struct profile_kind *profile_kind_find(const char *name);
+
+/* The row of a kind's other value, or NULL if it has only one. `kind` may be NULL. */
+const struct profile_kind *profile_kind_other(const struct profile_kind *kind);
+
+/* The row of `kind` that shows the value of that name, or NULL. `kind` may be NULL. */
+const struct profile_kind *profile_kind_of_value(const struct profile_kind *kind,
+                                                 const char *value);

@@ -90,6 +90,7 @@ void recording_add(struct recording *recording, struct recorded_sample sample)
     if (number && (!recording->is_ordered || number == recording->samples.count)) {
         recording->samples.items[number - 1].count += sample.count;
         recording->samples.items[number - 1].weight += sample.weight;
+        recording->samples.items[number - 1].second += sample.second;
         return;
     }
     *ARRAY_PUSH(&recording->samples) = sample;
@@ -153,8 +154,9 @@ void recording_add_all(struct recording *into, const struct recording *from,
     for (name_id id = 1; id < names_count(from->label_sets); id++)
         sets[id] = recording_labels(into, recording_label_set(from, id));
     ARRAY_EACH (sample, &from->samples)
-        recording_add(into, (struct recorded_sample){ places[sample->leaf], sets[sample->labels],
-                                                      sample->count, sample->weight });
+        recording_add(into,
+                      (struct recorded_sample){ places[sample->leaf], sets[sample->labels],
+                                                sample->count, sample->weight, sample->second });
 }
 
 struct reshaper {

@@ -26,6 +26,7 @@ struct recorded_sample {
     name_id labels;
     double count; /* 0 if unknown */
     double weight;
+    double second; /* of a kind that has a second value */
 };
 
 struct recording {

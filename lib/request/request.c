@@ -328,6 +328,7 @@ static const struct key keys[KEY_COUNT] = {
     [KEY_SECONDS] = { "seconds", &seconds_type, FIELD(seconds) },
     [KEY_HZ] = { "hz", &hz_type, FIELD(hz) },
     [KEY_OVERHEAD] = { "overhead", &overhead_type, FIELD(overhead) },
+    [KEY_PROBES] = { "probes", FLAG(probes), .kinds = NAMES("alloc", "heap") },
     [KEY_STACKS] = { "stacks", &choice_type, FIELD(stacks), NAMES("both", "user", "kernel") },
     [KEY_FRAMES] = { "frames", &choice_type, FIELD(frames), NAMES("mixed", "native", "script") },
     [KEY_THREADS] = { "threads", FLAG(threads) },
@@ -355,6 +356,7 @@ struct request *request_new(void)
 {
     struct request *request = xcalloc(1, sizeof(*request));
     request->kind = &profile_kinds[0];
+    request->probes = true;
     request->seconds = REQUEST_DEFAULT_SECONDS;
     request->hz = REQUEST_DEFAULT_HZ;
     request->overhead = REQUEST_DEFAULT_OVERHEAD_PERCENT / 100.0;

@@ -42,6 +42,7 @@ enum request_key {
     KEY_SECONDS,
     KEY_HZ,
     KEY_OVERHEAD,
+    KEY_PROBES,
     KEY_STACKS,
     KEY_FRAMES,
     KEY_THREADS,
@@ -102,6 +103,7 @@ struct request {
     double seconds; /* 0 runs until stopped */
     unsigned hz;
     double overhead; /* the most that the job may slow its target; 1 takes every event */
+    bool probes;
     enum request_stacks stacks;
     enum request_frames frames;
     enum request_attach attach;
@@ -118,6 +120,11 @@ DEFINE_AUTO(request_free, struct request *)
 static inline bool request_has(const struct request *request, enum request_key key)
 {
     return request->given >> key & 1;
+}
+
+static inline bool request_is_of_memory(const struct request *request)
+{
+    return !strcmp(request->kind->name, "alloc") || !strcmp(request->kind->name, "heap");
 }
 
 /* The rate that was asked for, or else the default for its kind. */

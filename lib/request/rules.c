@@ -64,6 +64,11 @@ bool request_needs_grant(const struct request *request)
     return is_of_calls(request) || (request->event && strchr(request->event, ':'));
 }
 
+bool request_may_trace(const struct request *request)
+{
+    return request_needs_grant(request) || (request_is_of_memory(request) && request->probes);
+}
+
 struct error *request_refuse_probes(uid_t uid)
 {
     return error_new(ERROR_DENIED,
@@ -77,7 +82,7 @@ static struct error *check_kind(const struct request *request)
     for (enum request_key id = 0; id < KEY_COUNT; id++)
         if (request_has(request, id))
             TRY(check_key_suits_kind(id, request->kind));
-    if (is_of_calls(request))
+    if (is_of_calls(request) || request_is_of_memory(request))
         return check_calls(request);
     if (!text_equal(request->kind->name, "event"))
         return NULL;

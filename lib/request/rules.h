@@ -13,4 +13,7 @@ bool request_is_wide(const struct request *request);
 /* Whether it takes tracepoints or probes, which are not for everyone who owns a process; and the
  * answer to such a user. */
 bool request_needs_grant(const struct request *request);
+
+/* Likewise, or it uses them if it may and does without otherwise. */
+bool request_may_trace(const struct request *request);
 struct error *request_refuse_probes(uid_t uid);

@@ -49,7 +49,7 @@ struct error *collector_process_start(const struct agent_context *shared,
     AUTO(close) int far_end = ends[1];
     fcntl(stream, F_SETFL, O_NONBLOCK);
     struct child *child = NULL;
-    struct monitor_job job = { arguments.restricted, request_needs_grant(request),
+    struct monitor_job job = { arguments.restricted, request_may_trace(request),
                                config->debuginfod.urls != NULL, arguments.owner };
     TRY(child_spawn(PROGRAM_COLLECT, job, (const char *[]){ NULL },
                     (int[]){ shared->shared_budget, far_end, words }, &child));

@@ -74,10 +74,10 @@ TEST(a_hold_is_exact_only_if_the_thread_left_at_once_and_stayed_away)
 
 TEST(a_sample_is_read_wherever_it_wraps_around_its_ring)
 {
-    uint64_t record[] = { /* header, pid and tid, time, event, period; then a chain of 2 */
+    uint64_t record[] = { /* header, event, pid and tid, time, period; then a chain of 2 */
                           PERF_RECORD_SAMPLE | (uint64_t)PERF_RECORD_MISC_KERNEL << 32 |
                               (13 + REGISTER_COUNT) * 8ULL << 48,
-                          5 | 6ULL << 32, 77, 1, 900, 2, PERF_CONTEXT_KERNEL, 0xffffffff81000000,
+                          1, 5 | 6ULL << 32, 77, 900, 2, PERF_CONTEXT_KERNEL, 0xffffffff81000000,
                           /* registers; then room for 16 bytes of stack, of which 8 are filled */
                           PERF_SAMPLE_REGS_ABI_64, [9 + BY_ARCHITECTURE(7, 31)] = 0x7000,
                           [9 + REGISTER_COUNT] = 16, 0xabc, 0xdef, 8
@@ -109,7 +109,7 @@ TEST(other_records_are_passed_over_to_find_a_sample)
 {
     uint64_t size = 32ULL << 48;
     uint64_t records[3][4] = { { PERF_RECORD_SWITCH | size, 0, 10 },
-                               { PERF_RECORD_SAMPLE | size, 0, 11 },
+                               { PERF_RECORD_SAMPLE | size, 0, 0, 11 },
                                { PERF_RECORD_SWITCH | size, 0, 12 } };
     uint64_t data[16];
     struct ring ring = { .data = (void *)data, .size = sizeof(data) };

@@ -105,7 +105,7 @@ static void charge(struct call_weights *call_weights, struct witness witness)
     if (witness.weight)
         drainer_charge(call_weights->drainer,
                        (struct feed_charge){ witness.kept, witness.reason, witness.time_ns,
-                                             witness.time_ns, witness.weight, 1 });
+                                             witness.time_ns, witness.weight, .count = 1 });
 }
 
 /* A sample that is still being held must not be hurried. */

@@ -156,7 +156,7 @@ static struct resident *resident_of(struct proc_scan *proc_scan, pid_t pid)
     forget(proc_scan, pid);
     const struct tracked_process *process = tracker_find(sampler->tracker, pid);
     struct process_facts facts;
-    int memory = process ? tracked_open_memory(process, &facts) : -1;
+    int memory = process ? tracked_open_file(process, PROC_MEMORY, &facts) : -1;
     if (!process || (memory < 0 && tracked_has_gone(process)))
         return NULL;
     resident = xmalloc(sizeof(*resident));

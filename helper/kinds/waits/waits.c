@@ -21,9 +21,9 @@ void waits_charge(struct waits *waits, uint32_t kept, enum charge_reason reason,
     waits->charged_ns += kept ? weight_ns : 0;
     waits->stackless_ns += kept && reason == CHARGE_STACKLESS ? weight_ns : 0;
     if (weight_ns)
-        drainer_charge(
-            &waits->sampler->drainer,
-            (struct feed_charge){ kept, reason, MIN(from_ns, to_ns), to_ns, weight_ns, count });
+        drainer_charge(&waits->sampler->drainer,
+                       (struct feed_charge){ kept, reason, MIN(from_ns, to_ns), to_ns, weight_ns,
+                                             .count = count });
 }
 
 uint32_t waits_keep_bare(struct waits *waits, pid_t pid, pid_t tid, bool unseen)

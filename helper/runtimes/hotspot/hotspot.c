@@ -4,6 +4,7 @@
 #include "process/notes.h"
 #include "runtimes/hotspot/continuation.h"
 #include "runtimes/hotspot/frames.h"
+#include "runtimes/hotspot/method.h"
 #include "runtimes/hotspot/perf_map.h"
 #include "runtimes/recognition.h"
 
@@ -95,6 +96,13 @@ static bool step(void *state, struct walk *walk, enum step *step)
         return false;
     *step = frames_step(&hotspot->places, hotspot->capture, walk);
     return true;
+}
+
+void hotspot_class_name(const void *state, uint64_t class, char *out, size_t size)
+{
+    const struct hotspot *hotspot = state;
+    if (!hotspot->walkable || !method_class_name(&hotspot->vm, class, out, size))
+        *out = '\0';
 }
 
 const struct runtime hotspot_runtime = {

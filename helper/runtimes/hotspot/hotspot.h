@@ -5,3 +5,7 @@
 #include "runtimes/runtime.h"
 
 extern const struct runtime hotspot_runtime;
+
+/* The name of the Klass at that address, as Java's source has it, or "". `state` is the runtime's.
+ */
+void hotspot_class_name(const void *state, uint64_t class, char *out, size_t size);

@@ -1,5 +1,6 @@
 #include "runtimes/hotspot/method.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 
 enum {
@@ -17,6 +18,24 @@ static void spell_class(char *name)
         *address = '\0';
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '.';
+}
+
+bool method_class_name(const struct vm *vm, uint64_t class, char *out, size_t size)
+{
+    static const char *const primitives[] = { "Bbyte", "Cchar", "Ddouble", "Ffloat",
+                                              "Iint",  "Jlong", "Sshort",  "Zboolean" };
+    char symbol[512];
+    if (!vm_symbol(vm, vm_read(vm->memory, class, vm->layout.class.name), symbol, sizeof(symbol)))
+        return false;
+    symbol[strcspn(symbol, ";")] = '\0';
+    spell_class(symbol);
+    size_t dimensions = strspn(symbol, "[");
+    const char *element = symbol + dimensions + (dimensions && symbol[dimensions]);
+    for (size_t i = 0; dimensions && i < COUNT_OF(primitives); i++)
+        element = symbol[dimensions] == *primitives[i] ? primitives[i] + 1 : element;
+    for (size_t length = snprintf(out, size, "%s", element); dimensions-- && length < size;)
+        length += snprintf(out + length, size - length, "[]");
+    return true;
 }
 
 static uint32_t signed_number(const struct vm *vm, struct cursor *stream)

@@ -19,6 +19,9 @@ struct method {
 /* False unless there is a method at that address. */
 bool method_read(const struct vm *vm, uint64_t address, struct method *out);
 
+/* Of any Klass, an array's too: "java.lang.String[]". */
+bool method_class_name(const struct vm *vm, uint64_t class, char *out, size_t size);
+
 /* The method's frame, running that bytecode. */
 frame_id method_frame(const struct vm *vm, const struct method *method, uint32_t bytecode_index,
                       bool inlined, struct walk *walk);

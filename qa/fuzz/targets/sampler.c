@@ -49,9 +49,10 @@ static bool take_sample(struct tracker *tracker, const struct ring *ring,
                         const struct ring_record *record)
 {
     struct ring_sample found;
-    if (!ring_read_sample(
-            ring, record,
-            record->by.event_id & 1 ? ~(uint64_t)PERF_SAMPLE_RAW : record->by.event_id, &found))
+    if (!ring_read_sample(ring, record,
+                          record->by.event_id & 1 ? ~(uint64_t)(PERF_SAMPLE_RAW | PERF_SAMPLE_ADDR)
+                                                  : record->by.event_id,
+                          &found))
         return false;
     const struct sample *sample = &found.sample;
     HOLDS(sample->kernel_depth <= SAMPLE_MAX_KERNEL_DEPTH && sample->stack_bytes % 8 == 0);
@@ -109,7 +110,10 @@ static void add_record(struct buffer *out, uint32_t type, uint16_t misc, const v
     const typeof(((struct ring_record *)0)->by) by = { 5, 5, out->size, 1 };
     struct perf_event_header header = { type, misc, sizeof(header) + sizeof(by) + size };
     buffer_add(out, &header, sizeof(header));
-    buffer_add(out, &by, type == PERF_RECORD_SAMPLE ? sizeof(by) : 0);
+    if (type == PERF_RECORD_SAMPLE) {
+        buffer_add(out, &by.event_id, sizeof(by.event_id));
+        buffer_add(out, &by, sizeof(by) - sizeof(by.event_id));
+    }
     buffer_add(out, body, size);
     buffer_add(out, &by, type == PERF_RECORD_SAMPLE ? 0 : sizeof(by));
 }

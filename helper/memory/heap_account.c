@@ -1,0 +1,271 @@
+#include "memory/heap_account.h"
+
+#include <math.h>
+#include <string.h>
+
+/* An estimate of blocks is raised by at most this to match the growth, which has the allocator's
+ * own overhead too. */
+#define MOST_RAISING 2.0
+/* Sampled pages that claim more than this times the growth have been taken over by others. */
+#define MOST_CLAIM 1.5
+#define LEAST_KEPT_PART 0.5
+/* Likewise for blocks, whose number is less sure. */
+#define MOST_BLOCKS_CLAIM 3.0
+
+enum {
+    LARGE_BYTES = 64 << 10, /* from which a block may be a mapping of its own */
+    NEAR_PAGES = 16,
+    FEWEST_BELIEVED = 8, /* survivors of a stack, in a process whose blocks are often freed late */
+    OFTEN_ONE_IN = 10,   /* of survivors */
+    HUGE_PAGE_PERIOD = 32, /* up to which a lone sample in a full extent shows a huge page */
+    CLAIM_SLACK_SAMPLES = 4,
+};
+
+static uint64_t page_of(const struct heap_account *account, uint64_t address)
+{
+    return address & ~(account->page_bytes - 1);
+}
+
+static void mark_toucher(struct heap_account *account, const struct survivor *page)
+{
+    if (page)
+        survivors_group(&account->pages, page)->is_allocators = true;
+}
+
+void heap_account_allocate(struct heap_account *account, struct survivor block)
+{
+    block.watch = account->watch;
+    block.is_resident = true;
+    account->latest_times = block.times ?: account->latest_times;
+    survivors_add(&account->blocks, block, account->latest_times);
+    account->outliving += block.times > 1 ? block.times : 0;
+    /* A large one may lie where some other mapping has been. */
+    if (block.bytes >= LARGE_BYTES)
+        account->latest_large[account->large_count++ % LATEST_LARGE_BLOCKS] = block.address;
+    else
+        mark_toucher(account, survivors_find(&account->pages, page_of(account, block.address)));
+}
+
+void heap_account_free(struct heap_account *account, uint64_t address, double times, bool is_early)
+{
+    const struct survivor *block = survivors_find(&account->blocks, address);
+    if (block && block->watch == account->watch)
+        account->outliving -= block->times > 1 ? block->times : 0;
+    else if (times > 1 && !is_early)
+        account->freed_late += times;
+    survivors_remove(&account->blocks, address, account->watch, times);
+}
+
+static bool frees_late(const struct heap_account *account)
+{
+    return account->freed_late * OFTEN_ONE_IN > account->outliving;
+}
+
+void heap_account_compare(struct heap_account *account, size_t count, fingerprint_reader *read,
+                          void *context)
+{
+    size_t all = account->blocks.all.count;
+    for (size_t i = 0; i < count && i < all && frees_late(account); i++) {
+        struct survivor *block = &account->blocks.all.items[account->next_compared++ % all];
+        if (!block->fingerprint || !block->is_resident || block->times == 0)
+            continue;
+        uint32_t now = read(context, block->address, block->bytes);
+        if (!now)
+            return;
+        block->is_resident = now == block->fingerprint;
+    }
+}
+
+void heap_account_touch(struct heap_account *account, struct survivor page)
+{
+    uint64_t address = page.address;
+    page.address = page_of(account, address);
+    page.bytes = account->page_bytes;
+    page.watch = page.is_resident = false;
+    account->has_sampled_pages |= page.times > 1;
+    survivors_add(&account->pages, page, page.times);
+    for (size_t i = 0; i < LATEST_LARGE_BLOCKS; i++) {
+        const struct survivor *block = survivors_find(&account->blocks, account->latest_large[i]);
+        if (block && block->watch == account->watch && address - block->address < block->bytes)
+            mark_toucher(account, survivors_find(&account->pages, page.address));
+    }
+}
+
+struct read_extent {
+    struct extent bits;
+    size_t samples;
+};
+
+static void extents_release(struct map *extents)
+{
+    MAP_EACH (entry, extents)
+        free(entry->value.pointer);
+    map_release(extents);
+}
+DEFINE_AUTO_VALUE(extents_release, struct map)
+
+static bool has_bit(const uint64_t *bits, uint64_t page_number)
+{
+    return bits[page_number % EXTENT_PAGES / 64] >> page_number % 64 & 1;
+}
+
+static bool is_huge_page(const struct read_extent *extent, const struct survivor *page)
+{
+    uint64_t all = UINT64_MAX;
+    for (size_t i = 0; i < COUNT_OF(extent->bits.held); i++)
+        all &= extent->bits.held[i];
+    return all == UINT64_MAX && extent->samples == 1 && page->times <= HUGE_PAGE_PERIOD;
+}
+
+bool heap_account_check(struct heap_account *account, extent_reader *read, void *context)
+{
+    AUTO(extents_release) struct map extents = { 0 };
+    uint64_t extent_bytes = account->page_bytes * EXTENT_PAGES;
+    ARRAY_EACH (page, &account->pages.all) {
+        uint64_t number = page->address / extent_bytes;
+        struct read_extent *extent = map_pointer(&extents, number);
+        if (!extent) {
+            map_set_pointer(&extents, number, extent = xcalloc(1, sizeof(*extent)));
+            if (!read(context, number * extent_bytes, &extent->bits))
+                return false;
+        }
+        extent->samples += has_bit(extent->bits.held, page->address / account->page_bytes);
+    }
+    for (size_t i = account->pages.all.count; i--;) {
+        struct survivor *page = &account->pages.all.items[i];
+        const struct read_extent *extent = map_pointer(&extents, page->address / extent_bytes);
+        uint64_t number = page->address / account->page_bytes;
+        /* After a fork it is shared for a while, and no less held. */
+        page->is_resident |= has_bit(extent->bits.own, number);
+        page->bytes = is_huge_page(extent, page) ? extent_bytes : account->page_bytes;
+        if (!has_bit(extent->bits.held, number))
+            survivors_remove(&account->pages, page->address, 0, 1);
+    }
+    return true;
+}
+
+static double bytes_of(const struct survivor *survivor)
+{
+    return survivor->times * (double)survivor->bytes;
+}
+
+static double belief_in(const struct heap_account *account, const struct survivor *block)
+{
+    if (block->watch == account->watch)
+        return 1;
+    return block->is_resident ? survivors_group(&account->blocks, block)->believed : 0;
+}
+
+/* A stack with few survivors has had little chance to be seen freeing one. */
+static void judge_blocks(struct heap_account *account, struct heap_totals *totals)
+{
+    struct survivors *blocks = &account->blocks;
+    survivors_sum(blocks, account->watch);
+    MAP_EACH (entry, &blocks->groups) {
+        struct survivor_group *group = entry->value.pointer;
+        if (frees_late(account) && group->count < FEWEST_BELIEVED)
+            group->believed = 0;
+        totals->estimated += group->bytes * group->believed;
+    }
+    ARRAY_EACH (block, &blocks->all)
+        totals->exact += block->watch == account->watch ? bytes_of(block) : 0;
+}
+
+static void mark_touchers_of(struct heap_account *account, const struct survivor *block)
+{
+    bool is_large = block->bytes >= LARGE_BYTES;
+    if (is_large && block->times * belief_in(account, block) == 0)
+        return;
+    uint64_t near = !is_large && account->has_sampled_pages ? NEAR_PAGES * account->page_bytes : 0;
+    uint64_t first = page_of(account, block->address) - near;
+    uint64_t span = block->address + block->bytes + near - first;
+    if (span / account->page_bytes < account->pages.all.count) {
+        for (uint64_t offset = 0; offset < span; offset += account->page_bytes)
+            mark_toucher(account, survivors_find(&account->pages, first + offset));
+        return;
+    }
+    ARRAY_EACH (page, &account->pages.all)
+        if (page->address - first < span)
+            mark_toucher(account, page);
+}
+
+/* With sampling, a page may have been given back and touched again by another stack, all unseen. A
+ * stack that this happens to has been seen to give most of its pages back, or claims too many. */
+static void judge_pages(struct heap_account *account, double growth, struct heap_totals *totals)
+{
+    ARRAY_EACH (block, &account->blocks.all)
+        mark_touchers_of(account, block);
+    survivors_sum(&account->pages, 0);
+    double slack = 0;
+    MAP_EACH (entry, &account->pages.groups) {
+        struct survivor_group *group = entry->value.pointer;
+        double own_slack = CLAIM_SLACK_SAMPLES * group->bytes / fmax((double)group->count, 1);
+        bool is_temporary = group->bytes < group->entered_bytes * LEAST_KEPT_PART ||
+                            group->bytes > growth * MOST_CLAIM + own_slack;
+        if (group->is_allocators || (account->has_sampled_pages && is_temporary))
+            group->believed = 0;
+        totals->first_touch += group->bytes * group->believed;
+        slack = fmax(slack, own_slack * group->believed);
+    }
+    if (!account->has_sampled_pages || totals->first_touch <= growth)
+        return;
+    double scale =
+        totals->first_touch > growth * MOST_CLAIM + slack ? 0 : growth / totals->first_touch;
+    MAP_EACH (entry, &account->pages.groups)
+        ((struct survivor_group *)entry->value.pointer)->believed *= scale;
+    totals->first_touch *= scale;
+}
+
+struct heap_totals heap_account_settle(struct heap_account *account, double growth,
+                                       bool trusts_pages, holding_visitor *visit, void *context)
+{
+    struct heap_totals totals = { 0 };
+    judge_blocks(account, &totals);
+    judge_pages(account, fmax(growth, 0), &totals);
+    double room = fmax(growth - totals.first_touch - totals.exact, 0);
+    double scale = totals.estimated > 0 ? fmin(room / totals.estimated, MOST_RAISING) : 0;
+    /* Many of them must have been freed, and it is not known which. */
+    totals.has_doubted = frees_late(account);
+    if (totals.has_doubted && totals.estimated > room * MOST_BLOCKS_CLAIM)
+        scale = 0;
+    totals.estimated = 0;
+    ARRAY_EACH (block, &account->blocks.all) {
+        bool is_exact = block->watch == account->watch;
+        /* One that stands for itself alone has the size that it has. */
+        double own_scale = is_exact ? 1 : block->times > 1 ? scale : fmin(scale, 1);
+        double times = block->times * belief_in(account, block) * own_scale;
+        totals.estimated += is_exact ? 0 : times * (double)block->bytes;
+        if (times > 0)
+            visit(context,
+                  (struct holding){ block->stack, times * (double)block->bytes, times, false });
+    }
+    totals.first_touch *= trusts_pages;
+    ARRAY_EACH (page, &account->pages.all) {
+        double believed = survivors_group(&account->pages, page)->believed;
+        if (trusts_pages && page->is_resident && believed > 0)
+            visit(context, (struct holding){ page->stack, bytes_of(page) * believed, 0, true });
+    }
+    return totals;
+}
+
+void heap_account_take_touched(struct heap_account *account, holding_visitor *visit, void *context)
+{
+    survivors_sum(&account->blocks, account->watch);
+    ARRAY_EACH (block, &account->blocks.all)
+        mark_touchers_of(account, block);
+    MAP_EACH (entry, &account->pages.groups) {
+        struct survivor_group *group = entry->value.pointer;
+        if (!group->is_allocators && group->entered_bytes > 0)
+            visit(context, (struct holding){ group->stack, group->entered_bytes, 0, true });
+        group->entered_bytes = 0;
+    }
+    survivors_clear(&account->pages);
+    survivors_clear(&account->blocks);
+    account->outliving = account->freed_late = 0;
+}
+
+void heap_account_release(struct heap_account *account)
+{
+    survivors_release(&account->blocks);
+    survivors_release(&account->pages);
+}

@@ -10,7 +10,7 @@ AGENT_PROGRAMS = $(filter-out %/pmflamegraph,$(PROGRAMS)) Install Remove etc/ref
 AGENT_DATA := pmns help domain.h etc/root
 AGENT_CONF = $(call pcp,SYSCONF_DIR)/flamegraph/flamegraph.conf
 LOGGING_GROUP := pmlogconf/flamegraph/stacks
-PMIE_RULE := pmieconf/flamegraph/hot_process
+PMIE_RULES := pmieconf/flamegraph/hot_process pmieconf/flamegraph/growing_process
 PMIE_METRIC := derived/flamegraph.conf
 EXAMPLE_DIR = $(call pcp,DEMOS_DIR)/flamegraph
 
@@ -27,11 +27,13 @@ install: all
 	[ -e "$(DESTDIR)$(AGENT_CONF)" ] || install -D -m 644 etc/flamegraph.conf "$(DESTDIR)$(AGENT_CONF)"
 	install -D -m 644 etc/pmlogconf "$(DESTDIR)$(call pcp,SYSCONF_DIR)/$(LOGGING_GROUP)"
 	install -D -m 644 etc/completion.bash "$(DESTDIR)$(call pcp,BASHSHARE_DIR,/usr/share/bash-completion/completions)/pmflamegraph"
-	sed 's|@SYSCONF_DIR@|$(call pcp,SYSCONF_DIR)|' etc/pmie/hot_process | \
-		install -D -m 644 /dev/stdin "$(DESTDIR)$(call pcp,SYSCONF_DIR)/$(PMIE_RULE)"
+	for rule in $(PMIE_RULES); do \
+		sed 's|@SYSCONF_DIR@|$(call pcp,SYSCONF_DIR)|; s|@TMP_DIR@|$(call pcp,TMP_DIR)|' etc/pmie/$${rule##*/} | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(call pcp,SYSCONF_DIR)/$$rule" || exit; \
+	done
 	install -D -m 644 etc/pmie/derived.conf "$(DESTDIR)$(call pcp,SYSCONF_DIR)/$(PMIE_METRIC)"
-	install -m 755 -t "$(DESTDIR)$(call pcp,BINADM_DIR)" etc/pmie/flamegraph-profile-hot
-	for file in $(LOGGING_GROUP) $(PMIE_RULE) $(PMIE_METRIC); do \
+	install -m 755 -t "$(DESTDIR)$(call pcp,BINADM_DIR)" etc/pmie/flamegraph-profile-hot etc/pmie/flamegraph-profile-growing
+	for file in $(LOGGING_GROUP) $(PMIE_RULES) $(PMIE_METRIC); do \
 		install -d "$(DESTDIR)$(call pcp,VAR_DIR)/config/$${file%/*}" && \
 		ln -sf $(call pcp,SYSCONF_DIR)/$$file "$(DESTDIR)$(call pcp,VAR_DIR)/config/$$file" || exit; \
 	done

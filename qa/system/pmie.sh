@@ -84,6 +84,33 @@ test_hot_processes_are_profiled_once_while_web_callers_stay_refused() {
     expect_files_lack "$(<token)" pmie.* "$SANDBOX_LOGS" "$FLAMEGRAPH_STORE"
 }
 
+conf_of_test_only_a_process_that_keeps_growing_gets_a_heap_profile() { grant_token; }
+test_only_a_process_that_keeps_growing_gets_a_heap_profile() {
+    RULE=flamegraph.growing_process
+    stage_install
+    cp -rL /etc/pcp/pmieconf/global stage/etc/pcp/pmieconf
+    configure enable $RULE
+    mkdir -m 777 open
+    for setting in "token_file $PWD/token" "state_file $PWD/open/state" "interval 1" "times 2" \
+        "threshold 1000" "request kind=heap probes=no seconds=1"; do
+        configure modify $RULE "${setting%% *}" "${setting#* }"
+    done
+    compile blocks "${CC:-gcc}" -O2 -g -pthread "$ROOT/qa/workloads/memory/blocks.c"
+    start_pmie
+    spawn ./blocks huge 60000
+    growing=$SPAWNED
+    wait_until test -s open/state
+    STAY=1 spawn ./blocks huge 1 >made
+    once=$SPAWNED
+    wait_until has_job "growing-$growing"
+    expect_job "$(jobs_named "growing-$growing")" "done"
+    pmflamegraph get "growing-$growing" -o held.folded
+    expect_share held.folded ';leak;' 50 100
+    pmflamegraph get "growing-$growing" -o held.pb.gz
+    expect_contains "$(zcat held.pb.gz | tr -cd '[:print:]')" inuse_objects
+    expect_no_output jobs_named "growing-$once"
+}
+
 conf_of_test_an_alert_keeps_the_minutes_before_it() {
     grant_token
     printf 'read = token:%s\n[collector]\nprogram = %s\n' "$PWD/token" "$BUILT/tools/fake-collector"

@@ -67,7 +67,7 @@ expect_garbage() {
     start_workload "$@" run.lua garbage
     record_target x.folded 500 lines=yes frames=script
     stop_workload
-    expect_share x.folded ";serve \(garbage.lua:(${lines[0]}|${lines[1]})\)_\[j\];$collector" 90 100 "$collector"
+    expect_share x.folded ";serve \(garbage.lua:(${lines[0]}|${lines[1]})\)_\[j\];$collector" 97 100 "$collector"
     expect_share x.folded ";serve \(garbage.lua:${lines[0]}\)_\[j\];$collector" 30 70 "$collector"
 }
 

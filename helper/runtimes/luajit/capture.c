@@ -119,7 +119,10 @@ static bool add_running_frames(struct capture *capture, struct lua_thread *threa
     if (entry->chore == CHORE_COLLECTING && !entry->pc_in_register &&
         lua_function_of_closure(heap, lua_closure_at(heap, at.base), &top.frames->function) &&
         lua_function_runs(&top.frames->function, saved_pc)) {
-        allocation_seek(heap, ALLOCATION_ANY, 0, &top);
+        uint64_t lot = capture->sample->time_ns / 1000; /* a clock may have no finer steps */
+        /* Only the trace knows which of the loop's allocations were optimised away. */
+        if (!trace_choose_allocation(heap, global, lot, top.frames))
+            allocation_seek(heap, ALLOCATION_ANY, 0, &top);
         at.pc = top.frames->pc;
     }
     return add_frames(capture, thread, at, false, entry);

@@ -17,6 +17,10 @@ enum {
     MAX_HELD_NUMBER_DISTANCE = 1 << 10,
     CODE_UNIT_BYTES = BY_ARCHITECTURE(1, 4),
 
+    /* Bytecodes, counted from others. */
+    JFORL_AFTER_FORL = 2,
+    JLOOP_AFTER_JITERL = 3,
+
     MAX_BRANCH_INSTRUCTIONS = 256,
     MAX_GUARD_DISTANCE = 2048,
     OPCODE_JUMP = 0xe9,
@@ -288,13 +292,11 @@ static uint32_t reference_of(const struct trace *trace, size_t index)
     return remote_u16(trace->heap.memory, snapshot_at(trace, index) + trace->layout->ref);
 }
 
-static void read_allocating_frames(const struct trace *trace, uint64_t pc, uint64_t lot,
+/* Of the allocations from that snapshot on. */
+static void read_allocating_frames(const struct trace *trace, size_t index, uint64_t lot,
                                    struct inlined_frames *out)
 {
     struct remote *memory = trace->heap.memory;
-    size_t index = 0, last;
-    find_snapshots(trace, pc - trace->code, &index, &last);
-    index = MIN(index, trace->snapshot_count - 1);
     /* Older compilers number their instructions otherwise. */
     struct allocation chosen = { ALLOCATION_ANY, 0 };
     unsigned rank = 0;
@@ -335,10 +337,52 @@ void trace_read_caller(struct lua_heap heap, uint64_t pc, const struct lua_entry
     struct trace trace;
     if (!open_trace_at(heap, entry->global_state, pc, MAX_NUMBER_DISTANCE, &trace))
         return;
-    if (entry->chore == CHORE_COLLECTING)
-        read_allocating_frames(&trace, pc, lot, out);
-    else
+    if (entry->chore != CHORE_COLLECTING) {
         read_running_frames(&trace, pc, out);
+        return;
+    }
+    size_t index = 0, last;
+    find_snapshots(&trace, pc - trace.code, &index, &last);
+    read_allocating_frames(&trace, MIN(index, trace.snapshot_count - 1), lot, out);
+}
+
+/* 0 unless it is the bytecode of a compiled loop. */
+static unsigned trace_number_in(const struct lua_series *series, uint32_t bytecode)
+{
+    int opcode = (int)lua_opcode(bytecode);
+    return opcode == series->forl + JFORL_AFTER_FORL || opcode == series->jiterl ||
+                   opcode == series->jiterl + JLOOP_AFTER_JITERL
+               ? bytecode >> 16
+               : 0;
+}
+
+static bool starts_at(const struct trace *trace, const struct lua_frame *frame)
+{
+    struct inlined_frames start = { .count = 0 };
+    return read_frames(trace, 0, &start) == 1 && start.count &&
+           start.frames->pc - frame->pc <= LUA_INSTRUCTION_BYTES;
+}
+
+bool trace_choose_allocation(struct lua_heap heap, uint64_t global, uint64_t lot,
+                             struct lua_frame *frame)
+{
+    uint64_t pc = frame->pc;
+    for (int i = 0; i < MAX_BRANCH_INSTRUCTIONS && lua_function_runs(&frame->function, pc) &&
+                    !lua_capture_read_too_much(heap);
+         i++, pc += LUA_INSTRUCTION_BYTES) {
+        uint32_t bytecode = remote_u32(heap.memory, pc - LUA_INSTRUCTION_BYTES);
+        struct trace trace;
+        if (!open_trace(heap, global, trace_number_in(heap.vm->series, bytecode), &trace) ||
+            !starts_at(&trace, frame))
+            continue;
+        struct inlined_frames chosen = { .count = 0 };
+        read_allocating_frames(&trace, 0, lot, &chosen);
+        if (chosen.count != 1 || !lua_function_runs(&frame->function, chosen.frames->pc))
+            return false;
+        frame->pc = chosen.frames->pc;
+        return true;
+    }
+    return false;
 }
 
 /* An area starts with the address of the one before it, and its own size. */

@@ -21,5 +21,11 @@ bool trace_read_held(struct lua_heap heap, uint64_t pc, struct stack stack, uint
 void trace_read_caller(struct lua_heap heap, uint64_t pc, const struct lua_entry *entry,
                        uint64_t lot, struct inlined_frames *out);
 
+/* For a trace that has left its loop so that the collector may take a step. `frame` is where the
+ * interpreter will go on; it is moved to one of the loop's allocations, which `lot` chooses. False
+ * if the loop's trace is not found, or that allocation is in an inlined function. */
+bool trace_choose_allocation(struct lua_heap heap, uint64_t global, uint64_t lot,
+                             struct lua_frame *frame);
+
 /* Whether the memory starts as the compiler's areas for machine code do. */
 bool trace_area_starts(struct remote *memory, const struct mapping *mapping);

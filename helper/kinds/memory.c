@@ -207,11 +207,10 @@ static bool take_sample(void *state, const struct taken *taken)
     struct moment at = { sample->pid, sample->tid, sample->time_ns };
     if (taken->event->sample_type & PERF_SAMPLE_RAW)
         return take_hit(watch, taken, at);
-    if (!(taken->event->sample_type & PERF_SAMPLE_ADDR)) {
-        if (watch->bursts.stage == ALLOCATOR_BURST && at.time_ns < watch->bursts.until_ns)
-            burst_clock_disturb(&watch->bursts.clock, at, true, true);
+    if (watch->bursts.stage == ALLOCATOR_BURST && at.time_ns < watch->bursts.until_ns)
+        burst_clock_disturb(&watch->bursts.clock, at, true, true);
+    if (!(taken->event->sample_type & PERF_SAMPLE_ADDR))
         return false;
-    }
     fault_pace_spend(&watch->faults, at.time_ns, sample->weight,
                      overhead_stack_ns(watch->sampler->events->held));
     sample->flags |= SAMPLE_OF_FAULT;

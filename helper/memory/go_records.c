@@ -71,48 +71,43 @@ static uint64_t find_head(struct go_target target)
     return 0;
 }
 
-static bool starts_as_default_rate(struct image *image, uint64_t address)
+/* arm64 names a variable with ADRP, and then a 64-bit LDR or an ADD. */
+static uint64_t arm64_variable_at(struct image *image, uint64_t at)
 {
-    struct cursor data = image_bytes_at(image, address);
-    return cursor_u64(&data) == DEFAULT_RATE;
+    struct cursor code = image_bytes_at(image, at);
+    uint32_t first = cursor_u32(&code), second = cursor_u32(&code);
+    bool loads = (second & 0xffc00000) == 0xf9400000, adds = (second & 0xffc00000) == 0x91000000;
+    if ((first & 0x9f000000) != 0x90000000 || !(loads || adds))
+        return 0;
+    int64_t pages = (int32_t)(first << 8) >> 13;
+    uint64_t page = (at >> 12) + (uint64_t)pages * 4 + (first >> 29 & 3);
+    return (page << 12) + ((uint64_t)(second >> 10 & 0xfff) << (loads ? 3 : 0));
 }
 
-/* Only x86-64 names a variable in one instruction. */
-static uint64_t rate_named_in(struct image *image, const char *function)
+/* The first variable that the function names, or the first that has the default rate. */
+static uint64_t variable_in(struct go_target target, const char *function, bool takes_first)
 {
     uint64_t at, end;
     struct flow flow;
-    if (HAS_LINK_REGISTER || !image_go_bounds(image, function, &at, &end))
+    if (!image_go_bounds(target.image, function, &at, &end))
         return 0;
-    for (; at < end && flow_at(image, at, &flow); at += flow.bytes)
-        if (flow.data && starts_as_default_rate(image, flow.data))
-            return flow.data;
+    for (; at < end && flow_at(target.image, at, &flow); at += flow.bytes) {
+        uint64_t variable = HAS_LINK_REGISTER ? arm64_variable_at(target.image, at) : flow.data;
+        if (variable &&
+            (takes_first || remote_u64(target.memory, variable + target.bias) == DEFAULT_RATE))
+            return variable;
+    }
     return 0;
 }
 
-/* Among the variables that start as the default, one that has been changed is the likeliest. */
-static uint64_t guess_rate(struct go_target target)
-{
-    uint64_t found = 0;
-    GElf_Phdr segment;
-    for (size_t index = 0; writable_segment(target.image, &index, &segment);) {
-        uint64_t address = roundup(segment.p_vaddr, 8);
-        struct cursor data = image_bytes_at(target.image, address);
-        for (; cursor_left(&data) >= 8; address += 8)
-            if (cursor_u64(&data) == DEFAULT_RATE &&
-                (!found || remote_u64(target.memory, address + target.bias) != DEFAULT_RATE))
-                found = address;
-    }
-    return found;
-}
-
-/* runtime.MemProfileRate, which is 0 in a program that never asks for the records. */
+/* runtime.MemProfileRate, which is 0 in a program that never asks for the records. nextSample()
+ * begins by testing it, but may be inlined. */
 static uint64_t find_rate(struct go_target target)
 {
     uint64_t address;
     if (!image_find_symbol(target.image, "runtime.MemProfileRate", &address, NULL))
-        address = rate_named_in(target.image, "runtime.nextSample")
-                      ?: rate_named_in(target.image, "runtime.mallocgc") ?: guess_rate(target);
+        address = variable_in(target, "runtime.nextSample", true)
+                      ?: variable_in(target, "runtime.profilealloc", false);
     return address ? address + target.bias : 0;
 }
 

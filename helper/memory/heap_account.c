@@ -82,6 +82,13 @@ void heap_account_touch(struct heap_account *account, struct survivor page)
     page.address = page_of(account, address);
     page.bytes = account->page_bytes;
     page.watch = page.is_resident = false;
+    page.forks = account->forks;
+    /* After a fork, each page faults once more, for whoever writes to it next. */
+    struct survivor *known = survivors_find(&account->pages, page.address);
+    if (known && known->forks != page.forks) {
+        known->forks = page.forks;
+        return;
+    }
     account->has_sampled_pages |= page.times > 1;
     survivors_add(&account->pages, page, page.times);
     for (size_t i = 0; i < LATEST_LARGE_BLOCKS; i++) {

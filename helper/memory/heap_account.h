@@ -25,6 +25,7 @@ typedef bool extent_reader(void *context, uint64_t address, struct extent *out);
 struct heap_account {
     uint64_t page_bytes;
     uint32_t watch; /* goes up whenever frees may have been missed */
+    uint32_t forks; /* for the owner to count */
     struct survivors blocks, pages;
     uint64_t latest_large[LATEST_LARGE_BLOCKS], large_count;
     double latest_times; /* that a block stood for */

@@ -19,8 +19,11 @@ struct survivor {
     uint32_t stack; /* with its thread */
     uint32_t group; /* the same without its thread */
     uint32_t watch; /* the stretch of unbroken watching in which it came; 0 if there is none */
-    uint32_t fingerprint; /* of a block, or 0 */
-    bool is_resident;     /* for a block: it has not been found changed */
+    union {
+        uint32_t fingerprint; /* of a block, or 0 */
+        uint32_t forks;       /* that the process had made when a page last faulted */
+    };
+    bool is_resident; /* for a block: it has not been found changed */
 };
 
 struct survivor_group {

@@ -74,8 +74,12 @@ void memory_job_add_process(struct memory_job *job, const struct feed_process *n
     forget(job, news->pid);
     map_set_pointer(&job->memories, news->pid,
                     memory_process_new(news->pid, news->forked_from == news->pid));
-    if (job->has_started && news->forked_from && news->forked_from != news->pid)
+    struct memory_process *parent =
+        news->forked_from == news->pid ? NULL : map_pointer(&job->memories, news->forked_from);
+    if (parent && job->has_started) {
+        parent->account.forks++;
         cover(job, news->pid);
+    }
 }
 
 void memory_job_add_mapping(struct memory_job *job, const struct feed_mapping *news)

@@ -47,14 +47,13 @@ own_java() {
 # record_memory KEY=VALUE... -- COMMAND...: profiles all that the workload does, and ends the job
 # while it still holds its memory.
 record_memory() {
-    local keys=() fd
+    local keys=()
     while [[ $1 != -- ]]; do keys+=("$1") && shift; done
     : >made
     STAY=1 spawn_gated "${@:2}" >>made
     local workload=$SPAWNED
     start_recording "pid=$TARGET" "$PROBES" "${keys[@]}"
-    for fd in "${GATE_FDS[@]}"; do echo >&"$fd" && exec {fd}>&-; done
-    GATE_FDS=()
+    open_gate
     until grep -q ^cpu_ns made; do
         kill -0 "$workload" || fail "the workload has died"
         sleep 0.3

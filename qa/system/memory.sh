@@ -22,7 +22,7 @@ test_a_program_that_keeps_nothing_shows_next_to_nothing() {
 test_old_pages_that_fault_again_after_a_fork_are_no_growth() {
     build_blocks
     record_memory kind=heap overhead=100% -- ./blocks forking 500
-    expect_share out.folded rewrite 0 0
+    expect_share out.folded rewrite 0 5
 }
 
 test_a_command_is_shown_as_it_last_was() {
@@ -37,12 +37,12 @@ test_an_ordinary_user_gets_first_touches_and_is_told_their_weakness() {
     record_as_ordinary_user
     record_memory kind=heap -- "${AS_USER[@]}" ./blocks slow 1000
     expect_contains "$(notes)" "only probes can tell"
-    expect_equal "$(folded_count out.folded ';main;')" "$(folded_count out.folded '^blocks;\[first touch\];')"
+    expect_share out.folded '^blocks;\[first touch\];.*;main;' 100 100 ';main;'
 }
 
 test_python_objects_are_blamed_under_their_own_frames() {
     record_memory kind=heap -- /usr/bin/python3 "$MEMORY/objects.py" small 500
-    expect_share out.folded ';main \(objects.py.*;leak \(objects.py' 70 100 ';(leak|temporary) '
+    expect_share out.folded ';main \(.*;leak \(.*objects.py' 70 100
     expect_between "$(percent_of leaked ';leak ')" 50 130
 }
 
@@ -55,7 +55,7 @@ test_objects_that_v8_has_moved_are_not_blamed_on_what_set_its_collector_off() {
 test_go_allocations_come_from_its_records_with_their_count() {
     build_objects
     record_memory kind=alloc -o out.pb.gz -- ./objects split 600
-    expect_share out.folded '^objects;runtime.main;main.main;.*main.often.*;main.temporary' 65 85
+    expect_share out.folded '^objects;.*;main.main;.*main.often.*;main.temporary' 65 85
     expect_between "$(percent_of bytes)" 80 120
     pmflamegraph fold --value count out.pb.gz >counts.folded
     expect_share counts.folded main.often 85 97

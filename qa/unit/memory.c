@@ -166,6 +166,16 @@ TEST(a_temporary_is_not_blamed_for_pages_that_it_touched_before_a_leak_got_them)
     EXPECT(blame.bytes[TEMPORARY] == 0);
 }
 
+TEST(a_page_keeps_its_owner_when_it_faults_again_after_a_fork)
+{
+    struct heap_account account = { PAGE, .watch = 1 };
+    heap_account_touch(&account, of(LEAK, PAGE, 0, 1));
+    account.forks++;
+    heap_account_touch(&account, of(TEMPORARY, PAGE, 0, 1));
+    EXPECT(heap_account_check(&account, all_is_held, NULL));
+    EXPECT(settle(&account, PAGE).bytes[LEAK] == PAGE);
+}
+
 /* Each new mapping of the leak takes the place where 19 temporary ones have been. */
 TEST(sampled_faults_do_not_blame_mappings_that_have_been_replaced)
 {

@@ -13,7 +13,16 @@ struct open_call {
     struct feed_allocation block; /* `kept` is 0 unless its return is awaited */
     uint64_t sp, pc;
     uint32_t caller;
+    uint64_t freed; /* the address that it freed last, unless it has allocated since */
 };
+
+static struct open_call *call_of(struct allocator_calls *calls, pid_t tid)
+{
+    struct open_call *open = map_pointer(&calls->open, tid);
+    if (!open)
+        map_set_pointer(&calls->open, tid, open = xcalloc(1, sizeof(*open)));
+    return open;
+}
 
 static struct feed_allocation event_of(const struct sample *sample, enum allocation_event event,
                                        uint64_t address)
@@ -40,44 +49,46 @@ static struct feed_allocation block_of(const struct sample *sample, enum probe_r
     return block;
 }
 
+/* delete and realloc() may go on to free(). */
 static void add_free(struct allocator_calls *calls, const struct sample *sample)
 {
+    struct open_call *open = call_of(calls, sample->tid);
     uint64_t address = probe_argument(&sample->user, 0);
-    if (address && calls->pairs)
+    if (address && address != open->freed && calls->pairs)
         *ARRAY_PUSH(&calls->events) = event_of(sample, BLOCK_FREED, address);
+    open->freed = address;
 }
 
 /* As when realloc() goes on to malloc(). Without probes on returns, only a jump can be told here;
  * the worker finds the other cases in the stack. */
-static bool is_nested(const struct open_call *open, const struct sample *sample,
-                      struct uprobe_hit hit)
+static bool is_nested(const struct open_call *open, const struct open_call *call)
 {
-    if (open->pc == sample->user.value[REGISTER_PC])
+    if (open->pc == call->pc)
         return false;
-    return (open->sp == hit.sp && open->caller == hit.caller) ||
-           (open->block.kept && hit.sp < open->sp && open->sp - hit.sp < MOST_NESTED_BYTES);
+    if (open->sp == call->sp && open->caller == call->caller)
+        return open->block.kept || open->block.bytes == call->block.bytes;
+    return open->block.kept && call->sp < open->sp && open->sp - call->sp < MOST_NESTED_BYTES;
 }
 
 static bool enter(struct allocator_calls *calls, struct sample *sample, struct uprobe_hit hit)
 {
     enum probe_role role = hit.flags >> PROBE_ROLE_SHIFT;
-    struct open_call *open = map_pointer(&calls->open, sample->tid);
-    if (!open)
-        map_set_pointer(&calls->open, sample->tid, open = xcalloc(1, sizeof(*open)));
-    if (is_nested(open, sample, hit))
+    struct open_call *open = call_of(calls, sample->tid);
+    struct open_call call = { block_of(sample, role), hit.sp, sample->user.value[REGISTER_PC],
+                              hit.caller, .freed = 0 };
+    if (is_nested(open, &call))
         return false;
     drainer_discard(calls->drainer, open->block.kept);
-    *open = (struct open_call){ .sp = hit.sp, sample->user.value[REGISTER_PC], hit.caller };
+    *open = call;
     if (role == ROLE_REALLOCATES)
         add_free(calls, sample);
-    struct feed_allocation block = block_of(sample, role);
-    if (!block.bytes)
+    if (!call.block.bytes)
         return false;
-    block.kept = drainer_keep(calls->drainer, sample);
+    call.block.kept = drainer_keep(calls->drainer, sample);
     if (calls->pairs && hit.flags & PROBE_HAS_RETURNS)
-        open->block = block;
+        open->block = call.block;
     else
-        *ARRAY_PUSH(&calls->events) = block;
+        *ARRAY_PUSH(&calls->events) = call.block;
     return true;
 }
 

@@ -1,6 +1,6 @@
 // As blocks.c, in JavaScript. The temporaries are large arrays. `arrays` leaks large arrays too,
 // `buffers` blocks of malloc(), and `small` objects that the collector moves.
-import { readFileSync } from "node:fs";
+import { openSync, readSync } from "node:fs";
 
 const LEAK = 256 << 10;
 /** @type {unknown[]} */
@@ -24,7 +24,7 @@ function cpuNs() {
 
 const [shape, milliseconds] = process.argv.slice(2);
 for (let i = 0; i < 100; i++) temporary();
-if (process.env.GATE) readFileSync(process.env.GATE, { flag: "r" });
+if (process.env.GATE) readSync(openSync(process.env.GATE, "r"), Buffer.alloc(1));
 const began = cpuNs();
 let rounds = 0;
 for (; cpuNs() - began < Number(milliseconds) * 1e6; rounds++) {

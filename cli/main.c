@@ -13,6 +13,7 @@
 #define COMMANDS(ROW) \
     ROW(record) \
     ROW(top) \
+    ROW(dump) \
     ROW(jobs) \
     ROW(get) \
     ROW(stop) \

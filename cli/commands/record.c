@@ -1,4 +1,5 @@
-/* pmflamegraph record: takes a profile, through the agent or with a collector of its own. */
+/* pmflamegraph record: takes a profile, through the agent or with a collector of its own.
+ * pmflamegraph dump: the same, of kind=dump. */
 #include "common/command.h"
 #include "common/output_options.h"
 #include "common/signals.h"
@@ -7,6 +8,7 @@
 #include "live/agent_jobs.h"
 #include "local/local_job.h"
 
+#include "analysis/dump_report.h"
 #include "analysis/top.h"
 #include "export/output.h"
 #include "request/rules.h"
@@ -149,7 +151,10 @@ static struct error *deliver(const struct invocation *invocation, struct profile
     if (unsaved)
         return invocation->local ? rescue(unsaved, profile) : unsaved;
     FILE *out = invocation->command ? stderr : stdout;
-    top_write(profile, HOTTEST_FUNCTIONS, out);
+    if (dump_report_suits(profile))
+        dump_report_write(profile, out);
+    else
+        top_write(profile, HOTTEST_FUNCTIONS, out);
     AUTO(buffer_release) struct buffer places = { 0 };
     if (*url)
         buffer_printf(&places, "Stored at %s\n", url);
@@ -222,7 +227,8 @@ static struct error *record_on_host(const void *context, struct agent *agent, st
 /* For a graph that is stored nowhere else. */
 static struct error *need_a_path(struct invocation *invocation)
 {
-    if (invocation->output.paths.count || invocation->request->dry_run || invocation->detach)
+    if (invocation->output.paths.count || invocation->request->dry_run || invocation->detach ||
+        invocation->request->kind->is_dump)
         return NULL;
     char stamp[32];
     strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&(time_t){ time(NULL) }));
@@ -283,10 +289,17 @@ static struct error *record_launched(struct invocation *invocation, int signals)
     return NULL;
 }
 
-static struct error *run(int argc, char **argv)
+/* `kind` is NULL unless the subcommand stands for one. */
+static struct error *record(int argc, char **argv, const char *kind)
 {
     AUTO(invocation_release) struct invocation invocation = { .request = request_new() };
     TRY(parse(argc, argv, &invocation));
+    if (kind && request_has(invocation.request, KEY_KIND))
+        return error_new(ERROR_USAGE, "%s takes no kind=: use 'pmflamegraph record'", kind);
+    if (kind)
+        TRY(add_key(&invocation, KEY_KIND, kind));
+    /* Its report has threads' names and frames' lines. */
+    invocation.output.filter.keeps_everything |= invocation.request->kind->is_dump;
     pcp_add_environment(&invocation.source);
     TRY(check(&invocation));
     if (hosts_are_a_fleet(&invocation.hosts, &invocation.source))
@@ -298,6 +311,36 @@ static struct error *run(int argc, char **argv)
     return invocation.command ? record_launched(&invocation, signals)
                               : record_here(&invocation, NULL, signals);
 }
+
+static struct error *run(int argc, char **argv)
+{
+    return record(argc, argv, NULL);
+}
+
+static struct error *run_dump(int argc, char **argv)
+{
+    return record(argc, argv, "dump");
+}
+
+const struct command dump_command = {
+    .name = "dump",
+    .summary = "every thread's and task's stack, now, and what it waits for",
+    .help = "Usage: pmflamegraph dump [-h HOST]... KEY=VALUE... [-o FILE]\n"
+            "       pmflamegraph dump --local KEY=VALUE... [-o FILE]\n"
+            "\n"
+            "Prints equal stacks together, and names any deadlock. The target is not stopped.\n"
+            "The targets and the other keys are those of record.\n"
+            "\n"
+            "Keys:    tasks=yes|no  (virtual threads, asyncio tasks and goroutines)\n"
+            "         every=10s  (repeat until seconds= have passed, and add the dumps up)\n"
+            "\n"
+            "  --local              run the collector here, with no pmcd\n"
+            "  --detach             print the job's id, and do not wait for it\n"
+            "  --dry-run            show what would be opened, and read no stack\n"
+            "  --container ID       the same as container=ID\n" PCP_HOST_HELP HOSTS_HELP
+                HOSTS_FRAME_HELP OUTPUT_OPTIONS_HELP,
+    .run = run_dump,
+};
 
 const struct command record_command = {
     .name = "record",
@@ -311,8 +354,9 @@ const struct command record_command = {
         "         scope=host, or a running job's last seconds: from=JOB  last=N\n"
         "         children=yes|no  (with pid=: the descendants that already run)\n"
         "Kinds:   kind=cpu|offcpu|wall|csw|pagefault|event|vfs|vfs-latency|latency|alloc|heap\n"
+        "         kind=dump  tasks=yes|no  every=10s\n"
         "         event=NAME  minwait=10ms  period=N  function=NAME  io=both|read|write\n"
-        "         probes=yes|no  (with kind=alloc or heap: whether to probe the allocator)\n"
+        "         probes=yes|no  (with alloc or heap: whether to probe the allocator)\n"
         "Stacks:  stacks=both|user|kernel  frames=mixed|native|script  threads=no|yes\n"
         "         inlines=yes|no  lines=no|yes\n"
         "Job:     seconds=15  hz=99  overhead=5%  attach=auto|task|cpu|host  dryrun=no|yes\n"

@@ -14,6 +14,9 @@ struct error *filter_option(struct filter *filter, int option, const char *value
     case OPTION_LINES:
         filter->view.lines = true;
         return NULL;
+    case OPTION_NO_IDLE:
+        filter->no_idle = true;
+        return NULL;
     case OPTION_KEEP:
         return filter_add_pattern(&filter->keep, value);
     case OPTION_DROP:

@@ -20,6 +20,7 @@ enum {
     OPTION_FRAMES,
     OPTION_LINES,
     OPTION_VALUE,
+    OPTION_NO_IDLE,
 };
 
 /* clang-format off */
@@ -29,6 +30,7 @@ enum {
     { "frames", required_argument, NULL, OPTION_FRAMES }, \
     { "lines", no_argument, NULL, OPTION_LINES }, \
     { "value", required_argument, NULL, OPTION_VALUE }, \
+    { "no-idle", no_argument, NULL, OPTION_NO_IDLE }, \
     { "keep", required_argument, NULL, OPTION_KEEP }, \
     { "drop", required_argument, NULL, OPTION_DROP }, \
     { "focus", required_argument, NULL, OPTION_FOCUS }, \
@@ -46,6 +48,7 @@ enum {
     "  --frames CHOICE       mixed (default), script or native\n" \
     "  --lines               a frame for each line of source\n" \
     "  --value NAME          weigh by a kind's second value, such as count for kind=alloc\n" \
+    "  --no-idle             leave out threads that only wait for work\n" \
     "  --keep REGEX          only stacks with a frame that matches\n" \
     "  --drop REGEX          no stack with a frame that matches\n" \
     "  --focus FUNCTION      only that function and what it calls\n" \

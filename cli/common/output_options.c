@@ -23,7 +23,8 @@ struct error *output_options_option(struct output_options *output, int option, c
     if (option == 'o') {
         const struct output_format *format;
         TRY(output_format_of_path(value, &format));
-        output->filter.keeps_everything |= format == &output_pprof || format == &output_svg;
+        output->filter.keeps_everything |=
+            format == &output_pprof || format == &output_svg || format == &output_top;
         *ARRAY_PUSH(&output->paths) = value;
     }
     if (graph_options_owns(option))

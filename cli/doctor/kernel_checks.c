@@ -93,13 +93,18 @@ static void check_kinds(void)
     if (!file_read_text(AT_FDCWD, "/proc/self/schedstat", totals, sizeof(totals)) ||
         text_equal(totals, "0 0 0"))
         doctor_report(VERDICT_WARN, "waits",
-                      "kind=offcpu and kind=wall need a kernel with CONFIG_SCHED_INFO");
+                      "dump, kind=offcpu and kind=wall need a kernel with CONFIG_SCHED_INFO");
     else if (try_event(true))
         doctor_report(VERDICT_WARN, "waits",
                       "kind=offcpu and kind=wall are estimates, and kind=csw is refused: run as "
                       "root, or set kernel.perf_event_paranoid to 1");
     else
         doctor_report(VERDICT_OK, "waits", "kind=offcpu, wall and csw can see every switch");
+    if (access("/proc/self/syscall", F_OK) < 0)
+        doctor_report(VERDICT_WARN, "dump",
+                      "blocked threads cannot be read without CONFIG_HAVE_ARCH_TRACEHOOK");
+    else
+        doctor_report(VERDICT_OK, "dump", "blocked threads can be read through /proc");
     /* Most virtual machines have none, and only one kind needs it. */
     doctor_report(VERDICT_OK, "counters",
                   try_counter(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false)

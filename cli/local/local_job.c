@@ -111,6 +111,8 @@ static struct error *begin(struct session *session, struct message *started)
     window_narrow(&session->window, session->filter, started->time_ns);
     session->assembly->from_ns = session->window.start_ns;
     session->assembly->until_ns = session->window.end_ns;
+    if (session->request->kind->is_dump && !session->request->every_ns)
+        return NULL;
     /* A command has the terminal to itself. */
     if (!session->launch)
         session->progress = progress_begin(session->request->seconds);

@@ -37,6 +37,11 @@ static void report(const struct runtime *runtime, const struct runtime_target *t
                       err->message);
     } else {
         buffer_printf(&line, "a profile shows %s", what_is_shown(runtime, state));
+        bool is_whole = !runtime->shows_only || !runtime->shows_only(state);
+        if (runtime->waits && is_whole)
+            buffer_printf(&line, "; dump and kind=wall add any %.*s",
+                          (int)strlen(runtime->waits->tasks_frame) - 2,
+                          runtime->waits->tasks_frame + 1);
         runtime->detach(state);
     }
     text_add_printable(&printable, buffer_text(&line));

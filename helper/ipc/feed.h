@@ -20,6 +20,8 @@ enum feed_type {
     FEED_NOTE,       /* a string */
     FEED_SLOWDOWN,   /* unsigned: what the budget divides the rate by */
     FEED_LATENCY,    /* struct feed_latency */
+    FEED_THREAD,     /* struct feed_thread */
+    FEED_DUMP,       /* struct feed_dump */
     FEED_PROGRESS,   /* struct feed_progress */
     FEED_END,        /* struct feed_end */
 };
@@ -77,6 +79,22 @@ struct feed_latency {
     char text[];
 };
 
+/* A thread of the dump that is about to begin. */
+struct feed_thread {
+    pid_t pid, tid, inner_tid;
+};
+
+enum dump_step {
+    DUMP_BEGIN,
+    DUMP_ROUND_END, /* the worker answers in hold_slots.wants_again */
+    DUMP_END,
+};
+
+struct feed_dump {
+    uint64_t time_ns;
+    enum dump_step step;
+};
+
 /* Every sample up to this time has been told. */
 struct feed_progress {
     uint64_t time_ns;
@@ -120,7 +138,11 @@ struct sample {
     uint32_t stack_bytes; /* a multiple of 8 */
     uint32_t capture_bytes;
     uint32_t kernel_text_bytes; /* in place of return addresses */
-    uint32_t kept;         /* unless 0, it has no weight yet: FEED_CHARGE names it by this number */
+    uint32_t kept; /* unless 0, it has no weight yet: FEED_CHARGE names it by this number */
+    /* With SAMPLE_OF_BLOCKED. */
+    uint32_t arrivals;     /* on a CPU, in the thread's life */
+    int16_t system_call;   /* that it is in, or -1 */
+    char state;            /* as ps shows it; only in a dump */
     struct registers user; /* none known for a thread with no user mode */
     uint64_t kernel[];     /* innermost first */
 };
@@ -139,6 +161,12 @@ static inline const uint8_t *sample_capture(const struct sample *sample)
 static inline const char *sample_kernel_text(const struct sample *sample)
 {
     return (const char *)sample_capture(sample) + sample->capture_bytes;
+}
+
+/* Of the system call that a blocked thread is in. */
+static inline uint64_t sample_argument(const struct sample *sample, unsigned index)
+{
+    return sample->user.value[registers_in_system_call[index]];
 }
 
 static inline size_t sample_size(const struct sample *sample)

@@ -35,7 +35,8 @@ struct hold_slots {
      * read or one truncated stack. */
     _Atomic uint64_t stack_tops[HOLD_SLOTS_STACK_TOPS];
     struct pid_set wants_capture;
-    _Atomic bool reads_memory; /* the worker has met a language runtime */
+    struct pid_set wants_again; /* the threads of a dump whose stacks are to be taken once more */
+    _Atomic bool reads_memory;  /* the worker has met a language runtime */
     struct mailbox mailboxes[];
 };
 

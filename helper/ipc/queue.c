@@ -119,6 +119,11 @@ bool queue_can_wait(const struct queue *queue, size_t bytes)
     return !queue->has_news && queue->head - queue->published < bytes;
 }
 
+size_t queue_backlog(const struct queue *queue)
+{
+    return queue->head - atomic_load(&queue->shared->tail);
+}
+
 const void *queue_next(struct queue *queue, enum feed_type *type)
 {
     struct positions *shared = queue->shared;

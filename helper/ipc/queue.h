@@ -28,5 +28,8 @@ void queue_publish(struct queue *queue);
  * caches cold, costs as much as unwinding some fifty of them. */
 bool queue_can_wait(const struct queue *queue, size_t bytes);
 
+/* How many bytes the worker has yet to finish with. */
+size_t queue_backlog(const struct queue *queue);
+
 /* Waits for the next record. It lasts until the next call. */
 const void *queue_next(struct queue *queue, enum feed_type *type);

@@ -3,7 +3,7 @@
 
 static const struct kind *const kinds[] = {
     &cpu_kind, &offcpu_kind,      &wall_kind,    &csw_kind,   &pagefault_kind, &event_kind,
-    &vfs_kind, &vfs_latency_kind, &latency_kind, &alloc_kind, &heap_kind,
+    &vfs_kind, &vfs_latency_kind, &latency_kind, &alloc_kind, &heap_kind,      &dump_kind,
 };
 
 const struct kind *kind_of(const struct profile_kind *named)

@@ -4,7 +4,6 @@
 #include "kinds/waits/following.h"
 #include "kinds/waits/load.h"
 #include "kinds/waits/polling.h"
-#include "kinds/waits/thread_files.h"
 #include "model/frame.h"
 
 #include <inttypes.h>
@@ -29,20 +28,6 @@ struct offcpu {
     uint64_t since_ns, polled_ns, swept_ns;
 };
 
-static struct error *check_schedstat(void)
-{
-    AUTO(thread_files_close) struct thread_files own = { getpid(), .tid = getpid() };
-    struct schedstat totals;
-    if (!thread_files_schedstat(&own, &totals) || !totals.arrivals)
-        return error_new(ERROR_UNSUPPORTED, "cannot measure waits: this kernel has no "
-                                            "/proc/PID/schedstat; it needs CONFIG_SCHED_INFO");
-    if (access("/proc/self/syscall", F_OK) < 0)
-        return error_new(ERROR_UNSUPPORTED,
-                         "cannot measure waits: this kernel has no /proc/PID/syscall; it needs "
-                         "CONFIG_HAVE_ARCH_TRACEHOOK");
-    return NULL;
-}
-
 static struct error *plan_waits(struct sampler *sampler, bool with_cpu, void **state)
 {
     struct event_plan *plan = &sampler->plan;
@@ -66,7 +51,7 @@ static struct error *plan_waits(struct sampler *sampler, bool with_cpu, void **s
     plan->period_ns = MIN(plan->period_ns, NS_PER_SECOND / ALLOWED_PER_SECOND);
     plan->bursty = plan->samples_holders = true;
     TRY(attributes_check(plan->sources, plan));
-    TRY(check_schedstat());
+    TRY(waits_check_kernel());
     /* Putting events on thousands of threads would cost more than the whole job may. */
     if (!sampler->request->dry_run && !plan->from_exec) {
         struct waits_load load = load_measure(&sampler->scope);

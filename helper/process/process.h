@@ -10,6 +10,7 @@ struct attachment;
 
 struct process {
     pid_t pid;
+    char name[COMM_BYTES];     /* as of its latest sample */
     name_id cgroup, container; /* the latter is a full name */
     struct container_labels labels;
     struct mappings mappings;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "process/walk.h"
 #include "runtimes/remote.h"
+#include "runtimes/waits.h"
 
 /* One process's copy of a runtime. It lasts until detach(). */
 struct runtime_target {
@@ -74,6 +75,8 @@ struct runtime {
 
     /* Optional: the walk has ended, with walk->whole set. */
     void (*end)(void *state, struct walk *walk);
+
+    const struct runtime_waits *waits; /* optional */
 };
 
 /* Ends with NULL. */

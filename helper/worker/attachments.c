@@ -265,6 +265,18 @@ void attachments_examine(struct attachments *all, struct process *process, uint6
     }
 }
 
+void attachments_survey(struct attachments *all, struct process *process)
+{
+    pthread_rwlock_wrlock(&all->lock);
+    ARRAY_EACH (each, &process->attachments) {
+        const struct runtime_waits *waits = (*each)->runtime->waits;
+        remote_forget(all->memory, (*each)->memory_fd);
+        if (waits && waits->survey)
+            waits->survey((*each)->state);
+    }
+    pthread_rwlock_unlock(&all->lock);
+}
+
 void attachments_detach(struct attachments *all, struct process *process)
 {
     attachments_note_failure(process);

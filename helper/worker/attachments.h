@@ -21,6 +21,9 @@ struct attachments *attachments_new(const struct worker_setup *setup);
 /* Attaches to whichever runtimes have appeared in the process. Cheap when nothing has changed. */
 void attachments_examine(struct attachments *all, struct process *process, uint64_t time_ns);
 
+/* Lets its runtimes look at all of its threads, before a dump. */
+void attachments_survey(struct attachments *all, struct process *process);
+
 /* Call it before freeing a process. */
 void attachments_detach(struct attachments *all, struct process *process);
 

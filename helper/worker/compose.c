@@ -201,6 +201,15 @@ void compose_stack(struct naming *naming, const struct walk *walk, struct compos
         insert_after_owners(out, naming_add_word(naming, FUNCTION_KIND_STATE, FRAME_TRUNCATED));
 }
 
+struct composed composed_copy(const struct composed *stack)
+{
+    struct composed copy = *stack;
+    copy.frames.capacity = stack->frames.count + 2; /* with room for a reason */
+    copy.frames.items = xreallocarray(NULL, copy.frames.capacity, sizeof(frame_id));
+    memcpy(copy.frames.items, stack->frames.items, stack->frames.count * sizeof(frame_id));
+    return copy;
+}
+
 void compose_unsampled(struct naming *naming, const char *frame, struct composed *out)
 {
     *out = (struct composed){ .frames = out->frames };

@@ -13,6 +13,9 @@ struct composed {
     enum script_miss miss;
 };
 
+/* The caller frees its frames. */
+struct composed composed_copy(const struct composed *stack);
+
 /* Appends the frames that say what the thread was doing. */
 void compose_reason(struct naming *naming, enum charge_reason reason, frame_list *frames);
 

@@ -4,10 +4,7 @@ void pending_stacks_add(struct pending_stacks *kept, uint32_t number, const stru
 {
     pending_stacks_discard(kept, number);
     struct composed *copy = xmalloc(sizeof(*copy));
-    *copy = *stack;
-    copy->frames.capacity = stack->frames.count + 2; /* with room for a reason */
-    copy->frames.items = xreallocarray(NULL, copy->frames.capacity, sizeof(frame_id));
-    memcpy(copy->frames.items, stack->frames.items, stack->frames.count * sizeof(frame_id));
+    *copy = composed_copy(stack);
     map_set_pointer(&kept->by_number, number, copy);
 }
 

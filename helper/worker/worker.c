@@ -1,6 +1,7 @@
 #include "worker/worker.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "ipc/call.h"
 #include "ipc/greeting.h"
 #include "ipc/output.h"
@@ -10,11 +11,13 @@
 #include "process/notes.h"
 #include "symbols/elf_file.h"
 #include "worker/attachments.h"
+#include "worker/dump.h"
 #include "worker/memory_job.h"
 #include "worker/pending_stacks.h"
 #include "worker/probing.h"
 #include "worker/stack_bounds.h"
 #include "worker/tally.h"
+#include "worker/tasks.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -38,6 +41,9 @@ struct worker {
     struct pending_stacks kept;
     struct probing *probing;   /* for function= */
     struct memory_job *memory; /* for kind=alloc and heap */
+    struct dump *dump;         /* for kind=dump */
+    bool times_tasks;          /* in kind=wall */
+    struct task_times task_times;
     bool saw_calls;
     uint64_t weight_per_count;
 };
@@ -119,6 +125,7 @@ static void start(struct worker *worker, const struct feed_start *news)
 {
     struct tally *tally = &worker->tally;
     worker->weight_per_count = tally->weight_per_count = news->weight_per_count;
+    worker->task_times = task_times_begin(worker->setup, news->time_ns);
     tally->wall_offset_ns = clock_wall_offset_ns();
     tally->second = (news->time_ns + tally->wall_offset_ns) / NS_PER_SECOND;
     output_add(&(struct message){ .type = MESSAGE_STARTED,
@@ -137,6 +144,7 @@ static void add_sample(struct worker *worker, const struct sample *sample)
     walk->process = map_pointer(&worker->processes, sample->pid);
     if (!walk->process)
         return;
+    memcpy(walk->process->name, sample->process_name, COMM_BYTES);
     if (sample->flags & SAMPLE_32_BIT)
         notes_add("32-bit processes are not unwound: only their innermost function is shown.");
     bool has_user_frames = sample->user.known && walk->request->stacks != STACKS_KERNEL;
@@ -158,7 +166,9 @@ static void add_sample(struct worker *worker, const struct sample *sample)
     if (has_user_frames && (walk->whole || worker->stack.truncated) &&
         stack_bounds_learn(worker->setup->hold_slots, walk))
         call_make(worker->setup->calls, CALL_HOLD, 0, 0, NULL);
-    if (sample->kept)
+    if (worker->dump)
+        dump_add_stack(worker->dump, &worker->stack);
+    else if (sample->kept)
         pending_stacks_add(&worker->kept, sample->kept, &worker->stack);
     if (sample->weight)
         tally_add(&worker->tally, &worker->stack,
@@ -196,7 +206,9 @@ static void add_latency(struct worker *worker, const struct feed_latency *news)
 
 static void explain_emptiness(const struct request *request, bool is_command)
 {
-    if (request->min_wait_ns)
+    if (request->kind->is_dump)
+        notes_add("The target has no thread that may be read.");
+    else if (request->min_wait_ns)
         notes_add("No wait was as long as minwait=; lower it.");
     else if (request->kind->unit == UNIT_COUNT)
         notes_add("The target caused no %s%s.",
@@ -335,10 +347,19 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
     case FEED_LATENCY:
         add_latency(worker, record);
         break;
+    case FEED_THREAD:
+        dump_add_thread(worker->dump, record);
+        break;
+    case FEED_DUMP:
+        dump_step(worker->dump, record);
+        break;
     case FEED_PROGRESS:
         worker->tally.quality.lost = progress->lost;
         if (worker->memory)
             memory_job_progress(worker->memory, progress->time_ns);
+        if (worker->times_tasks && worker->tally.quality.samples + worker->kept.by_number.count)
+            task_times_advance(&worker->task_times, &worker->tally, &worker->walk,
+                               &worker->processes, progress->time_ns);
         tally_advance(&worker->tally, progress->time_ns);
         naming_follow_modules(&worker->naming, progress->time_ns);
         modules_sweep(&worker->modules, progress->time_ns);
@@ -347,6 +368,7 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
         worker->tally.quality.lost = progress->lost;
         if (worker->memory)
             memory_job_finish(worker->memory, progress->time_ns);
+        task_times_finish(&worker->task_times, &worker->tally, progress->time_ns);
         explain_result(worker, record);
         finish(worker, record);
         return false;
@@ -374,6 +396,10 @@ __attribute__((noreturn)) static void work(const struct worker_setup *setup)
                                    .pending_symbols = pending_symbols_new(worker.modules.downloads,
                                                                           &worker.naming) };
     worker.memory = memory_job_new(setup, &worker.tally, &worker.processes);
+    worker.times_tasks = request->tasks && text_equal(request->kind->name, "wall");
+    if (request->kind->is_dump)
+        worker.dump =
+            dump_new(setup, &worker.processes, worker.attachments, &worker.tally, &worker.walk);
     enum feed_type type;
     const void *record;
     do

@@ -114,7 +114,8 @@ bool code_is_means_of_waiting(const char *name)
     static const char methods[] =
         " Lock TimedWait Wait lock lock_contended park sleep timed_wait"
         " timedwait wait wait_for wait_until wait_without_safepoint_check ";
-    static const char endings[] = " _cond_timedwait _cond_wait _futex_wait _mutex_lock _sem_wait ";
+    static const char endings[] = " _cond_timedwait _cond_wait _futex_wait _mutex_lock _sem_wait"
+                                  " WaitEventSetWait WaitLatch PGSemaphoreLock ";
     const char *method = strrchr(name, ':');
     return method ? is_listed(methods, method + 1, MATCH_WHOLE)
                   : is_listed(endings, name, MATCH_ANYWHERE);

@@ -1,5 +1,6 @@
 #include "analysis/filter.h"
 
+#include "analysis/idle.h"
 #include "analysis/pattern.h"
 #include "base/clock.h"
 #include "base/duration.h"
@@ -285,7 +286,7 @@ static bool *find_needed(struct pass *pass, const struct node *nodes, size_t cou
     return needed;
 }
 
-static void rebuild(struct pass *pass)
+static void rebuild(struct pass *pass, const char *by)
 {
     struct profile *profile = pass->profile;
     size_t count = profile->nodes.count;
@@ -323,11 +324,28 @@ static void rebuild(struct pass *pass)
     if (profile->recording)
         recording_reshape(profile->recording,
                           (struct reshaping){ reshape_frame, keeps_sample, pass });
-    note_removed(profile, "Filters", removed);
+    note_removed(profile, by, removed);
+}
+
+static void drop_idle(struct profile *profile)
+{
+    AUTO(free) node_id *places = NULL;
+    if (profile->recording)
+        profile_show_recording(profile, &places);
+    AUTO(free) bool *idle = idle_nodes(profile);
+    AUTO(free) uint8_t *marks = xcalloc(profile->nodes.count, 1);
+    AUTO(free) uint8_t *name_marks = xcalloc(names_count(profile->names), 1);
+    for (node_id id = 1; id < profile->nodes.count; id++)
+        marks[id] = idle[id] ? DROPPED : 0;
+    rebuild(&(struct pass){ &(struct filter){ 0 }, profile, .marks = marks,
+                            .name_marks = name_marks, .places = places },
+            "--no-idle");
 }
 
 void filter_apply(const struct filter *filter, struct profile *profile)
 {
+    if (filter->no_idle)
+        drop_idle(profile);
     note_removed(profile, "--where", view_apply(&filter->view, profile));
     if (!filter->keep.count && !filter->drop.count && !filter->focus.count && !filter->hide.count &&
         !filter->merge_threads && !filter->fold_recursion)
@@ -343,7 +361,7 @@ void filter_apply(const struct filter *filter, struct profile *profile)
     mark_matches(&pass, &filter->drop, DROPPED);
     mark_matches(&pass, &filter->focus, FOCUSED);
     mark_matches(&pass, &filter->hide, HIDDEN);
-    rebuild(&pass);
+    rebuild(&pass, "Filters");
     ARRAY_EACH (pattern, &filter->hide)
         profile_notef(profile, "Frames that match '%s' are hidden, and count in their callers.",
                       pattern->text);

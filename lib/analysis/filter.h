@@ -20,6 +20,7 @@ struct filter {
     /* Counted from the first sample; `until_ns` is outside, and 0 if there is no end. Only a source
      * knows when its samples were taken, so it applies these two itself: see filter_admits(). */
     uint64_t from_ns, until_ns;
+    bool no_idle; /* see idle.h */
     struct view view;
     pattern_list keep;  /* only stacks that match one of these */
     pattern_list drop;  /* no stack that matches one of these */
@@ -62,6 +63,6 @@ static inline bool filter_admits(const struct filter *filter, uint64_t offset_ns
 void filter_note_range(struct profile *profile, double removed_weight);
 
 /* Applies all but the time range, in place. Ids change; `info` stays, so `info.quality` still
- * describes all that was recorded. Only `view.where`, `keep`, `drop` and `focus` remove
+ * describes all that was recorded. Only `no_idle`, `view.where`, `keep`, `drop` and `focus` remove
  * weight. Notes say how much, what else was changed, and which patterns matched nothing. */
 void filter_apply(const struct filter *filter, struct profile *profile);

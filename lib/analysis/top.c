@@ -1,6 +1,7 @@
 #include "analysis/top.h"
 
 #include "analysis/amount.h"
+#include "analysis/idle.h"
 #include "analysis/owners.h"
 #include "base/spill.h"
 #include "base/text.h"
@@ -94,7 +95,7 @@ static size_t keep_telling(const struct profile *profile, struct top_function *r
     return kept;
 }
 
-void top_add_table(const struct profile *profile, size_t limit, struct buffer *out)
+static void add_rows(const struct profile *profile, size_t limit, struct buffer *out)
 {
     size_t count;
     AUTO(free) struct top_function *functions = top_functions(profile, &count);
@@ -121,6 +122,60 @@ void top_add_table(const struct profile *profile, size_t limit, struct buffer *o
         text_add_printable(out, names_text(profile->names, row->name));
         buffer_add_char(out, '\n');
     }
+}
+
+/* Of the threads' stacks, or of the tasks'. */
+struct part {
+    struct profile shown; /* borrows all but its nodes */
+    double weight, idle_weight;
+};
+
+static struct part part_of(const struct profile *profile, const bool *idle, bool of_tasks)
+{
+    size_t count = profile->nodes.count;
+    struct part part = { .shown = *profile };
+    struct node *nodes = part.shown.nodes.items = xreallocarray(NULL, count, sizeof(*nodes));
+    AUTO(free) bool *is_task = xcalloc(count, sizeof(*is_task));
+    for (node_id id = 0; id < count; id++) {
+        nodes[id] = profile->nodes.items[id];
+        is_task[id] = is_task[nodes[id].parent] ||
+                      frame_is_of_tasks(names_text(profile->names, nodes[id].name));
+        nodes[id].weight *= is_task[id] == of_tasks;
+        part.weight += nodes[id].weight;
+        part.idle_weight += idle[id] ? nodes[id].weight : 0;
+    }
+    /* Where nothing else happens, that is the answer. */
+    for (node_id id = 0; part.idle_weight < part.weight && id < count; id++)
+        nodes[id].weight *= !idle[id];
+    return part;
+}
+
+static void add_part(struct part part, const char *whose, size_t limit, struct buffer *out)
+{
+    AUTO(buffer_release) struct buffer number = { 0 };
+    add_rows(&part.shown, limit, out);
+    if (part.idle_weight == part.weight && part.weight > 0)
+        buffer_printf(out, "All of these %s only wait for work.\n", whose);
+    else if (part.idle_weight > 0)
+        buffer_printf(out, "Left out: %s that only wait for work, with %.2f%% of the total (%s).\n",
+                      whose, 100 * part.idle_weight / part.weight,
+                      count_text(&part.shown, part.idle_weight, &number));
+    free(part.shown.nodes.items);
+}
+
+void top_add_table(const struct profile *profile, size_t limit, struct buffer *out)
+{
+    if (limit == SIZE_MAX || !idle_is_marked(profile)) {
+        add_rows(profile, limit, out);
+        return;
+    }
+    AUTO(free) bool *idle = idle_nodes(profile);
+    struct part threads = part_of(profile, idle, false), tasks = part_of(profile, idle, true);
+    size_t rows = tasks.weight > 0 && threads.weight > 0 ? MAX(limit / 2, 1) : limit;
+    add_part(threads, "threads", rows, out);
+    if (tasks.weight > 0)
+        buffer_printf(out, "%sTasks without a thread:\n", threads.weight > 0 ? "\n" : "");
+    add_part(tasks, "tasks", rows, out);
 }
 
 void top_write(const struct profile *profile, size_t limit, FILE *file)

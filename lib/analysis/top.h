@@ -14,7 +14,8 @@ struct top_function {
 struct top_function *top_functions(const struct profile *profile, size_t *count);
 
 /* Appends a table of the first `limit` of them, safe for a terminal, or nothing for an empty
- * profile. Unless that is SIZE_MAX, it leaves out the callers and callees that say nothing. */
+ * profile. Unless that is SIZE_MAX, it leaves out the callers and callees that say nothing.
+ * Of waits it then also leaves out those for work, says so, and lists tasks apart from threads. */
 void top_add_table(const struct profile *profile, size_t limit, struct buffer *out);
 
 void top_write(const struct profile *profile, size_t limit, FILE *file);

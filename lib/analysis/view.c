@@ -167,7 +167,8 @@ static frame_id choose_frame(void *context, const struct node *old, node_id id, 
     *state = choice->states[old[id].parent];
     if (kind == FUNCTION_KIND_GROUP && !(*state & PAST_PROCESS)) {
         bool is_host = text_starts_with(frame.function.name, "[" LABEL_HOST " ");
-        return view->group_by.count && !is_host ? NODE_LEFT_OUT : old[id].name;
+        bool stays = !view->group_by.count || is_host || frame_is_of_tasks(frame.function.name);
+        return stays ? old[id].name : NODE_LEFT_OUT;
     }
     bool is_process = !(*state & PAST_PROCESS) && kind == FUNCTION_KIND_NATIVE &&
                       !frame.function.module.path && !frame.function.file;
@@ -201,7 +202,7 @@ static frame_id choose_frame(void *context, const struct node *old, node_id id, 
 static node_id with_native_code(struct choice *choice, node_id leaf)
 {
     struct nodes *nodes = &choice->recording->nodes;
-    frame_id states[2];
+    frame_id states[6];
     size_t count = 0;
     for (; leaf != PROFILE_ROOT && count < COUNT_OF(states); leaf = nodes->items[leaf].parent) {
         const struct function *function = &recording_frame_at(choice->recording, leaf)->function;

@@ -49,7 +49,8 @@ struct cursor block_labels(const struct block *block, const struct block_entry *
     labels_add(set, (struct label){ .key = LABEL_JOB, .value = job });
     if (thread->pid) {
         labels_add_number(set, LABEL_PID, thread->pid);
-        labels_add_number(set, LABEL_TID, thread->tid);
+        if (thread->tid) /* a task has none */
+            labels_add_number(set, LABEL_TID, thread->tid);
         labels_add(set, (struct label){ .key = LABEL_COMM,
                                         .value = block->shown.items[entry->shown_leaf].process });
     }

@@ -1,5 +1,6 @@
 #include "export/output.h"
 
+#include "analysis/dump_report.h"
 #include "analysis/top.h"
 #include "base/draft.h"
 #include "base/text.h"
@@ -12,7 +13,10 @@ static struct error *write_top(const struct profile *profile, const struct rende
                                FILE *file)
 {
     (void)options;
-    top_write(profile, SIZE_MAX, file);
+    if (dump_report_suits(profile))
+        dump_report_write(profile, file);
+    else
+        top_write(profile, SIZE_MAX, file);
     return NULL;
 }
 

@@ -82,6 +82,27 @@ static inline bool frame_counts_as_unnamed(const struct frame *frame)
 #define FRAME_WOKEN "[woken]"
 #define FRAME_NEW_THREAD "[new thread]"
 
+/* The last frames of a stack in a dump, in this order. The first four are only their starts. */
+#define FRAME_WAITS_FOR "[waits for "
+#define FRAME_LOCK "[lock "
+#define FRAME_HOLDER "[held by "
+#define FRAME_DESCRIPTOR "[fd "
+#define FRAME_DEADLOCK "[deadlock]"
+#define FRAME_UNINTERRUPTIBLE "[uninterruptible]"
+#define FRAME_STOPPED "[stopped]"
+#define FRAME_RUNNING "[running]" /* or FRAME_SLEEPING, or FRAME_RUNNABLE */
+
+/* Starts the note that names a cycle. */
+#define NOTE_DEADLOCK "Deadlock in "
+
+/* Come before the process, in the stacks of tasks that have no thread. */
+#define FRAME_VIRTUAL_THREADS "[parked virtual threads]"
+#define FRAME_ASYNCIO_TASKS "[waiting asyncio tasks]"
+#define FRAME_GOROUTINES "[parked goroutines]"
+
+/* Between a task's frames and those of one that it awaits. */
+#define FRAME_AWAITED_TASK "[awaited task]"
+
 /* CPU time of a thread that ran too briefly to be sampled. */
 #define FRAME_UNSAMPLED "[on CPU, not sampled]"
 
@@ -125,6 +146,13 @@ static inline bool frame_is_runnable(const char *frame)
 static inline bool frame_is_waiting(const char *frame)
 {
     return frame_is_runnable(frame) || !strcmp(frame, FRAME_SLEEPING);
+}
+
+static inline bool frame_is_of_tasks(const char *frame)
+{
+    return *frame == '[' &&
+           (!strcmp(frame, FRAME_VIRTUAL_THREADS) || !strcmp(frame, FRAME_ASYNCIO_TASKS) ||
+            !strcmp(frame, FRAME_GOROUTINES));
 }
 
 /* Adds a name so that it stays one frame of one line: `;` becomes `:`, a line break a blank. */

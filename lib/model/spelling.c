@@ -55,7 +55,7 @@ bool spelling_is_group(const char *text)
     char first[16], second[16] = "";
     if (sscanf(text, "[%15[a-z]%*[ ]%15[^]]", first, second) < 2)
         return text_equal(text, FRAME_NO_CONTAINER);
-    return label_is_known(text_equal(first, "no") ? second : first);
+    return frame_is_of_tasks(text) || label_is_known(text_equal(first, "no") ? second : first);
 }
 
 /* Where the file starts in "name (file". It may have parentheses of its own, as may the name. */
@@ -138,7 +138,14 @@ static enum function_kind kind_of_word(const char *name)
     for (size_t i = 0; i < COUNT_OF(states); i++)
         if (text_equal(name, states[i]))
             return FUNCTION_KIND_STATE;
-    if (text_equal(name, FRAME_LATE) || text_equal(name, FRAME_UNREADABLE))
+    static const char *const of_dumps[] = { FRAME_WAITS_FOR,  FRAME_LOCK,     FRAME_HOLDER,
+                                            FRAME_DESCRIPTOR, FRAME_DEADLOCK, FRAME_UNINTERRUPTIBLE,
+                                            FRAME_STOPPED,    FRAME_RUNNING };
+    for (size_t i = 0; i < COUNT_OF(of_dumps); i++)
+        if (text_starts_with(name, of_dumps[i]))
+            return FUNCTION_KIND_STATE;
+    if (text_equal(name, FRAME_AWAITED_TASK) || text_equal(name, FRAME_LATE) ||
+        text_equal(name, FRAME_UNREADABLE))
         return FUNCTION_KIND_SCRIPT;
     if (frame_is_waiting(name))
         return FUNCTION_KIND_STATE;

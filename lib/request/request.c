@@ -325,6 +325,8 @@ static const struct key keys[KEY_COUNT] = {
     [KEY_PERIOD] = { "period", &period_type, FIELD(period),
                      .kinds = NAMES("csw", "pagefault", "event", "vfs", "vfs-latency", "latency") },
     [KEY_MINWAIT] = { "minwait", &length_type, FIELD(min_wait_ns), .kinds = NAMES("offcpu") },
+    [KEY_EVERY] = { "every", &length_type, FIELD(every_ns), .kinds = NAMES("dump") },
+    [KEY_TASKS] = { "tasks", FLAG(tasks), .kinds = NAMES("wall", "dump") },
     [KEY_SECONDS] = { "seconds", &seconds_type, FIELD(seconds) },
     [KEY_HZ] = { "hz", &hz_type, FIELD(hz) },
     [KEY_OVERHEAD] = { "overhead", &overhead_type, FIELD(overhead) },
@@ -360,7 +362,7 @@ struct request *request_new(void)
     request->seconds = REQUEST_DEFAULT_SECONDS;
     request->hz = REQUEST_DEFAULT_HZ;
     request->overhead = REQUEST_DEFAULT_OVERHEAD_PERCENT / 100.0;
-    request->children = request->inlines = true;
+    request->children = request->inlines = request->tasks = true;
     return request;
 }
 

@@ -39,6 +39,8 @@ enum request_key {
     KEY_IO,
     KEY_PERIOD,
     KEY_MINWAIT,
+    KEY_EVERY,
+    KEY_TASKS,
     KEY_SECONDS,
     KEY_HZ,
     KEY_OVERHEAD,
@@ -100,7 +102,9 @@ struct request {
     enum request_io io;
     uint64_t period; /* events to a sample; 0 leaves it to the collector */
     uint64_t min_wait_ns;
-    double seconds; /* 0 runs until stopped */
+    uint64_t every_ns; /* between dumps; 0 for one */
+    bool tasks;        /* those without a thread too */
+    double seconds;    /* 0 runs until stopped */
     unsigned hz;
     double overhead; /* the most that the job may slow its target; 1 takes every event */
     bool probes;

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 
 enum {
     MAX_KERNEL_TEXT_BYTES = 8192,
@@ -51,7 +52,9 @@ static enum sighting read_registers(struct waits *waits, struct thread_files *fi
     }
     if (text[0] == 'r')
         return SEEN_RUNNABLE;
-    bool in_call = strtol(at, &at, 10) >= 0;
+    long number = strtol(at, &at, 10);
+    bool in_call = number >= 0;
+    sample->system_call = (int16_t)(number <= INT16_MAX ? number : -1);
     struct registers registers = { 0 };
     for (size_t i = 0; in_call && i < COUNT_OF(registers_in_system_call); i++)
         registers_set(&registers, registers_in_system_call[i], strtoull(at, &at, 16));
@@ -129,15 +132,20 @@ enum sighting blocked_stack_take(struct waits *waits, struct thread_files *files
     *sample = (struct sample){ .time_ns = clock_monotonic_ns(),
                                .pid = files->pid,
                                .tid = files->tid,
-                               .flags = SAMPLE_IN_KERNEL | SAMPLE_OF_BLOCKED };
+                               .flags = SAMPLE_IN_KERNEL | SAMPLE_OF_BLOCKED,
+                               .arrivals = before->arrivals,
+                               .system_call = -1 };
     enum sighting sighting = read_registers(waits, files, sample);
     if (sighting != SEEN_BLOCKED)
         return sighting;
+    bool is_spared = waits->spares_futexes && sample->system_call == SYS_futex;
+    if (waits->reads_state && !is_spared)
+        sample->state = thread_files_state(files);
     if (!has_stood_still(files, before) ||
         (sample->user.known && !read_user_mode(waits, files, before, sample)))
         return SEEN_FLEETING;
     if (sampler->plan.kernel_frames && sampler->plan.stacks != STACKS_USER &&
-        waits->samples_switches) {
+        waits->samples_switches && !is_spared) {
         ssize_t length = process_read(files->pid, files->tid, PROC_STACK,
                                       (char *)sample_kernel_text(sample), MAX_KERNEL_TEXT_BYTES);
         sample->kernel_text_bytes = MAX(length, 0);

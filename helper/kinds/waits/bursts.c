@@ -13,28 +13,6 @@ enum {
     WAKE_US = 20,     /* around a tick, in which the collector has a CPU too */
 };
 
-/* Its process may have run a program that the job's owner may not read, with no event to tell. */
-static bool may_sample(struct waits *waits, const struct watched *thread)
-{
-    return proc_scan_memory(&waits->proc_scan, thread->files.pid) >= 0 ||
-           !waits->sampler->arguments->restricted;
-}
-
-static void attach(struct waits *waits, struct watched *thread)
-{
-    struct events *events = waits->sampler->events;
-    struct schedstat ignored;
-    thread->has_run = false;
-    thread->burst_samples = 0;
-    if (!may_sample(waits, thread))
-        return;
-    AUTO(error_free)
-    struct error *err = events_attach_thread(events, EVENT_SAMPLES, thread->files.tid);
-    /* Events are opened by number, which may have passed to another thread. */
-    if (!err && (!thread_files_schedstat(&thread->files, &ignored) || !may_sample(waits, thread)))
-        events_undo_attach(events);
-}
-
 void bursts_begin(struct bursts *bursts, const pid_list *tids, size_t first)
 {
     struct waits *waits = bursts->table->waits;
@@ -57,7 +35,9 @@ void bursts_begin(struct bursts *bursts, const pid_list *tids, size_t first)
         struct watched *thread =
             thread_table_find(bursts->table, tids->items[(first + i) % tids->count]);
         if (thread && thread->has_run) {
-            attach(waits, thread);
+            thread->has_run = false;
+            thread->burst_samples = 0;
+            waits_attach_thread(waits, &thread->files);
             *ARRAY_PUSH(&bursts->attached) = thread->files.tid;
         }
     }

@@ -5,6 +5,38 @@
 
 #include <sys/param.h>
 
+struct error *waits_check_kernel(void)
+{
+    AUTO(thread_files_close) struct thread_files own = { getpid(), .tid = getpid() };
+    struct schedstat totals;
+    if (!thread_files_schedstat(&own, &totals) || !totals.arrivals)
+        return error_new(ERROR_UNSUPPORTED, "cannot measure waits: this kernel has no "
+                                            "/proc/PID/schedstat; it needs CONFIG_SCHED_INFO");
+    if (access("/proc/self/syscall", F_OK) < 0)
+        return error_new(ERROR_UNSUPPORTED,
+                         "cannot measure waits: this kernel has no /proc/PID/syscall; it needs "
+                         "CONFIG_HAVE_ARCH_TRACEHOOK");
+    return NULL;
+}
+
+/* Its process may have run a program that the job's owner may not read, with no event to tell. */
+static bool may_sample(struct waits *waits, pid_t pid)
+{
+    return proc_scan_memory(&waits->proc_scan, pid) >= 0 || !waits->sampler->arguments->restricted;
+}
+
+void waits_attach_thread(struct waits *waits, struct thread_files *files)
+{
+    struct events *events = waits->sampler->events;
+    struct schedstat ignored;
+    if (!may_sample(waits, files->pid))
+        return;
+    AUTO(error_free) struct error *err = events_attach_thread(events, EVENT_SAMPLES, files->tid);
+    /* Events are opened by number, which may have passed to another thread. */
+    if (!err && (!thread_files_schedstat(files, &ignored) || !may_sample(waits, files->pid)))
+        events_undo_attach(events);
+}
+
 uint64_t waits_round(struct waits *waits, uint64_t weight_ns)
 {
     weight_ns += waits->odd_ns;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kinds/waits/proc_scan.h"
+#include "kinds/waits/thread_files.h"
 
 struct waits {
     struct sampler *sampler;
@@ -13,6 +14,9 @@ struct waits {
     struct proc_scan proc_scan;
     bool hurried; /* many threads await a snapshot, so language frames are left for a retake */
     bool told_of_refusal;
+    bool reads_state;    /* snapshots tell one sort of sleep from another */
+    bool spares_futexes; /* but of a wait on a futex they read neither that nor the kernel's frames
+                          */
     uint64_t odd_ns;
     struct sample *scratch; /* room for the largest */
     uint64_t snapshot_ns;   /* about how long a thread must stay blocked for one to succeed */
@@ -27,6 +31,12 @@ struct waits_load {
     size_t threads;
     double switches_a_second;
 };
+
+/* Whether /proc has what snapshots need. */
+struct error *waits_check_kernel(void);
+
+/* Puts the plan's events on one thread, whose files are open, while the job has no others. */
+void waits_attach_thread(struct waits *waits, struct thread_files *files);
 
 /* Whole microseconds, as folded text shows them. What is cut off goes to the next one. */
 uint64_t waits_round(struct waits *waits, uint64_t weight_ns);

@@ -7,17 +7,13 @@
 #include "runtimes/go/go.h"
 
 #include "base/text.h"
+#include "runtimes/go/goroutines.h"
 #include "runtimes/stack_copy.h"
 
 #include <stdatomic.h>
 #include <sys/param.h>
 
 enum {
-    G_STACK_LOW = 0,
-    G_STACK_HIGH = 8,
-    G_M = 48,
-    G_SAVED_SP = 56,
-    G_SAVED_PC = 64,
     G_SAVED_LINK = 96, /* or 88, once the field before it was dropped; a stack address follows it */
     M_G0 = 0,
     /* m.curg moves between versions, within these bounds. m.tls, below them, also holds g. */
@@ -84,6 +80,7 @@ struct go {
     uint64_t callback_start, callback_end; /* the code of cgocallback */
     _Atomic bool has_called_back;
 
+    struct goroutines goroutines;
     struct map role_of_site;
     struct goroutine goroutine;
     struct stack goroutine_stack; /* empty unless it was captured */
@@ -117,6 +114,7 @@ static void detach(void *state)
 {
     struct go *go = state;
     map_release(&go->role_of_site);
+    goroutines_release(&go->goroutines);
     free(go);
 }
 
@@ -386,6 +384,12 @@ static bool step(void *state, struct walk *walk, enum step *result)
     return true;
 }
 
+static void list_tasks(void *state, struct task_reader *reader)
+{
+    struct go *go = state;
+    goroutines_list(&go->goroutines, go->target, reader);
+}
+
 const struct runtime go_runtime = {
     .name = "Go",
     .native = true,
@@ -395,4 +399,5 @@ const struct runtime go_runtime = {
     .capture = capture,
     .begin = begin,
     .step = step,
+    .waits = &(const struct runtime_waits){ FRAME_GOROUTINES, .list_tasks = list_tasks },
 };

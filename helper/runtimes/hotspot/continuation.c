@@ -1,7 +1,6 @@
 #include "runtimes/hotspot/continuation.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "runtimes/stack_copy.h"
 
 #include <sys/param.h>
@@ -9,11 +8,7 @@
 enum {
     FIRST_VERSION = 21,
     CHECK_MS = 50,
-    MAX_WELL_KNOWN_CLASSES = 256,
     CLASS_BEING_INITIALIZED = 4, /* or later, by the version */
-    MAX_FIELD_STREAM_BYTES = 2048,
-    /* Each of these flags of a field adds a number to its description. */
-    FIELD_OPTIONS = 1 << 0 | 1 << 2 | 1 << 4,
 
     MAX_CHUNKS = 64,
     MAX_CHUNK_WORDS = 1 << 24,
@@ -30,68 +25,18 @@ struct entry {
     uint64_t frame_pointer, return_address;
 };
 
-/* One of those that the VM itself knows, or 0. */
-static uint64_t find_class(const struct vm *vm, const char *wanted)
-{
-    uint64_t first =
-        vmstructs_find(&vm->structs,
-                       "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]")
-            .place;
-    for (size_t i = 0; first && i < MAX_WELL_KNOWN_CLASSES; i++) {
-        char name[VM_LABEL_BYTES];
-        uint64_t class = remote_u64(vm->memory, first + i * sizeof(class));
-        if (vm_symbol(vm, vm_read(vm->memory, class, vm->layout.class.name), name, sizeof(name)) &&
-            text_equal(name, wanted))
-            return class;
-    }
-    return 0;
-}
-
-/* 0 if the class declares no such field. */
-static uint32_t field_offset(const struct vm *vm, uint64_t class, const char *wanted)
-{
-    uint64_t array = vm_read_named(vm, class, "InstanceKlass::_fieldinfo_stream"),
-             pool = vm_read_named(vm, class, "InstanceKlass::_constants");
-    uint8_t bytes[MAX_FIELD_STREAM_BYTES];
-    size_t size = remote_u32(vm->memory, array);
-    size = MIN(size, sizeof(bytes));
-    remote_read(vm->memory, array + sizeof(uint32_t), bytes, size);
-    struct cursor stream = cursor_over(bytes, size);
-    uint32_t declared = vm_coded_number(vm, &stream);
-    vm_coded_number(vm, &stream); /* how many the VM adds */
-    for (uint32_t i = 0; i < declared && !stream.overrun; i++) {
-        uint32_t name_index = vm_coded_number(vm, &stream);
-        vm_coded_number(vm, &stream); /* its type */
-        uint32_t offset = vm_coded_number(vm, &stream);
-        vm_coded_number(vm, &stream); /* its access */
-        for (int more = __builtin_popcount(vm_coded_number(vm, &stream) & FIELD_OPTIONS); more--;)
-            vm_coded_number(vm, &stream);
-        char name[VM_LABEL_BYTES];
-        if (vm_constant(vm, pool, name_index, name, sizeof(name)) && text_equal(name, wanted))
-            return offset;
-    }
-    return 0;
-}
-
 static bool read_layout(struct continuations *all, const struct vm *vm)
 {
     uint64_t chunk = all->chunk_class;
-    all->at.tail = field_offset(vm, all->continuation_class, "tail");
-    all->at.parent = field_offset(vm, chunk, "parent");
-    all->at.size = field_offset(vm, chunk, "size");
-    all->at.sp = field_offset(vm, chunk, "sp");
-    all->at.bottom = field_offset(vm, chunk, "bottom");
-    all->at.argument_words = field_offset(vm, chunk, "argsize");
+    all->at.tail = heap_field_offset(vm, all->continuation_class, "tail");
+    all->at.parent = heap_field_offset(vm, chunk, "parent");
+    all->at.size = heap_field_offset(vm, chunk, "size");
+    all->at.sp = heap_field_offset(vm, chunk, "sp");
+    all->at.bottom = heap_field_offset(vm, chunk, "bottom");
+    all->at.argument_words = heap_field_offset(vm, chunk, "argsize");
     /* The stack follows the fields. The lowest bits of their size are flags. */
     all->at.stack = vm_read_named(vm, chunk, "Klass::_layout_helper") & ~7U;
-    all->compressed = vm_flag(vm, "UseCompressedOops") == VM_FLAG_ON;
-    all->coloured = vm_flag(vm, "UseZGC") == VM_FLAG_ON &&
-                    (vm->version >= 24 || vm_flag(vm, "ZGenerational") == VM_FLAG_ON);
-    all->base = vm_read_named(vm, 0, "CompressedOops::_narrow_oop._base") |
-                vm_read_named(vm, 0, "CompressedOops::_base");
-    all->shift = (vm_read_named(vm, 0, "CompressedOops::_narrow_oop._shift") |
-                  vm_read_named(vm, 0, "CompressedOops::_shift")) &
-                 31;
+    all->heap = heap_of(vm);
     return all->at.tail && all->at.parent && all->at.size && all->at.sp && all->at.stack &&
            (all->at.bottom || all->at.argument_words);
 }
@@ -103,28 +48,13 @@ bool continuations_appear(struct continuations *all, const struct vm *vm, uint64
         return false;
     all->checked_ns = time_ns;
     if (!all->continuation_class || !all->chunk_class) {
-        all->continuation_class = find_class(vm, "jdk/internal/vm/Continuation");
-        all->chunk_class = find_class(vm, "jdk/internal/vm/StackChunk");
+        all->continuation_class = heap_well_known_class(vm, "jdk/internal/vm/Continuation");
+        all->chunk_class = heap_well_known_class(vm, "jdk/internal/vm/StackChunk");
     }
     return all->continuation_class && all->chunk_class &&
            vm_read_named(vm, all->continuation_class, "InstanceKlass::_init_state") >=
                CLASS_BEING_INITIALIZED &&
            read_layout(all, vm);
-}
-
-static uint64_t read_reference(const struct continuations *all, struct remote *memory,
-                               uint64_t address)
-{
-    if (all->compressed) {
-        uint64_t narrow = remote_u32(memory, address);
-        return narrow ? all->base + (narrow << all->shift) : 0;
-    }
-    uint64_t word = remote_u64(memory, address);
-    /* The generational ZGC keeps its marks below the address. On x86-64 the highest that is set
-     * lies just below it. */
-    if (all->coloured)
-        word >>= BY_ARCHITECTURE(13 + __builtin_ctzll(word >> 12 | 8), 16);
-    return word;
 }
 
 /* False if that is no chunk. */
@@ -144,15 +74,15 @@ static bool add_chunk(const struct continuations *all, struct remote *memory, ui
     return bytes <= room && stack_copy_write(memory, start, bytes, out).size == bytes;
 }
 
-static bool add_chunks(const struct continuations *all, struct remote *memory,
-                       uint64_t continuation, struct buffer *out)
+bool continuations_copy_chunks(const struct continuations *all, struct remote *memory,
+                               uint64_t continuation, size_t room, struct buffer *out)
 {
-    uint64_t chunk = read_reference(all, memory, continuation + all->at.tail);
-    size_t end = out->size + MAX_COPIED_BYTES, count = 0;
+    uint64_t chunk = heap_reference(&all->heap, memory, continuation + all->at.tail);
+    size_t end = out->size + room, count = 0;
     for (; chunk && count < MAX_CHUNKS &&
            add_chunk(all, memory, chunk, end - MIN(end, out->size), out);
          count++)
-        chunk = read_reference(all, memory, chunk + all->at.parent);
+        chunk = heap_reference(&all->heap, memory, chunk + all->at.parent);
     return count && !chunk;
 }
 
@@ -177,7 +107,7 @@ void continuations_capture(const struct continuations *all, const struct vm *vm,
         if (!looks_like_entry(vm, &entry))
             continue;
         buffer_add(out, &at, sizeof(at));
-        if (add_chunks(all, memory, entry.continuation, out))
+        if (continuations_copy_chunks(all, memory, entry.continuation, MAX_COPIED_BYTES, out))
             return;
         out->size = start;
     }

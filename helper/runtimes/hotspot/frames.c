@@ -241,7 +241,11 @@ static bool add_chunk(struct places *places, struct walk *walk)
     int bytecode_slot = places->vm->layout.bytecode_pointer_slot, locals_slot = bytecode_slot + 1;
     for (uint64_t sp = walk->stack.start + 2 * word, start = sp, next; sp + 2 * word < end;
          sp = next) {
-        const struct place *place = return_place(places, walk, return_address_at(walk, sp, -1));
+        uint64_t pc = return_address_at(walk, sp, -1);
+        /* One that lost its carrier while it waited for a monitor is to resume at no call. */
+        const struct place *place = sp == walk->stack.start + 2 * word
+                                        ? places_find(places, walk, pc, true)
+                                        : return_place(places, walk, pc);
         if (place && place->kind == PLACE_DEOPTIMIZED)
             place = original_place(places, walk, place, start);
         if (place && place->kind == PLACE_INTERPRETED) {
@@ -263,6 +267,18 @@ static bool add_chunk(struct places *places, struct walk *walk)
             return false;
     }
     return true;
+}
+
+bool frames_add_chunks(struct places *places, struct cursor chunks, struct walk *walk)
+{
+    struct stack own = walk->stack;
+    bool whole = true;
+    while (whole && cursor_left(&chunks)) {
+        walk->stack = stack_copy_read(&chunks);
+        whole = walk->stack.size && add_chunk(places, walk);
+    }
+    walk->stack = own;
+    return whole;
 }
 
 static frame_id frame_of_continuation(struct walk *walk, const char *method)
@@ -292,18 +308,12 @@ static void drop_frames_seen_twice(struct walk *walk, size_t first_frozen)
 /* Adds a virtual thread's frames that are on the heap, and moves to its carrier's. */
 static enum step leave_continuation(struct places *places, struct cursor in, struct walk *walk)
 {
-    struct stack own = walk->stack;
     uint64_t entry = cursor_u64(&in), fp = entry + CONTINUATION_ENTRY_BYTES;
     uint64_t pc = entry ? return_address_at(walk, fp, SLOT_RETURN_ADDRESS) : 0;
     if (entry < value_of(walk, REGISTER_SP) || !return_place(places, walk, pc))
         return STEP_STUCK;
-    bool whole = true;
     size_t first_frozen = walk->frames.count;
-    while (whole && cursor_left(&in)) {
-        walk->stack = stack_copy_read(&in);
-        whole = walk->stack.size && add_chunk(places, walk);
-    }
-    walk->stack = own;
+    bool whole = frames_add_chunks(places, in, walk);
     drop_frames_seen_twice(walk, first_frozen);
     if (!whole)
         return STEP_STUCK;

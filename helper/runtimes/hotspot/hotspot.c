@@ -6,6 +6,7 @@
 #include "runtimes/hotspot/frames.h"
 #include "runtimes/hotspot/method.h"
 #include "runtimes/hotspot/perf_map.h"
+#include "runtimes/hotspot/virtual_threads.h"
 #include "runtimes/recognition.h"
 
 struct hotspot {
@@ -14,7 +15,11 @@ struct hotspot {
     struct places places; /* if it is */
     struct perf_map map;  /* if not */
     struct continuations continuations;
+    bool has_continuations;
     struct cursor capture;
+    struct objects objects;
+    struct java_threads threads;
+    struct virtual_threads virtual_threads;
 };
 
 static void hotspot_free(void *state)
@@ -22,10 +27,20 @@ static void hotspot_free(void *state)
     struct hotspot *hotspot = state;
     places_clear(&hotspot->places);
     map_release(&hotspot->places.hot_method.samples_of_function);
+    virtual_threads_forget(&hotspot->virtual_threads);
+    java_threads_release(&hotspot->threads);
+    objects_release(&hotspot->objects);
     vm_release(&hotspot->vm);
     free(hotspot);
 }
 DEFINE_AUTO(hotspot_free, struct hotspot *)
+
+static uint64_t find_parked_holder(void *context, uint64_t object)
+{
+    struct hotspot *hotspot = context;
+    return hotspot->has_continuations ? virtual_threads_holder(&hotspot->virtual_threads, object)
+                                      : 0;
+}
 
 static struct error *attach(const struct runtime_target *target, struct buffer *version,
                             void **state)
@@ -39,7 +54,12 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
         notes_add("Java %u cannot be walked: %s.", vm->version, obstacle->message);
         perf_map_start(&hotspot->map, target, vm);
     }
-    hotspot->places.vm = vm;
+    hotspot->places.vm = hotspot->objects.vm = vm;
+    hotspot->threads =
+        (struct java_threads){ &hotspot->objects, .find_parked_holder = find_parked_holder,
+                               .context = hotspot };
+    hotspot->virtual_threads = (struct virtual_threads){ &hotspot->threads, &hotspot->continuations,
+                                                         .places = &hotspot->places };
     hotspot->places.every_scope_recorded = vm_flag(vm, "DebugNonSafepoints") == VM_FLAG_ON;
     *state = take(&hotspot);
     return NULL;
@@ -55,8 +75,10 @@ static const char *shows_only(const void *state)
 static bool needs_capture(void *state, uint64_t time_ns)
 {
     struct hotspot *hotspot = state;
-    return hotspot->walkable &&
-           continuations_appear(&hotspot->continuations, &hotspot->vm, time_ns);
+    hotspot->has_continuations =
+        hotspot->has_continuations ||
+        (hotspot->walkable && continuations_appear(&hotspot->continuations, &hotspot->vm, time_ns));
+    return hotspot->has_continuations;
 }
 
 static void capture(void *state, const struct sample *sample, struct remote *memory,
@@ -105,6 +127,33 @@ void hotspot_class_name(const void *state, uint64_t class, char *out, size_t siz
         *out = '\0';
 }
 
+static void survey(void *state)
+{
+    struct hotspot *hotspot = state;
+    if (!hotspot->walkable)
+        return;
+    objects_open(&hotspot->objects);
+    java_threads_read(&hotspot->threads);
+    virtual_threads_forget(&hotspot->virtual_threads);
+}
+
+static void list_tasks(void *state, struct task_reader *reader)
+{
+    struct hotspot *hotspot = state;
+    if (!needs_capture(hotspot, reader->sample->time_ns))
+        return;
+    survey(hotspot);
+    places_trim(&hotspot->places);
+    virtual_threads_list(&hotspot->virtual_threads, reader);
+}
+
+static void explain(void *state, const struct walk *walk, pid_t inner_tid, struct wait *out)
+{
+    (void)walk;
+    const struct hotspot *hotspot = state;
+    java_threads_explain(&hotspot->threads, inner_tid, out);
+}
+
 const struct runtime hotspot_runtime = {
     .name = "Java",
     .recognize = hotspot_recognize,
@@ -115,4 +164,6 @@ const struct runtime hotspot_runtime = {
     .capture = capture,
     .begin = begin,
     .step = step,
+    .waits = &(const struct runtime_waits){ FRAME_VIRTUAL_THREADS, list_tasks, survey,
+                                            .explain = explain },
 };

@@ -45,12 +45,14 @@ static struct cursor section_bytes(struct image *image, GElf_Shdr section)
 }
 
 /* From 3.10 on _PyRuntime has a section of its own, which stripping leaves. */
-static uint64_t linked_runtime(struct image *image)
+static uint64_t linked_runtime(struct image *image, uint64_t *size)
 {
     uint64_t address;
-    return image_find_symbol(image, "_PyRuntime", &address, NULL)
-               ? address
-               : section_named(image, ".PyRuntime").sh_addr;
+    if (image_find_symbol(image, "_PyRuntime", &address, size))
+        return address;
+    GElf_Shdr section = section_named(image, ".PyRuntime");
+    *size = section.sh_size;
+    return section.sh_addr;
 }
 
 bool python_build_recognize(struct image *image, const char *path)
@@ -161,7 +163,7 @@ static struct error *check_layout(void *context, const void *candidate)
 struct error *python_build_find(const struct runtime_target *target, struct buffer *version,
                                 struct python_build *build)
 {
-    uint64_t runtime = linked_runtime(target->image);
+    uint64_t runtime = linked_runtime(target->image, &build->runtime_bytes);
     build->runtime = runtime + target->bias;
     struct cursor published = image_bytes_at(target->image, runtime);
     if (published.size < strlen(COOKIE) || memcmp(published.data, COOKIE, strlen(COOKIE)) != 0)

@@ -6,7 +6,7 @@
 
 struct python_build {
     struct python_layout layout;
-    uint64_t runtime, code_type;
+    uint64_t runtime, runtime_bytes, code_type;
 };
 
 bool python_build_recognize(struct image *image, const char *path);

@@ -85,6 +85,18 @@ static bool is_entry_frame(const struct reading *reading, uint64_t frame)
            remote_u8(reading->memory, frame + layout->frame.owner) >= layout->owner.loop;
 }
 
+bool python_frame_position(const struct python_layout *layout, struct remote *memory,
+                           uint64_t frame, struct code_position *out)
+{
+    struct reading reading = { .layout = layout, .memory = memory };
+    int64_t offset = 0;
+    out->code = python_frame_slot(memory, frame + layout->frame.code, 0);
+    bool is_call =
+        !is_entry_frame(&reading, frame) && find_position(&reading, frame, out->code, &offset);
+    out->instruction = offset < 0 ? 0 : offset;
+    return is_call;
+}
+
 /* The two chains must agree, as they do not while a call is being set up. */
 static void leave_cframe(struct reading *reading, struct chain *chain)
 {

@@ -71,6 +71,28 @@ static const struct layout_field fields[] = {
     LAYOUT_FIELD(keys.index, "_dictkeysobject.dk_indices|=40"),
     LAYOUT_FIELD(values.items, "_dictvalues.values|=0"),
     LAYOUT_OPTIONAL(values.valid, "_dictvalues.valid"),
+
+    /* For tasks and locks. */
+    LAYOUT_FIELD(lists.modules, "_is.imports.modules|_is.modules", PUBLISHED("interpreter_state.imports_modules")),
+    LAYOUT_OPTIONAL(thread.tasks, "_PyThreadStateImpl.asyncio_tasks_head"),
+    LAYOUT_FIELD(coroutine.frame, "_PyCoroObject.cr_iframe|PyCoroObject.cr_iframe|PyCoroObject.cr_frame", PUBLISHED("gen_object.gi_iframe")),
+    LAYOUT_OPTIONAL(coroutine.state, "_PyCoroObject.cr_frame_state|PyCoroObject.cr_frame_state", PUBLISHED("gen_object.gi_frame_state")),
+    LAYOUT_FIELD(coroutine.executing, "FRAME_EXECUTING|=1"),
+    LAYOUT_OPTIONAL(frame.state, "_frame.f_state|_frame.f_executing"),
+    LAYOUT_OPTIONAL(frame.top_pointer, "_PyInterpreterFrame.stackpointer|_frame.f_stacktop"),
+    LAYOUT_OPTIONAL(frame.top_index, "_PyInterpreterFrame.stacktop|_frame.f_stackdepth"),
+    LAYOUT_OPTIONAL(frame.operands, "_frame.f_valuestack"),
+    LAYOUT_OPTIONAL(code.local_count, "PyCodeObject.co_nlocalsplus"),
+    LAYOUT_OPTIONAL(code.handlers, "PyCodeObject.co_exceptiontable"),
+    LAYOUT_OPTIONAL(frame.block_count, "_frame.f_iblock"),
+    LAYOUT_OPTIONAL(frame.blocks, "_frame.f_blockstack"),
+    LAYOUT_FIELD(object.head, "sizeof _object"),
+    LAYOUT_FIELD(type.base, "_typeobject.tp_base"),
+    LAYOUT_FIELD(set.mask, "PySetObject.mask"),
+    LAYOUT_FIELD(set.table, "PySetObject.table"),
+    LAYOUT_FIELD(method.definition, "PyCFunctionObject.m_ml"),
+    LAYOUT_FIELD(method.self, "PyCFunctionObject.m_self"),
+    LAYOUT_FIELD(method.unbound_definition, "PyMethodDescrObject.d_method"),
     /* clang-format on */
 };
 

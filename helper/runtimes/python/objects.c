@@ -21,6 +21,7 @@ enum {
     OLD_KEYS_SLOTS = 8, /* where their number is kept */
     KEYS_WITH_HASHES = 0,
     MAX_ATTRIBUTES = 64,
+    MAX_DICT_ITEMS = 1 << 16,
 };
 
 bool python_text_add(const struct python_layout *layout, struct remote *memory, uint64_t text,
@@ -83,30 +84,76 @@ static uint64_t index_bytes(const struct python_layout *layout, struct remote *m
     return slots * (slots <= UINT8_MAX ? 1 : slots <= UINT16_MAX ? 2 : 4);
 }
 
-static bool spells(const struct python_layout *layout, struct remote *memory, uint64_t text,
-                   const char *word)
+bool python_text_is(const struct python_layout *layout, struct remote *memory, uint64_t text,
+                    const char *word)
 {
     AUTO(buffer_release) struct buffer copy = { 0 };
     return text && python_text_add(layout, memory, text, &copy) && text_equal(copy.data, word);
 }
 
-uint64_t python_attribute(const struct python_layout *layout, struct remote *memory,
-                          uint64_t object, struct python_key *key)
+bool python_type_name(const struct python_layout *layout, struct remote *memory, uint64_t object,
+                      char out[PYTHON_TYPE_NAME_BYTES])
 {
-    struct attributes all = attributes_of(layout, memory, object);
-    uint64_t count = remote_u64(memory, all.keys + layout->keys.count), known = key->address;
+    uint64_t type =
+        object && object % 8 == 0 ? remote_u64(memory, object + layout->object.type) : 0;
+    uint64_t name = type && type % 8 == 0 ? remote_u64(memory, type + layout->type.name) : 0;
+    return name && remote_string(memory, name, out, PYTHON_TYPE_NAME_BYTES);
+}
+
+bool python_type_is(const struct python_layout *layout, struct remote *memory, uint64_t object,
+                    const char *name)
+{
+    char its_name[PYTHON_TYPE_NAME_BYTES];
+    return python_type_name(layout, memory, object, its_name) && text_equal(its_name, name);
+}
+
+static struct python_items items_of(const struct python_layout *layout, struct remote *memory,
+                                    struct attributes all)
+{
+    const uint64_t word = sizeof(uint64_t),
+                   count = remote_u64(memory, all.keys + layout->keys.count);
     /* An entry is a key and a value, and may have a hash before them. */
     bool hashed = !layout_has(layout->keys.kind) ||
                   remote_u8(memory, all.keys + layout->keys.kind) == KEYS_WITH_HASHES;
-    uint64_t first = all.keys + layout->keys.index + index_bytes(layout, memory, all.keys);
-    for (uint64_t i = 0; i < MIN(count, MAX_ATTRIBUTES) && !memory->failed; i++) {
-        uint64_t entry = first + (i * (2 + hashed) + hashed) * sizeof(entry);
-        uint64_t name = remote_u64(memory, entry);
-        if (known ? name != known : !spells(layout, memory, name, key->name))
+    uint64_t keys =
+        all.keys + layout->keys.index + index_bytes(layout, memory, all.keys) + hashed * word;
+    return (struct python_items){ MIN(count, MAX_DICT_ITEMS), keys, (2 + hashed) * word,
+                                  all.values ? all.values + layout->values.items : keys + word,
+                                  all.values ? word : (2 + hashed) * word };
+}
+
+struct python_items python_dict_items(const struct python_layout *layout, struct remote *memory,
+                                      uint64_t dict)
+{
+    return items_of(layout, memory,
+                    (struct attributes){ remote_u64(memory, dict + layout->dict.keys),
+                                         remote_u64(memory, dict + layout->dict.values) });
+}
+
+uint64_t python_dict_find(const struct python_layout *layout, struct remote *memory, uint64_t dict,
+                          const char *key)
+{
+    struct python_items items = python_dict_items(layout, memory, dict);
+    for (uint64_t i = 0; i < items.count; i++) {
+        uint64_t name = python_item_key(&items, memory, i);
+        if (name && remote_u64(memory, name + layout->text.length) == strlen(key) &&
+            python_text_is(layout, memory, name, key))
+            return python_item_value(&items, memory, i);
+    }
+    return 0;
+}
+
+uint64_t python_attribute(const struct python_layout *layout, struct remote *memory,
+                          uint64_t object, struct python_key *key)
+{
+    struct python_items items = items_of(layout, memory, attributes_of(layout, memory, object));
+    uint64_t known = key->address;
+    for (uint64_t i = 0; i < MIN(items.count, MAX_ATTRIBUTES) && !memory->failed; i++) {
+        uint64_t name = python_item_key(&items, memory, i);
+        if (known ? name != known : !python_text_is(layout, memory, name, key->name))
             continue;
         key->address = name;
-        return remote_u64(memory, all.values ? all.values + layout->values.items + i * sizeof(entry)
-                                             : entry + sizeof(entry));
+        return python_item_value(&items, memory, i);
     }
     key->address = 0; /* another interpreter has a string of its own */
     return 0;

@@ -3,6 +3,8 @@
 #include "runtimes/python/code.h"
 #include "runtimes/python/frames.h"
 #include "runtimes/python/jit.h"
+#include "runtimes/python/locks.h"
+#include "runtimes/python/tasks.h"
 #include "runtimes/python/thread_names.h"
 
 struct python {
@@ -10,6 +12,9 @@ struct python {
     struct python_build build;
     struct python_jit jit;
     struct python_thread_names thread_names;
+    struct python_index index;
+    struct python_locks locks;
+    struct python_task_list tasks;
 };
 
 static unsigned find_line(const void *state, struct remote *memory, struct code_position position,
@@ -41,7 +46,18 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     python->build = build;
     python->jit = (struct python_jit){ .target = target, .interpreter = &python->interpreter };
     python_thread_names_init(&python->thread_names);
+    python->locks =
+        (struct python_locks){ &python->build, &python->index, .memory = target->memory };
+    python->tasks = (struct python_task_list){ &python->build, .memory = target->memory };
     return NULL;
+}
+
+static void detach(void *state)
+{
+    struct python *python = state;
+    free(python->index.by_pthread.items);
+    python_locks_forget(&python->locks);
+    interpreter_detach(state);
 }
 
 /* A capture is the captured stack, and then the thread's name. */
@@ -51,8 +67,8 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
     struct python *python = state;
     struct captured_stack captured_stack =
         captured_stack_begin(python->interpreter.name_cache, memory, out);
-    struct python_states states =
-        python_states_of(&python->build, &python->interpreter, sample, &captured_stack);
+    struct python_states states = python_states_of(&python->build, &python->interpreter,
+                                                   &python->index, sample, &captured_stack);
     uint64_t outermost = python_frames_add(&python->build, &states, &captured_stack);
     captured_stack_finish(&captured_stack);
 
@@ -80,13 +96,47 @@ static void end(void *state, struct walk *walk)
     python_thread_name_apply(&python->thread_names, walk, name);
 }
 
+static void list_tasks(void *state, struct task_reader *reader)
+{
+    struct python *python = state;
+    if (walk_wants_script(reader->walk))
+        python_tasks_list(&python->tasks, reader);
+}
+
+static void survey(void *state)
+{
+    struct python *python = state;
+    python_index_read(&python->index, &python->build, python->locks.memory);
+    python_locks_forget(&python->locks);
+}
+
+static void explain(void *state, const struct walk *walk, pid_t inner_tid, struct wait *out)
+{
+    (void)inner_tid;
+    struct python *python = state;
+    struct python_states states = { 0 };
+    struct captured_stack bounds =
+        captured_stack_begin(NULL, python->locks.memory, &(struct buffer){ 0 });
+    if (python->interpreter.merged)
+        states = python_states_of(&python->build, &python->interpreter, &python->index,
+                                  walk->sample, &bounds);
+    python_locks_explain(&python->locks, walk, states.count ? states.items[0] : 0, out);
+}
+
+static uint64_t find_owner(void *state, uint64_t lock)
+{
+    return python_locks_holder(&((struct python *)state)->locks, lock);
+}
+
 const struct runtime python_runtime = {
     .name = "Python",
     .recognize = python_build_recognize,
     .attach = attach,
-    .detach = interpreter_detach,
+    .detach = detach,
     .capture = capture,
     .begin = interpreter_begin,
     .step = step,
     .end = end,
+    .waits = &(const struct runtime_waits){ FRAME_ASYNCIO_TASKS, list_tasks, survey, explain,
+                                            find_owner },
 };

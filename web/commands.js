@@ -1,4 +1,5 @@
 // What keys and buttons do. The toolbar and the help are both made from this table.
+import { canHideIdle, idleShare } from "./idle.js";
 import { ROOT } from "./tree.js";
 
 /** @typedef {import("./viewer.js").Viewer} Viewer */
@@ -15,7 +16,7 @@ import { ROOT } from "./tree.js";
  */
 
 /**
- * @param {"icicle" | "heavy" | "functions" | "ignorecase"} setting
+ * @param {"icicle" | "heavy" | "functions" | "ignorecase" | "noidle"} setting
  * @returns {Pick<Command, "run" | "isOn">}
  */
 function toggling(setting) {
@@ -200,6 +201,13 @@ export const COMMANDS = [
       viewer.change({ frames: following(frameChoices(viewer.graph), viewer.state.frames) }),
     isOn: ({ graph, state }) => state.frames !== "" && frameChoices(graph).includes(state.frames),
     isPossible: ({ graph }) => !graph.lacksOtherFrames,
+  },
+  {
+    keys: ["w"],
+    label: ({ graph }) => `Hide idle (${(100 * idleShare(graph)).toFixed(0)}%)`,
+    help: "Leave out threads that only wait for work",
+    suits: canHideIdle,
+    ...toggling("noidle"),
   },
   {
     keys: ["g"],

@@ -26,7 +26,7 @@ import { Tree } from "./tree.js";
 
 /**
  * The same samples with other frames. Its names, colours and links follow the graph's.
- * @typedef {Pick<Graph, "nodeCount" | "nodes" | "weights" | "owners" | "groups" | "legend" |
+ * @typedef {Pick<Graph, "nodeCount" | "nodes" | "weights" | "owners" | "idle" | "groups" | "legend" |
  *     "names" | "colors" | "links" | "firstName">} OtherTree
  */
 
@@ -63,6 +63,7 @@ import { Tree } from "./tree.js";
  * @property {number[]} weights Of the nodes that have one.
  * @property {string} owners For each of those, how far above it the function is that its weight is
  *     listed under; or "" if all are 0.
+ * @property {number[]} [idle] For each of those, the share of its weight that only waits for work.
  * @property {import("./groups.js").Groups} [groups]
  * @property {number} [firstName] The first that is new in `nodes`.
  * @property {string[]} names Frames with their marks.
@@ -111,6 +112,7 @@ export function decodeTree(graph) {
   const names = new Int32Array(nodeCount);
   const own = new Float64Array(nodeCount);
   const before = difference && new Float64Array(nodeCount);
+  const idle = graph.idle && new Float64Array(nodeCount);
   const lastCallee = new Int32Array(graph.names.length);
   /** @type {number[]} The parents of the siblings that are still to come. */
   const waiting = [];
@@ -126,12 +128,13 @@ export function decodeTree(graph) {
     if (flags & HAS_WEIGHT) {
       if (before) before[node] = difference.before[nextWeight];
       if (toOwner) toOwner[node] = nextOwner();
+      if (idle) idle[node] = graph.idle?.[nextWeight] ?? 0;
       own[node] = weights[nextWeight++];
     }
     if (flags & HAS_SIBLING) waiting.push(parent);
     parent = flags & HAS_CHILD ? node : (waiting.pop() ?? 0);
   }
-  return new Tree(graph.names, { parents, names, own, before, toOwner }, true);
+  return new Tree(graph.names, { parents, names, own, before, toOwner, idle }, true);
 }
 
 /**

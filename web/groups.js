@@ -65,7 +65,7 @@ export function grouped(graph, tree, key) {
   const paths = shares.map((share) => pathsTo(tree, share.keys()));
   const most = paths.reduce((sum, { length }) => sum + length, 1);
   const [parents, names, toOwner] = [0, 0, 0].map(() => new Int32Array(most));
-  const own = new Float64Array(most);
+  const [own, idle] = [0, 0].map(() => new Float64Array(most));
   const copies = new Int32Array(tree.own.length);
   const order = [...label.frames.keys()].sort((a, b) =>
     label.frames[a] < label.frames[b] ? -1 : 1,
@@ -86,6 +86,7 @@ export function grouped(graph, tree, key) {
       names[count] = node === ROOT ? graph.names.length + group : tree.names[node];
       own[count] = shares[group].get(node) ?? 0;
       toOwner[count] = tree.toOwner?.[node] ?? 0;
+      idle[count] = tree.idle?.[node] ?? 0;
       copies[node] = count++;
     }
   }
@@ -97,6 +98,7 @@ export function grouped(graph, tree, key) {
     own: own.subarray(0, count),
     before: null,
     toOwner: tree.toOwner && toOwner,
+    idle: tree.idle && idle,
   };
   return { graph: { ...graph, names: frames, colors }, tree: new Tree(frames, nodes, true) };
 }

@@ -8,6 +8,7 @@
  * @property {string} callers The function whose callers are shown, or "".
  * @property {string} frames "script" or "native" for only those; else "".
  * @property {string} group The label that samples are grouped by, or "".
+ * @property {boolean} noidle Whether threads that only wait for work are left out.
  * @property {boolean} reverse
  * @property {boolean} icicle
  * @property {boolean} heavy
@@ -43,6 +44,7 @@ export function initialState(graph) {
     callers: "",
     frames: "",
     group: "",
+    noidle: false,
     reverse: graph.reverse && !graph.chart,
     icicle: graph.inverted,
     heavy: false,

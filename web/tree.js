@@ -12,6 +12,7 @@ const GAP = ";";
  * @property {Float64Array} own The weight of the stacks that end at the node.
  * @property {Float64Array | null} before The same in the earlier of two runs.
  * @property {Int32Array} [toOwner] How far above a node the function is that lists its weight.
+ * @property {Float64Array} [idle] The share of `own` that only waits for work.
  */
 
 /**
@@ -39,7 +40,7 @@ export class Tree {
    * @param {Nodes} nodes
    * @param {boolean} isSorted Whether siblings come in the order to draw them in.
    */
-  constructor(frames, { parents, names, own, before, toOwner }, isSorted) {
+  constructor(frames, { parents, names, own, before, toOwner, idle }, isSorted) {
     this.frames = frames;
     this.gap = frames.indexOf(GAP);
     this.parents = parents;
@@ -47,6 +48,7 @@ export class Tree {
     this.own = own;
     this.before = before;
     this.toOwner = toOwner;
+    this.idle = idle;
     this.isSorted = isSorted;
     this.totals = this.sum(own);
     this.beforeTotals = before && this.sum(before);

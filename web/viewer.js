@@ -8,6 +8,7 @@ import { Flame } from "./flame.js";
 import { FunctionTable } from "./functions.js";
 import { decodeTree, hotLines, splitMark, withFrames } from "./graph.js";
 import { grouped } from "./groups.js";
+import { canHideIdle, withoutIdle } from "./idle.js";
 import { latencyChart } from "./latency.js";
 import { legendKeys } from "./legend.js";
 import { LinePanel } from "./lines.js";
@@ -29,7 +30,7 @@ const SELECTED_WIDTH = 30;
 function sceneOf(source, state) {
   const chosen = withFrames(source, state.frames);
   const { graph, tree } = grouped(chosen, decodeTree(chosen), state.group);
-  return new Scene(graph, tree, state);
+  return new Scene(graph, state.noidle && canHideIdle(source) ? withoutIdle(tree) : tree, state);
 }
 
 export class Viewer {
@@ -179,7 +180,7 @@ export class Viewer {
       keys.some((k) => old[k] !== state[k]);
     this.state = state;
     const wasReversed = this.scene.treeKey === "reverse";
-    if (differs("frames", "group")) {
+    if (differs("frames", "group", "noidle")) {
       this.#setScene(sceneOf(this.graph, state));
     } else if (differs("callers", "heavy", "change", "widths") || state.reverse !== wasReversed) {
       this.#setScene(new Scene(this.scene.graph, base, state, this.scene));

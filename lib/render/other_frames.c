@@ -1,6 +1,7 @@
 #include "render/other_frames.h"
 
-#include "analysis/view.h"
+#include "analysis/filter.h"
+#include "analysis/idle.h"
 #include "model/spelling.h"
 
 enum {
@@ -36,7 +37,7 @@ static struct contents contents_of(const struct profile *profile)
     return contents;
 }
 
-static struct profile *view_of(const struct profile *profile, enum view_frames frames)
+static struct profile *view_of(const struct profile *profile, enum view_frames frames, bool no_idle)
 {
     struct profile *copy = profile_new();
     copy->info.kind = profile->info.kind;
@@ -44,7 +45,7 @@ static struct profile *view_of(const struct profile *profile, enum view_frames f
     copy->recording = profile->recording ? recording_new() : profile_parse(profile);
     if (profile->recording)
         recording_add_all(copy->recording, profile->recording, NULL);
-    view_apply(&(struct view){ .frames = frames }, copy);
+    filter_apply(&(struct filter){ .no_idle = no_idle, .view.frames = frames }, copy);
     return copy;
 }
 
@@ -70,16 +71,23 @@ struct other_frames other_frames_of(const struct profile *profile)
         return (struct other_frames){ 0 };
     if ((profile->recording ? profile->recording->nodes : profile->nodes).count > MAX_NODES)
         return (struct other_frames){ .is_too_large = true };
-    struct other_frames other = { .script = view_of(profile, VIEW_SCRIPT) };
-    if (is_alike(other.script, profile))
-        profile_free(take(&other.script));
-    if (contents.has_script && (other.script || contents.has_covered))
-        other.native = view_of(profile, VIEW_NATIVE);
+    struct other_frames other = { .script.profile = view_of(profile, VIEW_SCRIPT, false) };
+    if (is_alike(other.script.profile, profile))
+        profile_free(take(&other.script.profile));
+    if (contents.has_script && (other.script.profile || contents.has_covered))
+        other.native.profile = view_of(profile, VIEW_NATIVE, false);
+    /* It takes all frames to tell which stacks are idle. */
+    if (other.script.profile && idle_is_marked(profile))
+        other.script.busy = view_of(profile, VIEW_SCRIPT, true);
+    if (other.native.profile && idle_is_marked(profile))
+        other.native.busy = view_of(profile, VIEW_NATIVE, true);
     return other;
 }
 
 void other_frames_release(struct other_frames *other)
 {
-    profile_free(other->script);
-    profile_free(other->native);
+    profile_free(other->script.profile);
+    profile_free(other->script.busy);
+    profile_free(other->native.profile);
+    profile_free(other->native.busy);
 }

@@ -3,9 +3,13 @@
 
 #include "model/profile.h"
 
+struct other_tree {
+    struct profile *profile; /* NULL where that would be the same graph, or there is no room */
+    struct profile *busy;    /* the same with --no-idle; NULL unless it has waits */
+};
+
 struct other_frames {
-    /* NULL where that would be the same graph, or there is no room. */
-    struct profile *script, *native;
+    struct other_tree script, native;
     bool is_too_large; /* for an SVG to hold three times */
 };
 

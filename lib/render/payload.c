@@ -1,5 +1,6 @@
 #include "render/payload.h"
 
+#include "analysis/idle.h"
 #include "analysis/noise.h"
 #include "analysis/owners.h"
 #include "base/clock.h"
@@ -192,6 +193,50 @@ static void add_owners(struct payload *payload)
     add_gathered(payload, "owners", "\"\"", &steps);
 }
 
+static double *idle_shares_by_stack(const struct profile *profile)
+{
+    AUTO(free) bool *idle = idle_nodes(profile);
+    double *shares = xcalloc(profile->nodes.count, sizeof(*shares));
+    for (node_id id = 1; id < profile->nodes.count; id++)
+        shares[id] = idle[id];
+    return shares;
+}
+
+static double *idle_shares_beside(const struct profile *profile, const struct profile *busy)
+{
+    double *shares = xcalloc(profile->nodes.count, sizeof(*shares));
+    AUTO(free) node_id *places = xcalloc(profile->nodes.count, sizeof(*places));
+    for (node_id id = 1; id < profile->nodes.count; id++) {
+        const struct node *node = &profile->nodes.items[id];
+        name_id name = names_find(busy->names, names_text(profile->names, node->name),
+                                  names_length(profile->names, node->name));
+        if (node->parent == PROFILE_ROOT || places[node->parent])
+            places[id] = profile_find_child(busy, places[node->parent], name);
+        if (node->weight != 0)
+            shares[id] = places[id] ? 1 - busy->nodes.items[places[id]].weight / node->weight : 1;
+    }
+    return shares;
+}
+
+/* For each node with weight, the share of that which --no-idle leaves out. `busy` may be NULL. */
+static void add_idle(struct payload *payload, const struct profile *busy)
+{
+    const struct shape *shape = payload->shape;
+    if (!idle_is_marked(shape->profile) || payload->graph->options.chart)
+        return;
+    AUTO(free)
+    double *shares =
+        busy ? idle_shares_beside(shape->profile, busy) : idle_shares_by_stack(shape->profile);
+    struct buffer list = { 0 };
+    node_id id = PROFILE_ROOT;
+    unsigned depth = 0;
+    do {
+        if (has_weight(shape, id))
+            append_number(&list, shares[id]);
+    } while ((id = tree_next(&shape->tree, id, &depth)));
+    add_gathered(payload, "idle", "[]", &list);
+}
+
 static void add_link(struct payload *payload, size_t index, struct buffer *links)
 {
     size_t length;
@@ -362,8 +407,9 @@ static void add_tree(struct payload *payload)
         add_gathered(payload, "groups", "{}", &groups);
 }
 
-static void add_other_tree(struct payload *mixed, const char *key, const struct profile *profile)
+static void add_other_tree(struct payload *mixed, const char *key, struct other_tree other)
 {
+    const struct profile *profile = other.profile;
     struct render_options options = mixed->graph->options;
     options.palette_path = NULL;
     AUTO(graph_release) struct graph graph = { 0 };
@@ -384,6 +430,7 @@ static void add_other_tree(struct payload *mixed, const char *key, const struct 
     add_key(mixed, key);
     buffer_printf(mixed->out, "{\"firstName\":%zu", payload.first_name);
     add_tree(&payload);
+    add_idle(&payload, other.busy);
     buffer_add_char(mixed->out, '}');
 }
 
@@ -415,6 +462,7 @@ void payload_write(struct graph *graph, const struct shape *shape, const char *s
     add_number(&payload, "from", from_ms);
     add_number(&payload, "to", to_ms);
     add_tree(&payload);
+    add_idle(&payload, NULL);
     add_difference(&payload);
     if (is_plain(graph))
         add_details(&payload);

@@ -53,6 +53,9 @@ export function render(folded, ...options) {
   return save("svg", pmflamegraph(["render", ...options], folded));
 }
 
+export const graphIn = (text) =>
+  JSON.parse(/<metadata id="graph">(.*?)<\/metadata>/s.exec(text)[1].replaceAll("<!---->", ""));
+
 export class Tab {
   errors = [];
 

@@ -3,14 +3,11 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { decodeTree, withFrames } from "../../web/graph.js";
 import { grouped } from "../../web/groups.js";
-import { pmflamegraph, save } from "./harness.js";
+import { graphIn, pmflamegraph, save } from "./harness.js";
 import { scenario } from "./suite.js";
 
 const svg = String(pmflamegraph(["render", "job.pb.gz"]));
 const url = save("svg", svg);
-
-const graphIn = (text) =>
-  JSON.parse(/<metadata id="graph">(.*?)<\/metadata>/s.exec(text)[1].replaceAll("<!---->", ""));
 
 // As sorted lines of folded text.
 function stacksOf(source, frames, group) {

@@ -15,6 +15,14 @@ test_frames_groups_and_lines_of_a_recording() {
     run_scenarios views
 }
 
+test_a_key_hides_idle_threads() {
+    spawn /usr/bin/python3 "$WORKLOADS/python/stuck.py" waits
+    wait_until test -e ready
+    pmflamegraph record --local "pid=$SPAWNED" kind=wall seconds=0.5 -o wall.pb.gz >record.log 2>&1 ||
+        fail "$(<record.log)"
+    run_scenarios idle
+}
+
 test_zoom_search_views_keys_and_links() {
     run_scenarios viewer
 }

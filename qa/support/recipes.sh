@@ -21,6 +21,11 @@ with_own_cgroups() {
         exec "$@"' "$CGROUP" "$@")
 }
 
+with_short_jobs() {
+    printf '[defaults]\nseconds = 0.5\nhz = 999\n' >short.conf
+    FLAMEGRAPH_CONF=$PWD/short.conf BUILD=$BUILT with_own_cgroups "$ROOT/qa/sandbox" "$@"
+}
+
 # follow HEADING N: runs that block of the recipes, as edited by the sed script $ADAPTATION.
 follow() {
     local commands

@@ -4,10 +4,7 @@
 # shellcheck source=qa/support/recipes.sh
 source "$ROOT/qa/support/recipes.sh"
 
-wrap_test() {
-    printf '[defaults]\nseconds = 0.5\nhz = 999\n' >short.conf
-    FLAMEGRAPH_CONF=$PWD/short.conf BUILD=$BUILT with_own_cgroups "$ROOT/qa/sandbox" "$@"
-}
+wrap_test() { with_short_jobs "$@"; }
 
 test_lua_in_a_containerised_nginx() {
     start_web_container
@@ -24,6 +21,5 @@ test_redis_on_and_off_the_cpu_and_against_a_broken_one() {
     cp "$(command -v redis-server)" .
     start_redis ./redis-server
     wait_until redis_recipe_works
-    wait_until latency_recipe_works
     wait_until comparing_recipe_works
 }

@@ -12,11 +12,16 @@ scenario("with any frames and group, it leaves what --no-idle does", async () =>
   for (const frames of ["mixed", "script", "native"]) {
     for (const group of ["", "thread"]) {
       const options = ["--no-idle", "--frames", frames, ...(group ? ["--group-by", group] : [])];
-      const wanted = decodeTree(graphIn(String(pmflamegraph(["render", ...options, "wall.pb.gz"]))));
+      const wanted = decodeTree(
+        graphIn(String(pmflamegraph(["render", ...options, "wall.pb.gz"]))),
+      );
       const chosen = withFrames(graphIn(svg), frames);
       const { tree } = grouped(chosen, decodeTree(chosen), group);
       assert.ok(wanted.totals[0] < 0.95 * tree.totals[0]);
-      assert.ok(Math.abs(withoutIdle(tree).totals[0] / wanted.totals[0] - 1) < 1e-9, String(options));
+      assert.ok(
+        Math.abs(withoutIdle(tree).totals[0] / wanted.totals[0] - 1) < 1e-9,
+        String(options),
+      );
     }
   }
 });

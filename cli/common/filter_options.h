@@ -47,7 +47,7 @@ enum {
     "  --group-by LABEL,...  a frame for each value, at the root\n" \
     "  --frames CHOICE       mixed (default), script or native\n" \
     "  --lines               a frame for each line of source\n" \
-    "  --value NAME          weigh by a kind's second value, such as count for kind=alloc\n" \
+    "  --value NAME          weigh by a kind's second value, such as the count of allocations\n" \
     "  --no-idle             leave out threads that only wait for work\n" \
     "  --keep REGEX          only stacks with a frame that matches\n" \
     "  --drop REGEX          no stack with a frame that matches\n" \

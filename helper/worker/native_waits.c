@@ -15,6 +15,12 @@ enum {
     RWLOCK_HIGHEST_FUTEX_VALUE = 3,
 };
 
+/* These are newer than the oldest kernel headers that it builds with. */
+enum {
+    CALL_EPOLL_PWAIT2 = 441,
+    OPERATION_LOCK_PI2 = 13,
+};
+
 #define INPUT "input"
 #define OUTPUT "its output to be taken"
 #define EVENTS "any of its descriptors"
@@ -39,7 +45,7 @@ static const struct {
     { SYS_fsync, DISK, true }, { SYS_fdatasync, DISK, true }, { SYS_sync_file_range, DISK, true },
     { SYS_msync, DISK, false }, { SYS_flock, FILE_LOCK, true },
     { SYS_openat, "a file to open", false },
-    { SYS_epoll_pwait, EVENTS, false }, { SYS_epoll_pwait2, EVENTS, false },
+    { SYS_epoll_pwait, EVENTS, false }, { CALL_EPOLL_PWAIT2, EVENTS, false },
     { SYS_ppoll, EVENTS, false }, { SYS_pselect6, EVENTS, false },
     { SYS_io_uring_enter, "asynchronous I/O", false }, { SYS_io_getevents, "asynchronous I/O", false },
     { SYS_nanosleep, WAITS_FOR_TIMER, false }, { SYS_clock_nanosleep, WAITS_FOR_TIMER, false },
@@ -132,7 +138,7 @@ static void explain_futex(const struct native_waiter *waiter, struct wait *out)
     uint32_t flags = sample_argument(sample, 1), value = sample_argument(sample, 2);
     uint32_t operation = flags & FUTEX_CMD_MASK;
     out->is_timed = sample_argument(sample, 3);
-    if (operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2) {
+    if (operation == FUTEX_LOCK_PI || operation == OPERATION_LOCK_PI2) {
         name_lock(out, "mutex", futex, (pid_t)(remote_u32(waiter->memory, futex) & FUTEX_TID_MASK));
         return;
     }

@@ -97,11 +97,14 @@ node_id *owners_of(const struct profile *profile)
     AUTO(free) uint8_t *ranks = xcalloc(profile->nodes.count, sizeof(*ranks));
     node_id *owners = find_callers(profile, facts, false, ranks);
     AUTO(free) node_id *waiters = NULL;
+    name_id running = names_find(profile->names, FRAME_RUNNING, strlen(FRAME_RUNNING));
     bool all_wait = profile->info.kind == profile_kind_find("csw");
     for (node_id id = 1; id < profile->nodes.count; id++) {
         if (all_wait || facts[profile->nodes.items[id].name].ends_a_wait) {
             waiters = waiters ?: owners_callers(profile, facts);
             owners[id] = waiters[id];
+        } else if (running && profile->nodes.items[id].name == running) {
+            owners[id] = owners[profile->nodes.items[id].parent];
         } else if (ranks[id] < LANGUAGE_RANK) {
             owners[id] = id;
         }

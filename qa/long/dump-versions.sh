@@ -39,6 +39,7 @@ test_locks_and_tasks_of_each_python() {
 }
 
 test_goroutines_of_a_recent_go() {
-    PATH=$("$ROOT/qa/conda-prefix" go-nocgo=1.25)/bin:$PATH CGO_ENABLED=0 build_go parked parked.go -buildmode=pie
+    GOCACHE=$BUILT/go-cache GOPATH=$PWD/go CGO_ENABLED=0 "$("$ROOT/qa/conda-prefix" go-nocgo=1.25)/bin/go" \
+        build -buildmode=pie -o parked "$WORKLOADS/parked.go"
     expect_goroutines
 }

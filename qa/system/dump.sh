@@ -136,6 +136,7 @@ test_dumps_are_exported_read_back_and_compared() {
     expect_contains "$(<stuck.speedscope.json)" "[deadlock]"
     pmflamegraph diff calm.pb.gz stuck.pb.gz -o change.svg >changes
     expect_contains "$(<changes)" lock_once
+    expect_files_lack '[running]' changes
 }
 
 test_an_ordinary_user_can_dump_their_own_process_only() {

@@ -87,7 +87,7 @@ static struct error *plan(struct sampler *sampler, void **state)
     struct dump *dump = *state = xmalloc(sizeof(*dump));
     *dump = (struct dump){ .waits = { sampler, .samples_switches = allowances_probe().kernel_mode,
                                       .proc_scan = { sampler, .own_pid = getpid() },
-                                      .reads_state = true },
+                                      .is_for_dump = true },
                            .every_ns = sampler->request->every_ns };
     if (!dump->every_ns && sampler->arguments->budget.renewable)
         dump->every_ns = DEFAULT_EVERY_SECONDS * NS_PER_SECOND;

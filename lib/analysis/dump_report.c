@@ -44,6 +44,7 @@ struct report {
     const struct recording *recording;
     struct names *texts, *holders;
     ARRAY(struct group) groups;
+    struct map group_of_key; /* by leaf, and whether its thread holds a lock */
     struct parts parts;
     bool has_hosts, has_repeats;
 };
@@ -237,13 +238,10 @@ static void add_member(struct report *report, struct group *group, struct cursor
     buffer_add_char(out, ')');
 }
 
-static void add_sample(struct report *report, const struct recorded_sample *sample, bool is_idle)
+/* Of the stack that was last taken apart; its index, plus 1. */
+static name_id find_group(struct report *report, bool holds, bool is_idle)
 {
     const struct parts *parts = &report->parts;
-    struct cursor labels = recording_label_set(report->recording, sample->labels);
-    take_apart(report, sample->leaf);
-    bool holds = !parts->is_deadlocked && is_holder(report, labels);
-    is_idle &= !holds;
     AUTO(buffer_release) struct buffer text = { 0 };
     buffer_add_string(&text, parts->tasks);
     add_heading(parts, is_idle, &text);
@@ -260,7 +258,18 @@ static void add_sample(struct report *report, const struct recorded_sample *samp
                                                        : is_idle            ? IDLE
                                                                             : WAITING,
                                                        .tasks = parts->tasks };
-    struct group *group = &report->groups.items[id - 1];
+    return id;
+}
+
+static void add_sample(struct report *report, const struct recorded_sample *sample, bool is_idle)
+{
+    struct cursor labels = recording_label_set(report->recording, sample->labels);
+    take_apart(report, sample->leaf);
+    bool holds = !report->parts.is_deadlocked && is_holder(report, labels);
+    uint64_t key = (uint64_t)sample->leaf << 1 | holds;
+    if (!map_number(&report->group_of_key, key))
+        map_set_number(&report->group_of_key, key, find_group(report, holds, is_idle && !holds));
+    struct group *group = &report->groups.items[map_number(&report->group_of_key, key) - 1];
     group->count += sample->weight;
     add_member(report, group, labels, sample->weight);
 }
@@ -391,5 +400,6 @@ void dump_report_write(const struct profile *profile, FILE *file)
     add_summary(&report, &out);
     spill(&out, file);
     free(report.groups.items);
+    map_release(&report.group_of_key);
     free(report.parts.code.items);
 }

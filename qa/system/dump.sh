@@ -46,6 +46,13 @@ test_a_stripped_static_program_still_has_its_deadlock_named() {
         "1 thread of stuck: DEADLOCKED, waiting for the mutex at 0xN, held by payer, tid N"
 }
 
+test_a_large_frame_of_zeros_is_not_taken_for_the_end_of_its_stack() {
+    build_stuck
+    start_stuck ./stuck blank
+    expect_dump "1 thread of stuck: sleeping, waiting for a timer" "    clear_and_sleep"
+    expect_stacks 0 truncated
+}
+
 switches() { cat "/proc/$TARGET"/task/*/status | awk '/ctxt_switches/ { n += $2 } END { print n }'; }
 
 test_no_thread_is_stopped_or_woken_and_a_stopped_process_stays_so() {

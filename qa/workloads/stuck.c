@@ -2,6 +2,7 @@
  *
  *   stuck waits       deadlocks, locks with known holders, a pool, a pipe and a busy thread
  *   stuck crowd N     N idle threads
+ *   stuck blank       a thread with a large frame
  *   stuck contended   threads that fight over locks, and are never deadlocked */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -120,6 +121,16 @@ FRAME static void *descend(void *depth)
     return room[0] ? depth : NULL;
 }
 
+/* Its frame is longer than the first copy of a stack, and all zeros. */
+FRAME static void *clear_and_sleep(void *unused)
+{
+    char room[64 << 10];
+    explicit_bzero(room, sizeof(room));
+    sleep(3600);
+    explicit_bzero(room, sizeof(room));
+    RETURN;
+}
+
 /* Each takes one lock at a time, so that stacks of different moments can look like a cycle. */
 FRAME static void *contend(void *first)
 {
@@ -169,6 +180,8 @@ int main(int argc, char **argv)
         last = start("pool", await_work, NULL);
     for (size_t i = 0; strcmp(argv[1], "contended") == 0 && i < 4; i++)
         last = start("contender", contend, (void *)i);
+    if (strcmp(argv[1], "blank") == 0)
+        last = start("blank", clear_and_sleep, NULL);
     fclose(fopen("ready", "w"));
     pthread_join(last, NULL);
     return 0;

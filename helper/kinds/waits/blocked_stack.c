@@ -102,6 +102,19 @@ static void read_more(struct sampler *sampler, int memory, struct sample *sample
     sample->capture_bytes = captured;
 }
 
+/* A copy of a shallow stack runs on into its neighbour's guard and unused end. Should those zeros
+ * be a part of a deep stack instead, the worker asks for more of it. */
+static void drop_trailing_zeros(struct sample *sample)
+{
+    static const uint8_t zeros[4096];
+    uint8_t *stack = (uint8_t *)sample_stack(sample);
+    size_t size = sample->stack_bytes;
+    while (size > sizeof(zeros) && memcmp(stack + size - sizeof(zeros), zeros, sizeof(zeros)) == 0)
+        size -= sizeof(zeros);
+    memmove(stack + size, sample_capture(sample), sample->capture_bytes);
+    sample->stack_bytes = size;
+}
+
 /* Returns false if the thread has run. */
 static bool read_user_mode(struct waits *waits, struct thread_files *files,
                            const struct schedstat *before, struct sample *sample)
@@ -118,6 +131,8 @@ static bool read_user_mode(struct waits *waits, struct thread_files *files,
         return false;
     if (!waits->hurried)
         read_more(waits->sampler, memory, sample);
+    if (waits->is_for_dump && sample->stack_bytes == SAMPLE_STACK_BYTES)
+        drop_trailing_zeros(sample);
     return true;
 }
 
@@ -139,7 +154,7 @@ enum sighting blocked_stack_take(struct waits *waits, struct thread_files *files
     if (sighting != SEEN_BLOCKED)
         return sighting;
     bool is_spared = waits->spares_futexes && sample->system_call == SYS_futex;
-    if (waits->reads_state && !is_spared)
+    if (waits->is_for_dump && !is_spared)
         sample->state = thread_files_state(files);
     if (!has_stood_still(files, before) ||
         (sample->user.known && !read_user_mode(waits, files, before, sample)))

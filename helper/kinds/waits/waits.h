@@ -14,7 +14,7 @@ struct waits {
     struct proc_scan proc_scan;
     bool hurried; /* many threads await a snapshot, so language frames are left for a retake */
     bool told_of_refusal;
-    bool reads_state;    /* snapshots tell one sort of sleep from another */
+    bool is_for_dump;    /* snapshots tell one sort of sleep from another, and can be retaken */
     bool spares_futexes; /* but of a wait on a futex they read neither that nor the kernel's frames
                           */
     uint64_t odd_ns;

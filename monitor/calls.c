@@ -53,7 +53,8 @@ static const struct {
     [MONITOR_READ_CONTAINERS] = { state_read_containers, FROM_SAMPLER, NOT_RESTRICTED, 0 },
     [MONITOR_OPEN_KERNEL] = { state_open_kernel, FROM_SAMPLER, 0, 0 },
     [MONITOR_KEEP_KERNEL] = { state_keep_kernel, FROM_SAMPLER, NOT_RESTRICTED, 1 },
-    [MONITOR_OPEN_TRACEPOINT] = { tracing_open_format, FROM_SAMPLER, NOT_RESTRICTED | TRACES, 0 },
+    /* It makes the checks of NOT_RESTRICTED and TRACES by itself, but for WAKING_TRACEPOINT. */
+    [MONITOR_OPEN_TRACEPOINT] = { tracing_open_format, FROM_SAMPLER, 0, 0 },
     [MONITOR_BEGIN_PROBES] = { tracing_begin_probes, FROM_SAMPLER, NOT_RESTRICTED | TRACES, 0 },
     [MONITOR_ADD_PROBE] = { tracing_add_probe, FROM_SAMPLER, NOT_RESTRICTED | TRACES, 1 },
     [MONITOR_SCHEDULE] = { collector_schedule, FROM_SAMPLER, 0, 0 },

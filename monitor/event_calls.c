@@ -1,6 +1,7 @@
 #include "event_calls.h"
 
 #include "base/file.h"
+#include "tracing_calls.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -39,7 +40,7 @@ static struct perf_event_attr copy_harmless(const struct perf_event_attr *asked)
 static bool is_allowed(const struct exchange *exchange, const struct perf_event_attr *attr)
 {
     const struct monitor_call *call = exchange->call;
-    bool traces = exchange->monitor->job.traces && !exchange->owner;
+    bool traces = attr->type == PERF_TYPE_TRACEPOINT && tracing_allows(exchange, attr->config);
     bool shows_kernel =
         (attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_kernel) ||
         (attr->sample_type & PERF_SAMPLE_ADDR &&

@@ -7,6 +7,9 @@
 
 #include "monitor.h"
 
+/* Whether the job may have events of the tracepoint with that id. */
+bool tracing_allows(const struct exchange *exchange, uint64_t id);
+
 call_answerer tracing_open_format, tracing_begin_probes, tracing_add_probe;
 
 /* Waits until the job's probes, if it has any, are removed. */

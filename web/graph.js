@@ -175,7 +175,7 @@ export function hotLines({ lines = [], countPerWeight }, label) {
 }
 
 /** @type {Record<string, string | undefined>} */
-const MARKS = { k: "kernel", i: "inlined", j: "language", w: "waker" };
+const MARKS = { k: "kernel", i: "inlined", j: "language", w: "holder or waker" };
 
 /**
  * A frame's name without its mark, and what the mark means.

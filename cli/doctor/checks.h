@@ -20,4 +20,5 @@ bool check_pcp(pid_t *agent_pid);
 void check_restrictions(pid_t agent);
 
 /* What the kernel lets this user sample. Being refused is a failure only if `no_other_way`. */
+void check_tracepoints(void);
 void check_kernel(bool no_other_way);

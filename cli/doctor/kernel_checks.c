@@ -92,14 +92,15 @@ static void check_kinds(void)
     char totals[80];
     if (!file_read_text(AT_FDCWD, "/proc/self/schedstat", totals, sizeof(totals)) ||
         text_equal(totals, "0 0 0"))
-        doctor_report(VERDICT_WARN, "waits",
-                      "dump, kind=offcpu and kind=wall need a kernel with CONFIG_SCHED_INFO");
+        doctor_report(
+            VERDICT_WARN, "waits",
+            "dump, kind=offcpu, wall, lock and offwake need a kernel with CONFIG_SCHED_INFO");
     else if (try_event(true))
         doctor_report(VERDICT_WARN, "waits",
                       "kind=offcpu and kind=wall are estimates, and kind=csw is refused: run as "
                       "root, or set kernel.perf_event_paranoid to 1");
     else
-        doctor_report(VERDICT_OK, "waits", "kind=offcpu, wall and csw can see every switch");
+        doctor_report(VERDICT_OK, "waits", "kind=offcpu, wall, lock and csw can see every switch");
     if (access("/proc/self/syscall", F_OK) < 0)
         doctor_report(VERDICT_WARN, "dump",
                       "blocked threads cannot be read without CONFIG_HAVE_ARCH_TRACEHOOK");
@@ -184,6 +185,7 @@ void check_kernel(bool no_other_way)
     check_sampling(no_other_way ? VERDICT_FAIL : VERDICT_WARN);
     check_kinds();
     check_tracing();
+    check_tracepoints();
     check_kernel_names();
     check_limits();
 }

@@ -151,7 +151,9 @@ static struct error *sample(struct sampler *sampler)
     TRY(events_new(&sampler->plan, &sampler->cpus, &sampler->events));
     sampler->tracker =
         tracker_new(&sampler->scope, sampler->arguments, sampler->queue, sampler->cpus.count);
-    sampler->tracker->threads.source_count = sampler->plan.source_count;
+    sampler->tracker->threads.source_count =
+        sampler->plan.source_count + sampler->plan.later_sources;
+    sampler->tracker->threads.wants_inner_tids = sampler->kind == &lock_kind;
     sampler->drainer = (struct drainer){ .kind = sampler->kind,
                                          .kind_state = sampler->kind_state,
                                          .events = sampler->events,

@@ -61,6 +61,8 @@ enum charge_reason {
     CHARGE_READ,
     CHARGE_WRITE,
     CHARGE_COPY,
+    CHARGE_BUFFERED,
+    CHARGE_SYNC,
 };
 
 /* Weight for a kept sample. Its times lie within one second of the wall clock. */
@@ -71,6 +73,9 @@ struct feed_charge {
     uint64_t weight;
     uint32_t count;  /* of samples that it is shown as, spread evenly between those times */
     uint64_t second; /* for a kind that has a second value */
+    /* It is an estimate, and the thread did other things too between those times. With no weight,
+     * it only tells that a sleep began then. */
+    bool is_spread;
 };
 
 /* The histogram of all calls up to this time. */
@@ -124,6 +129,14 @@ enum sample_flag {
     SAMPLE_UNSEEN = 1 << 4,     /* the thread has a stack, but it could not be had */
     SAMPLE_OF_CLOCK = 1 << 5,   /* in kind=latency: it counts only if it is within the function */
     SAMPLE_OF_FAULT = 1 << 15,  /* in kind=alloc and heap: it is not of a probe */
+    SAMPLE_AT_SWITCH = 1 << 8,  /* as the thread left its CPU */
+    SAMPLE_OF_OWN_WAKES = 1 << 10, /* all wake-ups by the target are sampled, and no others */
+    SAMPLE_OF_DISK_WRITE = 1 << 11,
+    /* Of a waker. */
+    SAMPLE_IN_INTERRUPT = 1 << 12,
+    SAMPLE_IN_SOFT_INTERRUPT = 1 << 13,
+    SAMPLE_OF_OUTSIDER = 1 << 16, /* see sampler/tracker_outsiders.h */
+    SAMPLE_ANONYMOUS = 1 << 17,   /* it has no process, and at most the kernel's frames */
 };
 
 /* Followed by the kernel's return addresses, the stack from its pointer up, the capture, and
@@ -132,6 +145,9 @@ struct sample {
     uint64_t time_ns;
     uint64_t weight;
     pid_t pid, tid;
+    pid_t inner_tid;     /* in its own PID namespace; only in kind=lock */
+    pid_t woken;         /* the thread that it is waking, or 0 */
+    uint64_t watched_ns; /* since when every wake-up of that thread has been sampled */
     char process_name[COMM_BYTES], thread_name[COMM_BYTES];
     uint32_t flags;
     uint32_t kernel_depth;

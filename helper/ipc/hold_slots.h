@@ -37,6 +37,9 @@ struct hold_slots {
     struct pid_set wants_capture;
     struct pid_set wants_again; /* the threads of a dump whose stacks are to be taken once more */
     _Atomic bool reads_memory;  /* the worker has met a language runtime */
+    /* In kind=lock: the worker has met a lock that does not record its holder; and the sampler has
+     * opened the events for that. */
+    _Atomic bool wants_wakes, has_wakes;
     struct mailbox mailboxes[];
 };
 

@@ -138,17 +138,6 @@ static void tell(struct dump *dump, enum dump_step step, uint64_t time_ns)
 }
 
 /* Locks record their owners by these numbers. */
-static pid_t inner_tid_of(const struct tracked_process *process, pid_t tid)
-{
-    if (process->inner_pid == process->pid)
-        return tid;
-    AUTO(close) int dir = -1;
-    struct process_facts facts;
-    AUTO(error_free)
-    struct error *err = procfs_open_thread(process->pid, tid, &dir) ?: procfs_status(dir, &facts);
-    return err ? 0 : facts.inner_pid;
-}
-
 static void list_process(struct dump *dump, pid_t pid)
 {
     struct sampler *sampler = dump->waits.sampler;
@@ -169,7 +158,7 @@ static void list_process(struct dump *dump, pid_t pid)
     bool may_be_stopped = !strchr("RSD", thread_files_state(&files));
     ARRAY_EACH (tid, &tids) {
         struct feed_thread news = { pid, *tid,
-                                    inner_tid_of(tracker_find(sampler->tracker, pid), *tid) };
+                                    tracked_inner_tid(tracker_find(sampler->tracker, pid), *tid) };
         queue_put(sampler->queue, FEED_THREAD, &news, sizeof(news), NULL);
         *ARRAY_PUSH(&dump->threads) = (struct listed_thread){ pid, *tid, .is_pending = true,
                                                               .may_be_stopped = may_be_stopped };

@@ -1,9 +1,13 @@
-/* kind=offcpu and kind=wall: chooses between the two ways of waits/waits.h as the job goes. */
+/* kind=offcpu and kind=wall: chooses between the two ways of waits/waits.h as the job goes.
+ *
+ * kind=offwake and kind=lock are these two with samples of wakers. The worker makes the rest of
+ * the difference: see worker/blame/blame.h. */
 #include "base/file.h"
 #include "kinds/allowance.h"
 #include "kinds/waits/following.h"
 #include "kinds/waits/load.h"
 #include "kinds/waits/polling.h"
+#include "kinds/waits/wake_events.h"
 #include "model/frame.h"
 
 #include <inttypes.h>
@@ -22,6 +26,7 @@ struct offcpu {
     struct polling *polling;
     struct allowance allowance;
     bool starts_detached;
+    bool may_add_wakes;          /* once the worker asks */
     int keepsake;                /* see keep_switches_on() */
     uint64_t rate;               /* of switches that may be followed */
     uint64_t judged_ns, calm_ns; /* since when it has been calm, and how long it must be */
@@ -71,9 +76,35 @@ static struct error *plan_wall(struct sampler *sampler, void **state)
     return plan_waits(sampler, true, state);
 }
 
+static struct error *add_wakes(struct waits *waits)
+{
+    TRY(wake_events_new(waits, &waits->wakes));
+    if (wake_events_are_own(waits->wakes))
+        plan_add(&waits->sampler->plan, wake_events_source(waits->wakes));
+    return NULL;
+}
+
+static struct error *plan_offwake(struct sampler *sampler, void **state)
+{
+    TRY(plan_waits(sampler, false, state));
+    struct offcpu *offcpu = *state;
+    return add_wakes(&offcpu->waits);
+}
+
+/* A holder may be running, so its time on a CPU is needed too. */
+static struct error *plan_lock(struct sampler *sampler, void **state)
+{
+    TRY(plan_waits(sampler, true, state));
+    struct offcpu *offcpu = *state;
+    offcpu->may_add_wakes = true;
+    sampler->plan.later_sources = 1;
+    return NULL;
+}
+
 static void release(void *state)
 {
     struct offcpu *offcpu = state;
+    wake_events_free(offcpu->waits.wakes);
     if (offcpu->keepsake >= 0)
         close(offcpu->keepsake);
     proc_scan_release(&offcpu->waits.proc_scan);
@@ -96,7 +127,10 @@ static void begin(struct offcpu *offcpu, uint64_t now)
     offcpu->allowance = (struct allowance){ .burst_ns = offcpu->allowance.burst_ns };
     offcpu->judged_ns = offcpu->since_ns = now;
     offcpu->rate = MAX(load_allowed_switches(waits, 0), 1);
-    if (waits->samples_switches && !waits->sampler->detached)
+    bool follows = waits->samples_switches && !waits->sampler->detached;
+    waits->switch_flags =
+        follows && waits->wakes && wake_events_are_own(waits->wakes) ? SAMPLE_OF_OWN_WAKES : 0;
+    if (follows)
         offcpu->following = following_begin(waits, now);
     else
         offcpu->polling = polling_begin(waits, now);
@@ -119,9 +153,17 @@ static void advance(void *state, uint64_t time_ns)
         following_advance(offcpu->following, time_ns);
 }
 
+static bool take_wake(void *state, const struct taken *taken)
+{
+    struct offcpu *offcpu = state;
+    return wake_events_sample(offcpu->waits.wakes, taken);
+}
+
 static bool take_sample(void *state, const struct taken *taken)
 {
     struct offcpu *offcpu = state;
+    if (taken->event->sample_type & PERF_SAMPLE_RAW)
+        return take_wake(offcpu, taken);
     return offcpu->following ? following_sample(offcpu->following, taken)
                              : polling_sample(offcpu->polling, taken);
 }
@@ -133,6 +175,8 @@ static void take_record(void *state, const struct ring_record *record, struct cu
     if (ring_is_switch(record) && record->header.misc & PERF_RECORD_MISC_SWITCH_OUT)
         allowance_spend(&offcpu->allowance, record->by.time_ns, offcpu->rate);
     offcpu->allowance.overdrawn |= record->header.type == PERF_RECORD_LOST;
+    if (offcpu->waits.wakes)
+        wake_events_follow(offcpu->waits.wakes, record, body);
     if (offcpu->following)
         following_record(offcpu->following, record, body);
     else
@@ -162,7 +206,10 @@ static struct error *prepare(void *state)
     struct offcpu *offcpu = state;
     if (offcpu->starts_detached)
         close_events(offcpu);
-    return NULL;
+    if (!offcpu->waits.wakes)
+        return NULL;
+    proc_scan_search(&offcpu->waits.proc_scan);
+    return wake_events_update(offcpu->waits.wakes, NULL, clock_monotonic_ns());
 }
 
 static void start(void *state, uint64_t now)
@@ -191,6 +238,7 @@ static bool is_overloaded(struct offcpu *offcpu)
     uint64_t rate = load_allowed_switches(&offcpu->waits, threads);
     offcpu->rate = MAX(rate, 1);
     return !rate || offcpu->allowance.overdrawn ||
+           (offcpu->waits.wakes && wake_events_are_overdrawn(offcpu->waits.wakes)) ||
            offcpu->waits.sampler->drainer.fullest_percent > 90;
 }
 
@@ -215,6 +263,33 @@ static struct error *reattach(struct offcpu *offcpu)
     return NULL;
 }
 
+/* Most programs have no lock that needs them, and are spared their cost. */
+static struct error *add_wanted_wakes(struct offcpu *offcpu)
+{
+    struct sampler *sampler = offcpu->waits.sampler;
+    offcpu->may_add_wakes = false;
+    AUTO(error_free)
+    struct error *err = sampler->request->wakers
+                            ? add_wakes(&offcpu->waits)
+                            : error_new(ERROR_USAGE, "the request has wakers=no");
+    sampler->hold_slots->has_wakes = !err;
+    if (err)
+        queue_note(sampler->queue,
+                   "Some locks do not record their holders, and who releases them is not seen: %s.",
+                   err->message);
+    return err || sampler->detached || !wake_events_are_own(offcpu->waits.wakes)
+               ? NULL
+               : sampler_reattach(sampler);
+}
+
+static struct error *update_wakes(struct offcpu *offcpu, uint64_t now)
+{
+    if (offcpu->may_add_wakes && offcpu->waits.sampler->hold_slots->wants_wakes)
+        TRY(add_wanted_wakes(offcpu));
+    const struct thread_table *polled = offcpu->polling ? polling_table(offcpu->polling) : NULL;
+    return offcpu->waits.wakes ? wake_events_update(offcpu->waits.wakes, polled, now) : NULL;
+}
+
 static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
 {
     struct offcpu *offcpu = state;
@@ -223,6 +298,7 @@ static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
         detach(offcpu);
     else if (sampler->detached && now >= offcpu->judged_ns + offcpu->calm_ns)
         TRY(reattach(offcpu));
+    TRY(update_wakes(offcpu, now));
     if (now - offcpu->swept_ns > NS_PER_SECOND / 2) {
         if (sampler->detached && !is_calm(offcpu))
             offcpu->judged_ns = now;
@@ -253,7 +329,7 @@ static void finish(void *state, uint64_t end_ns)
                    (double)offcpu->polled_ns / NS_PER_SECOND,
                    (double)(end_ns - sampler->drainer.start_ns) / NS_PER_SECOND);
     uint64_t percent = offcpu->waits.stackless_ns / MAX(offcpu->waits.charged_ns / 100, 1);
-    if (percent)
+    if (percent && !sampler->request->kind->other_side)
         queue_note(sampler->queue,
                    "%" PRIu64 "%% of the time is under " FRAME_STACKLESS ": there were too many "
                    "threads, or they ended too soon, to look at each. A longer job or a higher "
@@ -264,8 +340,10 @@ static void finish(void *state, uint64_t end_ns)
 #define WAITS_KIND(name, plan)                                                                     \
     {                                                                                              \
         name, plan, release, describe, .prepare = prepare, start, advance, take_sample,            \
-                                       take_record, tick, finish, .adds_up = false                 \
+                                       take_record, tick, finish, .listed_sample = take_wake       \
     }
 
 const struct kind offcpu_kind = WAITS_KIND("offcpu", plan_offcpu);
 const struct kind wall_kind = WAITS_KIND("wall", plan_wall);
+const struct kind lock_kind = WAITS_KIND("lock", plan_lock);
+const struct kind offwake_kind = WAITS_KIND("offwake", plan_offwake);

@@ -20,8 +20,9 @@ enum {
 
     MAX_TASK_EVENTS = 65536,
     SPARE_DESCRIPTORS = 64,
-    WAKE_AT_PART = 8,   /* of a ring, in a bursty plan */
-    FEWEST_TO_WAKE = 4, /* more than the switches that a wake-up itself causes */
+    LISTED = PLAN_MAX_SOURCES + 1, /* for the index of a source */
+    WAKE_AT_PART = 8,              /* of a ring, in a bursty plan */
+    FEWEST_TO_WAKE = 4,            /* more than the switches that a wake-up itself causes */
 };
 
 size_t events_ring_bytes(uint64_t period_ns, size_t cpu_count)
@@ -209,7 +210,7 @@ static struct perf_event_attr attr_for(const struct events *events,
     attr.inherit = subject.inherit;
     attr.inherit_stat = subject.inherit && source->reports_exits;
     attr.enable_on_exec = plan->from_exec && index < PLAN_MAX_SOURCES;
-    attr.disabled = attr.enable_on_exec || source->filter || source->limit;
+    attr.disabled = attr.enable_on_exec || source->filter || source->limit || index == LISTED;
     /* Nobody may be waiting for this wake-up yet, but it cannot be turned on later. */
     size_t in_ring = events->rings[0].size / (SAMPLE_STACK_BYTES + 1024);
     /* A wake-up would lengthen one of the few waits that a limited source measures. */
@@ -231,13 +232,13 @@ static void remember(struct events *events, struct event event, struct event_fac
 }
 
 static bool start_event(int fd, const struct ring *ring, const struct event_source *source,
-                        bool at_exec)
+                        bool stays_off)
 {
     if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
         return false;
     if (source->limit)
         return ioctl(fd, PERF_EVENT_IOC_REFRESH, source->limit) == 0;
-    return !source->filter || at_exec || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+    return !source->filter || stays_off || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
 
 static bool is_online(const struct cpu *cpu)
@@ -268,7 +269,8 @@ static bool attach_source(struct events *events, const struct event_source *sour
 {
     struct perf_event_attr attr = attr_for(events, source, index, subject);
     struct event_facts facts = { attr.sample_type, source->period, index,
-                                 source_is_software(source, PERF_COUNT_SW_CONTEXT_SWITCHES) };
+                                 source_is_software(source, PERF_COUNT_SW_CONTEXT_SWITCHES),
+                                 index == LISTED };
     enum event_role role = index == PLAN_MAX_SOURCES ? EVENT_SWITCHES : EVENT_SAMPLES;
     subject.of.filter = source->filter;
     for (size_t at = 0; at < events->ring_count;) {
@@ -284,7 +286,8 @@ static bool attach_source(struct events *events, const struct event_source *sour
                                      .is_tracepoint = source->type == PERF_TYPE_TRACEPOINT },
                      facts);
         for (size_t i = 0; i < fds.count; i++)
-            if (!start_event(fds.items[i], &events->rings[at++], source, attr.enable_on_exec))
+            if (!start_event(fds.items[i], &events->rings[at++], source,
+                             attr.enable_on_exec || index == LISTED))
                 return false;
     }
     return true;
@@ -336,6 +339,41 @@ struct error *events_attach_cpus(struct events *events, enum event_role role, co
     if (err && err->kind == ERROR_FAILED)
         return error_prefix(err, "the kernel may lack CONFIG_CGROUP_PERF; try attach=task");
     return err;
+}
+
+struct error *events_open_list(struct events *events, const struct event_source *source,
+                               event_list *list)
+{
+    const struct event_plan *plan = events->plan;
+    /* The kernel's frames tell an interrupt from the thread that it interrupted. */
+    struct event_plan with_kernel = *plan;
+    with_kernel.stacks = plan->stacks == STACKS_USER ? STACKS_BOTH : plan->stacks;
+    size_t first = events->open.count;
+    events->plan = &with_kernel;
+    struct error *err =
+        attach_source(events, source, LISTED, (struct subject){ .of = { -1, -1, NULL } })
+            ? NULL
+            : attributes_explain(source->name);
+    events->plan = plan;
+    for (size_t i = first; !err && i < events->open.count; i++)
+        *ARRAY_PUSH(list) = events->open.items[i];
+    events->open.count = err ? events->open.count : first;
+    close_from(events, first);
+    return err;
+}
+
+void events_switch_list(const event_list *list, bool on)
+{
+    ARRAY_EACH (event, list)
+        ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void events_close_list(struct events *events, event_list *list)
+{
+    ARRAY_EACH (event, list)
+        close_event(events, event);
+    free(list->items);
+    *list = (event_list){ 0 };
 }
 
 void events_close_finished(struct events *events)

@@ -18,6 +18,7 @@ struct event_facts {
     uint64_t period; /* of samples that do not give theirs */
     size_t source;  /* an index into the plan as it was then; PLAN_MAX_SOURCES for EVENT_SWITCHES */
     bool at_switch; /* its samples are taken as a thread leaves its CPU */
+    bool is_listed; /* by events_open_list(), and so of no source */
 };
 
 struct event {
@@ -27,6 +28,8 @@ struct event {
     bool counts; /* it is of the first source */
     bool is_tracepoint;
 };
+
+typedef ARRAY(struct event) event_list;
 
 struct events {
     const struct event_plan *plan;
@@ -71,6 +74,13 @@ void events_undo_attach(struct events *events);
 
 /* For everything that runs in the cgroup at that directory, or on the machine if it is NULL. */
 struct error *events_attach_cpus(struct events *events, enum event_role role, const char *cgroup);
+
+/* Appends events on every CPU, for all that runs on the machine, which are off. They are a kind's
+ * own, and stay whatever becomes of the plan's. */
+struct error *events_open_list(struct events *events, const struct event_source *source,
+                               event_list *list);
+void events_switch_list(const event_list *list, bool on);
+void events_close_list(struct events *events, event_list *list);
 
 /* Closes the events whose threads have exited and left no heirs. */
 void events_close_finished(struct events *events);

@@ -30,6 +30,7 @@ struct event_plan {
     /* The first also reports forks, execs, exits and mappings. */
     struct event_source sources[PLAN_MAX_SOURCES];
     size_t source_count;
+    size_t later_sources; /* that the kind may add once the job runs */
     /* The shortest time between one CPU's samples with stacks that the rings are to bear. It is the
      * period of the CPU clock, in a job that has no other source. */
     uint64_t period_ns;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "monitor/client.h"
+#include <sys/stat.h>
 
 enum {
     MAX_FORMAT_BYTES = 1 << 20
@@ -30,16 +31,36 @@ struct error *tracefs_id(const char *event, uint64_t *id)
     return NULL;
 }
 
-struct error *tracefs_field(const char *event, const char *field, unsigned *offset)
+struct error *tracefs_sized_field(const char *event, const char *field, unsigned bytes,
+                                  unsigned *offset)
 {
+    static const char label[] = ";\toffset:";
     AUTO(buffer_release) struct buffer format = { 0 };
     TRY(read_format(event, &format));
-    AUTO(free) char *start = xasprintf(" %s;\toffset:", field);
+    AUTO(free) char *start = xasprintf(bytes ? " %s;" : " %s[", field);
     const char *line = strstr(buffer_text(&format), start);
+    line = line ? strstr(line, label) : NULL;
     unsigned size = 0;
-    if (!line || sscanf(line + strlen(start), "%u; size:%u", offset, &size) != 2 ||
-        size != sizeof(uint64_t))
-        return error_new(ERROR_UNSUPPORTED, "this kernel's tracepoint %s has no 64-bit field %s",
-                         event, field);
+    if (!line || sscanf(line + strlen(label), "%u; size:%u", offset, &size) != 2 ||
+        (bytes && size != bytes))
+        return error_new(ERROR_UNSUPPORTED,
+                         "this kernel's tracepoint %s has no field %s of the usual size", event,
+                         field);
+    return NULL;
+}
+
+struct error *tracefs_field(const char *event, const char *field, unsigned *offset)
+{
+    return tracefs_sized_field(event, field, sizeof(uint64_t), offset);
+}
+
+struct error *tracefs_check_pids(void)
+{
+    const ino_t first_namespace = 0xEFFFFFFC; /* the kernel's PROC_PID_INIT_INO */
+    struct stat status;
+    if (stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != first_namespace)
+        return error_new(ERROR_UNSUPPORTED,
+                         "cannot tell which thread is woken: the kernel gives the host's pids, and "
+                         "the collector is in another PID namespace; run it in the host's");
     return NULL;
 }

@@ -77,6 +77,7 @@ struct runtime {
     void (*end)(void *state, struct walk *walk);
 
     const struct runtime_waits *waits; /* optional */
+    const struct lock_reader *locks;   /* optional */
 };
 
 /* Ends with NULL. */

@@ -24,8 +24,10 @@ struct reading {
 /* Returns where to put the sample's bytes, or NULL if it is lost. */
 static void *queue_sample(struct drainer *drainer, const struct sample *sample)
 {
-    const struct tracked_process *process = tracker_find(drainer->tracker, sample->pid);
-    bool understood = process && process->told;
+    const struct tracked_process *process = map_pointer(&drainer->tracker->processes, sample->pid);
+    bool understood =
+        sample->flags & SAMPLE_ANONYMOUS ||
+        (process && process->told && (process->admitted || sample->flags & SAMPLE_OF_OUTSIDER));
     void *room = understood ? queue_add(drainer->queue, FEED_SAMPLE, sample_size(sample)) : NULL;
     drainer->lost.in_queue += !room;
     return room;
@@ -131,6 +133,8 @@ static const struct event_facts *original_event(struct drainer *drainer,
 {
     const struct events *events = drainer->events;
     const struct event_facts *event = events_facts(events, reading->next.by.event_id);
+    if (event && event->is_listed)
+        return event;
     if (!event || event->source == PLAN_MAX_SOURCES || !events_stand_by(events, &reading->next))
         return NULL;
     drainer->tracker->threads.retired_id = events->retired_id;
@@ -152,6 +156,10 @@ static bool take_sample(struct drainer *drainer, const struct reading *reading, 
         drainer->lost.in_rings++;
         return false;
     }
+    if (event->is_listed)
+        return drainer->kind->listed_sample(drainer->kind_state,
+                                            &(struct taken){ out, event, reading->ring, held });
+    out->sample.flags |= event->at_switch ? SAMPLE_AT_SWITCH : 0;
     /* The idle task is 0 as well, but has no user mode. */
     drainer->foreign += !record->by.pid && out->sample.user.known;
     if (!(event->sample_type & PERF_SAMPLE_PERIOD))
@@ -207,10 +215,14 @@ static void handle_throttling(struct drainer *drainer, const struct ring_record 
             MIN(record->by.time_ns - since, 10 * NS_PER_MS) / drainer->events->plan->period_ns;
 }
 
+double drainer_sample_share(const struct drainer *drainer)
+{
+    return drainer->recent.records > 0 ? drainer->recent.samples / drainer->recent.records : 1;
+}
+
 void drainer_lose_records(struct drainer *drainer, uint64_t records)
 {
-    double share =
-        drainer->recent.records > 0 ? drainer->recent.samples / drainer->recent.records : 1;
+    double share = drainer_sample_share(drainer);
     drainer->lost.records += records;
     if (!drainer->losses_are_estimated)
         drainer->lost.in_rings += MAX((uint64_t)llround((double)records * share), records > 0);

@@ -40,6 +40,9 @@ void drainer_drain(struct drainer *drainer);
  * to be as much of them as of the records just before. */
 void drainer_lose_records(struct drainer *drainer, uint64_t records);
 
+/* That share. */
+double drainer_sample_share(const struct drainer *drainer);
+
 /* Has the worker keep the sample's stack, to be charged later, and takes its weight away. Returns
  * the number to charge it by, which is never 0 and must be discarded in the end. */
 uint32_t drainer_keep(struct drainer *drainer, struct sample *sample);

@@ -61,4 +61,8 @@ struct kind {
 
     /* Its one source is the CPU clock, so a budget can lower its rate. */
     bool has_rate;
+
+    /* In place of sample(), for the events of events_open_list(). The sample may be of any process,
+     * and has no names. */
+    bool (*listed_sample)(void *state, const struct taken *taken);
 };

@@ -9,6 +9,7 @@
 struct tracked_thread {
     pid_t pid;
     char comm[COMM_BYTES]; /* "" until it is needed */
+    pid_t inner_tid;       /* likewise 0 */
     bool gone;
     uint64_t event_of_stream[]; /* with events for each thread: the one whose records count */
 };
@@ -48,6 +49,12 @@ const char *threads_name(struct threads *threads, const struct tracked_process *
 void threads_rename(struct threads *threads, pid_t pid, pid_t tid, const char *name)
 {
     snprintf(thread_of(threads, pid, tid)->comm, COMM_BYTES, "%s", name);
+}
+
+pid_t threads_inner_tid(struct threads *threads, const struct tracked_process *process, pid_t tid)
+{
+    struct tracked_thread *thread = thread_of(threads, process->pid, tid);
+    return thread->inner_tid = thread->inner_tid ?: tracked_inner_tid(process, tid);
 }
 
 bool threads_accept_event(struct threads *threads, const struct ring_record *record, size_t stream)

@@ -53,6 +53,17 @@ int tracked_open_file(const struct tracked_process *process, unsigned which,
     return dir < 0 || facts->kernel_thread ? -1 : process_open(dir, tid, which);
 }
 
+pid_t tracked_inner_tid(const struct tracked_process *process, pid_t tid)
+{
+    if (process->inner_pid == process->pid)
+        return tid;
+    AUTO(close) int dir = -1;
+    struct process_facts facts;
+    AUTO(error_free)
+    struct error *err = procfs_open_thread(process->pid, tid, &dir) ?: procfs_status(dir, &facts);
+    return err ? 0 : facts.inner_pid;
+}
+
 bool tracked_has_gone(const struct tracked_process *process)
 {
     if (kill(process->pid, 0) < 0 && errno == ESRCH)

@@ -20,6 +20,7 @@ struct tracked_process {
     uint64_t examined_ns;  /* the fields above are no older than this */
     bool has_filled_stack; /* a sample's copy of it was cut short */
     bool admitted;
+    bool is_outsider;          /* not admitted, and yet told: see tracker_outsiders.h */
     bool denied;               /* so not admitted, though its children may be */
     uint64_t cleared_ns;       /* it was not on the deny list at this time */
     bool told;                 /* the worker knows its mappings */
@@ -38,5 +39,8 @@ int tracked_open_live_thread(const struct tracked_process *process, pid_t *tid,
 /* Its PROC_MEMORY, or another file that process_open() gives; or -1 with errno set. */
 int tracked_open_file(const struct tracked_process *process, unsigned which,
                       struct process_facts *facts);
+
+/* In its own PID namespace; 0 if the thread has gone. */
+pid_t tracked_inner_tid(const struct tracked_process *process, pid_t tid);
 
 bool tracked_has_gone(const struct tracked_process *process);

@@ -88,7 +88,9 @@ struct tracked_process *tracker_process_of(struct tracker *tracker, pid_t pid)
 {
     struct tracked_process *process = map_pointer(&tracker->processes, pid);
     bool strangers_belong = !tracker->scope->per_cpu || !tracker->scope->named.count;
-    return process ? process : tracker_add(tracker, pid, strangers_belong);
+    /* One that was met as a waker has turned out to have the job's events. */
+    bool is_new = !process || (process->is_outsider && strangers_belong);
+    return is_new ? tracker_add(tracker, pid, strangers_belong) : process;
 }
 
 bool tracker_is_original(struct tracker *tracker, const struct ring_record *record, size_t stream)

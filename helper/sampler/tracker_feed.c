@@ -14,8 +14,8 @@ static bool queue_process(struct queue *queue, enum feed_type type,
 
 void tracker_tell_process(struct tracker *tracker, struct tracked_process *process, pid_t parent)
 {
-    process->told =
-        process->admitted && queue_process(tracker->queue, FEED_PROCESS, process, parent);
+    process->told = (process->admitted || (process->is_outsider && !process->denied)) &&
+                    queue_process(tracker->queue, FEED_PROCESS, process, parent);
     target_memory_forget(&tracker->memory, process->pid);
     if (tracker->reads_deep_stacks)
         tracker_open_memory(tracker, process);
@@ -56,7 +56,7 @@ void tracker_tell_from_proc(struct tracker *tracker, struct tracked_process *pro
     if (dir >= 0)
         memcpy(process->comm, facts.comm, COMM_BYTES);
     tracker_examine(tracker, process, dir, &facts);
-    if (!scope_wants_name(tracker->scope, process->comm))
+    if (!process->is_outsider && !scope_wants_name(tracker->scope, process->comm))
         return;
     tracker_tell_process(tracker, process, 0);
     struct mapping_news news = { tracker,
@@ -77,6 +77,27 @@ void tracker_adopt(struct tracker *tracker, pid_t pid)
 {
     if (!tracker_find(tracker, pid))
         tracker_tell_from_proc(tracker, tracker_add(tracker, pid, true));
+}
+
+static void add_names(struct tracker *tracker, const struct tracked_process *process,
+                      struct sample *sample)
+{
+    memcpy(sample->process_name, process->comm, COMM_BYTES);
+    memcpy(sample->thread_name, threads_name(&tracker->threads, process, sample->tid), COMM_BYTES);
+    if (tracker->threads.wants_inner_tids)
+        sample->inner_tid = threads_inner_tid(&tracker->threads, process, sample->tid);
+}
+
+bool tracker_name_sample(struct tracker *tracker, struct tracked_process *process,
+                         struct sample *sample)
+{
+    if (process->admitted && !process->told)
+        tracker_tell_from_proc(tracker, process);
+    if (!process->told || sample->tid <= 0 ||
+        !tracker_is_cleared(tracker, process, sample->time_ns))
+        return false;
+    add_names(tracker, process, sample);
+    return true;
 }
 
 bool tracker_admit_sample(struct tracker *tracker, struct sample *sample)
@@ -102,7 +123,6 @@ bool tracker_admit_sample(struct tracker *tracker, struct sample *sample)
         return false;
     }
     process->has_filled_stack |= sample->stack_bytes == SAMPLE_STACK_BYTES;
-    memcpy(sample->process_name, process->comm, COMM_BYTES);
-    memcpy(sample->thread_name, threads_name(&tracker->threads, process, sample->tid), COMM_BYTES);
+    add_names(tracker, process, sample);
     return true;
 }

@@ -9,6 +9,10 @@ void tracker_adopt(struct tracker *tracker, pid_t pid);
 /* Fills in the sample's names. False if the worker is not to see it. */
 bool tracker_admit_sample(struct tracker *tracker, struct sample *sample);
 
+/* The last part of that. It returns whether the process is told, and off the deny list. */
+bool tracker_name_sample(struct tracker *tracker, struct tracked_process *process,
+                         struct sample *sample);
+
 /* A new address space: a copy of that of `parent`, or an empty one if that is 0. */
 void tracker_tell_process(struct tracker *tracker, struct tracked_process *process, pid_t parent);
 

@@ -5,6 +5,8 @@
 #include "ipc/call.h"
 #include "ipc/futex.h"
 #include "process/notes.h"
+#include "runtimes/native_locks.h"
+#include "runtimes/postgres_locks.h"
 #include "runtimes/signal_stack.h"
 
 #include <errno.h>
@@ -16,8 +18,25 @@ enum {
     LONGEST_RETRY_MS = 60000,
     NOTE_FAILURE_MS = 5000, /* after which a runtime is no longer taken to be starting */
     THREAD_STACK_BYTES = 512 << 10,
-    SIGNAL_STACK_INDEX = 31, /* past those of runtimes[] */
+    /* Past those of runtimes[]. */
+    POSTGRES_LOCKS_INDEX = 29,
+    NATIVE_LOCKS_INDEX,
+    SIGNAL_STACK_INDEX,
+    LOCK_PART = 1 << 8, /* with an index, in a capture */
 };
+
+static const struct runtime *runtime_at(uint32_t index)
+{
+    return index == SIGNAL_STACK_INDEX     ? &signal_stack_runtime
+           : index == NATIVE_LOCKS_INDEX   ? &native_locks_runtime
+           : index == POSTGRES_LOCKS_INDEX ? &postgres_locks_runtime
+                                           : runtimes[index];
+}
+
+static bool is_of_locks(const struct request *request)
+{
+    return text_equal(request->kind->name, "lock");
+}
 
 struct attachments {
     const struct worker_setup *setup;
@@ -43,35 +62,56 @@ struct attachments *attachments_new(const struct worker_setup *setup)
 }
 
 /* A capture is a run of parts: the runtime's index, a size, and that many bytes. */
+static void capture_part(const struct attachment *attachment, bool of_locks,
+                         const struct sample *sample, struct remote *memory, struct buffer *out)
+{
+    size_t start = out->size;
+    buffer_add_u32(out, attachment->index | (of_locks ? LOCK_PART : 0));
+    buffer_add_u32(out, 0);
+    if (of_locks)
+        lock_capture_write(attachment->runtime->locks, attachment->state, attachment->locks, sample,
+                           memory, out);
+    else
+        attachment->runtime->capture(attachment->state, sample, memory, out);
+    uint32_t size = out->size - start - 2 * sizeof(size);
+    memcpy(out->data + start + sizeof(size), &size, sizeof(size));
+    if (!size || out->size > SAMPLE_MAX_CAPTURE_BYTES)
+        out->size = start;
+}
+
 static void capture_process(const struct process *process, const struct sample *sample,
                             struct remote *memory, struct buffer *out)
 {
     ARRAY_EACH (each, &process->attachments) {
-        const struct attachment *attachment = *each;
-        if (!attachment->captures)
-            continue;
-        size_t start = out->size;
-        buffer_add_u32(out, attachment->index);
-        buffer_add_u32(out, 0);
-        remote_forget(memory, attachment->memory_fd);
-        attachment->runtime->capture(attachment->state, sample, memory, out);
-        uint32_t size = out->size - start - 2 * sizeof(size);
-        memcpy(out->data + start + sizeof(size), &size, sizeof(size));
-        if (!size || out->size > SAMPLE_MAX_CAPTURE_BYTES)
-            out->size = start;
+        remote_forget(memory, (*each)->memory_fd);
+        if ((*each)->captures)
+            capture_part(*each, false, sample, memory, out);
+        if ((*each)->locks)
+            capture_part(*each, true, sample, memory, out);
     }
 }
 
-struct cursor attachment_capture(const struct attachment *attachment, const struct sample *sample)
+static struct cursor find_part(const struct sample *sample, uint32_t wanted)
 {
     struct cursor parts = cursor_over(sample_capture(sample), sample->capture_bytes);
     while (cursor_left(&parts)) {
         uint32_t index = cursor_u32(&parts), size = cursor_u32(&parts);
         struct cursor part = cursor_slice(&parts, size, 1);
-        if (index == attachment->index)
+        if (index == wanted)
             return part;
     }
     return cursor_over(NULL, 0);
+}
+
+struct cursor attachment_capture(const struct attachment *attachment, const struct sample *sample)
+{
+    return find_part(sample, attachment->index);
+}
+
+struct cursor attachment_lock_capture(const struct attachment *attachment,
+                                      const struct sample *sample)
+{
+    return find_part(sample, attachment->index | LOCK_PART);
 }
 
 static void *serve_mailbox(void *argument)
@@ -124,6 +164,16 @@ static void start_capture_threads(struct attachments *all)
     pthread_attr_destroy(&attributes);
 }
 
+static void start_capturing(struct attachments *all, struct process *process)
+{
+    pthread_rwlock_wrlock(&all->lock);
+    map_set_pointer(&all->captured, process->pid, process);
+    pthread_rwlock_unlock(&all->lock);
+    pid_set_put(&all->setup->hold_slots->wants_capture, process->pid, true);
+    if (!all->threads_started)
+        start_capture_threads(all);
+}
+
 static void capture_if_needed(struct attachments *all, struct process *process,
                               struct attachment *attachment, uint64_t time_ns)
 {
@@ -136,21 +186,23 @@ static void capture_if_needed(struct attachments *all, struct process *process,
     if (runtime->needs_capture && !runtime->needs_capture(attachment->state, time_ns))
         return;
     attachment->captures = true;
-    pthread_rwlock_wrlock(&all->lock);
-    map_set_pointer(&all->captured, process->pid, process);
-    pthread_rwlock_unlock(&all->lock);
-    pid_set_put(&all->setup->hold_slots->wants_capture, process->pid, true);
-    if (!all->threads_started)
-        start_capture_threads(all);
+    start_capturing(all, process);
 }
 
 static void publish(struct attachments *all, struct process *process, struct attachment *attachment)
 {
+    const struct lock_reader *reader = attachment->runtime->locks;
+    if (reader && is_of_locks(all->setup->request))
+        attachment->locks = xcalloc(1, sizeof(*attachment->locks));
+    if (attachment->locks && reader->prepare)
+        reader->prepare(attachment->state);
     pthread_rwlock_wrlock(&all->lock);
     *ARRAY_PUSH(&process->attachments) = attachment;
     pthread_rwlock_unlock(&all->lock);
     all->setup->hold_slots->reads_memory = true;
     capture_if_needed(all, process, attachment, 0);
+    if (attachment->locks)
+        start_capturing(all, process);
 }
 
 void attachments_note_failure(struct process *process)
@@ -184,8 +236,7 @@ static void retry_later(struct process *process, const char *name, const char *v
 static bool attach(struct attachments *all, struct process *process, uint32_t index,
                    const struct mapping *mapping)
 {
-    const struct runtime *runtime =
-        index == SIGNAL_STACK_INDEX ? &signal_stack_runtime : runtimes[index];
+    const struct runtime *runtime = runtime_at(index);
     if (runtime->unreadable) {
         notes_add("%s frames are missing: %s.", runtime->name, runtime->unreadable);
         return true;
@@ -224,7 +275,7 @@ static bool attach(struct attachments *all, struct process *process, uint32_t in
     return true;
 }
 
-static uint32_t runtimes_in(struct mapping *mapping)
+static uint32_t runtimes_in(const struct request *request, struct mapping *mapping)
 {
     struct module *module = mapping->module;
     struct image *image = mapping_image(mapping);
@@ -232,6 +283,9 @@ static uint32_t runtimes_in(struct mapping *mapping)
         return 0;
     for (uint32_t index = 0; !module->runtimes_asked && runtimes[index]; index++)
         module->runtimes |= (uint32_t)runtimes[index]->recognize(image, module->path) << index;
+    for (uint32_t index = POSTGRES_LOCKS_INDEX;
+         !module->runtimes_asked && is_of_locks(request) && index <= NATIVE_LOCKS_INDEX; index++)
+        module->runtimes |= (uint32_t)runtime_at(index)->recognize(image, module->path) << index;
     module->runtimes_asked = true;
     return module->runtimes;
 }
@@ -254,7 +308,7 @@ void attachments_examine(struct attachments *all, struct process *process, uint6
         return;
     process->examine_ns = UINT64_MAX;
     ARRAY_EACH (mapping, &process->mappings.sorted) {
-        uint32_t found = runtimes_in(mapping);
+        uint32_t found = runtimes_in(all->setup->request, mapping);
         if (process->has_signal_stacks && mapping_image(mapping))
             found |= 1U << SIGNAL_STACK_INDEX;
         for (found &= ~process->runtimes_settled; found; found &= found - 1) {
@@ -291,6 +345,7 @@ void attachments_detach(struct attachments *all, struct process *process)
         attachment->runtime->detach(attachment->state);
         attachment->module->users--;
         close(attachment->memory_fd);
+        free(attachment->locks);
         free(attachment);
     }
     process->attachments.count = 0;

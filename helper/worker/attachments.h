@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtimes/runtime.h"
+#include "worker/blame/lock_capture.h"
 #include "worker/setup.h"
 
 struct attachment {
@@ -11,7 +12,8 @@ struct attachment {
     struct runtime_target target;
     int memory_fd;
     _Atomic bool captures;
-    struct module *module; /* kept for its image, even if it is unmapped */
+    struct contended_locks *locks; /* NULL unless the job is of locks, and the runtime has some */
+    struct module *module;         /* kept for its image, even if it is unmapped */
 };
 
 struct attachments;
@@ -29,6 +31,10 @@ void attachments_detach(struct attachments *all, struct process *process);
 
 /* This attachment's part of a sample's capture; empty if there is none. */
 struct cursor attachment_capture(const struct attachment *attachment, const struct sample *sample);
+
+/* Likewise, as lock_capture_write() wrote it. */
+struct cursor attachment_lock_capture(const struct attachment *attachment,
+                                      const struct sample *sample);
 
 /* Says why a runtime of the process could not be attached, if that has not been said yet. */
 void attachments_note_failure(struct process *process);

@@ -230,6 +230,8 @@ void compose_reason(struct naming *naming, enum charge_reason reason, frame_list
         [CHARGE_READ] = { FRAME_READ },
         [CHARGE_WRITE] = { FRAME_WRITE },
         [CHARGE_COPY] = { FRAME_COPY },
+        [CHARGE_BUFFERED] = { FRAME_BUFFERED },
+        [CHARGE_SYNC] = { FRAME_SYNC },
     };
     for (size_t i = 0; i < COUNT_OF(*labels) && labels[reason][i]; i++)
         *ARRAY_PUSH(frames) = naming_add_word(naming, FUNCTION_KIND_STATE, labels[reason][i]);

@@ -10,6 +10,7 @@ struct composed {
     name_id cgroup, container;
     char thread[WALK_THREAD_NAME_BYTES];
     bool truncated;
+    bool writes_back; /* pages that were counted as they were dirtied */
     enum script_miss miss;
 };
 

@@ -64,6 +64,28 @@ frame_id naming_cover(struct naming *naming, frame_id frame)
     return covered;
 }
 
+static frame_id of_other_side(struct naming *naming, frame_id frame)
+{
+    frame_id marked = map_number(&naming->other_side_frames, frame);
+    if (marked)
+        return marked;
+    struct frame copy = *frame_table_get(&naming->table, frame);
+    copy.flags |= copy.function.kind == FUNCTION_KIND_STATE ? 0 : FRAME_IS_OTHER_SIDE;
+    map_set_number(&naming->other_side_frames, frame,
+                   marked = frame_table_add(&naming->table, &copy));
+    return marked;
+}
+
+void naming_mark_other_side(struct naming *naming, frame_list *frames)
+{
+    bool is_past = false;
+    for (size_t i = 0; naming->other_side && i < frames->count; i++) {
+        frame_id frame = frames->items[i];
+        frames->items[i] = is_past ? of_other_side(naming, frame) : frame;
+        is_past |= frame == naming->other_side;
+    }
+}
+
 /* "[libc.so.6" for a file, "[vdso" for what already has brackets. */
 static void begin_module_name(const struct module *module, struct buffer *out)
 {

@@ -13,6 +13,8 @@ struct naming {
     struct map kernel_frames;      /* by address */
     uint64_t kernel_modules, modules_checked_ns;
     struct map covered_frames;
+    frame_id other_side; /* the frame that the other side of a wait follows, or 0 */
+    struct map other_side_frames;
     /* Unless NULL, it may give a site its frames in place of naming_name_site(), and says so. */
     bool (*postpone)(void *context, struct module *module, struct site *site);
     void *context;
@@ -31,6 +33,9 @@ static inline frame_id naming_add_word(struct naming *naming, enum function_kind
 
 /* The same frame, as one that language frames stand for. */
 frame_id naming_cover(struct naming *naming, frame_id frame);
+
+/* Marks the frames that follow `other_side`. */
+void naming_mark_other_side(struct naming *naming, frame_list *frames);
 
 /* Sets the frames of a site, from what its module has now. */
 void naming_name_site(struct naming *naming, const struct module *module, struct site *site);

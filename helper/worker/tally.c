@@ -40,6 +40,7 @@ static void write_entry(struct tally *tally, const struct tally_batch *batch, na
     for (stack->frames.count = 0; cursor_left(&bytes);)
         *ARRAY_PUSH(&stack->frames) = cursor_u32(&bytes);
     pending_symbols_replace(tally->pending_symbols, &stack->frames);
+    naming_mark_other_side(tally->naming, &stack->frames);
     compose_cut_to_fit(tally->naming, stack);
 
     const struct frame_table *table = &tally->naming->table;
@@ -104,10 +105,15 @@ void tally_write(struct tally *tally)
     }
 }
 
+bool tally_is_past(const struct tally *tally, uint64_t time_ns)
+{
+    return (time_ns + tally->wall_offset_ns) / NS_PER_SECOND > tally->second;
+}
+
 void tally_advance(struct tally *tally, uint64_t time_ns)
 {
     uint64_t wall_ns = time_ns + tally->wall_offset_ns;
-    if (wall_ns / NS_PER_SECOND <= tally->second)
+    if (!tally_is_past(tally, time_ns))
         return;
     tally_write(tally);
     output_add(&(struct message){

@@ -38,6 +38,9 @@ struct tally {
     struct buffer key;
 };
 
+/* Whether tally_advance() would begin another second. */
+bool tally_is_past(const struct tally *tally, uint64_t time_ns);
+
 /* Writes the stacks of any second before the one that holds `time_ns`, and a PROGRESS. */
 void tally_advance(struct tally *tally, uint64_t time_ns);
 

@@ -11,6 +11,7 @@
 #include "process/notes.h"
 #include "symbols/elf_file.h"
 #include "worker/attachments.h"
+#include "worker/blame/blame.h"
 #include "worker/dump.h"
 #include "worker/memory_job.h"
 #include "worker/pending_stacks.h"
@@ -18,6 +19,7 @@
 #include "worker/stack_bounds.h"
 #include "worker/tally.h"
 #include "worker/tasks.h"
+#include "worker/writeback.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -44,6 +46,7 @@ struct worker {
     struct dump *dump;         /* for kind=dump */
     bool times_tasks;          /* in kind=wall */
     struct task_times task_times;
+    struct blame *blame; /* for kind=lock and offwake */
     bool saw_calls;
     uint64_t weight_per_count;
 };
@@ -136,9 +139,18 @@ static void start(struct worker *worker, const struct feed_start *news)
     output_flush();
 }
 
+static void advance(struct worker *worker, uint64_t time_ns)
+{
+    if (worker->blame)
+        blame_advance(worker->blame, time_ns);
+    tally_advance(&worker->tally, time_ns);
+}
+
 static void add_sample(struct worker *worker, const struct sample *sample)
 {
     struct walk *walk = &worker->walk;
+    if (worker->blame && sample->flags & SAMPLE_ANONYMOUS)
+        blame_add_anonymous(worker->blame, sample);
     walk->sample = sample;
     walk->thread_name = NULL;
     walk->process = map_pointer(&worker->processes, sample->pid);
@@ -149,7 +161,8 @@ static void add_sample(struct worker *worker, const struct sample *sample)
         notes_add("32-bit processes are not unwound: only their innermost function is shown.");
     bool has_user_frames = sample->user.known && walk->request->stacks != STACKS_KERNEL;
     if (has_user_frames) {
-        attachments_examine(worker->attachments, walk->process, sample->time_ns);
+        if (!(sample->flags & SAMPLE_OF_OUTSIDER))
+            attachments_examine(worker->attachments, walk->process, sample->time_ns);
         walk_run(walk);
     } else {
         walk->frames.count = 0;
@@ -161,11 +174,18 @@ static void add_sample(struct worker *worker, const struct sample *sample)
     if (worker->memory && !memory_job_edit_walk(worker->memory, walk))
         return;
     if (sample->weight)
-        tally_advance(&worker->tally, sample->time_ns);
+        advance(worker, sample->time_ns);
     compose_stack(&worker->naming, walk, &worker->stack);
-    if (has_user_frames && (walk->whole || worker->stack.truncated) &&
+    worker->stack.writes_back =
+        sample->flags & SAMPLE_OF_DISK_WRITE && writeback_is_in(&worker->naming, sample);
+    if (has_user_frames && !(sample->flags & SAMPLE_OF_OUTSIDER) &&
+        (walk->whole || worker->stack.truncated) &&
         stack_bounds_learn(worker->setup->hold_slots, walk))
         call_make(worker->setup->calls, CALL_HOLD, 0, 0, NULL);
+    if (worker->blame) {
+        blame_add_sample(worker->blame, walk, &worker->stack);
+        return;
+    }
     if (worker->dump)
         dump_add_stack(worker->dump, &worker->stack);
     else if (sample->kept)
@@ -180,13 +200,20 @@ static void add_sample(struct worker *worker, const struct sample *sample)
 
 static void add_charge(struct worker *worker, const struct feed_charge *charge)
 {
-    tally_advance(&worker->tally, charge->from_ns + (charge->to_ns - charge->from_ns) / 2);
+    advance(worker, charge->from_ns + (charge->to_ns - charge->from_ns) / 2);
+    if (worker->blame)
+        blame_charge(worker->blame, charge);
     struct composed *stack = pending_stacks_find(&worker->kept, charge->kept);
     if (!stack)
         return;
     size_t depth = stack->frames.count;
-    compose_reason(&worker->naming, charge->reason, &stack->frames);
-    tally_add(&worker->tally, stack, charge);
+    struct feed_charge own = *charge;
+    if (stack->writes_back) {
+        own.reason = CHARGE_SYNC;
+        own.weight = 0;
+    }
+    compose_reason(&worker->naming, own.reason, &stack->frames);
+    tally_add(&worker->tally, stack, &own);
     stack->frames.count = depth;
 }
 
@@ -210,6 +237,9 @@ static void explain_emptiness(const struct request *request, bool is_command)
         notes_add("The target has no thread that may be read.");
     else if (request->min_wait_ns)
         notes_add("No wait was as long as minwait=; lower it.");
+    else if (text_equal(request->kind->name, "lock"))
+        notes_add("No thread waited for a lock. Try kind=offcpu to see what else the target waits "
+                  "for.");
     else if (request->kind->unit == UNIT_COUNT)
         notes_add("The target caused no %s%s.",
                   request->event ? request->event : request->kind->count_name,
@@ -333,6 +363,8 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
         add_charge(worker, record);
         break;
     case FEED_DISCARD:
+        if (worker->blame)
+            blame_discard(worker->blame, *(const uint32_t *)record);
         pending_stacks_discard(&worker->kept, *(const uint32_t *)record);
         break;
     case FEED_ALLOCATION:
@@ -360,7 +392,7 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
         if (worker->times_tasks && worker->tally.quality.samples + worker->kept.by_number.count)
             task_times_advance(&worker->task_times, &worker->tally, &worker->walk,
                                &worker->processes, progress->time_ns);
-        tally_advance(&worker->tally, progress->time_ns);
+        advance(worker, progress->time_ns);
         naming_follow_modules(&worker->naming, progress->time_ns);
         modules_sweep(&worker->modules, progress->time_ns);
         break;
@@ -369,6 +401,8 @@ static bool handle(struct worker *worker, enum feed_type type, const void *recor
         if (worker->memory)
             memory_job_finish(worker->memory, progress->time_ns);
         task_times_finish(&worker->task_times, &worker->tally, progress->time_ns);
+        if (worker->blame)
+            blame_finish(worker->blame, progress->time_ns);
         explain_result(worker, record);
         finish(worker, record);
         return false;
@@ -400,6 +434,7 @@ __attribute__((noreturn)) static void work(const struct worker_setup *setup)
     if (request->kind->is_dump)
         worker.dump =
             dump_new(setup, &worker.processes, worker.attachments, &worker.tally, &worker.walk);
+    worker.blame = blame_new(request, &worker.tally, setup->hold_slots);
     enum feed_type type;
     const void *record;
     do

@@ -100,6 +100,8 @@ enum code_origin code_origin_of(const struct function *function)
     case FUNCTION_KIND_SCRIPT:
     case FUNCTION_KIND_JIT:
         return origin_of_script(function);
+    case FUNCTION_KIND_WAKER:
+        return function->file ? origin_of_script(function) : origin_of_native(function);
     case FUNCTION_KIND_KERNEL:
         return CODE_KERNEL;
     case FUNCTION_KIND_THREAD:
@@ -114,11 +116,20 @@ bool code_is_means_of_waiting(const char *name)
     static const char methods[] =
         " Lock TimedWait Wait lock lock_contended park sleep timed_wait"
         " timedwait wait wait_for wait_until wait_without_safepoint_check ";
-    static const char endings[] = " _cond_timedwait _cond_wait _futex_wait _mutex_lock _sem_wait"
-                                  " WaitEventSetWait WaitLatch PGSemaphoreLock ";
+    static const char endings[] = " _cond_timedwait _cond_wait _futex_wait _mutex_lock _sem_wait ";
+    static const char of_postgres[] =
+        " LWLockAcquire LWLockRelease LockAcquire LockRelease PGSemaphore ProcLockWakeup ProcSleep"
+        " ProcWakeup SetLatch WaitEventSetWait WaitLatch WaitOnLock ";
+    if (is_listed(of_postgres, name, MATCH_START))
+        return true;
     const char *method = strrchr(name, ':');
     return method ? is_listed(methods, method + 1, MATCH_WHOLE)
                   : is_listed(endings, name, MATCH_ANYWHERE);
+}
+
+bool code_enters_kernel(const char *name)
+{
+    return is_listed(" entry_SYS asm_ ret_from_fork el0t_ el0_ el1h_ [kernel] ", name, MATCH_START);
 }
 
 bool code_is_entry(const char *name)

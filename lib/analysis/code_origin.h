@@ -18,5 +18,8 @@ enum code_origin code_origin_of(const struct function *function);
 /* Whether it is a program's own wrapper of a lock or a condition, as Monitor::wait is. */
 bool code_is_means_of_waiting(const char *name);
 
+/* Whether it is the first of the kernel's frames in a stack. */
+bool code_enters_kernel(const char *name);
+
 /* Whether it is where a program or a script begins, and so says nothing of what that was doing. */
 bool code_is_entry(const char *name);

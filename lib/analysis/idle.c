@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "model/spelling.h"
 
-#define WOKEN_BY "[woken by]"
-
 enum {
     /* Of the program's own frames above a wait on a queue or a condition. */
     POOL_DEPTH = 1,
@@ -125,7 +123,7 @@ static unsigned role_of_word(const char *name)
         return IS_BUSY;
     if (text_starts_with(name, FRAME_WAITS_FOR "the end of "))
         return JOINS;
-    return frame_is_waiting(name) || text_equal(name, WOKEN_BY) ? ENDS_WAIT : 0;
+    return frame_is_waiting(name) || text_equal(name, FRAME_WOKEN_BY) ? ENDS_WAIT : 0;
 }
 
 static unsigned role_of(const char *name, struct name_facts facts)
@@ -184,7 +182,7 @@ static struct path extend(struct path path, const char *name, unsigned role,
     }
     path.own_frames += is_own && !facts.is_inlined && path.own_frames < UINT8_MAX;
     path.roles |= role | PASSED_PROCESS;
-    path.is_settled = text_equal(name, WOKEN_BY);
+    path.is_settled = frame_starts_other_side(name);
     return path;
 }
 
@@ -212,7 +210,7 @@ static bool has_name(const struct profile *profile, const char *name)
 
 bool idle_is_marked(const struct profile *profile)
 {
-    return has_name(profile, FRAME_SLEEPING) || has_name(profile, WOKEN_BY);
+    return has_name(profile, FRAME_SLEEPING) || has_name(profile, FRAME_WOKEN_BY);
 }
 
 bool *idle_nodes(const struct profile *profile)

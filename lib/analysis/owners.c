@@ -12,17 +12,36 @@ static struct name_facts facts_of(const struct frame *frame)
     enum code_origin origin = code_origin_of(function);
     return (struct name_facts){
         origin,
-        .is_language = origin != CODE_NONE && (function->kind == FUNCTION_KIND_SCRIPT ||
-                                               function->kind == FUNCTION_KIND_JIT),
+        .is_language =
+            origin != CODE_NONE &&
+            (function->kind == FUNCTION_KIND_SCRIPT || function->kind == FUNCTION_KIND_JIT ||
+             (function->kind == FUNCTION_KIND_WAKER && function->file)),
         .is_inlined = frame->flags & FRAME_IS_INLINED,
         .is_unnamed = frame->flags & FRAME_IS_UNNAMED,
         .is_entry = code_is_entry(name),
         .is_means_of_waiting = code_is_means_of_waiting(name),
         .has_file = function->file,
         .ends_a_wait =
-            *name == '[' && (frame_is_waiting(name) || text_equal(name, FRAME_READ) ||
-                             text_equal(name, FRAME_WRITE) || text_equal(name, FRAME_COPY)),
+            frame_is_waiting(name) || frame_is_transfer(name) || frame_starts_other_side(name),
+        .starts_other_side = frame_starts_other_side(name),
+        .is_other_side =
+            frame->flags & FRAME_IS_OTHER_SIDE || function->kind == FUNCTION_KIND_WAKER,
     };
+}
+
+/* The mark of a wait's other side takes the place of the kernel's, so text tells those frames only
+ * by what they follow. */
+static void find_other_sides_kernel(const struct profile *profile, struct name_facts *facts)
+{
+    AUTO(free) bool *in_kernel = xcalloc(profile->nodes.count, sizeof(*in_kernel));
+    for (node_id id = 1; id < profile->nodes.count; id++) {
+        const struct node *node = &profile->nodes.items[id];
+        const char *name = names_text(profile->names, node->name);
+        if (!facts[node->name].is_other_side)
+            continue;
+        in_kernel[id] = in_kernel[node->parent] || code_enters_kernel(name);
+        facts[node->name].origin = in_kernel[id] ? CODE_KERNEL : facts[node->name].origin;
+    }
 }
 
 struct name_facts *owners_facts(const struct profile *profile)
@@ -49,6 +68,7 @@ struct name_facts *owners_facts(const struct profile *profile)
         struct frame frame = spelling_parse(buffer_text(&text));
         facts[name] = facts_of(&frame);
     }
+    find_other_sides_kernel(profile, facts);
     return facts;
 }
 
@@ -73,14 +93,18 @@ static node_id *find_callers(const struct profile *profile, const struct name_fa
     const struct node *nodes = profile->nodes.items;
     node_id *callers = xcalloc(profile->nodes.count, sizeof(*callers));
     AUTO(free) bool *in_language = xcalloc(profile->nodes.count, sizeof(*in_language));
+    AUTO(free) bool *in_means = xcalloc(profile->nodes.count, sizeof(*in_means));
     for (node_id id = 1; id < profile->nodes.count; id++) {
         node_id parent = nodes[id].parent;
         struct name_facts own = facts[nodes[id].name];
         /* Text does not say in which language an inlined function is, but its caller does. */
         in_language[id] = own.is_language |= own.is_inlined && in_language[parent];
+        /* A function without a name is a means of waiting if one of those calls it. */
+        in_means[id] = own.is_means_of_waiting |= own.is_unnamed && in_means[parent];
         uint8_t rank = rank_of(own, of_wait);
-        callers[id] = rank >= ranks[parent] ? id : callers[parent];
-        ranks[id] = MAX(rank, ranks[parent]);
+        uint8_t best = facts[nodes[parent].name].starts_other_side ? 0 : ranks[parent];
+        callers[id] = rank >= best ? id : callers[parent];
+        ranks[id] = MAX(rank, best);
     }
     return callers;
 }
@@ -99,8 +123,13 @@ node_id *owners_of(const struct profile *profile)
     AUTO(free) node_id *waiters = NULL;
     name_id running = names_find(profile->names, FRAME_RUNNING, strlen(FRAME_RUNNING));
     bool all_wait = profile->info.kind == profile_kind_find("csw");
+    AUTO(free) bool *is_past = xcalloc(profile->nodes.count, sizeof(*is_past));
     for (node_id id = 1; id < profile->nodes.count; id++) {
-        if (all_wait || facts[profile->nodes.items[id].name].ends_a_wait) {
+        node_id parent = profile->nodes.items[id].parent;
+        is_past[id] = is_past[parent] || facts[profile->nodes.items[parent].name].starts_other_side;
+        if (is_past[id]) {
+            owners[id] = owners[parent];
+        } else if (all_wait || facts[profile->nodes.items[id].name].ends_a_wait) {
             waiters = waiters ?: owners_callers(profile, facts);
             owners[id] = waiters[id];
         } else if (running && profile->nodes.items[id].name == running) {

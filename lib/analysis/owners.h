@@ -3,7 +3,9 @@
  *   - If it has language frames, the last one outside the language's standard library.
  *   - Otherwise, of a wait or a transfer, the code that asked for it: the last frame outside the
  *     kernel, the C library, a standard library and wrappers of locks.
- *   - Otherwise, the last frame. */
+ *   - Otherwise, the last frame.
+ *
+ * A stack that goes on with a lock's holder or a waker is the waiter's. */
 #pragma once
 
 #include "analysis/code_origin.h"
@@ -18,11 +20,12 @@ struct name_facts {
     uint8_t origin; /* an enum code_origin */
     bool is_language, is_inlined, is_unnamed, is_entry, is_means_of_waiting, has_file;
     bool ends_a_wait; /* or a transfer */
+    bool starts_other_side, is_other_side;
 };
 
 /* By name. The caller frees it. */
 struct name_facts *owners_facts(const struct profile *profile);
 
 /* For each node, the last of its frames that is outside the kernel and the C library, or else its
- * owner. The caller frees it. */
+ * owner. On the other side of a wait, it is of that side's frames. The caller frees it. */
 node_id *owners_callers(const struct profile *profile, const struct name_facts *facts);

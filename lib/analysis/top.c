@@ -3,6 +3,7 @@
 #include "analysis/amount.h"
 #include "analysis/idle.h"
 #include "analysis/owners.h"
+#include "analysis/wait_pairs.h"
 #include "base/spill.h"
 #include "base/text.h"
 #include "model/spelling.h"
@@ -88,8 +89,8 @@ static size_t keep_telling(const struct profile *profile, struct top_function *r
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         struct name_facts row = facts[rows[i].name];
-        if (rows[i].self > 0 ||
-            (row.origin > CODE_STANDARD && !row.is_unnamed && row.is_language == has_language))
+        if (rows[i].self > 0 || (row.origin > CODE_STANDARD && !row.is_other_side &&
+                                 !row.is_unnamed && row.is_language == has_language))
             rows[kept++] = rows[i];
     }
     return kept;
@@ -97,7 +98,13 @@ static size_t keep_telling(const struct profile *profile, struct top_function *r
 
 static void add_rows(const struct profile *profile, size_t limit, struct buffer *out)
 {
-    size_t count;
+    size_t count, size = out->size;
+    if (limit != SIZE_MAX)
+        wait_pairs_add_table(profile, (limit + 1) / 2, out);
+    if (out->size > size) {
+        buffer_add_char(out, '\n');
+        limit /= 2;
+    }
     AUTO(free) struct top_function *functions = top_functions(profile, &count);
     if (limit != SIZE_MAX)
         count = keep_telling(profile, functions, count);

@@ -173,6 +173,11 @@ static frame_id choose_frame(void *context, const struct node *old, node_id id, 
     bool is_process = !(*state & PAST_PROCESS) && kind == FUNCTION_KIND_NATIVE &&
                       !frame.function.module.path && !frame.function.file;
     *state |= PAST_PROCESS;
+    /* Another thread's stack follows, with the name of its process. */
+    if (frame_starts_other_side(frame.function.name)) {
+        *state = HAS_SCRIPT;
+        return old[id].name;
+    }
     if (is_process)
         return old[id].name;
     /* Text does not say in which language an inlined function is, but its caller does. */

@@ -11,7 +11,7 @@ enum function_kind {
     FUNCTION_KIND_KERNEL,
     FUNCTION_KIND_SCRIPT, /* of a language runtime, or about its frames */
     FUNCTION_KIND_JIT,    /* named by a perf map, and so both native and a language's */
-    FUNCTION_KIND_WAKER,  /* in the off-wake graphs of other tools */
+    FUNCTION_KIND_WAKER,  /* on the other side of a wait, in text, which says no more of it */
     FUNCTION_KIND_STATE,  /* no function, but a word such as [sleeping] */
     FUNCTION_KIND_THREAD,
     FUNCTION_KIND_GROUP, /* a label's value; the first frame after any of these is the process */
@@ -40,7 +40,8 @@ enum frame_flag {
     FRAME_IS_UNNAMED = 1 << 2,  /* it has no symbol */
     FRAME_SHOWS_LINE = 1 << 3,  /* it is spelled with the line that ran */
     FRAME_IS_UNMARKED = 1 << 4, /* a language's that is spelled without _[j] */
-    FRAME_ALL_FLAGS = (1 << 5) - 1,
+    FRAME_IS_OTHER_SIDE = 1 << 5, /* of the thread that held the lock, or that ended the sleep */
+    FRAME_ALL_FLAGS = (1 << 6) - 1,
 };
 
 struct frame {
@@ -128,6 +129,22 @@ static inline bool frame_counts_as_unnamed(const struct frame *frame)
 /* Ends a Go stack in kind=heap. */
 #define FRAME_HEADROOM "[collector's headroom]"
 
+/* End the stacks of kind=disk, as the first two of those do. */
+#define FRAME_BUFFERED "[buffered write]"
+#define FRAME_SYNC "[sync]"
+
+/* In kind=lock and kind=offwake, the other side's stack follows one of these. */
+#define FRAME_HELD_BY "[held by]"
+#define FRAME_WOKEN_BY "[woken by]"
+
+/* Stand in its place, as FRAME_STACKLESS may. A handler's frames follow the last two. */
+#define FRAME_UNKNOWN_HOLDER "[unknown holder]"
+#define FRAME_STILL_ASLEEP "[not woken yet]"
+#define FRAME_OTHER_PROCESS "[another process]"
+#define FRAME_OUTSIDE_TARGET "[another process, a timer or an interrupt]"
+#define FRAME_TIMER "[timer]"
+#define FRAME_INTERRUPT "[interrupt]"
+
 /* In the frame of a thread, which is "name (tid 1234)". */
 #define FRAME_THREAD_ID " (tid "
 
@@ -153,6 +170,18 @@ static inline bool frame_is_of_tasks(const char *frame)
     return *frame == '[' &&
            (!strcmp(frame, FRAME_VIRTUAL_THREADS) || !strcmp(frame, FRAME_ASYNCIO_TASKS) ||
             !strcmp(frame, FRAME_GOROUTINES));
+}
+
+static inline bool frame_starts_other_side(const char *frame)
+{
+    return *frame == '[' && (!strcmp(frame, FRAME_HELD_BY) || !strcmp(frame, FRAME_WOKEN_BY));
+}
+
+static inline bool frame_is_transfer(const char *frame)
+{
+    return *frame == '[' && (!strcmp(frame, FRAME_READ) || !strcmp(frame, FRAME_WRITE) ||
+                             !strcmp(frame, FRAME_COPY) || !strcmp(frame, FRAME_BUFFERED) ||
+                             !strcmp(frame, FRAME_SYNC));
 }
 
 /* Adds a name so that it stays one frame of one line: `;` becomes `:`, a line break a blank. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/frame.h"
 
 static const struct profile_kind allocation_count = { "alloc",
                                                       "Allocation Count Flame Graph",
@@ -20,14 +21,29 @@ static const struct profile_kind held_count = { "heap",
                                                 .pprof_type = "inuse_objects",
                                                 .value = "count" };
 
+static const struct profile_kind disk_time = { "disk",
+                                               "Disk I/O Time Flame Graph",
+                                               "vfs",
+                                               "microseconds",
+                                               UNIT_NANOSECONDS,
+                                               .ignores_hz = true,
+                                               .pprof_type = "disk_time",
+                                               .value = "time" };
+
 const struct profile_kind profile_kinds[] = {
     { "cpu", "CPU Flame Graph", "mixed", "samples", .unit = UNIT_NANOSECONDS },
     { "offcpu", "Off-CPU Flame Graph", "offcpu", "microseconds", UNIT_NANOSECONDS,
       .ignores_hz = true },
     { "wall", "Wall-Clock Flame Graph", "wall", "microseconds", .unit = UNIT_NANOSECONDS },
+    { "lock", "Lock Contention Flame Graph", "lock", "microseconds", UNIT_NANOSECONDS, .hz = 299,
+      .other_side = FRAME_HELD_BY },
+    { "offwake", "Off-Wake Flame Graph", "offwake", "microseconds", UNIT_NANOSECONDS,
+      .ignores_hz = true, .other_side = FRAME_WOKEN_BY },
     { "csw", "Context Switch Flame Graph", "wakeup", "switches", UNIT_COUNT, .hz = 999 },
     { "pagefault", "Page Fault Flame Graph", "mem", "faults", UNIT_COUNT, .hz = 999 },
     { "event", "Event Flame Graph", "purple", "events", UNIT_COUNT, .hz = 999 },
+    { "disk", "Disk I/O Flame Graph", "vfs", "bytes", UNIT_BYTES, .ignores_hz = true,
+      .value = "bytes", .second = &disk_time },
     { "vfs", "File I/O Flame Graph", "vfs", "bytes", UNIT_BYTES, .hz = 499 },
     { "vfs-latency", "File I/O Time Flame Graph", "vfs", "microseconds", UNIT_NANOSECONDS,
       .hz = 499 },

@@ -19,6 +19,7 @@ struct profile_kind {
     enum unit unit;
     unsigned hz; /* its own default for hz=, or 0 for the usual one */
     bool ignores_hz;
+    const char *other_side; /* the frame that the stack of a wait's cause follows, or NULL */
     bool is_dump;           /* each thread counts once, whatever it does */
     const char *pprof_type; /* where pprof's users know another name than `name` */
 

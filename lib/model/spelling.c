@@ -15,6 +15,8 @@ static char mark_of(const struct frame *frame)
         [FUNCTION_KIND_JIT] = 'j',
         [FUNCTION_KIND_WAKER] = 'w',
     };
+    if (frame->flags & FRAME_IS_OTHER_SIDE)
+        return 'w';
     if (frame->flags & FRAME_IS_INLINED)
         return 'i';
     return frame->flags & FRAME_IS_UNMARKED ? '\0' : marks[frame->function.kind];
@@ -129,9 +131,11 @@ static bool is_compiled_source(const char *file)
 
 static enum function_kind kind_of_word(const char *name)
 {
-    static const char *const states[] = { FRAME_TRUNCATED, FRAME_OVERFLOW,   FRAME_UNSAMPLED,
-                                          FRAME_STACKLESS, FRAME_READ,       FRAME_WRITE,
-                                          FRAME_COPY,      FRAME_NATIVE_CODE };
+    static const char *const states[] = {
+        FRAME_TRUNCATED,      FRAME_OVERFLOW,       FRAME_UNSAMPLED,    FRAME_STACKLESS,
+        FRAME_NATIVE_CODE,    FRAME_UNKNOWN_HOLDER, FRAME_STILL_ASLEEP, FRAME_OTHER_PROCESS,
+        FRAME_OUTSIDE_TARGET, FRAME_TIMER,          FRAME_INTERRUPT
+    };
     if (*name != '[')
         return text_ends_with(name, ")") && strstr(name, FRAME_THREAD_ID) ? FUNCTION_KIND_THREAD
                                                                           : FUNCTION_KIND_NATIVE;
@@ -147,9 +151,14 @@ static enum function_kind kind_of_word(const char *name)
     if (text_equal(name, FRAME_AWAITED_TASK) || text_equal(name, FRAME_LATE) ||
         text_equal(name, FRAME_UNREADABLE))
         return FUNCTION_KIND_SCRIPT;
-    if (frame_is_waiting(name))
+    if (frame_is_waiting(name) || frame_is_transfer(name) || frame_starts_other_side(name))
         return FUNCTION_KIND_STATE;
     return spelling_is_group(name) ? FUNCTION_KIND_GROUP : FUNCTION_KIND_NATIVE;
+}
+
+bool spelling_is_state(const char *text)
+{
+    return kind_of_word(text) == FUNCTION_KIND_STATE;
 }
 
 static enum function_kind kind_of(const struct function *function, char mark)

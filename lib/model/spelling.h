@@ -4,6 +4,7 @@
  *   name_[k]           in the kernel
  *   name_[i]           inlined into the frame before it
  *   name_[j]           a function of a language runtime
+ *   name_[w]           any of those, in the stack of a lock's holder or of a waker
  *   name (file:line)   with its place in the source; a mark, if any, comes last
  *   [module+0xSTART]   no symbol: the function that starts at that address of the file
  *   [label value]      a group
@@ -15,6 +16,7 @@
 #define FRAME_KERNEL_MARK "_[k]"
 #define FRAME_INLINED_MARK "_[i]"
 #define FRAME_SCRIPT_MARK "_[j]"
+#define FRAME_OTHER_SIDE_MARK "_[w]"
 
 /* Appends the frame's text, which has no `;` and no line break. */
 void spelling_add(struct buffer *out, const struct frame *frame);
@@ -26,6 +28,7 @@ void spelling_add_group(struct buffer *out, const char *label, const char *value
 struct frame spelling_parse(char *text);
 
 bool spelling_is_group(const char *text);
+bool spelling_is_state(const char *text);
 
 /* The parts of a frame's text, for those who need no more. The function's name is at its start. */
 struct spelling {

@@ -17,6 +17,9 @@ enum {
     FETCHER_FD = 6,   /* a socket between the debuginfod fetcher and its client */
 };
 
+/* The one tracepoint that any job may have. On a thread, it tells only what that thread does. */
+#define WAKING_TRACEPOINT "sched:sched_waking"
+
 enum {
     MONITOR_TEXT_BYTES = 8192,
     MONITOR_LEAST_NICENESS = -10,

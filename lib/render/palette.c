@@ -95,8 +95,21 @@ static unsigned classify_offcpu(const char *frame, char mark)
     return mark == 'k' ? 2 : mark == 'j';
 }
 
+static unsigned classify_sides(const char *frame, char mark)
+{
+    if (text_equal(frame, FRAME_TRUNCATED))
+        return 5;
+    if (mark == 'w')
+        return 4;
+    if (*frame == '[' && spelling_is_state(frame))
+        return 3;
+    return mark == 'k' ? 2 : mark == 'j';
+}
+
 static unsigned classify_vfs(const char *frame, char mark)
 {
+    if (text_equal(frame, FRAME_BUFFERED) || text_equal(frame, FRAME_SYNC))
+        return 3;
     static const char *const labels[] = { FRAME_READ, FRAME_WRITE, FRAME_COPY, FRAME_TRUNCATED };
     for (unsigned i = 0; i < COUNT_OF(labels); i++)
         if (text_equal(frame, labels[i]))
@@ -107,6 +120,11 @@ static unsigned classify_vfs(const char *frame, char mark)
 /* clang-format off */
 #define NATIVE_FAMILIES { RED, "native" }, { YELLOW, "C++" }, { ORANGE, "kernel" }
 #define PLAIN(name, background, shades) { name, background, NULL, { { shades, PALETTE_NO_MEANING } } }
+
+#define SIDES(name, words, other) { name, "blue", classify_sides, \
+      { { 0x86a4f0, 0xb4c8fa, "waiter" }, { 0x62c8bc, 0x9ce2d4, "waiter's language" }, \
+        { 0xb0a4e8, 0xcec6f4, "waiter's kernel" }, { 0xc9cfd8, 0xc9cfd8, words }, \
+        { 0xf4845a, 0xfbbc68, other }, { 0xd6a0dc, 0xd6a0dc, "truncated stacks" } } }
 
 const struct palette palettes[] = {
     { "mixed", NULL, classify_mixed,
@@ -123,6 +141,8 @@ const struct palette palettes[] = {
       { { 0x86a4f0, 0xb4c8fa, "native" }, { 0x62c8bc, 0x9ce2d4, "language" },
         { 0x8ed477, 0x8ed477, "read" }, { 0xf6a05c, 0xf6a05c, "written" },
         { 0xeed964, 0xeed964, "copied in the kernel" }, { 0xd6a0dc, 0xd6a0dc, "truncated stacks" } } },
+    SIDES("lock", "the lock, and states", "holder"),
+    SIDES("offwake", "states", "waker"),
     PLAIN("hot", "yellow", HOT),
     PLAIN("mem", "green", MEM),
     PLAIN("io", "blue", IO),

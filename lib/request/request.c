@@ -321,10 +321,13 @@ static const struct key keys[KEY_COUNT] = {
     [KEY_FUNCTION] = { "function", &text_type, FIELD(function), .max_bytes = 1024,
                        .kinds = NAMES("latency") },
     [KEY_IO] = { "io", &choice_type, FIELD(io), NAMES("both", "read", "write"),
-                 .kinds = NAMES("vfs", "vfs-latency") },
+                 .kinds = NAMES("vfs", "vfs-latency", "disk") },
     [KEY_PERIOD] = { "period", &period_type, FIELD(period),
-                     .kinds = NAMES("csw", "pagefault", "event", "vfs", "vfs-latency", "latency") },
-    [KEY_MINWAIT] = { "minwait", &length_type, FIELD(min_wait_ns), .kinds = NAMES("offcpu") },
+                     .kinds = NAMES("csw", "pagefault", "event", "vfs", "vfs-latency", "latency",
+                                    "disk") },
+    [KEY_MINWAIT] = { "minwait", &length_type, FIELD(min_wait_ns),
+                      .kinds = NAMES("offcpu", "offwake") },
+    [KEY_WAKERS] = { "wakers", FLAG(wakers), .kinds = NAMES("lock") },
     [KEY_EVERY] = { "every", &length_type, FIELD(every_ns), .kinds = NAMES("dump") },
     [KEY_TASKS] = { "tasks", FLAG(tasks), .kinds = NAMES("wall", "dump") },
     [KEY_SECONDS] = { "seconds", &seconds_type, FIELD(seconds) },
@@ -362,7 +365,7 @@ struct request *request_new(void)
     request->seconds = REQUEST_DEFAULT_SECONDS;
     request->hz = REQUEST_DEFAULT_HZ;
     request->overhead = REQUEST_DEFAULT_OVERHEAD_PERCENT / 100.0;
-    request->children = request->inlines = request->tasks = true;
+    request->children = request->inlines = request->tasks = request->wakers = true;
     return request;
 }
 

@@ -39,6 +39,7 @@ enum request_key {
     KEY_IO,
     KEY_PERIOD,
     KEY_MINWAIT,
+    KEY_WAKERS,
     KEY_EVERY,
     KEY_TASKS,
     KEY_SECONDS,
@@ -102,6 +103,7 @@ struct request {
     enum request_io io;
     uint64_t period; /* events to a sample; 0 leaves it to the collector */
     uint64_t min_wait_ns;
+    bool wakers; /* kind=lock may use a tracepoint, for locks that do not record their holders */
     uint64_t every_ns; /* between dumps; 0 for one */
     bool tasks;        /* those without a thread too */
     double seconds;    /* 0 runs until stopped */

@@ -61,7 +61,8 @@ static struct error *check_calls(const struct request *request)
 
 bool request_needs_grant(const struct request *request)
 {
-    return is_of_calls(request) || (request->event && strchr(request->event, ':'));
+    return is_of_calls(request) || text_equal(request->kind->name, "disk") ||
+           (request->event && strchr(request->event, ':'));
 }
 
 bool request_may_trace(const struct request *request)
@@ -84,6 +85,9 @@ static struct error *check_kind(const struct request *request)
             TRY(check_key_suits_kind(id, request->kind));
     if (is_of_calls(request) || request_is_of_memory(request))
         return check_calls(request);
+    if (text_equal(request->kind->name, "lock") && request->stacks == STACKS_KERNEL)
+        return error_new(ERROR_USAGE, "kind=lock tells locks by the program's own frames: leave "
+                                      "out stacks=kernel");
     if (!text_equal(request->kind->name, "event"))
         return NULL;
     if (!request->event)

@@ -1,6 +1,7 @@
 #include "kinds/waits/bursts.h"
 
 #include "base/clock.h"
+#include "kinds/waits/wake_events.h"
 
 #include <sched.h>
 #include <sys/param.h>
@@ -29,6 +30,11 @@ void bursts_begin(struct bursts *bursts, const pid_list *tids, size_t first)
     sampler->plan.source_count = 0;
     sampler->plan.inherit = sampler->plan.from_exec = false;
     plan_add(&sampler->plan, source);
+    if (waits->wakes && !bursts->has_clock) {
+        wake_events_set_burst(waits->wakes, true);
+        if (wake_events_are_own(waits->wakes))
+            plan_add(&sampler->plan, wake_events_source(waits->wakes));
+    }
 
     size_t most = MAX(BURST_EVENTS / sampler->cpus.count, 2);
     for (size_t i = 0; i < tids->count && bursts->attached.count < most; i++) {
@@ -52,6 +58,10 @@ static void add_wait(struct waits *waits, struct watched *thread, uint64_t time_
     /* A look misses only the last moments of a sleep, however long that is. */
     uint64_t weight =
         thread->preempted ? length_ns : MIN(length_ns, watched_blind_ns(waits, thread));
+    if (waits->wakes && !thread->preempted)
+        drainer_charge(&waits->sampler->drainer,
+                       (struct feed_charge){ thread->leaving, CHARGE_SLEEPING, thread->left_ns,
+                                             thread->left_ns, .is_spread = true });
     pool_add(waits, &thread->switched,
              (struct candidate){ thread->leaving, weight, length_ns, thread->preempted });
     thread->leaving = 0;
@@ -64,6 +74,8 @@ void bursts_end(struct bursts *bursts)
     if (!bursts->under_way)
         return;
     uint64_t now = clock_monotonic_ns();
+    if (waits->wakes)
+        wake_events_set_burst(waits->wakes, false);
     sampler_detach(waits->sampler);
     bursts->under_way = false;
     ARRAY_EACH (tid, &bursts->attached) {

@@ -260,6 +260,7 @@ bool following_sample(struct following *all, const struct taken *taken)
     find_running(all, thread, sample->time_ns);
     uint32_t kept = drainer_keep(&all->waits->sampler->drainer, sample);
     if (taken->event->at_switch) {
+        sample->flags |= all->waits->switch_flags;
         waits_replace(all->waits, &thread->leaving.kept, 0);
         thread->leaving =
             (struct blocked_stack){ kept, taken->held ? SAMPLE_MAX_DEEP_BYTES : sample->stack_bytes,

@@ -26,10 +26,13 @@ uint64_t load_allowed_switches(const struct waits *waits, size_t threads)
     struct overhead overhead = { sampler->request->overhead, .slowdown = sampler->budget.slowdown };
     uint64_t for_target = overhead_allowed_ns(&overhead, NS_PER_SECOND) /
                           (overhead_stack_ns(held) + OVERHEAD_SWITCH_NS);
+    /* A wake-up costs as much again. */
+    unsigned samples = waits->wakes ? 2 : 1;
+    for_target /= samples;
     if (sampler->request->overhead >= 1 && sampler_cpu_limit(sampler) == INFINITY)
         return for_target;
     double spare_ns = cpu_share_of(sampler, 2) * NS_PER_SECOND - (double)threads * THREAD_SECOND_NS;
-    return MIN(for_target, (uint64_t)(MAX(spare_ns, 0) / SWITCH_NS));
+    return MIN(for_target, (uint64_t)(MAX(spare_ns, 0) / SWITCH_NS / samples));
 }
 
 typedef ARRAY(struct thread_files) thread_list;

@@ -283,6 +283,11 @@ void polling_end_burst(struct polling *all)
     bursts_end(&all->bursts);
 }
 
+const struct thread_table *polling_table(const struct polling *all)
+{
+    return &all->table;
+}
+
 struct waits_load polling_load(const struct polling *all)
 {
     size_t measured = 0;

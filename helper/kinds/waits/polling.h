@@ -3,7 +3,7 @@
  * each one's turn comes more seldom, and each look stands for more time. */
 #pragma once
 
-#include "kinds/waits/waits.h"
+#include "kinds/waits/thread_table.h"
 
 struct polling;
 
@@ -15,6 +15,8 @@ void polling_record(struct polling *all, const struct ring_record *record, size_
 void polling_tick(struct polling *all, uint64_t now, uint64_t *next_ns);
 
 /* As of each thread's last looks. */
+const struct thread_table *polling_table(const struct polling *all);
+
 struct waits_load polling_load(const struct polling *all);
 
 /* Closes the events of a burst, if one is under way. */

@@ -58,7 +58,7 @@ bool pool_share(struct waits *waits, const struct pool *pool, struct portion por
         uint64_t part_ns = (unsigned __int128)portion.amount_ns * so_far / total - given_ns;
         given_ns += part_ns;
         if (candidate->length_ns >= waits->min_wait_ns)
-            waits_charge(waits, candidate->kept, portion.reason, portion.from_ns, portion.to_ns,
+            waits_spread(waits, candidate->kept, portion.reason, portion.from_ns, portion.to_ns,
                          part_ns);
     }
     return true;

@@ -44,18 +44,29 @@ uint64_t waits_round(struct waits *waits, uint64_t weight_ns)
     return weight_ns - waits->odd_ns;
 }
 
+static void charge(struct waits *waits, struct feed_charge given)
+{
+    given.from_ns = MIN(given.from_ns, given.to_ns);
+    given.weight = waits_round(waits, given.weight);
+    /* A sample for each tick, so that a slice of the second gets its share. */
+    given.count = howmany(MIN(given.weight, NS_PER_SECOND), BLOCK_TICK_NS);
+    waits->charged_ns += given.kept ? given.weight : 0;
+    waits->stackless_ns += given.kept && given.reason == CHARGE_STACKLESS ? given.weight : 0;
+    if (given.weight)
+        drainer_charge(&waits->sampler->drainer, given);
+}
+
 void waits_charge(struct waits *waits, uint32_t kept, enum charge_reason reason, uint64_t from_ns,
                   uint64_t to_ns, uint64_t weight_ns)
 {
-    weight_ns = waits_round(waits, weight_ns);
-    /* A sample for each tick, so that a slice of the second gets its share. */
-    uint32_t count = howmany(MIN(weight_ns, NS_PER_SECOND), BLOCK_TICK_NS);
-    waits->charged_ns += kept ? weight_ns : 0;
-    waits->stackless_ns += kept && reason == CHARGE_STACKLESS ? weight_ns : 0;
-    if (weight_ns)
-        drainer_charge(&waits->sampler->drainer,
-                       (struct feed_charge){ kept, reason, MIN(from_ns, to_ns), to_ns, weight_ns,
-                                             .count = count });
+    charge(waits, (struct feed_charge){ kept, reason, from_ns, to_ns, .weight = weight_ns });
+}
+
+void waits_spread(struct waits *waits, uint32_t kept, enum charge_reason reason, uint64_t from_ns,
+                  uint64_t to_ns, uint64_t weight_ns)
+{
+    charge(waits,
+           (struct feed_charge){ kept, reason, from_ns, to_ns, weight_ns, .is_spread = true });
 }
 
 uint32_t waits_keep_bare(struct waits *waits, pid_t pid, pid_t tid, bool unseen)

@@ -11,6 +11,8 @@ struct waits {
     bool with_cpu;         /* kind=wall */
     bool samples_switches; /* the kernel lets us have the stack at a switch */
     uint64_t min_wait_ns;
+    struct wake_events *wakes; /* NULL unless wakers are sampled */
+    uint32_t switch_flags;     /* for the samples of switches that are followed */
     struct proc_scan proc_scan;
     bool hurried; /* many threads await a snapshot, so language frames are left for a retake */
     bool told_of_refusal;
@@ -43,6 +45,10 @@ uint64_t waits_round(struct waits *waits, uint64_t weight_ns);
 
 /* Charges `weight_ns` of the time between two moments to a kept stack. */
 void waits_charge(struct waits *waits, uint32_t kept, enum charge_reason reason, uint64_t from_ns,
+                  uint64_t to_ns, uint64_t weight_ns);
+
+/* Likewise for an estimate, of which it is not known when between those moments it was spent. */
+void waits_spread(struct waits *waits, uint32_t kept, enum charge_reason reason, uint64_t from_ns,
                   uint64_t to_ns, uint64_t weight_ns);
 
 /* Keeps a stack of nothing but the thread's names, and [truncated] if it has more that is `unseen`.

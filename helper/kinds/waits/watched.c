@@ -180,7 +180,7 @@ static bool give_up_on(struct waits *waits, const struct watched *thread, struct
                                                                : CHARGE_STACKLESS;
     uint32_t bare =
         waits_keep_bare(waits, thread->files.pid, thread->files.tid, reason == portion.reason);
-    waits_charge(waits, bare, reason, portion.from_ns, portion.to_ns, portion.amount_ns);
+    waits_spread(waits, bare, reason, portion.from_ns, portion.to_ns, portion.amount_ns);
     waits_replace(waits, &bare, 0);
     return true;
 }
@@ -208,9 +208,10 @@ static void charge_present_sleep(struct waits *waits, struct watched *thread,
         thread->sleep_looks > 1 ? thread->looked_ns - thread->sleep_since_ns : usual_length_ns;
     if (length_ns < waits->min_wait_ns)
         return;
-    waits_charge(waits, thread->sleep.kept, CHARGE_SLEEPING,
-                 MIN(MAX(portion.from_ns, thread->sleep_since_ns), portion.to_ns), portion.to_ns,
-                 thread->sleep_put_off_ns);
+    (thread->sleep_looks > 1 ? waits_charge : waits_spread)(
+        waits, thread->sleep.kept, CHARGE_SLEEPING,
+        MIN(MAX(portion.from_ns, thread->sleep_since_ns), portion.to_ns), portion.to_ns,
+        thread->sleep_put_off_ns);
     thread->sleep_put_off_ns = 0;
 }
 

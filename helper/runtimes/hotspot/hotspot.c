@@ -4,6 +4,7 @@
 #include "process/notes.h"
 #include "runtimes/hotspot/continuation.h"
 #include "runtimes/hotspot/frames.h"
+#include "runtimes/hotspot/lock_reader.h"
 #include "runtimes/hotspot/method.h"
 #include "runtimes/hotspot/perf_map.h"
 #include "runtimes/hotspot/virtual_threads.h"
@@ -19,6 +20,7 @@ struct hotspot {
     struct cursor capture;
     struct objects objects;
     struct java_threads threads;
+    _Atomic(struct java_locks *) locks; /* NULL until kind=lock needs it */
     struct virtual_threads virtual_threads;
 };
 
@@ -29,6 +31,7 @@ static void hotspot_free(void *state)
     map_release(&hotspot->places.hot_method.samples_of_function);
     virtual_threads_forget(&hotspot->virtual_threads);
     java_threads_release(&hotspot->threads);
+    free(hotspot->locks);
     objects_release(&hotspot->objects);
     vm_release(&hotspot->vm);
     free(hotspot);
@@ -154,6 +157,31 @@ static void explain(void *state, const struct walk *walk, pid_t inner_tid, struc
     java_threads_explain(&hotspot->threads, inner_tid, out);
 }
 
+static void prepare_locks(void *state)
+{
+    struct hotspot *hotspot = state;
+    if (!hotspot->locks)
+        hotspot->locks = java_locks_new(&hotspot->threads);
+    if (hotspot->walkable)
+        java_locks_prepare(hotspot->locks);
+}
+
+static void read_locks(void *state, const struct sample *sample, struct remote *memory,
+                       struct thread_locks *out)
+{
+    java_locks_read_thread(((struct hotspot *)state)->locks, sample, memory, out);
+}
+
+static uint64_t read_owner(void *state, struct remote *memory, lock_id lock)
+{
+    return java_locks_read_owner(((struct hotspot *)state)->locks, memory, lock);
+}
+
+static void add_lock_name(void *state, lock_id lock, uint64_t class, struct buffer *out)
+{
+    java_locks_add_name(((struct hotspot *)state)->locks, lock, class, out);
+}
+
 const struct runtime hotspot_runtime = {
     .name = "Java",
     .recognize = hotspot_recognize,
@@ -166,4 +194,6 @@ const struct runtime hotspot_runtime = {
     .step = step,
     .waits = &(const struct runtime_waits){ FRAME_VIRTUAL_THREADS, list_tasks, survey,
                                             .explain = explain },
+    .locks = &(const struct lock_reader){ read_locks, read_owner, add_lock_name,
+                                          .prepare = prepare_locks },
 };

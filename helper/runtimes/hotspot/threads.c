@@ -21,8 +21,7 @@ enum {
     STATUS_BLOCKED = 0x400,
 };
 
-/* Members move between the two classes. */
-static struct vm_field member(const struct vm *vm, const char *name)
+struct vm_field java_thread_member(const struct vm *vm, const char *name)
 {
     char whole[VM_LABEL_BYTES];
     snprintf(whole, sizeof(whole), "JavaThread::%s", name);
@@ -52,7 +51,7 @@ void java_threads_read(struct java_threads *threads)
          thread = vm_read_named(vm, thread, "JavaThread::_next"))
         *ARRAY_PUSH(&threads->all) = thread;
 
-    struct vm_field system_part = member(vm, "_osthread"),
+    struct vm_field system_part = java_thread_member(vm, "_osthread"),
                     tid = vmstructs_find(&vm->structs, "OSThread::_thread_id");
     ARRAY_EACH (thread, &threads->all)
         if (*thread)
@@ -73,18 +72,20 @@ static uint64_t referred_to(const struct objects *objects, uint64_t holder, stru
 
 static uint64_t platform_thread(const struct java_threads *threads, uint64_t java_thread)
 {
-    return referred_to(threads->objects, java_thread, member(threads->objects->vm, "_threadObj"));
+    return referred_to(threads->objects, java_thread,
+                       java_thread_member(threads->objects->vm, "_threadObj"));
 }
 
 uint64_t java_threads_object(const struct java_threads *threads, uint64_t java_thread)
 {
-    return referred_to(threads->objects, java_thread, member(threads->objects->vm, "_vthread"))
+    return referred_to(threads->objects, java_thread,
+                       java_thread_member(threads->objects->vm, "_vthread"))
                ?: platform_thread(threads, java_thread);
 }
 
 static bool has_in_lock_stack(const struct vm *vm, uint64_t java_thread, uint64_t object)
 {
-    struct vm_field stack = member(vm, "_lock_stack");
+    struct vm_field stack = java_thread_member(vm, "_lock_stack");
     if (!stack.bytes || !object)
         return false;
     uint64_t at =
@@ -105,7 +106,8 @@ static uint64_t owner_of(const struct java_threads *threads, uint64_t monitor, u
     if (!owner || (vm->version >= FIRST_WITH_OWNER_IDS && owner != ANONYMOUS_OWNER))
         return owner;
     uint64_t in_stack = vm_read_named(vm, monitor, "ObjectMonitor::_stack_locker") ?: owner;
-    struct vm_field base = member(vm, "_stack_base"), size = member(vm, "_stack_size");
+    struct vm_field base = java_thread_member(vm, "_stack_base"),
+                    size = java_thread_member(vm, "_stack_size");
     uint64_t holder = 0;
     ARRAY_EACH (thread, &threads->all)
         holder = *thread == owner ? owner : holder;
@@ -185,8 +187,10 @@ void java_threads_explain(const struct java_threads *threads, pid_t inner_tid, s
                    sizeof(out->name));
     uint32_t status = objects_int(
         objects, objects_reference(objects, platform, "holder") ?: platform, "threadStatus");
-    uint64_t entered = vm_read(vm->memory, java_thread, member(vm, "_current_pending_monitor")),
-             awaited = vm_read(vm->memory, java_thread, member(vm, "_current_waiting_monitor"));
+    uint64_t entered = vm_read(vm->memory, java_thread,
+                               java_thread_member(vm, "_current_pending_monitor")),
+             awaited = vm_read(vm->memory, java_thread,
+                               java_thread_member(vm, "_current_waiting_monitor"));
     out->is_timed = status & STATUS_TIMED;
     /* One that has been notified has to enter the monitor again. */
     if (entered || awaited)

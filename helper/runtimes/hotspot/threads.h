@@ -16,6 +16,9 @@ struct java_threads {
 
 void java_threads_release(struct java_threads *threads);
 
+/* A member of JavaThread or of Thread, as members move between the two. */
+struct vm_field java_thread_member(const struct vm *vm, const char *name);
+
 /* Lists them anew. */
 void java_threads_read(struct java_threads *threads);
 

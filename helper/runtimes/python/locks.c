@@ -57,6 +57,22 @@ static uint64_t attribute_of_self(const struct python_locks *locks, uint64_t fra
                             &(struct python_key){ .name = name });
 }
 
+bool python_locks_awaits_thread(const struct python_locks *locks, uint64_t frame)
+{
+    char name[32];
+    return in_threading(locks, frame, name, sizeof(name)) &&
+           (text_equal(name, "wait") || text_equal(name, "join") ||
+            text_equal(name, "_wait_for_tstate_lock") || text_equal(name, "_shutdown"));
+}
+
+uint64_t python_locks_released(const struct python_locks *locks, uint64_t frame)
+{
+    char name[32];
+    return in_threading(locks, frame, name, sizeof(name)) && text_equal(name, "wait")
+               ? attribute_of_self(locks, frame, "_lock")
+               : 0;
+}
+
 struct holding {
     struct python_locks *locks;
     uint64_t pthread, released;
@@ -77,11 +93,8 @@ uint64_t python_locks_holder(struct python_locks *locks, uint64_t lock)
     for (size_t i = 0; !locks->knows_holders && i < locks->index->by_pthread.count; i++) {
         const struct python_thread *thread = &locks->index->by_pthread.items[i];
         uint64_t frame = python_innermost_frame(layout, locks->memory, thread->state);
-        char name[32];
-        /* Condition.wait() lets go of its lock meanwhile. */
-        bool waits = in_threading(locks, frame, name, sizeof(name)) && text_equal(name, "wait");
         struct holding holding = { locks, thread->pthread ?: SEVERAL,
-                                   waits ? attribute_of_self(locks, frame, "_lock") : 0 };
+                                   python_locks_released(locks, frame) };
         for (int depth = 0; frame && depth < MAX_FRAMES; depth++, frame = caller_of(locks, frame))
             python_frame_holds(layout, locks->memory, frame, note_holder, &holding);
     }
@@ -110,10 +123,9 @@ static bool is_awaited(const struct python_locks *locks, const struct sample *sa
 }
 
 /* The C functions that wait keep the object, or its mutex, in their frames. */
-static uint64_t find_lock(const struct python_locks *locks, const struct walk *walk,
-                          bool *is_recursive)
+uint64_t python_locks_awaited(const struct python_locks *locks, const struct sample *sample,
+                              struct mappings *code, bool *is_recursive)
 {
-    const struct sample *sample = walk->sample;
     struct cursor stack =
         cursor_over(sample_stack(sample), MIN(sample->stack_bytes, SEARCHED_STACK_BYTES));
     bool has_mutex = interpreter_on_sampled_stack(sample, sample_argument(sample, 0));
@@ -121,8 +133,7 @@ static uint64_t find_lock(const struct python_locks *locks, const struct walk *w
         uint64_t word = cursor_u64(&stack);
         uint64_t object = word - (has_mutex ? locks->build->layout.object.head : 0);
         if (word > REMOTE_PAGE_BYTES && word % 8 == 0 && word != sample_argument(sample, 0) &&
-            !mappings_find(&walk->process->mappings, word) &&
-            !interpreter_on_sampled_stack(sample, word) &&
+            !(code && mappings_find(code, word)) && !interpreter_on_sampled_stack(sample, word) &&
             is_awaited(locks, sample, object, is_recursive))
             return object;
     }
@@ -208,7 +219,7 @@ void python_locks_explain(struct python_locks *locks, const struct walk *walk, u
     if (explain_join(locks, frame, out))
         return;
     bool is_recursive = false;
-    uint64_t lock = find_lock(locks, walk, &is_recursive);
+    uint64_t lock = python_locks_awaited(locks, sample, &walk->process->mappings, &is_recursive);
     char name[32];
     if (!lock)
         return;

@@ -21,5 +21,18 @@ void python_locks_forget(struct python_locks *locks);
 void python_locks_explain(struct python_locks *locks, const struct walk *walk, uint64_t state,
                           struct wait *out);
 
+/* The next three keep nothing in `locks`. `frame` is a thread's innermost. */
+
+/* The Lock or RLock that a thread in futex(2) waits for, or 0. `code` saves reads, and may be NULL.
+ */
+uint64_t python_locks_awaited(const struct python_locks *locks, const struct sample *sample,
+                              struct mappings *code, bool *is_recursive);
+
+/* Whether that is only the threading module's way to wait for a notification or a thread's end. */
+bool python_locks_awaits_thread(const struct python_locks *locks, uint64_t frame);
+
+/* The lock that Condition.wait() has let go of meanwhile, or 0. */
+uint64_t python_locks_released(const struct python_locks *locks, uint64_t frame);
+
 /* As find_owner() of struct runtime_waits. */
 uint64_t python_locks_holder(struct python_locks *locks, uint64_t lock);

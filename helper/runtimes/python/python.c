@@ -3,6 +3,7 @@
 #include "runtimes/python/code.h"
 #include "runtimes/python/frames.h"
 #include "runtimes/python/jit.h"
+#include "runtimes/python/lock_reader.h"
 #include "runtimes/python/locks.h"
 #include "runtimes/python/tasks.h"
 #include "runtimes/python/thread_names.h"
@@ -14,6 +15,7 @@ struct python {
     struct python_thread_names thread_names;
     struct python_index index;
     struct python_locks locks;
+    struct python_lock_reader lock_reader;
     struct python_task_list tasks;
 };
 
@@ -48,6 +50,8 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     python_thread_names_init(&python->thread_names);
     python->locks =
         (struct python_locks){ &python->build, &python->index, .memory = target->memory };
+    python->lock_reader.main = &python->locks;
+    python->lock_reader.interpreter = &python->interpreter;
     python->tasks = (struct python_task_list){ &python->build, .memory = target->memory };
     return NULL;
 }
@@ -128,6 +132,22 @@ static uint64_t find_owner(void *state, uint64_t lock)
     return python_locks_holder(&((struct python *)state)->locks, lock);
 }
 
+static void read_locks(void *state, const struct sample *sample, struct remote *memory,
+                       struct thread_locks *out)
+{
+    python_lock_read_thread(&((struct python *)state)->lock_reader, sample, memory, out);
+}
+
+static uint64_t read_owner(void *state, struct remote *memory, lock_id lock)
+{
+    return python_lock_read_owner(&((struct python *)state)->lock_reader, memory, lock);
+}
+
+static void add_lock_name(void *state, lock_id lock, uint64_t globals, struct buffer *out)
+{
+    python_lock_add_name(&((struct python *)state)->lock_reader, lock, globals, out);
+}
+
 const struct runtime python_runtime = {
     .name = "Python",
     .recognize = python_build_recognize,
@@ -139,4 +159,6 @@ const struct runtime python_runtime = {
     .end = end,
     .waits = &(const struct runtime_waits){ FRAME_ASYNCIO_TASKS, list_tasks, survey, explain,
                                             find_owner },
+    .locks =
+        &(const struct lock_reader){ read_locks, read_owner, add_lock_name, .shares_futex = true },
 };

@@ -1,0 +1,242 @@
+/* Threads that wait for locks and for each other, and time it themselves.
+ *
+ *   locks SHAPE MILLISECONDS [UNIT_MICROSECONDS [THREADS]]
+ *
+ * It prints the microseconds that all threads waited, and each side's part in that. */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#define VISIBLE __attribute__((noinline, noipa))
+
+enum {
+    MAX_THREADS = 4096,
+    FRESH_LOCKS = 4096,
+};
+
+pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER, second_lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_rwlock_t index_lock = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER, *fresh_locks;
+static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
+
+static const char *shape;
+static uint64_t end_ns, unit_ns = 2000000;
+static _Atomic uint64_t waited_ns, rounds, contended, waiting, blamed_ns[2], fresh_round;
+
+static int is(const char *name)
+{
+    return strcmp(shape, name) == 0;
+}
+
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static void nap(uint64_t ns)
+{
+    nanosleep(&(struct timespec){ ns / 1000000000, ns % 1000000000 }, NULL);
+}
+
+static void pass(uint64_t ns, int spins)
+{
+    if (!spins)
+        nap(ns);
+    for (uint64_t until = now_ns() + ns; spins && now_ns() < until;)
+        continue;
+}
+
+static pthread_mutex_t *present_lock(void)
+{
+    return is("fresh") ? &fresh_locks[fresh_round / 4 % FRESH_LOCKS] : &ledger_lock;
+}
+
+VISIBLE static pthread_mutex_t *take_lock(int reads)
+{
+    pthread_mutex_t *lock = present_lock();
+    int is_rw = is("rwlock") || is("readers");
+    if (is_rw ? !(reads ? pthread_rwlock_tryrdlock : pthread_rwlock_trywrlock)(&index_lock)
+              : !pthread_mutex_trylock(lock))
+        return is_rw ? NULL : lock;
+    uint64_t began = now_ns();
+    waiting++;
+    if (is_rw)
+        (reads ? pthread_rwlock_rdlock : pthread_rwlock_wrlock)(&index_lock);
+    else
+        pthread_mutex_lock(lock);
+    waiting--;
+    contended++;
+    waited_ns += now_ns() - began;
+    return is_rw ? NULL : lock;
+}
+
+static inline __attribute__((always_inline)) void hold(int is_long)
+{
+    pthread_mutex_t *lock = take_lock(is("readers") && is_long);
+    uint64_t began = now_ns(), waiters = waiting;
+    pass(is_long ? 3 * unit_ns : unit_ns, is("spin") || (is("mixed") && !is_long));
+    blamed_ns[is_long] += (now_ns() - began) * (waiters + waiting) / 2;
+    fresh_round++;
+    if (lock)
+        pthread_mutex_unlock(lock);
+    else
+        pthread_rwlock_unlock(&index_lock);
+    rounds++;
+}
+
+VISIBLE static void hold_long(void)
+{
+    hold(1);
+}
+
+VISIBLE static void hold_short(void)
+{
+    hold(0);
+}
+
+static void *contend(void *number)
+{
+    unsigned seed = (uintptr_t)number;
+    while (now_ns() < end_ns) {
+        if (rand_r(&seed) / 256 % 2)
+            hold_long();
+        else
+            hold_short();
+        pass(unit_ns / 4, is("spin"));
+    }
+    return NULL;
+}
+
+VISIBLE static void *idle_worker(void *unused)
+{
+    pthread_mutex_lock(&queue_lock);
+    for (;;)
+        pthread_cond_wait(&has_work, &queue_lock);
+    return unused;
+}
+
+VISIBLE static void *lock_forwards(void *unused)
+{
+    pthread_mutex_lock(&ledger_lock);
+    for (waiting++; waiting < 2;)
+        nap(100000);
+    pthread_mutex_lock(&second_lock);
+    return unused;
+}
+
+VISIBLE static void *lock_backwards(void *unused)
+{
+    pthread_mutex_lock(&second_lock);
+    for (waiting++; waiting < 2;)
+        nap(100000);
+    puts("stuck");
+    fflush(stdout);
+    pthread_mutex_lock(&ledger_lock);
+    return unused;
+}
+
+/* For kind=offwake: a client waits for answers of two lengths, over pipes. */
+static inline __attribute__((always_inline)) void answer(int fd, char is_long)
+{
+    pass(is_long ? 3 * unit_ns : unit_ns, unit_ns < 500000);
+    if (write(fd, &is_long, 1) != 1)
+        exit(1);
+}
+
+VISIBLE static void answer_long(int fd)
+{
+    answer(fd, 1);
+}
+
+VISIBLE static void answer_short(int fd)
+{
+    answer(fd, 0);
+}
+
+static void *serve(void *ends)
+{
+    const int *fds = ends;
+    for (char is_long; read(fds[0], &is_long, 1) == 1;)
+        (is_long ? answer_long : answer_short)(fds[1]);
+    return NULL;
+}
+
+VISIBLE static void await_answer(int in, int out, char is_long)
+{
+    uint64_t began = now_ns();
+    if (write(out, &is_long, 1) != 1 || read(in, &is_long, 1) != 1)
+        exit(1);
+    waited_ns += now_ns() - began;
+    blamed_ns[(int)is_long] += now_ns() - began;
+    rounds++;
+}
+
+VISIBLE static void ask(int in, int out)
+{
+    for (unsigned seed = 1; now_ns() < end_ns;)
+        await_answer(in, out, (char)(rand_r(&seed) / 256 % 2));
+}
+
+VISIBLE static void *tick(void *unused)
+{
+    for (;;)
+        nap(50000000);
+    return unused;
+}
+
+static void ask_own_thread(void)
+{
+    int asks[2], answers[2];
+    pthread_t thread;
+    if (pipe(asks) < 0 || pipe(answers) < 0)
+        exit(1);
+    pthread_create(&thread, NULL, serve, (int[]){ asks[0], answers[1] });
+    pthread_create(&thread, NULL, tick, NULL);
+    ask(answers[0], asks[1]);
+}
+
+int main(int argc, char **argv)
+{
+    static pthread_t threads[MAX_THREADS];
+    if (argc < 3)
+        return 2;
+    shape = argv[1];
+    unit_ns = argc > 3 ? atof(argv[3]) * 1000 : unit_ns;
+    size_t count = argc > 4 ? atoi(argv[4]) : 4;
+    fresh_locks = calloc(FRESH_LOCKS, sizeof(*fresh_locks));
+    prctl(PR_SET_TIMERSLACK, 1);
+    for (int i = 0; i < 3; i++)
+        pthread_create(&threads[0], NULL, idle_worker, NULL);
+    FILE *gate = getenv("GATE") ? fopen(getenv("GATE"), "r") : NULL;
+    if (gate)
+        fgetc(gate);
+    end_ns = now_ns() + atoll(argv[2]) * 1000000;
+    if (is("deadlock")) {
+        pthread_create(&threads[0], NULL, lock_forwards, NULL);
+        lock_backwards(NULL);
+    } else if (is("server")) {
+        serve((int[]){ 3, 4 });
+    } else if (is("client")) {
+        ask(4, 3);
+    } else if (is("ask")) {
+        ask_own_thread();
+    } else {
+        for (size_t i = 0; i < count; i++)
+            pthread_create(&threads[i], NULL, contend, (void *)i);
+        for (size_t i = 0; i < count; i++)
+            pthread_join(threads[i], NULL);
+    }
+    printf("waited %lu\nlong %lu\nshort %lu\nrounds %lu\ncontended %lu\n", waited_ns / 1000,
+           blamed_ns[1] / 1000, blamed_ns[0] / 1000, rounds, contended);
+    return 0;
+}

@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "export/output.h"
 
+#include <limits.h>
+#include <malloc.h>
 #include <math.h>
 
 enum {
@@ -119,6 +121,14 @@ static struct error *parse(int argc, char **argv, struct comparison *comparison)
     return NULL;
 }
 
+/* Each pass over the stacks takes arrays as large as the profile, and frees them. The C library
+ * would give those of over 32 MB back to the kernel, and have the next ones faulted in anew. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+}
+
 static struct error *read_sides(struct comparison *comparison, char *const paths[2])
 {
     struct input before = { 0 }, after = { 0 };
@@ -128,6 +138,7 @@ static struct error *read_sides(struct comparison *comparison, char *const paths
     comparison->sides[0] = before;
     comparison->sides[1] = after;
     TRY(err);
+    keep_freed_memory();
     TRY(difference_prepare(before.profile, after.profile));
     for (int side = 0; side < 2; side++) {
         struct profile *profile = comparison->sides[side].profile;

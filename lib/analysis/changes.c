@@ -30,14 +30,34 @@ static int compare_changes(const void *left, const void *right)
     return a->after != b->after ? (a->after < b->after ? -1 : 1) : strcmp(a->function, b->function);
 }
 
-/* The weight of each function of a profile, by the names of `functions`, whose stacks are lost. */
-static double *weigh(struct profile *functions, const struct profile *profile, bool by_self,
+/* The profile's nodes, named as functions. Siblings that become alike stay apart, which changes no
+ * function's weight and spares a large profile a table to find them in. */
+static struct node *renamed_nodes(const struct profile *profile, struct names *functions)
+{
+    AUTO(free) name_id *known = xcalloc(names_count(profile->names), sizeof(*known));
+    AUTO(buffer_release) struct buffer text = { 0 };
+    struct node *nodes = xreallocarray(NULL, profile->nodes.count, sizeof(*nodes));
+    for (node_id id = 0; id < profile->nodes.count; id++) {
+        name_id name = (nodes[id] = profile->nodes.items[id]).name;
+        if (name && !known[name]) {
+            text.size = 0;
+            diff_function_name(&text, names_text(profile->names, name),
+                               names_length(profile->names, name));
+            known[name] = names_intern(functions, buffer_text(&text), text.size);
+        }
+        nodes[id].name = known[name];
+    }
+    return nodes;
+}
+
+/* The weight of each function of a profile, by its name in `functions`. */
+static double *weigh(struct names *functions, const struct profile *profile, bool by_self,
                      size_t most_names)
 {
-    free(nodes_take(&functions->nodes));
-    diff_add(functions, profile, diff_function_name);
+    AUTO(free) struct node *nodes = renamed_nodes(profile, functions);
+    struct profile renamed = { .names = functions, .nodes = { nodes, profile->nodes.count } };
     size_t count;
-    AUTO(free) struct top_function *rows = top_functions(functions, &count);
+    AUTO(free) struct top_function *rows = top_functions(&renamed, &count);
     double *weights = xcalloc(most_names, sizeof(*weights));
     for (size_t i = 0; i < count; i++)
         weights[rows[i].name] = by_self ? rows[i].self : rows[i].total;
@@ -47,16 +67,16 @@ static double *weigh(struct profile *functions, const struct profile *profile, b
 struct changes changes_between(const struct profile *before, const struct profile *after,
                                const struct noise_run runs[2], bool by_self)
 {
-    struct changes changes = { { runs[0], runs[1] }, by_self, .functions = profile_new() };
+    struct changes changes = { { runs[0], runs[1] }, by_self, .functions = names_new() };
     size_t most_names = names_count(before->names) + names_count(after->names);
     AUTO(free) double *earlier = weigh(changes.functions, before, by_self, most_names);
     AUTO(free) double *later = weigh(changes.functions, after, by_self, most_names);
-    for (name_id name = 1; name < names_count(changes.functions->names); name++) {
+    for (name_id name = 1; name < names_count(changes.functions); name++) {
         if (earlier[name] == 0 && later[name] == 0)
             continue;
         double points = percent(later[name], &runs[1]) - percent(earlier[name], &runs[0]);
         *ARRAY_PUSH(&changes.all) = (struct change){
-            .function = names_text(changes.functions->names, name),
+            .function = names_text(changes.functions, name),
             .before = earlier[name],
             .after = later[name],
             .points = round(points * 1e9) / 1e9, /* 55% less 50% is no more than 5 */
@@ -71,7 +91,7 @@ struct changes changes_between(const struct profile *before, const struct profil
 void changes_release(struct changes *changes)
 {
     free(take(&changes->all.items));
-    profile_free(take(&changes->functions));
+    names_free(take(&changes->functions));
 }
 
 static void describe_samples(const struct changes *changes, struct buffer *out)

@@ -15,7 +15,7 @@ struct changes {
     struct noise_run runs[2];
     bool by_self;
     ARRAY(struct change) all; /* largest first, whether up or down */
-    struct profile *functions;
+    struct names *functions;
 };
 
 /* Shares are those of a function with its callees, unless `by_self`. */

@@ -94,11 +94,6 @@ static node_id *add_nodes(struct profile *into, const struct node *nodes, size_t
     return places;
 }
 
-void diff_add(struct profile *into, const struct profile *from, diff_speller *spell)
-{
-    free(add_nodes(into, from->nodes.items, from->nodes.count, from->names, spell));
-}
-
 void diff_respell(struct profile *profile, diff_speller *spell)
 {
     size_t count = profile->nodes.count;
@@ -123,12 +118,20 @@ double *diff_align(struct profile *after, const struct profile *before)
 bool *diff_find_noise(const struct profile *after, const double *before,
                       const struct noise_run runs[2], bool by_share, bool by_self)
 {
-    AUTO(free) double *earlier = tree_totals(after, before);
-    AUTO(free) double *later = tree_totals(after, NULL);
+    AUTO(free) double *earlier = by_self ? NULL : tree_totals(after, before);
+    AUTO(free) double *later = by_self ? NULL : tree_totals(after, NULL);
     bool *is_noise = xcalloc(after->nodes.count, sizeof(*is_noise));
+    double last_from = NAN, last_to = NAN;
     for (node_id id = 0; id < after->nodes.count; id++) {
         double from = by_self ? before[id] : earlier[id];
         double to = by_self ? after->nodes.items[id].weight : later[id];
+        /* Most frames weigh what their callers do. */
+        if (from == last_from && to == last_to) {
+            is_noise[id] = is_noise[id - 1];
+            continue;
+        }
+        last_from = from;
+        last_to = to;
         double deviation = (by_share ? noise_of_shares : noise_of_weights)(runs, from, to);
         is_noise[id] = fabs(deviation) < NOISE_DEVIATIONS;
     }

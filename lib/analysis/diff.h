@@ -13,9 +13,6 @@ diff_speller diff_without_hex;
  * no mark for being inlined or compiled at run time. */
 diff_speller diff_function_name;
 
-/* Adds the stacks of `from` to `into`, with their weights. `spell` may be NULL. */
-void diff_add(struct profile *into, const struct profile *from, diff_speller *spell);
-
 /* Gives `after` the stacks of `before` that it lacks, without weight, and returns the weights of
  * `before` by the nodes of `after`. The caller frees them. */
 double *diff_align(struct profile *after, const struct profile *before);

@@ -41,10 +41,11 @@ static int compare_weights(const void *left, const void *right)
  * the weight of a stack when those lighter than it have a twentieth of the profile. */
 static double weight_of_light_stack(const struct profile *profile, double total)
 {
-    size_t count = profile->nodes.count, at = 0;
-    AUTO(free) double *weights = xcalloc(count, sizeof(*weights));
-    for (size_t i = 0; i < count; i++)
-        weights[i] = profile->nodes.items[i].weight;
+    size_t count = 0, at = 0;
+    AUTO(free) double *weights = xcalloc(profile->nodes.count, sizeof(*weights));
+    ARRAY_EACH (node, &profile->nodes)
+        if (node->weight != 0)
+            weights[count++] = node->weight;
     qsort(weights, count, sizeof(*weights), compare_weights);
     for (double sum = 0; at + 1 < count && (sum += weights[at]) < total / 20;)
         at++;
@@ -82,6 +83,8 @@ struct noise_run noise_run_of(const struct profile *profile)
     double factor = 0;
     bool whole = true;
     ARRAY_EACH (node, &profile->nodes) {
+        if (node->weight == 0)
+            continue;
         double count = node->weight / info->weight_per_count;
         whole &= count == floor(count);
         factor = whole ? common_factor(count, factor) : 0;

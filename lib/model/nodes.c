@@ -19,11 +19,15 @@ void nodes_release(struct nodes *nodes)
     free(nodes->slots);
 }
 
+static inline size_t home_of(const struct nodes *nodes, node_id parent, uint32_t name)
+{
+    uint64_t hash = parent * 0x9e3779b97f4a7c15ULL + name * 0xc2b2ae3d27d4eb4fULL;
+    return (hash >> 32) & (nodes->slot_count - 1);
+}
+
 static inline node_id *slot_of(const struct nodes *nodes, node_id parent, uint32_t name)
 {
-    size_t mask = nodes->slot_count - 1;
-    uint64_t hash = parent * 0x9e3779b97f4a7c15ULL + name * 0xc2b2ae3d27d4eb4fULL;
-    for (size_t at = (hash >> 32) & mask;; at = (at + 1) & mask) {
+    for (size_t at = home_of(nodes, parent, name);; at = (at + 1) & (nodes->slot_count - 1)) {
         node_id *slot = &nodes->slots[at];
         const struct node *node = &nodes->items[*slot];
         if (*slot == PROFILE_ROOT || (node->parent == parent && node->name == name))
@@ -38,8 +42,13 @@ static void grow_slots(struct nodes *nodes)
     nodes->slots = xcalloc(nodes->slot_count, sizeof(node_id));
     for (node_id id = 1; id < nodes->count; id++) {
         const struct node *node = &nodes->items[id];
-        if (node->parent != id - 1)
-            *slot_of(nodes, node->parent, node->name) = id;
+        if (node->parent == id - 1)
+            continue;
+        /* All differ, so the nodes of the slots on the way need not be fetched. */
+        size_t at = home_of(nodes, node->parent, node->name);
+        while (nodes->slots[at])
+            at = (at + 1) & (nodes->slot_count - 1);
+        nodes->slots[at] = id;
     }
 }
 

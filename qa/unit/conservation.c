@@ -262,7 +262,9 @@ static struct profile *replayed(struct event_log *log, const char *keys, struct 
 /* Takes both parts. */
 static void expect_parts_of(const struct profile *whole, struct profile *one, struct profile *other)
 {
-    diff_add(one, other, NULL);
+    AUTO(free) double *others = diff_align(one, other);
+    for (node_id id = 0; id < one->nodes.count; id++)
+        one->nodes.items[id].weight += others[id];
     expect_same_stacks(one, whole);
     EXPECT_INT(one->info.quality.samples + other->info.quality.samples,
                whole->info.quality.samples);

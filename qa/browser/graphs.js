@@ -82,6 +82,8 @@ scenario("with scripts forbidden, or as an image, the picture is whole", async (
     const count = (is) => data.filter((red, at) => at % 4 === 0 && is(red, data[at + 1])).length;
     return { greens: count((r, g) => r < 120 && g >= 200), inks: count((r, g) => r + g < 160) };
   });
+  // Firefox reports the script that it was told to block.
+  tab.errors = tab.errors.filter(({ message }) => !message.startsWith("Content-Security-Policy"));
   assert.ok(greens > 0.9 * 15 * (1180 + 1180 + 885) && inks > 100, `${greens}, ${inks}`);
   server.close();
 });

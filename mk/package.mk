@@ -15,8 +15,9 @@ dist:
 	@echo $(TARBALL)
 
 # From the tarball, so that it is known to be whole.
-deb: dist
+deb:
 	qa/install-packages build package
+	@$(MAKE) dist
 	rm -rf $(BUILD)/deb && mkdir $(BUILD)/deb && tar -xf $(TARBALL) -C $(BUILD)/deb
 	cd $(BUILD)/deb/$(RELEASE) && env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage --no-sign
 	cp $(BUILD)/deb/pmdaflamegraph_$(VERSION)_*.deb $(BUILD)

@@ -3,6 +3,7 @@
 
 test_the_package_has_the_version_and_the_dependencies_of_the_build() {
     expect_contains "$(head -n 1 "$ROOT/debian/changelog")" "($(<"$ROOT/VERSION"))"
+    expect_equal "$(sed -n 's/^Version: *//p' "$ROOT/packaging/rpm/pmdaflamegraph.spec")" "$(<"$ROOT/VERSION")"
     expect_equal "$(sed -n '/^Build-Depends:/,/^[A-Z]/s/^ \([a-z0-9.+-]*\).*/\1/p' "$ROOT/debian/control" | sort)" \
         "$({ echo debhelper-compat && grep -vxE '#.*|gcc|libc6-dev|make' "$ROOT/qa/packages/build"; } | sort)"
 }

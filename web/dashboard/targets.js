@@ -37,7 +37,9 @@ const lookUp = (names, key) => (Object.hasOwn(names, key) ? names[key] : undefin
 
 /** @type {(listing: Listing, id: string) => string} */
 const containerName = (listing, id) =>
-  lookUp(listing.podContainers, shortened(id)) ?? lookUp(listing.containerNames, id) ?? shortened(id);
+  lookUp(listing.podContainers, shortened(id)) ??
+  lookUp(listing.containerNames, id) ??
+  shortened(id);
 
 /** @type {(listing: Listing, process: Process, depth: number) => string | undefined} */
 const podPath = (listing, { container }, depth) =>
@@ -183,7 +185,8 @@ export class TargetTable {
     const hasPods = Object.keys(this.#listing?.podContainers ?? {}).length > 0;
     for (const { tab, view } of this.#tabs) {
       tab.ariaPressed = String(view === this.#view);
-      tab.hidden = !hasPods && view !== this.#view && Object.values(KUBERNETES_VIEWS).includes(view);
+      tab.hidden =
+        !hasPods && view !== this.#view && Object.values(KUBERNETES_VIEWS).includes(view);
     }
     if (!this.#listing) return;
     const all = this.#view.rows(this.#listing);

@@ -45,6 +45,12 @@ check-oldest:
 	qa/install-packages build test
 	@$(MAKE) test ONLY=qa/long/oldest.sh
 
+# The guest's tests of each allocator, which take too long for .ci/run.
+.PHONY: check-allocators
+check-allocators:
+	qa/install-packages bench
+	$(MAKE) check-guest ONLY=qa/guest/memory.sh
+
 # `make check-headers PCP_INCLUDE=DIR` compiles against the pcp/pmapi.h and pcp/pmda.h in DIR.
 HEADER_CHECKS = $(addprefix $(BUILD)/headers/,$(foreach c,lib $(filter-out helper,$(COMPONENTS)),$(call sources_of,$c)))
 

@@ -9,6 +9,7 @@
 /* What a probed function does. It is in the upper half of a probe's flags. */
 enum probe_role {
     ROLE_RETURNS,          /* not a function, but an instruction that leaves one */
+    ROLE_FOLLOWS,          /* nor this, but one of its next instructions, to time a probe by */
     ROLE_FREES,            /* (address) */
     ROLE_ALLOCATES,        /* (bytes) */
     ROLE_ALLOCATES_ARRAY,  /* (count, bytes) */

@@ -8,12 +8,16 @@
 #include "kinds/allowance.h"
 #include "model/frame.h"
 #include "monitor/client.h"
+#include <sys/param.h>
 
 /* Of overhead=, in a job that has probes too. */
 #define FAULTS_PART 0.4
 
 enum {
-    MOST_SOURCES = 5,
+    MOST_SOURCES = 6,
+    FIRST_TIMED_GAPS = 20,
+    MOST_FIRST_TIMED_BURSTS = 8, /* a thread that is held has no gap that could be timed */
+    TIMED_ONE_IN = 16,           /* of the later ones */
     TIMER_SAMPLES_IN_BURST = 2,
 };
 
@@ -25,15 +29,25 @@ struct memory_watch {
     struct fault_pace faults;
     unsigned wishes, granted; /* enum memory_wish */
     bool has_news;            /* the worker has finished asking for something */
-    struct {
+    uint64_t burst_count;
+    uint64_t copy_ns; /* what probes have lately taken to copy a stack */
+    struct latest_hit {
         pid_t tid;
         uint64_t time_ns;
-    } * copying; /* by ring: the latest stack that a probe began to copy */
+        unsigned flags;
+        bool has_stack;
+    } * latest; /* by ring */
 };
 
 static bool has_probes(const struct memory_watch *watch)
 {
     return watch->probes.tracepoints[TRACE_ALLOCATIONS].is_defined;
+}
+
+static uint64_t fault_cost_ns(const struct memory_watch *watch)
+{
+    uint64_t hold_ns = overhead_stack_ns(watch->sampler->events->held) - OVERHEAD_STACK_NS;
+    return hold_ns + MAX(watch->copy_ns, OVERHEAD_STACK_NS);
 }
 
 static struct event_source fault_source(const struct memory_watch *watch)
@@ -61,8 +75,12 @@ static void plan_stage(struct memory_watch *watch, enum allocator_stage stage)
         timer.switches = timer.both_modes = true;
         plan_add(plan, timer);
     }
+    watch->burst_count += stage == ALLOCATOR_BURST;
+    bool is_timed = (watch->probes.in_target[0].gaps < FIRST_TIMED_GAPS &&
+                     watch->burst_count <= MOST_FIRST_TIMED_BURSTS) ||
+                    watch->burst_count % TIMED_ONE_IN == 0;
     if (stage != ALLOCATOR_PAUSE)
-        allocator_probes_add_sources(&watch->probes, plan);
+        allocator_probes_add_sources(&watch->probes, plan, stage == ALLOCATOR_BURST && is_timed);
 }
 
 static struct error *attach(void *state, enum allocator_stage stage)
@@ -100,7 +118,7 @@ static struct error *plan_memory(struct sampler *sampler, void **state)
     sampler->scope.per_cpu = false;
     struct memory_watch *watch = *state = xcalloc(1, sizeof(*watch));
     watch->sampler = sampler;
-    watch->copying = xcalloc(sampler->cpus.count, sizeof(*watch->copying));
+    watch->latest = xcalloc(sampler->cpus.count, sizeof(*watch->latest));
     watch->calls.drainer = &sampler->drainer;
     watch->bursts =
         (struct allocator_bursts){ sampler, &watch->calls, overhead_of(request->overhead),
@@ -129,7 +147,7 @@ static void release(void *state)
     allocator_probes_release(&watch->probes);
     allocator_bursts_release(&watch->bursts);
     allocator_calls_release(&watch->calls);
-    free(watch->copying);
+    free(watch->latest);
     free(watch);
 }
 
@@ -176,20 +194,23 @@ static struct error *prepare(void *state)
 
 static bool take_hit(struct memory_watch *watch, const struct taken *taken, struct moment at)
 {
-    uint64_t type = taken->event->sample_type;
-    bool has_stack = type & PERF_SAMPLE_STACK_USER, has_registers = type & PERF_SAMPLE_REGS_USER;
-    size_t which = has_registers && !has_stack ? TRACE_OTHERS : TRACE_ALLOCATIONS;
-    struct uprobe_hit hit = uprobe_hit_of(&watch->probes.tracepoints[which].event, taken->data);
+    bool has_stack = taken->event->sample_type & PERF_SAMPLE_STACK_USER;
+    /* All the tracepoints have the same fields. */
+    struct uprobe_hit hit =
+        uprobe_hit_of(&watch->probes.tracepoints[TRACE_ALLOCATIONS].event, taken->data);
     struct allocator_bursts *bursts = &watch->bursts;
-    __auto_type copying = &watch->copying[taken->ring];
-    uint64_t probe_ns = watch->probes.costs[(hit.flags & PROBE_EMULATED) != 0].cost_ns;
-    uint64_t cost_ns = probe_ns;
+    struct latest_hit before = watch->latest[taken->ring];
+    watch->latest[taken->ring] = (struct latest_hit){ at.tid, at.time_ns, hit.flags, has_stack };
+    enum probe_role role = hit.flags >> PROBE_ROLE_SHIFT;
+    if (before.tid == at.tid && role == ROLE_FOLLOWS)
+        allocator_probes_time(&watch->probes, before.flags, at.time_ns - before.time_ns);
+    uint64_t probe_ns = allocator_probes_cost_ns(&watch->probes, hit.flags), cost_ns = probe_ns;
     if (has_stack)
         cost_ns = overhead_stack_ns(taken->held) - OVERHEAD_STACK_NS;
-    else if (copying->tid == at.tid)
-        cost_ns += at.time_ns - copying->time_ns;
-    copying->tid = has_stack ? at.tid : 0;
-    copying->time_ns = at.time_ns;
+    if (!has_stack && before.tid == at.tid && before.has_stack) {
+        cost_ns += at.time_ns - before.time_ns;
+        watch->copy_ns = (15 * watch->copy_ns + at.time_ns - before.time_ns) / 16;
+    }
     allocator_bursts_spend(bursts, at.time_ns, cost_ns);
     if (!allocator_bursts_wants(bursts, at.time_ns))
         return false;
@@ -197,7 +218,8 @@ static bool take_hit(struct memory_watch *watch, const struct taken *taken, stru
         burst_clock_stop(&bursts->clock, at);
     else if (bursts->stage == ALLOCATOR_BURST)
         burst_clock_resume(&bursts->clock, at, probe_ns);
-    return has_registers && allocator_calls_hit(&watch->calls, &taken->data->sample, hit);
+    return (has_stack || role == ROLE_RETURNS || role == ROLE_FREES) &&
+           allocator_calls_hit(&watch->calls, &taken->data->sample, hit);
 }
 
 static bool take_sample(void *state, const struct taken *taken)
@@ -211,8 +233,7 @@ static bool take_sample(void *state, const struct taken *taken)
         burst_clock_disturb(&watch->bursts.clock, at, true, true);
     if (!(taken->event->sample_type & PERF_SAMPLE_ADDR))
         return false;
-    fault_pace_spend(&watch->faults, at.time_ns, sample->weight,
-                     overhead_stack_ns(watch->sampler->events->held));
+    fault_pace_spend(&watch->faults, at.time_ns, sample->weight, fault_cost_ns(watch));
     sample->flags |= SAMPLE_OF_FAULT;
     allocator_calls_fault(&watch->calls, sample, taken->data->address);
     return true;
@@ -254,8 +275,7 @@ static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
     if (watch->bursts.stage == ALLOCATOR_BURST)
         return NULL;
     watch->faults.overhead.slowdown = sampler->budget.slowdown;
-    if (watch->granted & WISH_FAULTS &&
-        fault_pace_keep(&watch->faults, now, overhead_stack_ns(sampler->events->held)))
+    if (watch->granted & WISH_FAULTS && fault_pace_keep(&watch->faults, now, fault_cost_ns(watch)))
         TRY(attach(watch, watch->bursts.stage));
     allocator_calls_send(&watch->calls, sampler->drainer.drained_ns);
     /* Pages are best looked at before a short-lived process ends. */

@@ -5,7 +5,8 @@
 #include "unwind/code/flow.h"
 
 enum {
-    MOST_JUMPS = 4
+    MOST_JUMPS = 4,
+    MOST_FOLLOWERS = 8,
 };
 
 struct known_function {
@@ -109,6 +110,22 @@ static bool add_returns(struct allocator *allocator, struct image *image,
     return has_any;
 }
 
+/* As far as the first instruction that the kernel must step through, which costs more. */
+static void add_followers(struct allocator *allocator, struct image *image, uint64_t address)
+{
+    struct flow flow, next;
+    for (int i = 0; i < MOST_FOLLOWERS && flow_at(image, address, &flow); i++) {
+        address += flow.bytes;
+        if ((flow.kind != FLOW_ON && flow.kind != FLOW_PADDING && flow.kind != FLOW_JUMP_IF) ||
+            !flow_at(image, address, &next) || next.kind == FLOW_RETURN)
+            return;
+        add_site(allocator, address,
+                 ROLE_FOLLOWS << PROBE_ROLE_SHIFT | (next.emulated ? PROBE_EMULATED : 0));
+        if (!flow.emulated)
+            return;
+    }
+}
+
 /* Returns whether its returns can be probed. */
 static bool add_function(struct allocator *allocator, struct image *image,
                          struct address_range function, enum probe_role role)
@@ -133,8 +150,12 @@ static bool add_function(struct allocator *allocator, struct image *image,
     bool has_returns = gives_address && add_returns(allocator, image, function);
     unsigned flags = role << PROBE_ROLE_SHIFT | PROBE_ENTRY |
                      (first.emulated ? PROBE_EMULATED : 0) | (has_returns ? PROBE_HAS_RETURNS : 0);
-    if (add_site(allocator, function.start, flags) && role != ROLE_FREES)
-        *ARRAY_PUSH(&allocator->functions) = function;
+    if (!add_site(allocator, function.start, flags) || role == ROLE_FREES)
+        return has_returns;
+    *ARRAY_PUSH(&allocator->functions) = function;
+    /* All of such a function is known to be code. */
+    if (has_returns)
+        add_followers(allocator, image, function.start);
     return has_returns;
 }
 

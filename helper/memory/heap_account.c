@@ -6,11 +6,13 @@
 /* An estimate of blocks is raised by at most this to match the growth, which has the allocator's
  * own overhead too. */
 #define MOST_RAISING 2.0
+/* The time between a flood's calls, and so their number, is known only within this factor. */
+#define RATE_DOUBT 10.0
 /* Sampled pages that claim more than this times the growth have been taken over by others. */
 #define MOST_CLAIM 1.5
 #define LEAST_KEPT_PART 0.5
-/* Likewise for blocks, whose number is less sure. */
-#define MOST_BLOCKS_CLAIM 3.0
+/* Of the blocks that outlive bursts: by how many more may be believed than the frees leave. */
+#define BALANCE_SLACK 0.2
 
 enum {
     LARGE_BYTES = 64 << 10, /* from which a block may be a mapping of its own */
@@ -223,6 +225,28 @@ static void judge_pages(struct heap_account *account, double growth, struct heap
     totals->first_touch *= scale;
 }
 
+/* Whether far more blocks have passed the tests than can be held, so that it is not known which. */
+static bool believes_too_many(const struct heap_account *account, double bytes, double room)
+{
+    double believed = 0, left = fmax(account->outliving - account->freed_late, 0);
+    ARRAY_EACH (block, &account->blocks.all)
+        believed += block->times > 1 ? block->times * belief_in(account, block) : 0;
+    return believed > 2 * left + BALANCE_SLACK * account->outliving || bytes > room * RATE_DOUBT;
+}
+
+/* What makes estimated blocks of so many bytes match the growth that is not explained. */
+static double scale_of(const struct heap_account *account, double bytes, double room)
+{
+    if (bytes <= 0 || (frees_late(account) && believes_too_many(account, bytes, room)))
+        return 0;
+    double in_allocator = 0;
+    MAP_EACH (entry, &account->pages.groups) {
+        const struct survivor_group *group = entry->value.pointer;
+        in_allocator += group->is_allocators ? group->bytes : 0;
+    }
+    return fmin(room / bytes, fmax(MOST_RAISING, fmin(in_allocator / bytes, RATE_DOUBT)));
+}
+
 struct heap_totals heap_account_settle(struct heap_account *account, double growth,
                                        bool trusts_pages, holding_visitor *visit, void *context)
 {
@@ -230,11 +254,8 @@ struct heap_totals heap_account_settle(struct heap_account *account, double grow
     judge_blocks(account, &totals);
     judge_pages(account, fmax(growth, 0), &totals);
     double room = fmax(growth - totals.first_touch - totals.exact, 0);
-    double scale = totals.estimated > 0 ? fmin(room / totals.estimated, MOST_RAISING) : 0;
-    /* Many of them must have been freed, and it is not known which. */
+    double scale = scale_of(account, totals.estimated, room);
     totals.has_doubted = frees_late(account);
-    if (totals.has_doubted && totals.estimated > room * MOST_BLOCKS_CLAIM)
-        scale = 0;
     totals.estimated = 0;
     ARRAY_EACH (block, &account->blocks.all) {
         bool is_exact = block->watch == account->watch;

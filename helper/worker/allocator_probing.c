@@ -53,17 +53,23 @@ static bool ask_for(struct allocator_probing *probing, struct module *module,
     return !answer;
 }
 
+static bool is_for_pairs(const struct site_of_probe *site)
+{
+    enum probe_role role = site->flags >> PROBE_ROLE_SHIFT;
+    return role == ROLE_RETURNS || role == ROLE_FREES;
+}
+
 /* Frees come first: should there be too many probes, a missed free would make a false leak. */
 static bool ask_for_file(struct allocator_probing *probing, struct known_file *file,
                          struct module *module, bool pairs)
 {
     bool asked = false;
     ARRAY_EACH (site, &file->allocator.sites)
-        if (pairs && !file->has_others && site->flags >> PROBE_ROLE_SHIFT <= ROLE_FREES)
+        if (pairs && !file->has_others && is_for_pairs(site))
             asked |= ask_for(probing, module, site);
     ARRAY_EACH (site, &file->allocator.sites)
-        if (!file->has_entries && site->flags >> PROBE_ROLE_SHIFT > ROLE_FREES &&
-            (!probing->is_heap || site->flags & PROBE_HAS_RETURNS))
+        if (!file->has_entries && !is_for_pairs(site) &&
+            (!probing->is_heap || site->flags & PROBE_HAS_RETURNS || !(site->flags & PROBE_ENTRY)))
             asked |= ask_for(probing, module, site);
     file->has_entries = true;
     file->has_others |= pairs;

@@ -15,9 +15,9 @@ RUN_MS=${MEMORY_MS:-10000} ALONE_MS=1000
 # fill_redis COMMAND WORD...: as redis-benchmark takes them.
 fill_redis() {
     redis-cli "${REDIS_AT[@]}" flushall >/dev/null
-    start_recording "pid=$REDIS" kind=heap
+    start_recording "pid=$REDIS" kind=heap >top
     redis-benchmark "${REDIS_AT[@]}" -q -c 2 -P 64 -r 100000000 -n "$((RUN_MS * 15))" "$@" >/dev/null
-    stop_recording >top
+    stop_recording
     figure "heap, redis filled by $*: that command's share" "$(folded_share out.folded ";${1,,}Command")" % at-least 70
     figure "  the share of reading requests" "$(folded_share out.folded ";processMultibulkBuffer")" %
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Other memory profilers on the workloads of qa/bench/memory.sh. Each is loaded into its target as
-# that starts. async-profiler comes from its makers' release on Maven Central.
+# that starts. ASYNC_PROFILER names a libasyncProfiler.so that suits `java`; Debian 12 has none.
 # shellcheck source=qa/support/memory-figures.sh
 source "$ROOT/qa/support/memory-figures.sh"
 
@@ -36,13 +36,14 @@ END
     speed_figure "$alone"
 done
 
-mvn -q dependency:copy -Dartifact=tools.profiler:async-profiler:3.0 -DoutputDirectory=. >/dev/null
-jar xf async-profiler-3.0.jar
+if [[ ! -e ${ASYNC_PROFILER:-} ]]; then
+    echo "  async-profiler is NOT MEASURED: set ASYNC_PROFILER to its libasyncProfiler.so"
+    exit
+fi
 javac -d . "$MEMORY/Objects.java"
 java -XX:+UseSerialGC Objects split "$((3 * RUN_MS))" >made
 alone=$(speed)
-agent=$(echo "$PWD/linux-$(uname -m | sed 's/x86_64/x64/; s/aarch64/arm64/')"/libasyncProfiler.so)
-java -XX:+UseSerialGC "-agentpath:$agent=start,event=alloc,total,collapsed,file=out.folded" Objects split "$((3 * RUN_MS))" >made
+java -XX:+UseSerialGC "-agentpath:$ASYNC_PROFILER=start,event=alloc,total,collapsed,file=out.folded" Objects split "$((3 * RUN_MS))" >made
 figure "async-profiler, Java: error of a share of 75%" "$(calculate "sqrt(($(folded_share out.folded Objects.often) - 75) ^ 2)" 1)" points
 figure "  error of the total" "$(calculate "sqrt((100 * $(folded_count out.folded) / $(made bytes) - 100) ^ 2)" 1)" %
 speed_figure "$alone"

@@ -5,14 +5,14 @@ source "$ROOT/qa/support/probes.sh"
 # shellcheck source=qa/support/memory.sh
 source "$ROOT/qa/support/memory.sh"
 
-# Seven calls a round ask for 8,000 bytes, of which 2,000 are kept. expect_exact COMMAND...
+# expect_exact COMMAND...: whose function family() makes the calls that it prints.
 expect_exact() {
     record_memory kind=alloc -o out.pb.gz -- "$@" family 200
-    expect_equal "$(folded_count out.folded ';family')" "$(made bytes)" "the bytes allocated"
+    expect_equal "$(folded_count out.folded '[;:]family')" "$(made bytes)" "the bytes allocated"
     pmflamegraph fold --value count out.pb.gz >counts.folded
-    expect_equal "$(folded_count counts.folded ';family')" "$(made calls)" "the allocations"
+    expect_equal "$(folded_count counts.folded '[;:]family')" "$(made calls)" "the allocations"
     record_memory kind=heap -- "$@" family 200
-    expect_equal "$(folded_count out.folded '^blocks;[^[].*;family')" "$(made leaked)" "the bytes held"
+    expect_equal "$(folded_count out.folded '^blocks;[^[].*[;:]family')" "$(made leaked)" "the bytes held"
 }
 
 test_each_of_glibcs_functions_counts_exactly_once() {
@@ -27,9 +27,24 @@ test_each_of_jemallocs_functions_counts_exactly_once() {
     expect_exact "${OWN[@]}" ./blocks
 }
 
-test_each_of_musls_functions_counts_exactly_once() {
+test_each_of_musls_functions_counts_exactly_once_in_a_container() {
     CC=musl-gcc build_blocks -static
-    expect_exact ./blocks
+    mkdir image
+    mv blocks image/
+    contained() { exec bwrap --bind image / --bind "$GATE" "$GATE" --unshare-pid --as-pid-1 --die-with-parent "$@"; }
+    expect_exact contained /blocks
+}
+
+test_tcmallocs_own_new_and_delete_count_exactly_once() {
+    compile blocks "${CXX:-g++}" -O2 -std=c++17 "$MEMORY/operators.cc"
+    own_libraries libtcmalloc_minimal.so.4
+    expect_exact "${OWN[@]}" ./blocks
+}
+
+test_rusts_vectors_count_exactly_once() {
+    compile blocks rustc -O "$MEMORY/vectors.rs"
+    own_libraries
+    expect_exact "${OWN[@]}" ./blocks
 }
 
 test_a_flood_of_allocations_is_estimated() {

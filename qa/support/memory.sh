@@ -41,7 +41,7 @@ own_java() {
     cp --remove-destination "$home/lib/libjli.so" jdk/lib/
     cp --remove-destination "$home/lib/server/libjvm.so" jdk/lib/server/
     # shellcheck disable=SC2034
-    JAVA=(jdk/bin/java -XX:+UseSerialGC -XX:-UsePerfData)
+    JAVA=(jdk/bin/java -XX:+UseSerialGC -XX:-UsePerfData -XX:TieredStopAtLevel=1)
 }
 
 # record_memory KEY=VALUE... -- COMMAND...: profiles all that the workload does, and ends the job
@@ -52,13 +52,13 @@ record_memory() {
     : >made
     STAY=1 spawn_gated "${@:2}" >>made
     local workload=$SPAWNED
-    start_recording "pid=$TARGET" "$PROBES" "${keys[@]}"
+    start_recording "pid=$TARGET" "$PROBES" "${keys[@]}" >top
     open_gate
     until grep -q ^cpu_ns made; do
         kill -0 "$workload" || fail "the workload has died"
         sleep 0.3
     done
-    stop_recording >top
+    stop_recording
     kill "$workload"
 }
 

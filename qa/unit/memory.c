@@ -79,7 +79,7 @@ static struct blame watch_in_bursts(struct program program, double growth)
         bool is_leak = program.leaks && call % 20 == 0;
         uint64_t address = *slot ?: (top += BYTES);
         if (*slot && place < BURST_CALLS)
-            heap_account_free(&account, *slot, TIMES, place < BURST_CALLS / 3);
+            heap_account_free(&account, *slot, TIMES * 1.5, place < BURST_CALLS / 3);
         *slot = is_leak ? 0 : address;
         uint32_t stack = is_leak ? LEAK : TEMPORARY + call * 7 % program.temporary_stacks;
         struct survivor block =

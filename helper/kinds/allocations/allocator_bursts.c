@@ -10,8 +10,12 @@
 /* Of a burst, when frees are awaited. The rest gives its last temporaries time to be freed. */
 #define COUNTED_PART 0.7
 
+/* Probes also fire, unrecorded, while they are set and taken off. But much of a long wait for that
+ * is the kernel's, before the first is set. So it is taken to cost at most this times the burst. */
+#define MOST_UNSEEN_COST 1.5
+
 enum {
-    BURST_COST_US = 3000,
+    BURST_COST_US = 4000,
     MOST_COST_US = 8000, /* at which a burst is cut short */
     SHORTEST_BURST_US = 500,
     LONGEST_BURST_MS = 200,
@@ -85,7 +89,9 @@ static struct error *begin_burst(struct allocator_bursts *bursts)
         if (process && bursts->awaits_frees)
             tracker_open_memory(tracker, process);
     }
+    uint64_t began_ns = clock_monotonic_ns();
     TRY(attach_as(bursts, ALLOCATOR_BURST));
+    bursts->setup_ns = clock_monotonic_ns() - began_ns;
     bursts->sampler->drainer.losses_are_estimated = true;
     burst_clock_release(&bursts->clock);
     bursts->clock.from_ns = bursts->sampler->events->retired_ns;
@@ -112,13 +118,13 @@ static void weigh_burst(struct allocator_bursts *bursts, uint64_t end_ns)
         const struct timed_thread *thread = map_pointer(&bursts->clock.threads, event->tid);
         if (!thread || event->time_ns < from_ns || event->event > BLOCK_FREED)
             continue;
-        event->times = thread->times;
+        event->times = thread->times / part;
         event->is_early = event->time_ns - from_ns < bursts->until_ns - counted_ns;
         if (event->event == BLOCK_FREED)
             continue;
         bursts->taken_calls++;
         bursts->all_calls += thread->times;
-        event->times = event->time_ns <= counted_ns ? thread->times / part : 0;
+        event->times = event->time_ns <= counted_ns ? event->times : 0;
     }
     allocator_calls_interrupt(bursts->calls, bursts->until_ns);
 }
@@ -140,9 +146,11 @@ static struct error *end_burst(struct allocator_bursts *bursts)
         fmin(BURST_COST_US * NS_PER_US / fmax(load, 1e-6), 2 * (double)bursts->length_ns);
     bursts->length_ns =
         MIN(MAX((uint64_t)length_ns, SHORTEST_BURST_US * NS_PER_US), LONGEST_BURST_MS * NS_PER_MS);
+    double unseen_ns = fmin(load * (double)(bursts->setup_ns + now - ended_ns),
+                            MOST_UNSEEN_COST * (double)bursts->cost_ns);
+    uint64_t cost_ns = bursts->cost_ns + (uint64_t)unseen_ns + sampler_cpu_ns() - own_ns;
     bursts->due_ns =
-        now + overhead_pause_ns(&bursts->overhead, bursts->cost_ns + sampler_cpu_ns() - own_ns,
-                                LEAST_PAUSE_MS * NS_PER_MS);
+        now + overhead_pause_ns(&bursts->overhead, cost_ns, LEAST_PAUSE_MS * NS_PER_MS);
     /* No burst will stand for the time after the last. */
     uint64_t last_ns = end_ns - bursts->length_ns - LAST_PAUSE_MS * NS_PER_MS;
     if (now + LAST_PAUSE_MS * NS_PER_MS < last_ns)

@@ -32,6 +32,7 @@ struct allocator_bursts {
     uint64_t until_ns, due_ns; /* the ends of the burst, and of the pause */
     uint64_t length_ns;        /* of the next burst */
     uint64_t cost_ns;          /* of this one */
+    uint64_t setup_ns;         /* that it took to set its probes */
     uint64_t last_record_ns, calm_ns;
     uint64_t left_exact_ns, estimated_ns;
     uint64_t covered_cpu_ns, taken_calls;

@@ -4,8 +4,13 @@
 #include "request/rules.h"
 
 #include <errno.h>
+#include <math.h>
 
-static const char *const names[TRACE_COUNT] = { "allocate", "return_or_free" };
+static const char *const names[TRACE_COUNT] = { "allocate", "return_or_free", "follow" };
+
+enum {
+    REMEMBERED_GAPS = 500
+};
 
 static struct error *begin(struct allocator_probes *probes, const struct sampler *sampler)
 {
@@ -58,8 +63,10 @@ struct error *allocator_probes_define(struct allocator_probes *probes)
     while (probes->wanted.count) {
         struct wanted_probe probe = probes->wanted.items[--probes->wanted.count];
         AUTO(close) int file = probe.file;
-        size_t which =
-            probe.flags >> PROBE_ROLE_SHIFT > ROLE_FREES ? TRACE_ALLOCATIONS : TRACE_OTHERS;
+        enum probe_role role = probe.flags >> PROBE_ROLE_SHIFT;
+        size_t which = role > ROLE_FREES      ? TRACE_ALLOCATIONS
+                       : role == ROLE_FOLLOWS ? TRACE_FOLLOWERS
+                                              : TRACE_OTHERS;
         TRY(uprobes_add(names[which], file, probe.offset, probe.flags));
         probes->tracepoints[which].is_defined = true;
     }
@@ -72,22 +79,43 @@ struct error *allocator_probes_define(struct allocator_probes *probes)
     return NULL;
 }
 
-void allocator_probes_add_sources(const struct allocator_probes *probes, struct event_plan *plan)
+uint64_t allocator_probes_cost_ns(const struct allocator_probes *probes, unsigned flags)
 {
-    struct event_source source = { "allocations", PERF_TYPE_TRACEPOINT,
-                                   probes->tracepoints[TRACE_ALLOCATIONS].event.id, .period = 1,
-                                   .raw = true };
+    bool emulated = flags & PROBE_EMULATED;
+    return (uint64_t)probes->in_target[emulated].ns ?: probes->costs[emulated].cost_ns;
+}
+
+void allocator_probes_time(struct allocator_probes *probes, unsigned flags, uint64_t gap_ns)
+{
+    bool emulated = flags & PROBE_EMULATED;
+    __auto_type mean = &probes->in_target[emulated];
+    /* A longer one was disturbed. */
+    if (gap_ns > 2 * allocator_probes_cost_ns(probes, flags))
+        return;
+    mean->gaps = fmin(mean->gaps + 1, REMEMBERED_GAPS);
+    mean->ns += ((double)gap_ns - mean->ns) / mean->gaps;
+}
+
+void allocator_probes_add_sources(const struct allocator_probes *probes, struct event_plan *plan,
+                                  bool with_followers)
+{
+    struct event_source source = {
+        "allocations", PERF_TYPE_TRACEPOINT, probes->tracepoints[TRACE_ALLOCATIONS].event.id,
+        .period = 1,   .registers = true,    .raw = true
+    };
     /* The later of two events on a tracepoint is served first. So this one's record tells when the
-     * stack has been copied. */
+     * stack has been copied. All have registers, so that they cost the same. */
     if (probes->tracepoints[TRACE_ALLOCATIONS].is_defined) {
         plan_add(plan, source);
         source.stack = true;
         plan_add(plan, source);
     }
+    source.stack = false;
+    source.config = probes->tracepoints[TRACE_FOLLOWERS].event.id;
+    if (with_followers && probes->tracepoints[TRACE_FOLLOWERS].is_defined)
+        plan_add(plan, source);
     source.name = "the allocator's returns and frees";
     source.config = probes->tracepoints[TRACE_OTHERS].event.id;
-    source.stack = false;
-    source.registers = true;
     if (probes->tracepoints[TRACE_OTHERS].is_defined)
         plan_add(plan, source);
 }

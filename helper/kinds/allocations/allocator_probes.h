@@ -1,5 +1,6 @@
-/* The probes that the worker wants on allocators, as two tracepoints: one whose hits take stacks,
- * and one for returns and frees. Nothing of tracefs is touched until the first is asked for. */
+/* The probes that the worker wants on allocators, as three tracepoints: one whose hits take stacks,
+ * one for returns and frees, and one to time the first by. Nothing of tracefs is touched until the
+ * first is asked for. */
 #pragma once
 
 #include "kinds/calls/calibration.h"
@@ -8,6 +9,7 @@
 enum allocator_tracepoint {
     TRACE_ALLOCATIONS,
     TRACE_OTHERS,
+    TRACE_FOLLOWERS,
     TRACE_COUNT
 };
 
@@ -15,6 +17,9 @@ enum allocator_tracepoint {
 struct allocator_probes {
     struct uprobes uprobes;
     struct probe_cost costs[2]; /* by whether the instruction is emulated */
+    struct {
+        double ns, gaps; /* a mean, and of how many */
+    } in_target[2];
     bool has_begun, is_refused;
     size_t count;
     ARRAY(struct wanted_probe {
@@ -33,9 +38,17 @@ struct allocator_probes {
 int allocator_probes_want(struct allocator_probes *probes, struct sampler *sampler, uint32_t file,
                           uint64_t detail);
 
-/* Defines those that are wanted. The job must have no event on either tracepoint meanwhile. */
+/* Defines those that are wanted. The job must have no event on any of them meanwhile. */
 struct error *allocator_probes_define(struct allocator_probes *probes);
 
-void allocator_probes_add_sources(const struct allocator_probes *probes, struct event_plan *plan);
+void allocator_probes_add_sources(const struct allocator_probes *probes, struct event_plan *plan,
+                                  bool with_followers);
+
+/* What a probe with those flags costs, but for copying a stack. */
+uint64_t allocator_probes_cost_ns(const struct allocator_probes *probes, unsigned flags);
+
+/* Enters the time from such a probe to its follower. The trial in our own process can be off by
+ * more than the time between a busy program's calls. */
+void allocator_probes_time(struct allocator_probes *probes, unsigned flags, uint64_t gap_ns);
 
 void allocator_probes_release(struct allocator_probes *probes);

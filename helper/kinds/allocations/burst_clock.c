@@ -58,6 +58,8 @@ void burst_clock_resume(struct burst_clock *clock, struct moment at, uint64_t co
 void burst_clock_disturb(struct burst_clock *clock, struct moment at, bool was_running,
                          bool is_running)
 {
+    if (at.time_ns < clock->from_ns)
+        return;
     struct timed_thread *thread = advance(clock, at, was_running);
     thread->running = is_running;
     thread->gap.disturbances += was_running;

@@ -22,7 +22,7 @@ enum {
 
 static bool is_in_futex_call(const struct sample *sample, struct remote *memory)
 {
-    if (!(sample->flags & SAMPLE_IN_KERNEL) || sample->flags & SAMPLE_32_BIT || !sample->user.known)
+    if (sample->flags & SAMPLE_32_BIT || !sample->user.known)
         return false;
     if (sample->flags & SAMPLE_OF_BLOCKED)
         return sample->system_call == SYS_futex;

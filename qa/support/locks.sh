@@ -49,7 +49,7 @@ expect_blame() {
 
 # blame_figures WHAT REGEX: the same, for a benchmark.
 blame_figures() {
-    figure "$1: error of the split" "$(calculate "sqrt(($(long_share "$2") - $(true_long_share)) ^ 2)")" points at-most 3
+    figure "$1: error of a split of $(true_long_share)%" "$(calculate "sqrt(($(long_share "$2") - $(true_long_share)) ^ 2)")" points at-most 3
     figure "  error of the total" "$(calculate "sqrt(($(percent_of_truth "$2" waited) - 100) ^ 2)")" % at-most 5
     figure "  with either of the two as its cause" "$(folded_share out.folded "$2.* by\\];.*_(long|short)" "$2")" %
 }
@@ -60,5 +60,5 @@ use_guest_disk() {
     mkfs.ext4 -qF -b 4096 -N 4096 -E lazy_itable_init=0,nodiscard "${1:-/dev/vda}" 400M
     mkdir mounted
     mount "${1:-/dev/vda}" mounted
-    trap 'umount -l mounted' EXIT
+    trap '! mountpoint -q mounted || umount -l mounted' EXIT
 }

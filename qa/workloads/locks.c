@@ -29,7 +29,7 @@ static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 
 static const char *shape;
 static uint64_t end_ns, unit_ns = 2000000;
-static _Atomic uint64_t waited_ns, rounds, contended, waiting, blamed_ns[2], fresh_round;
+static _Atomic uint64_t waited_ns, rounds, contended, waiting, blamed_ns[2];
 
 static int is(const char *name)
 {
@@ -56,41 +56,40 @@ static void pass(uint64_t ns, int spins)
         continue;
 }
 
-static pthread_mutex_t *present_lock(void)
+/* Returns how long it waited. As little as possible is done with the lock held. */
+VISIBLE static uint64_t take_lock(pthread_mutex_t *mutex, int reads)
 {
-    return is("fresh") ? &fresh_locks[fresh_round / 4 % FRESH_LOCKS] : &ledger_lock;
-}
-
-VISIBLE static pthread_mutex_t *take_lock(int reads)
-{
-    pthread_mutex_t *lock = present_lock();
-    int is_rw = is("rwlock") || is("readers");
-    if (is_rw ? !(reads ? pthread_rwlock_tryrdlock : pthread_rwlock_trywrlock)(&index_lock)
-              : !pthread_mutex_trylock(lock))
-        return is_rw ? NULL : lock;
-    uint64_t began = now_ns();
+    if (mutex ? !pthread_mutex_trylock(mutex)
+              : !(reads ? pthread_rwlock_tryrdlock : pthread_rwlock_trywrlock)(&index_lock))
+        return 0;
     waiting++;
-    if (is_rw)
-        (reads ? pthread_rwlock_rdlock : pthread_rwlock_wrlock)(&index_lock);
+    uint64_t began = now_ns();
+    if (mutex)
+        pthread_mutex_lock(mutex);
     else
-        pthread_mutex_lock(lock);
+        (reads ? pthread_rwlock_rdlock : pthread_rwlock_wrlock)(&index_lock);
     waiting--;
-    contended++;
-    waited_ns += now_ns() - began;
-    return is_rw ? NULL : lock;
+    return now_ns() - began;
 }
 
 static inline __attribute__((always_inline)) void hold(int is_long)
 {
-    pthread_mutex_t *lock = take_lock(is("readers") && is_long);
+    pthread_mutex_t *mutex = is("rwlock") || is("readers") ? NULL
+                             : is("fresh")                 ? &fresh_locks[rounds / 4 % FRESH_LOCKS]
+                                                           : &ledger_lock;
+    int spins = is("spin") || (is("mixed") && !is_long);
+    uint64_t own_wait_ns = take_lock(mutex, is("readers") && is_long);
     uint64_t began = now_ns(), waiters = waiting;
-    pass(is_long ? 3 * unit_ns : unit_ns, is("spin") || (is("mixed") && !is_long));
-    blamed_ns[is_long] += (now_ns() - began) * (waiters + waiting) / 2;
-    fresh_round++;
-    if (lock)
-        pthread_mutex_unlock(lock);
+    pass(is_long ? 3 * unit_ns : unit_ns, spins);
+    waiters += waiting;
+    uint64_t held_ns = now_ns() - began;
+    if (mutex)
+        pthread_mutex_unlock(mutex);
     else
         pthread_rwlock_unlock(&index_lock);
+    blamed_ns[is_long] += held_ns * waiters / 2;
+    waited_ns += own_wait_ns;
+    contended += own_wait_ns > 0;
     rounds++;
 }
 

@@ -11,7 +11,8 @@ enum {
     BURST_EVENTS = 64,
     BURST_CLOCK_US = 250,
     COLD_SAMPLES = 2, /* the first of a burst */
-    WAKE_US = 20,     /* around a tick, in which the collector has a CPU too */
+    HOLDER_US = 30, /* after a switch, in which the holder of the thread that left takes the CPU */
+    WAKE_US = 20,   /* around a tick, in which the collector has a CPU too */
 };
 
 void bursts_begin(struct bursts *bursts, const pid_list *tids, size_t first)
@@ -133,6 +134,13 @@ void bursts_record(struct bursts *bursts, const struct ring_record *record, size
     if (!thread)
         return;
     uint64_t time_ns = record->by.time_ns, sampling_ns = map_number(&bursts->sampling_ns, ring);
+    if (!(record->header.misc & PERF_RECORD_MISC_SWITCH_OUT))
+        thread->arrived_ns = time_ns;
+    /* It would have run on, but for the collector. */
+    if (record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT &&
+        waits->sampler->drainer.holders &&
+        thread->sampled_ns < thread->arrived_ns + HOLDER_US * NS_PER_US)
+        waits_replace(waits, &thread->leaving, 0);
     if (record->header.misc & PERF_RECORD_MISC_SWITCH_OUT) {
         sampling_ns += thread->sampled_ns ? time_ns - MIN(thread->sampled_ns, time_ns) : 0;
         map_set_number(&bursts->sampling_ns, ring, sampling_ns);

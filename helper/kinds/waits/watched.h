@@ -54,7 +54,7 @@ struct watched {
 
     /* In a burst. */
     uint32_t leaving;
-    uint64_t sampled_ns, left_ns;
+    uint64_t arrived_ns, sampled_ns, left_ns;
     size_t left_ring;
     uint64_t sampling_ns; /* that ring's, as it left */
     bool preempted;

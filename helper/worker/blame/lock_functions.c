@@ -11,6 +11,7 @@ static const struct lock_function functions[] = {
     { "pthread_mutex_", "mutex", LOCK_AT_MUTEX, false },
     { "pthread_rwlock_", "rwlock", LOCK_AT_RWLOCK, false },
     { "lll_lock_wait_private", "in the C library", LOCK_AT_FUTEX, false },
+    { "lll_lock_wait", "mutex", LOCK_AT_MUTEX, true },
     { "pthread_spin_lock", "pthread_spinlock_t", LOCK_ELSEWHERE, true },
     { "gomp_mutex_lock_slow", "omp_lock_t", LOCK_AT_FUTEX, true },
     /* Rust's. */

@@ -154,6 +154,10 @@ static void add_holds_of_owners(const struct lock_join *join, hold_list *holds)
 {
     ARRAY_EACH (span, &join->spans) {
         const struct feed_charge *charge = &span->charge;
+        /* In a burst it is mostly the collector that preempts a thread, and just as that has taken
+         * a lock. So long and short holds would weigh alike. */
+        if (charge->is_spread && charge->reason == CHARGE_RUNNABLE)
+            continue;
         enum charge_reason reason =
             charge->reason == CHARGE_WOKEN || charge->reason == CHARGE_PREEMPTED ? CHARGE_RUNNABLE
                                                                                  : charge->reason;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/frame.h"
+#include "model/spelling.h"
 
 #include <math.h>
 
@@ -61,8 +62,10 @@ static bool has_stacks_of_amounts(const struct profile *profile)
             continue;
         const char *leaf = names_text(profile->names, node->name);
         total += node->weight;
-        if (frame_is_waiting(leaf) || text_equal(leaf, FRAME_READ) ||
-            text_equal(leaf, FRAME_WRITE) || text_equal(leaf, FRAME_COPY))
+        if (frame_is_waiting(leaf) || frame_is_transfer(leaf) ||
+            frame_starts_other_side(
+                names_text(profile->names, profile->nodes.items[node->parent].name)) ||
+            text_ends_with(leaf, FRAME_OTHER_SIDE_MARK))
             return true;
         if (text_starts_with(leaf, "finish_task_switch") || text_starts_with(leaf, "schedule") ||
             text_starts_with(leaf, "__schedule"))

@@ -32,7 +32,7 @@ debian_kernel() (
             apt-get "${APT[@]}" update &&
             package=$(apt-cache "${APT[@]}" -q=0 depends "linux-image-$1" | awk '/Depends:/ { print $2 }') &&
             apt-get "${APT[@]}" download "$package" &&
-            dpkg --fsys-tarfile ./*.deb | tar -x --wildcards './boot/vmlinuz-*' '*/drivers/virtio/*' \
+            dpkg --fsys-tarfile ./*.deb | tar -x --wildcards './boot/vmlinuz-*' '*/drivers/virtio/*' '*/drivers/dax/*' \
                 '*/net/9p/*' '*/kernel/fs/*' '*/virtio_blk.ko*' '*/dm-mod.ko*' '*/crc16.ko*' '*/crc32c_generic.ko*' &&
             mv boot/vmlinuz-* vmlinuz && rm ./*.deb &&
             find lib/modules/*/kernel/fs -type f \

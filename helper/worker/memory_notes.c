@@ -63,7 +63,7 @@ void memory_notes_of_alloc(const struct memory_findings *findings)
     if (findings->has_probes && findings->traits & TRAIT_JAVA)
         notes_add("Method for Java: probes on the JVM. An object that finds its thread's buffer "
                   "full stands for the whole of the next buffer, so a stack that allocates little "
-                  "gets nothing or too much.");
+                  "gets nothing or too much, and so can one in a loop that repeats exactly.");
     else if (findings->has_probes)
         notes_add(
             "Method: probes on malloc() and its relatives. It counts the bytes asked for, and "

@@ -18,7 +18,7 @@ fill_redis() {
     start_recording "pid=$REDIS" kind=heap >top
     redis-benchmark "${REDIS_AT[@]}" -q -c 2 -P 64 -r 100000000 -n "$((RUN_MS * 15))" "$@" >/dev/null
     stop_recording
-    figure "heap, redis filled by $*: that command's share" "$(folded_share out.folded ";${1,,}Command")" % at-least 70
+    figure "heap, redis filled by $1: that command's share" "$(folded_share out.folded ";${1,,}Command")" % at-least 70
     figure "  the share of reading requests" "$(folded_share out.folded ";processMultibulkBuffer")" %
 }
 
@@ -48,7 +48,9 @@ if wants node; then
 fi
 if wants java; then
     own_java
-    ALONE_MS=$RUN_MS alloc_figures "Java" 'Objects.often.*;byte\[\]$' "${JAVA[@]}" Objects split
+    for shape in split periodic; do
+        alloc_figures "Java, $shape" 'Objects.often.*;byte\[\]$' "${JAVA[@]}" Objects $shape
+    done
 fi
 if wants others; then
     for library in libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2; do
@@ -60,7 +62,7 @@ fi
 if wants redis; then
     own_libraries libjemalloc.so.2
     LD_LIBRARY_PATH=$PWD/own start_redis
-    fill_redis SADD set member:__rand_int__
+    fill_redis SADD set "member:__rand_int__:$(printf %080d 0)"
     fill_redis RPUSH list "$(printf %0200d 0)"
     fill_redis SET key:__rand_int__ value
 fi

@@ -31,6 +31,7 @@ test_each_of_musls_functions_counts_exactly_once_in_a_container() {
     CC=musl-gcc build_blocks -static
     mkdir image
     mv blocks image/
+    # shellcheck disable=SC2317,SC2153 # spawn_gated calls it, and sets $GATE
     contained() { exec bwrap --bind image / --bind "$GATE" "$GATE" --unshare-pid --as-pid-1 --die-with-parent "$@"; }
     expect_exact contained /blocks
 }

@@ -28,6 +28,7 @@
 enum {
     /* Beyond this many, processes are examined when they are first sampled. */
     PREPARED_PROCESSES = 64,
+    NOTED_MISSED_PERCENT = 2,
 };
 
 struct worker {
@@ -260,9 +261,12 @@ static void explain_emptiness(const struct request *request, bool is_command)
                   request->children ? "" : ", or children=yes if its children do the work");
 }
 
-static void note_missed(uint64_t samples, const char *frame, const char *reason)
+/* A few are always missed, and the profile's counts tell of those. */
+static void note_missed(const struct tally *tally, enum script_miss why, const char *frame,
+                        const char *reason)
 {
-    if (samples)
+    uint64_t samples = tally->missed[why];
+    if (samples && 100 * samples >= NOTED_MISSED_PERCENT * tally->quality.samples)
         notes_add("%" PRIu64 " %s, under %s, %s native frames only: %s.", samples,
                   samples == 1 ? "sample" : "samples", frame, samples == 1 ? "has" : "have",
                   reason);
@@ -309,9 +313,9 @@ static void explain_result(struct worker *worker, const struct feed_end *end)
         probing_explain_silence(worker->probing);
     else if (!sampled && !worker->memory && !worker->saw_calls)
         explain_emptiness(request, worker->setup->arguments->from_exec);
-    note_missed(worker->tally.missed[SCRIPT_LATE], FRAME_LATE,
+    note_missed(&worker->tally, SCRIPT_LATE, FRAME_LATE,
                 "the thread ran on before its language frames could be read");
-    note_missed(worker->tally.missed[SCRIPT_UNREADABLE], FRAME_UNREADABLE,
+    note_missed(&worker->tally, SCRIPT_UNREADABLE, FRAME_UNREADABLE,
                 "the runtime was between two states");
 }
 

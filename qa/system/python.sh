@@ -128,6 +128,7 @@ test_lists_that_never_end_give_native_frames() {
     record_held endless.folded 100
     expect_share endless.folded '\[unreadable language frames\];.*;_PyEval_EvalFrameDefault' 80 100
     expect_share endless.folded '_\[j\]' 0 0
+    expect_contains "$(<record.log)" 'native frames only: the runtime was between two states'
 }
 
 test_a_stripped_program_that_has_python_linked_in() {

@@ -26,10 +26,10 @@ struct offcpu {
     struct polling *polling;
     struct allowance allowance;
     bool starts_detached;
-    bool may_add_wakes;          /* once the worker asks */
-    int keepsake;                /* see keep_switches_on() */
-    uint64_t rate;               /* of switches that may be followed */
-    uint64_t judged_ns, calm_ns; /* since when it has been calm, and how long it must be */
+    bool may_add_wakes;             /* once the worker asks */
+    int keepsake;                   /* see keep_switches_on() */
+    uint64_t rate, preemption_rate; /* of switches that may be followed */
+    uint64_t judged_ns, calm_ns;    /* since when it has been calm, and how long it must be */
     uint64_t since_ns, polled_ns, swept_ns;
 };
 
@@ -127,6 +127,7 @@ static void begin(struct offcpu *offcpu, uint64_t now)
     offcpu->allowance = (struct allowance){ .burst_ns = offcpu->allowance.burst_ns };
     offcpu->judged_ns = offcpu->since_ns = now;
     offcpu->rate = MAX(load_allowed_switches(waits, 0), 1);
+    offcpu->preemption_rate = MAX(load_allowed_preemptions(waits, 0), 1);
     bool follows = waits->samples_switches && !waits->sampler->detached;
     waits->switch_flags =
         follows && waits->wakes && wake_events_are_own(waits->wakes) ? SAMPLE_OF_OWN_WAKES : 0;
@@ -173,7 +174,10 @@ static void take_record(void *state, const struct ring_record *record, struct cu
 {
     struct offcpu *offcpu = state;
     if (ring_is_switch(record) && record->header.misc & PERF_RECORD_MISC_SWITCH_OUT)
-        allowance_spend(&offcpu->allowance, record->by.time_ns, offcpu->rate);
+        allowance_spend(&offcpu->allowance, record->by.time_ns,
+                        record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
+                            ? offcpu->preemption_rate
+                            : offcpu->rate);
     offcpu->allowance.overdrawn |= record->header.type == PERF_RECORD_LOST;
     if (offcpu->waits.wakes)
         wake_events_follow(offcpu->waits.wakes, record, body);
@@ -237,6 +241,7 @@ static bool is_overloaded(struct offcpu *offcpu)
     size_t threads = offcpu->following ? following_thread_count(offcpu->following) : 0;
     uint64_t rate = load_allowed_switches(&offcpu->waits, threads);
     offcpu->rate = MAX(rate, 1);
+    offcpu->preemption_rate = MAX(load_allowed_preemptions(&offcpu->waits, threads), 1);
     return !rate || offcpu->allowance.overdrawn ||
            (offcpu->waits.wakes && wake_events_are_overdrawn(offcpu->waits.wakes)) ||
            offcpu->waits.sampler->drainer.fullest_percent > 90;

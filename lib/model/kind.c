@@ -35,7 +35,7 @@ const struct profile_kind profile_kinds[] = {
     { "offcpu", "Off-CPU Flame Graph", "offcpu", "microseconds", UNIT_NANOSECONDS,
       .ignores_hz = true },
     { "wall", "Wall-Clock Flame Graph", "wall", "microseconds", .unit = UNIT_NANOSECONDS },
-    { "lock", "Lock Contention Flame Graph", "lock", "microseconds", UNIT_NANOSECONDS, .hz = 299,
+    { "lock", "Lock Contention Flame Graph", "lock", "microseconds", UNIT_NANOSECONDS, .hz = 199,
       .other_side = FRAME_HELD_BY },
     { "offwake", "Off-Wake Flame Graph", "offwake", "microseconds", UNIT_NANOSECONDS,
       .ignores_hz = true, .other_side = FRAME_WOKEN_BY },

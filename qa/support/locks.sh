@@ -23,7 +23,7 @@ build_disk() {
 record_workload() {
     local keys
     read -ra keys <<<"$1"
-    [[ $1 == *hz=* ]] || keys+=(hz=299)
+    [[ $1 == *hz=* ]] || keys+=(hz=199)
     spawn_gated "${@:2}" >truth
     record_gated "pid=$TARGET" "${keys[@]}" >table
 }

@@ -18,7 +18,7 @@
 #define VISIBLE __attribute__((noinline, noipa))
 
 enum {
-    MAX_THREADS = 4096,
+    MAX_THREADS = 1024,
     FRESH_LOCKS = 4096,
 };
 
@@ -28,7 +28,8 @@ static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER, *fresh_locks;
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 
 static const char *shape;
-static uint64_t end_ns, unit_ns = 2000000;
+static _Atomic int64_t waits;
+static uint64_t start_ns, end_ns, unit_ns = 2000000;
 static _Atomic uint64_t waited_ns, rounds, contended, waiting, blamed_ns[2];
 
 static int is(const char *name)
@@ -56,20 +57,31 @@ static void pass(uint64_t ns, int spins)
         continue;
 }
 
+/* One word has the number of waiters above the sum of all waits' ends less their starts. So one
+ * read gives the time that all threads have waited so far. */
+#define ONE_WAITER (1LL << 52)
+
+static int64_t waited_until(uint64_t time_ns)
+{
+    int64_t sum = waits, waiters = (sum + ONE_WAITER / 2) / ONE_WAITER;
+    return sum - waiters * ONE_WAITER + waiters * (int64_t)(time_ns - start_ns);
+}
+
 /* Returns how long it waited. As little as possible is done with the lock held. */
 VISIBLE static uint64_t take_lock(pthread_mutex_t *mutex, int reads)
 {
     if (mutex ? !pthread_mutex_trylock(mutex)
               : !(reads ? pthread_rwlock_tryrdlock : pthread_rwlock_trywrlock)(&index_lock))
         return 0;
-    waiting++;
     uint64_t began = now_ns();
+    waits += ONE_WAITER - (began - start_ns);
     if (mutex)
         pthread_mutex_lock(mutex);
     else
         (reads ? pthread_rwlock_rdlock : pthread_rwlock_wrlock)(&index_lock);
-    waiting--;
-    return now_ns() - began;
+    uint64_t ended = now_ns();
+    waits -= ONE_WAITER - (ended - start_ns);
+    return ended - began;
 }
 
 static inline __attribute__((always_inline)) void hold(int is_long)
@@ -79,15 +91,14 @@ static inline __attribute__((always_inline)) void hold(int is_long)
                                                            : &ledger_lock;
     int spins = is("spin") || (is("mixed") && !is_long);
     uint64_t own_wait_ns = take_lock(mutex, is("readers") && is_long);
-    uint64_t began = now_ns(), waiters = waiting;
+    int64_t before_ns = waited_until(now_ns());
     pass(is_long ? 3 * unit_ns : unit_ns, spins);
-    waiters += waiting;
-    uint64_t held_ns = now_ns() - began;
+    int64_t caused_ns = waited_until(now_ns()) - before_ns;
     if (mutex)
         pthread_mutex_unlock(mutex);
     else
         pthread_rwlock_unlock(&index_lock);
-    blamed_ns[is_long] += held_ns * waiters / 2;
+    blamed_ns[is_long] += caused_ns;
     waited_ns += own_wait_ns;
     contended += own_wait_ns > 0;
     rounds++;
@@ -219,7 +230,8 @@ int main(int argc, char **argv)
     FILE *gate = getenv("GATE") ? fopen(getenv("GATE"), "r") : NULL;
     if (gate)
         fgetc(gate);
-    end_ns = now_ns() + atoll(argv[2]) * 1000000;
+    start_ns = now_ns();
+    end_ns = start_ns + atoll(argv[2]) * 1000000;
     if (is("deadlock")) {
         pthread_create(&threads[0], NULL, lock_forwards, NULL);
         lock_backwards(NULL);

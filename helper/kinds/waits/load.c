@@ -19,20 +19,34 @@ enum {
     MEASURE_MS = 50,
 };
 
-uint64_t load_allowed_switches(const struct waits *waits, size_t threads)
+static uint64_t allowed(const struct waits *waits, size_t threads, bool pays_for_hold)
 {
     const struct sampler *sampler = waits->sampler;
-    bool held = waits->samples_switches && sampler->events && sampler->events->held;
+    bool held =
+        pays_for_hold && waits->samples_switches && sampler->events && sampler->events->held;
     struct overhead overhead = { sampler->request->overhead, .slowdown = sampler->budget.slowdown };
     uint64_t for_target = overhead_allowed_ns(&overhead, NS_PER_SECOND) /
                           (overhead_stack_ns(held) + OVERHEAD_SWITCH_NS);
-    /* A wake-up costs as much again. */
+    /* A wake-up's sample costs as much again, but for its hold, which preempts the waker. */
     unsigned samples = waits->wakes ? 2 : 1;
-    for_target /= samples;
+    for_target /= held ? 1 : samples;
     if (sampler->request->overhead >= 1 && sampler_cpu_limit(sampler) == INFINITY)
         return for_target;
     double spare_ns = cpu_share_of(sampler, 2) * NS_PER_SECOND - (double)threads * THREAD_SECOND_NS;
     return MIN(for_target, (uint64_t)(MAX(spare_ns, 0) / SWITCH_NS / samples));
+}
+
+/* A thread that goes to sleep loses nothing by being held. Whichever thread wanted that CPU does,
+ * and is preempted for it. Polling sees few holders and wakers, so their kinds tell the two apart.
+ */
+uint64_t load_allowed_switches(const struct waits *waits, size_t threads)
+{
+    return allowed(waits, threads, !waits->sampler->request->kind->other_side);
+}
+
+uint64_t load_allowed_preemptions(const struct waits *waits, size_t threads)
+{
+    return allowed(waits, threads, true);
 }
 
 typedef ARRAY(struct thread_files) thread_list;

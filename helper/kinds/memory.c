@@ -10,7 +10,7 @@
 #include "monitor/client.h"
 #include <sys/param.h>
 
-/* Of overhead=, in a job that has probes too. */
+/* Of overhead=. The rest is for probes, or else for the faults that are only counted. */
 #define FAULTS_PART 0.4
 
 enum {
@@ -178,7 +178,7 @@ static struct error *grant_wishes(struct memory_watch *watch)
     TRY(allocator_probes_define(&watch->probes));
     watch->bursts.clock.disturbance_ns = watch->probes.costs[0].cost_ns;
     double share = watch->sampler->request->overhead;
-    if (share < 1 && has_probes(watch) && watch->granted & WISH_FAULTS) {
+    if (share < 1 && watch->granted & WISH_FAULTS) {
         watch->faults.overhead.share = share * FAULTS_PART;
         watch->bursts.overhead.share = share * (1 - FAULTS_PART);
     }

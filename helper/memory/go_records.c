@@ -132,9 +132,15 @@ static bool add_new_buckets(struct go_records *records, struct go_target target)
 static void learn_layout(struct go_records *records, const struct go_bucket *bucket,
                          const uint64_t *words)
 {
-    for (size_t at = 0; at < CYCLES * WIDE_WORDS; at += WIDE_WORDS)
-        if (words[at] && words[at + 2] == words[at] * bucket->object_bytes)
-            records->cycle_words = WIDE_WORDS;
+    bool fits = true, has_any = false;
+    for (const uint64_t *cycle = words; cycle < words + (size_t)CYCLES * WIDE_WORDS;
+         cycle += WIDE_WORDS) {
+        fits &= cycle[2] == cycle[0] * bucket->object_bytes &&
+                cycle[3] == cycle[1] * bucket->object_bytes;
+        has_any |= cycle[0] > 0;
+    }
+    if (fits && has_any)
+        records->cycle_words = WIDE_WORDS;
 }
 
 static bool read_counts(struct go_records *records, struct go_target target,

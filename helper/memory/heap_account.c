@@ -144,6 +144,8 @@ bool heap_account_check(struct heap_account *account, extent_reader *read, void 
         struct survivor *page = &account->pages.all.items[i];
         const struct read_extent *extent = map_pointer(&extents, page->address / extent_bytes);
         uint64_t number = page->address / account->page_bytes;
+        if (!extent)
+            continue;
         /* After a fork it is shared for a while, and no less held. */
         page->is_resident |= has_bit(extent->bits.own, number);
         page->bytes = is_huge_page(extent, page) ? extent_bytes : account->page_bytes;

@@ -257,6 +257,9 @@ bool memory_job_edit_walk(struct memory_job *job, struct walk *walk)
     for (size_t i = 1; !job->is_heap && i < MIN(walk->frames.count, NESTED_FRAMES); i++)
         if (allocator_probing_has(&job->probing, &frames[i], &is_java))
             return false;
+    /* So that a table of functions lists the callers, and not malloc() alone. */
+    if (walk->frames.count > 1)
+        memmove(walk->frames.items, frames + 1, --walk->frames.count * sizeof(*frames));
     return job->is_heap || !(memory->traits & TRAIT_JAVA);
 }
 

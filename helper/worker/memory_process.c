@@ -144,6 +144,7 @@ static const char *add_go_frames(const struct memory_process *memory,
     struct naming *naming = means->charges.tally->naming;
     struct image *image = module_image(memory->go_module);
     const char *outermost = NULL;
+    size_t own_count = 0; /* up to the last frame that is not the runtime's allocator */
     for (size_t i = bucket->depth; i--;) {
         struct source_frame sources[CALL_CHAIN_MAX];
         uint64_t pc = memory->go.pcs.items[bucket->first_pc + i] - 1 - memory->go_bias;
@@ -159,7 +160,10 @@ static const char *add_go_frames(const struct memory_process *memory,
         outermost = outermost ?: frame_table_get(&naming->table, id)->function.name;
         if (count <= 1 || means->request->inlines)
             *ARRAY_PUSH(out) = id;
+        if (!text_starts_with(frame_table_get(&naming->table, id)->function.name, "runtime."))
+            own_count = out->count;
     }
+    out->count = own_count ?: out->count;
     return outermost ?: "";
 }
 

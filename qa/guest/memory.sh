@@ -70,7 +70,7 @@ test_a_commands_allocator_is_probed_once_it_is_mapped() {
     own_libraries
     record kind=heap overhead=100% -- "${OWN[@]}" ./blocks family 3000 >made
     expect_contains "$(notes)" "The allocator was probed from"
-    expect_between "$(percent_of leaked ';family;')" 30 100
+    expect_between "$(percent_of leaked '^blocks;[^[].*;family')" 30 100
 }
 
 test_a_killed_collector_leaves_no_probe_in_the_allocator() {

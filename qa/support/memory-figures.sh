@@ -5,6 +5,9 @@
 source "$ROOT/qa/support/memory.sh"
 
 RUN_MS=${MEMORY_MS:-5000}
+# A real machine's speed drifts, and the guest's does not.
+RUNS=5
+[[ -z ${QA_GUEST:-} ]] || RUNS=1
 
 wants() {
     [[ -z ${MEMORY_CASES:-} || " $MEMORY_CASES " == *" $1 "* ]]
@@ -16,11 +19,14 @@ speed() {
 
 # record_beside_alone KIND COMMAND...: sets $KEPT to the percentage of its speed that it has kept.
 record_beside_alone() {
-    local alone
-    "${@:2}" "${ALONE_MS:-$RUN_MS}" >made
-    alone=$(speed)
-    record_memory "kind=$1" -- "${@:2}" "$RUN_MS"
-    KEPT=$(calculate "100 * $(speed) / $alone" 1)
+    local alone run kept=()
+    for ((run = 0; run < RUNS; run++)); do
+        "${@:2}" "${ALONE_MS:-$RUN_MS}" >made
+        alone=$(speed)
+        record_memory "kind=$1" -- "${@:2}" "$RUN_MS"
+        kept+=("$(calculate "100 * $(speed) / $alone" 1)")
+    done
+    KEPT=$(median "${kept[@]}") KEPT_RANGE=$(spread "${kept[@]}")
 }
 
 # alloc_figures WHAT REGEX COMMAND...: the stacks that match have 75% of the bytes.
@@ -28,7 +34,7 @@ alloc_figures() {
     record_beside_alone alloc "${@:3}"
     figure "alloc, $1: error of a share of 75%" "$(calculate "sqrt(($(folded_share out.folded "$2") - 75) ^ 2)" 1)" points at-most 5
     figure "  error of the total" "$(calculate "sqrt((100 * $(folded_count out.folded) / $(made bytes) - 100) ^ 2)" 1)" % at-most 20
-    figure "  speed kept" "$KEPT" % at-least 95
+    figure "  speed kept ($KEPT_RANGE)" "$KEPT" % at-least 95
 }
 
 # leak_figures WHAT COMMAND...
@@ -36,7 +42,7 @@ leak_figures() {
     record_beside_alone heap "${@:2}"
     figure "heap, $1: the leak's share" "$(folded_share out.folded '[;.]leak([; ]|$)')" % at-least 70
     figure "  the temporaries' share" "$(folded_share out.folded '[;.](temporary|queued)')" %
-    figure "  speed kept" "$KEPT" % at-least 95
+    figure "  speed kept ($KEPT_RANGE)" "$KEPT" % at-least 95
 }
 
 # steady_figure WHAT COMMAND...

@@ -1,14 +1,8 @@
 package main
 
-import (
-	"io"
-	"os"
-	"runtime/pprof"
-)
+import "runtime"
 
 // The linker keeps the records only if the program could read them.
 func init() {
-	if os.Getenv("NEVER_SET") != "" {
-		pprof.WriteHeapProfile(io.Discard)
-	}
+	runtime.MemProfile(nil, false)
 }

@@ -19,7 +19,8 @@
 
 enum {
     /* An archive with fewer is small, and its gaps say little of how long its tail may be. */
-    MIN_ENTRIES_TO_GUESS_END = 8
+    MIN_ENTRIES_TO_GUESS_END = 8,
+    MAX_CHECKED_VOLUMES = 10000,
 };
 
 static const enum metric_id event_metrics[] = { METRIC_EVENT_JOBS, METRIC_EVENT_SAMPLES,
@@ -60,8 +61,29 @@ static void keep(const char *name, struct unpacked_part part, bool is_whole)
     kept.is_whole = is_whole;
 }
 
-static struct error *use_whole(const char *name)
+/* An older libpcp passes over zstd volumes as if they were not there. */
+static struct error *check_compressors(const struct archive *archive)
 {
+    if (strstr(pmGetAPIConfig("compress_suffixes") ?: "", ".zst"))
+        return NULL;
+    const struct index *index = &archive->index;
+    uint32_t last =
+        index->entries.count ? index->entries.items[index->entries.count - 1].volume : 0;
+    for (uint32_t volume = 0; volume <= MIN(last, MAX_CHECKED_VOLUMES); volume++) {
+        AUTO(free) char *path = volume_find(archive->name, volume);
+        if (path && text_ends_with(path, ".zst"))
+            return error_new(ERROR_MALFORMED,
+                             "this PCP cannot read %s, and it is too long or damaged to read in "
+                             "part: unpack it with 'zstd -d', or choose a shorter time",
+                             path);
+    }
+    return NULL;
+}
+
+static struct error *use_whole(const struct archive *archive)
+{
+    const char *name = archive->name;
+    TRY(check_compressors(archive));
     if (kept.is_whole && reuse_kept(name, 0, UINT64_MAX))
         return NULL;
     int context = pmNewContext(PM_CONTEXT_ARCHIVE, name);
@@ -82,7 +104,7 @@ struct error *archive_use(const struct archive *archive, uint64_t from_ns, uint6
     struct unpacked_part part;
     if (!archive->index.entries.count ||
         !unpacked_part_open(archive->name, &archive->index, from_ns, until_ns, &part))
-        return use_whole(archive->name);
+        return use_whole(archive);
     keep(archive->name, part, false);
     return NULL;
 }
@@ -103,7 +125,7 @@ static void read_end(struct archive *archive)
     uint64_t tail_ns = archive->end_ns - MIN(archive->end_ns, TAIL_NS);
     /* Only with the index does libpcp find its way past a last record that is cut short. */
     if (!find_end(archive_use(archive, tail_ns, UINT64_MAX), &archive->end_ns) && !kept.is_whole)
-        find_end(use_whole(archive->name), &archive->end_ns);
+        find_end(use_whole(archive), &archive->end_ns);
     archive->end_doubt_ns = 0;
 }
 
@@ -122,7 +144,7 @@ static void guess_end(struct archive *archive)
     const struct index_entry *last = &index->entries.items[index->entries.count - 1];
     archive->end_ns = MAX(last->time_ns, archive->start_ns);
     if (index->entries.count >= MIN_ENTRIES_TO_GUESS_END &&
-        volume_is_xz(archive->name, last->volume))
+        volume_is_packed(archive->name, last->volume))
         archive->end_doubt_ns = 2 * index_longest_gap_ns(index);
 }
 
@@ -240,13 +262,15 @@ struct error *archive_read(const struct archive *archive, struct archive_reach r
         reach.records_until_ns = MIN(reach.records_until_ns, archive->wanted_until_ns);
     }
     struct reading reading = { archive->name, reach, .visitor = visitor };
-    TRY(archive_use(archive, reach.from_ns,
-                    MAX(reach.until_ns, archive->start_ns) + NEXT_FETCH_NS));
+    *damage =
+        archive_use(archive, reach.from_ns, MAX(reach.until_ns, archive->start_ns) + NEXT_FETCH_NS);
+    if (*damage)
+        return (*damage)->kind == ERROR_MALFORMED ? NULL : take(damage);
     TRY(read_context(&reading));
     bool is_at_end = reading.status == PM_ERR_EOL && kept.part.until_ns == UINT64_MAX;
     if (reading.status && !is_at_end && !kept.is_whole) {
         /* The unpacked part's last fetch comes again, which does no harm. */
-        *damage = use_whole(archive->name);
+        *damage = use_whole(archive);
         if (*damage)
             return NULL;
         TRY(read_context(&reading));

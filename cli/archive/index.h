@@ -6,6 +6,10 @@
 #include "base/cursor.h"
 #include "base/memory.h"
 
+enum {
+    INDEX_MAX_BYTES = 16 << 20
+};
+
 /* The start or the end of the record of that time. */
 struct index_entry {
     uint64_t time_ns, offset;

@@ -10,7 +10,6 @@
 #include <sys/mman.h>
 
 enum {
-    MAX_INDEX_BYTES = 16 << 20,
     /* Beside more than this, libpcp's needless blocks matter little. */
     MAX_UNPACKED_PART_BYTES = 64 << 20,
 };
@@ -24,9 +23,9 @@ bool unpacked_part_read_index(const char *archive, struct index *index)
 {
     AUTO(free) char *path = xasprintf("%s.index", archive);
     AUTO(buffer_release) struct buffer file = { 0 };
-    AUTO(error_free) struct error *err = file_read(AT_FDCWD, path, MAX_INDEX_BYTES, &file);
+    AUTO(error_free) struct error *err = file_read(AT_FDCWD, path, INDEX_MAX_BYTES, &file);
     if (!err && index_parse(cursor_over(file.data, file.size), index) &&
-        volume_is_xz(archive, index->entries.items[0].volume)) {
+        volume_is_packed(archive, index->entries.items[0].volume)) {
         AUTO(free) char *unlisted = volume_find(archive, last_entry(index)->volume + 1);
         if (!unlisted)
             return true;

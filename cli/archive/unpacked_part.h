@@ -2,13 +2,15 @@
  *
  * libpcp unpacks a whole block of 10 MiB, which takes 0.4 s, for the label, another for the end,
  * and one or two for each seek. An unpacked part costs only the way from a block's start to what is
- * wanted. It is a short cut: where it fails, the archive itself is still to be tried. */
+ * wanted. A zstd volume it unpacks whole, into a file, each time that it is opened.
+ *
+ * An unpacked part is a short cut: where it fails, the archive itself is still to be tried. */
 #pragma once
 
 #include "archive/index.h"
 
 /* Fills an empty index, or returns false if that archive has no excerpts: it does not begin with an
- * xz volume, or its index is missing or does not reach its last volume. */
+ * xz or zstd volume, or its index is missing or does not reach its last volume. */
 bool unpacked_part_read_index(const char *archive, struct index *index);
 
 struct unpacked_part {

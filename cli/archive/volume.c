@@ -9,6 +9,7 @@
 #include <lzma.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <zstd.h>
 
 enum {
     MAX_XZ_INDEX_BYTES = 1 << 20,
@@ -44,10 +45,10 @@ char *volume_find(const char *archive, uint32_t number)
     return volume_find_part(archive, part);
 }
 
-bool volume_is_xz(const char *archive, uint32_t number)
+bool volume_is_packed(const char *archive, uint32_t number)
 {
     AUTO(free) char *path = volume_find(archive, number);
-    return path && text_ends_with(path, ".xz");
+    return path && (text_ends_with(path, ".xz") || text_ends_with(path, ".zst"));
 }
 
 static bool read_at(int fd, uint64_t offset, size_t size, struct buffer *out)
@@ -137,6 +138,38 @@ static bool xz_read(int fd, const lzma_index *index, uint64_t from, uint64_t unt
     return from == until;
 }
 
+DEFINE_AUTO(ZSTD_freeDCtx, ZSTD_DCtx *)
+
+/* A zstd file has no table of blocks, so what comes before `from` is unpacked and dropped. That is
+ * quick, and libpcp would write all of the file to the disk. */
+static bool zstd_read(int fd, uint64_t from, uint64_t until, size_t max_bytes, struct buffer *out)
+{
+    AUTO(ZSTD_freeDCtx) ZSTD_DCtx *stream = ZSTD_createDCtx();
+    AUTO(free) char *packed = xmalloc(ZSTD_DStreamInSize());
+    AUTO(free) char *plain = xmalloc(ZSTD_DStreamOutSize());
+    ZSTD_inBuffer in = { .src = packed };
+    bool ends_frame = false;
+    for (uint64_t at = 0; stream && at < until;) {
+        if (in.pos == in.size) {
+            ssize_t size = read(fd, packed, ZSTD_DStreamInSize());
+            if (size <= 0 && ends_frame)
+                return size == 0 && at >= from;
+            in = (ZSTD_inBuffer){ packed, MAX(size, 0), 0 };
+        }
+        ZSTD_outBuffer part = { plain, MIN(ZSTD_DStreamOutSize(), (at < from ? from : until) - at),
+                                0 };
+        size_t status = ZSTD_decompressStream(stream, &part, &in);
+        if (ZSTD_isError(status) || (!in.size && !part.pos) ||
+            (at >= from && part.pos > max_bytes - out->size))
+            return false;
+        ends_frame = status == 0;
+        if (at >= from)
+            buffer_add(out, plain, part.pos);
+        at += part.pos;
+    }
+    return stream && from <= until;
+}
+
 bool volume_read(const char *archive, uint32_t number, uint64_t from, uint64_t until,
                  size_t max_bytes, struct buffer *out)
 {
@@ -145,6 +178,8 @@ bool volume_read(const char *archive, uint32_t number, uint64_t from, uint64_t u
     struct stat facts;
     if (fd < 0 || fstat(fd, &facts) < 0)
         return false;
+    if (text_ends_with(path, ".zst"))
+        return zstd_read(fd, from, until, max_bytes, out);
     AUTO(xz_index_free)
     lzma_index *index = text_ends_with(path, ".xz") ? xz_read_index(fd, facts.st_size) : NULL;
     if (!index && path[volume_plain_length(path)])

@@ -15,9 +15,10 @@ char *volume_find_part(const char *archive, const char *part);
 /* Likewise. */
 char *volume_find(const char *archive, uint32_t number);
 
-bool volume_is_xz(const char *archive, uint32_t number);
+/* Whether it is compressed, and by xz or zstd, which are what pmlogger_daily uses. */
+bool volume_is_packed(const char *archive, uint32_t number);
 
-/* Appends the bytes of a plain or xz volume from `from` up to `until`, or to its end if that comes
- * first. Returns false for any other, for damage, or if `out` would outgrow `max_bytes`. */
+/* Appends the bytes of a plain or such a volume from `from` up to `until`, or to its end if that
+ * comes first. Returns false for any other, for damage, or if `out` would outgrow `max_bytes`. */
 bool volume_read(const char *archive, uint32_t number, uint64_t from, uint64_t until,
                  size_t max_bytes, struct buffer *out);

@@ -152,10 +152,15 @@ static struct error *unreachable(const struct agent *agent)
 {
     if (agent->context == PM_ERR_PERMISSION)
         return refused_by_pmcd(agent, "connections");
-    return error_new(ERROR_FAILED, "cannot reach pmcd on %s: %s; %s", agent->host,
-                     pmErrStr(agent->context),
-                     agent->is_anonymous ? "check that it runs, and listens on the network"
-                                         : "start it, or use 'record --local'");
+    struct error *err = error_new(
+        ERROR_FAILED, "cannot reach pmcd on %s: %s; %s", agent->host, pmErrStr(agent->context),
+        agent->is_anonymous ? "check that it runs, and listens on the network"
+                            : "start it, or use 'record --local'");
+    if (agent->is_anonymous && agent->context == -ECONNREFUSED)
+        err->advice = xstrdup("Recent releases of PCP listen only on loopback. On that host, set\n"
+                              "    PMCD_LOCAL=0\n"
+                              "in /etc/sysconfig/pmcd or /etc/default/pmcd, and restart pmcd.\n");
+    return err;
 }
 
 struct error *agent_connect(const struct pcp_options *source, struct agent **out)

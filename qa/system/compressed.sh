@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Archives that xz has compressed, which are read in excerpts. Each must replay as its plain twin.
+# Archives that xz or zstd has compressed, which are read in excerpts. Each must replay as its plain twin.
 export TZ=UTC
 
 WINDOWS=("-T 3min" "-S 17min -T 5min" "-S @00:58:30 -T 5min" "-S -4min" "-S @01:57 -T @01:59:30")
@@ -54,6 +54,21 @@ test_windows_cross_volumes_of_version_3_some_of_them_plain() {
     expect_twins_agree "${WINDOWS[@]}" ""
     spoil_block 1
     expect_twins_agree "-S @00:58:30 -T 5min" "-S -4min"
+}
+
+# As PCP 7 leaves them. libpcp would unpack a whole volume, and before PCP 7 cannot open one.
+test_a_window_of_zstd_volumes_is_unpacked_no_further_than_its_end() {
+    make_twins -v 300
+    xz -d packed/day.[01].xz
+    zstd -q --rm packed/day.0
+    # In two frames, as parallel compressors write it.
+    { head -c 100000 packed/day.1 | zstd -q && tail -c +100001 packed/day.1 | zstd -q; } >packed/day.1.zst
+    rm packed/day.1
+    expect_twins_agree "${WINDOWS[@]}" "-S @00:48 -T 5min" ""
+    truncate -s -1000 packed/day.0.zst
+    expect_twins_agree "-S 17min -T 5min"
+    pmflamegraph replay -a packed -S @00:45 -T 4min >part.folded 2>part.log || true
+    expect_contains "$(<part.log)" "packed/day"
 }
 
 test_what_a_killed_pmlogger_left_out_of_the_index_is_found() {

@@ -35,7 +35,7 @@ uploader_PROGRAM := flamegraph-uploader
 uploader_LIBS := -lcurl -lnettle -ljansson -lz -lseccomp
 
 cli_PROGRAM := pmflamegraph
-cli_LIBS := -lpcp -larchive -liberty -ljansson -llzma -lz -lzstd
+cli_LIBS := -lpcp -larchive -liberty -ljansson -llzma -lz -lzstd -lpcre2-8 -lprotobuf-c
 
 # A file whose name starts with an architecture's is built for that one alone.
 ARCH := $(subst aarch64,arm64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))

@@ -42,7 +42,7 @@ $(BUILD)/obj/cli/serve/assets.o: $(BUILD)/generated/assets.inc
 
 NODE_TOOLS := node_modules/.installed
 NODE_BIN := node_modules/.bin
-SCRIPT_FILES = $(wildcard web/*.js web/*/*.js qa/browser/*.js qa/browser/*/*.js qa/workloads/node/*.mjs *.js)
+SCRIPT_FILES = $(wildcard web/*.js web/*/*.js qa/browser/*.js qa/browser/*/*.js qa/grafana/*.js qa/workloads/node/*.mjs *.js)
 PAGE_FILES = $(wildcard web/*.css web/*/*.css web/*/*.html)
 
 $(NODE_TOOLS): package-lock.json

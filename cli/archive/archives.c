@@ -3,6 +3,7 @@
 #include "archive/private_archives.h"
 #include "archive/volume.h"
 
+#include "archive/known_archives.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "metrics/records.h"
@@ -50,7 +51,7 @@ static struct error *add_archive(struct archives *archives, const char *name)
         if (text_equal(known->name, name))
             return NULL;
     struct archive archive;
-    TRY(archive_open(name, &archive));
+    TRY((archives->may_recall ? known_archives_open : archive_open)(name, &archive));
     *ARRAY_PUSH(&archives->all) = archive;
     return NULL;
 }
@@ -120,7 +121,7 @@ static void add_private(struct archives *archives, bool of_all_times)
     AUTO(free) char *path = private_archives_directory();
     if (!time_for_private(archives, NULL).end_ns || access(path, F_OK) < 0)
         return;
-    AUTO(archives_release) struct archives found = { 0 };
+    AUTO(archives_release) struct archives found = { .may_recall = archives->may_recall };
     AUTO(error_free) struct error *err = add_directory(&found, path);
     if (err && err->kind == ERROR_DENIED && has_archive_of_this_host(archives)) {
         archives->denial = *ARRAY_PUSH(&archives->problems) = xasprintf(

@@ -12,6 +12,7 @@ struct archives {
     ARRAY(struct archive) all; /* oldest first; never empty once open */
     ARRAY(char *) problems;    /* a sentence for each archive that could not be read to its end */
     const char *denial;        /* the problem that the private archives may not be read, or NULL */
+    bool may_recall;           /* set before opening, for archive/known_archives.h */
 };
 
 /* Takes base names, any file of an archive, directories, and lists of these with commas between.

@@ -11,8 +11,7 @@ static bool is_directory(const char *path)
     return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
 }
 
-/* Adds the directories in `path`, unless it holds archives itself or has none. */
-static bool add_host_directories(struct names *names, const char *path)
+bool logs_add_host_directories(struct names *names, const char *path)
 {
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, NULL, alphasort);
@@ -39,7 +38,7 @@ static struct names *expand_names(const struct pcp_options *source)
     ARRAY_EACH (given, &source->archives) {
         AUTO(free) char *list = xstrdup(*given);
         for (char *rest = list, *name; (name = strsep(&rest, ","));)
-            if (!add_host_directories(names, name))
+            if (!logs_add_host_directories(names, name))
                 names_intern_text(names, name);
     }
     return names;
@@ -58,7 +57,7 @@ static void absorb(struct archives *archives, struct archives *part)
 
 static void open_name(const char *name, struct archives *archives, struct fleet *fleet)
 {
-    AUTO(archives_release) struct archives part = { 0 };
+    AUTO(archives_release) struct archives part = { .may_recall = archives->may_recall };
     struct error *err = archives_open(&(struct pcp_options){ .archives = { &name, 1 } }, &part);
     /* Archives without profiles are their host's to complain of: it may have others. */
     if (err && !part.all.count) {

@@ -10,5 +10,8 @@
 struct error *logs_open(const struct pcp_options *source, struct archives *archives,
                         struct fleet *fleet);
 
-/* For an task: leaves only its host's archives. */
+/* Adds the directories in `path`. Returns false if it holds archives itself, or has none. */
+bool logs_add_host_directories(struct names *names, const char *path);
+
+/* For a task: leaves only its host's archives. */
 void logs_keep_own(const struct visit *visit, struct archives *archives);

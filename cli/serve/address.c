@@ -60,9 +60,8 @@ static struct error *write_private_file(const char *line, char **file)
     return NULL;
 }
 
-struct error *address_print(unsigned port, const char *token, char **file)
+struct error *address_print(const char *site, const char *token, char **file)
 {
-    AUTO(free) char *site = xasprintf("http://127.0.0.1:%u/", port);
     /* A browser sends a fragment to nobody. */
     AUTO(free) char *line = xasprintf("%s%s%s\n", site, token ? "#token=" : "", token ?: "");
     if (!token || make_output_private()) {

@@ -23,6 +23,7 @@ void call_release(struct call *call)
         free(parameter->value);
     }
     free(call->parameters.items);
+    free(call->path);
     buffer_release(&call->body);
 }
 
@@ -126,6 +127,28 @@ void json_add_error(struct buffer *out, const struct error *err)
     json_add_text(out, "message", err->message);
     json_add_text(out, "advice", err->advice ? err->advice : "");
     buffer_add_text(out, "}}\n");
+}
+
+unsigned json_add_connect_error(struct buffer *out, unsigned status, const struct error *err)
+{
+    static const struct {
+        const char *code;
+        unsigned status;
+    } codes[ERROR_KIND_COUNT] = {
+        [ERROR_FAILED] = { "internal", 500 },
+        [ERROR_USAGE] = { "invalid_argument", 400 },
+        [ERROR_MALFORMED] = { "data_loss", 500 },
+        [ERROR_NOT_FOUND] = { "not_found", 404 },
+        [ERROR_DENIED] = { "permission_denied", 403 },
+        [ERROR_BUSY] = { "unavailable", 503 },
+        [ERROR_LIMIT] = { "resource_exhausted", 429 },
+        [ERROR_UNSUPPORTED] = { "unimplemented", 501 },
+    };
+    buffer_add_char(out, '{');
+    json_add_text(out, "code", status == 401 ? "unauthenticated" : codes[err->kind].code);
+    json_add_text(out, "message", err->message);
+    buffer_add_text(out, "}\n");
+    return status ?: codes[err->kind].status;
 }
 
 unsigned status_of_error(const struct error *err)

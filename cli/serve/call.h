@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 
 #define MEDIA_JSON "application/json"
+#define MEDIA_PROTOBUF "application/proto"
 
 enum {
     /* A call that has written nothing new for this long is ended. */
@@ -25,6 +26,9 @@ struct parameter {
 
 struct call {
     const struct sources *sources;
+    char *path;
+    unsigned other_queries; /* of Grafana's, under way as this one starts */
+    bool body_is_json;      /* only of Grafana's, where it is otherwise protobuf */
     ARRAY(struct parameter) parameters;
     struct buffer body;
     bool has_begun; /* its answer */
@@ -64,3 +68,7 @@ void json_separate(struct buffer *out);
 void json_add_error(struct buffer *out, const struct error *err);
 
 unsigned status_of_error(const struct error *err);
+
+/* Appends the error as the Connect protocol has it, and returns its status. One that is given
+ * stands for the error's own. */
+unsigned json_add_connect_error(struct buffer *out, unsigned status, const struct error *err);

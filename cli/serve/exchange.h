@@ -13,11 +13,15 @@ struct exchange {
     struct request_process request_process;
     bool is_waiting; /* for its request process, with its connection suspended */
     bool is_abandoned;
+    uint64_t turn; /* if not 0, it is a query that waits for others to end, the lowest first */
 };
 
 /* What the exchanges of a server share. */
 struct exchanges {
     const char *token;
+    const char *read_token; /* which serves only for Grafana's routes; or NULL */
+    bool has_tls;
+    uint64_t last_turn;
     const struct sources *sources;
     ARRAY(struct exchange *) open;
 };

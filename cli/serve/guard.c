@@ -56,9 +56,10 @@ bool guard_is_loopback(const char *host)
     return false;
 }
 
-bool guard_is_own_site(const char *host, const char *origin, const char *fetch_site)
+bool guard_is_own_site(const char *scheme, const char *host, const char *origin,
+                       const char *fetch_site)
 {
-    AUTO(free) char *own = xasprintf("http://%s", host);
+    AUTO(free) char *own = xasprintf("%s://%s", scheme, host);
     return (!origin || strcasecmp(origin, own) == 0) &&
            (!fetch_site || text_equal(fetch_site, "same-origin") || text_equal(fetch_site, "none"));
 }

@@ -21,4 +21,5 @@ bool guard_has_token(const char *authorization, const char *token);
 bool guard_is_loopback(const char *host);
 
 /* Whether the request is from our own page, or from no page. */
-bool guard_is_own_site(const char *host, const char *origin, const char *fetch_site);
+bool guard_is_own_site(const char *scheme, const char *host, const char *origin,
+                       const char *fetch_site);

@@ -10,7 +10,7 @@
 #define HTTP_FUNCTIONS(ROW) \
     ROW(start_daemon) ROW(stop_daemon) ROW(get_daemon_info) ROW(get_timeout) ROW(run) \
     ROW(get_connection_info) ROW(get_connection_values_n) ROW(lookup_connection_value) \
-    ROW(suspend_connection) ROW(resume_connection) \
+    ROW(suspend_connection) ROW(resume_connection) ROW(basic_auth_get_username_password) ROW(free) \
     ROW(create_response_from_buffer) ROW(create_response_from_callback) \
     ROW(add_response_header) ROW(queue_response) ROW(destroy_response)
 /* clang-format on */

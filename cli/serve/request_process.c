@@ -29,8 +29,7 @@ __attribute__((noreturn)) static void answer(const struct route *route, struct c
         _exit(EXIT_FAILURE);
     if (err) {
         struct buffer json = { 0 };
-        json_add_error(&json, err);
-        call_begin(call, status_of_error(err), MEDIA_JSON, NULL);
+        call_begin(call, route_add_error(call->path, &json, 0, err), MEDIA_JSON, NULL);
         fputs(buffer_text(&json), stdout);
     }
     _exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);

@@ -1,5 +1,7 @@
 #include "serve/response.h"
 
+#include "serve/routes.h"
+
 enum {
     STREAM_BLOCK_BYTES = 65536
 };
@@ -43,16 +45,15 @@ enum MHD_Result respond_with_asset(struct MHD_Connection *connection, const stru
     return queue(connection, MHD_HTTP_OK, response, asset_media_type(asset), PAGE_POLICY);
 }
 
-enum MHD_Result respond_with_error(struct MHD_Connection *connection, unsigned status,
-                                   struct error *err)
+enum MHD_Result respond_with_error(struct MHD_Connection *connection, const char *path,
+                                   unsigned status, struct error *err)
 {
     AUTO(error_free) struct error *owned = err;
     AUTO(buffer_release) struct buffer json = { 0 };
-    json_add_error(&json, owned);
+    status = route_add_error(path, &json, status, owned);
     struct MHD_Response *response =
         http.create_response_from_buffer(json.size, json.data, MHD_RESPMEM_MUST_COPY);
-    return queue(connection, status ? status : status_of_error(owned), response, MEDIA_JSON,
-                 DATA_POLICY);
+    return queue(connection, status, response, MEDIA_JSON, DATA_POLICY);
 }
 
 enum MHD_Result respond_with_stream(struct MHD_Connection *connection,

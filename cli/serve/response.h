@@ -8,8 +8,8 @@
 enum MHD_Result respond_with_asset(struct MHD_Connection *connection, const struct asset *asset);
 
 /* Frees the error. A `status` of 0 is that of its kind. */
-enum MHD_Result respond_with_error(struct MHD_Connection *connection, unsigned status,
-                                   struct error *err);
+enum MHD_Result respond_with_error(struct MHD_Connection *connection, const char *path,
+                                   unsigned status, struct error *err);
 
 /* The body comes from `read_body`, as MHD_create_response_from_callback() describes. */
 enum MHD_Result respond_with_stream(struct MHD_Connection *connection,

@@ -4,7 +4,6 @@
 #include "serve/exchange.h"
 
 #include <errno.h>
-#include <netinet/in.h>
 #include <poll.h>
 #include <sys/param.h>
 
@@ -24,55 +23,41 @@ enum {
 struct server {
     struct MHD_Daemon *daemon;
     struct exchanges exchanges;
-    unsigned port;
     int signals;
 };
 
-static struct error *listen_on_loopback(unsigned *port, int *out)
-{
-    struct sockaddr_in address = {
-        .sin_family = AF_INET,
-        .sin_port = htons(*port),
-        .sin_addr = { htonl(INADDR_LOOPBACK) },
-    };
-    socklen_t size = sizeof(address);
-    AUTO(close) int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
-        bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        getsockname(fd, (struct sockaddr *)&address, &size) < 0)
-        return error_new(ERROR_FAILED, "cannot listen on port %u: %s; choose another with --port",
-                         *port, strerror(errno));
-    *port = ntohs(address.sin_port);
-    *out = take_fd(&fd);
-    return NULL;
-}
-
-struct error *server_open(unsigned port, const char *token, const struct sources *sources,
-                          struct server **out)
+struct error *server_open(struct listener *listener, const char *token, const char *read_token,
+                          const struct sources *sources, struct server **out)
 {
     TRY(http_load());
     AUTO(server_free) struct server *server = xmalloc(sizeof(*server));
     *server = (struct server){
-        .exchanges = { .token = token, .sources = sources },
-        .port = port,
+        .exchanges = { token, read_token, listener->key.size, .sources = sources },
         .signals = -1,
     };
     TRY(signals_open(&server->signals));
     signal(SIGPIPE, SIG_IGN);
-    int listener = -1;
-    TRY(listen_on_loopback(&server->port, &listener));
+    int socket = -1;
+    TRY(listener_open(listener, &socket));
+    bool has_tls = server->exchanges.has_tls;
     /* Without MHD_USE_ERROR_LOG, which could quote a request. */
     /* clang-format off */
     server->daemon = http.start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (has_tls ? MHD_USE_TLS : 0), 0, NULL, NULL,
         exchange_advance, &server->exchanges,
         MHD_OPTION_NOTIFY_COMPLETED, exchange_end, &server->exchanges,
-        MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_LISTEN_SOCKET, socket,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_HEADER_BYTES,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+        has_tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, listener->certificate.data,
+        MHD_OPTION_HTTPS_MEM_KEY, listener->key.data,
+        MHD_OPTION_HTTPS_PRIORITIES, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1",
         MHD_OPTION_END);
     /* clang-format on */
+    if (!server->daemon && has_tls)
+        return error_new(ERROR_MALFORMED, "cannot use the certificate and the key: check that they "
+                                          "belong together, and that the key has no password");
     if (!server->daemon)
         return error_errno("cannot start libmicrohttpd");
     *out = take(&server);
@@ -93,11 +78,6 @@ void server_free(struct server *server)
         close(server->signals);
     free(server->exchanges.open.items);
     free(server);
-}
-
-unsigned server_port(const struct server *server)
-{
-    return server->port;
 }
 
 static int timeout_ms(const struct server *server)

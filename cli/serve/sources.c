@@ -4,6 +4,7 @@
 #include "common/token_file.h"
 
 #include "base/text.h"
+#include "fleet/logs.h"
 
 #include <sys/stat.h>
 
@@ -40,13 +41,29 @@ static void add_host(struct sources *sources, const char *host, const char *toke
         pcp_option(&source->options, 'h', host);
 }
 
-static void add_archive(struct sources *sources, const char *path)
+static void add_one_archive(struct sources *sources, const char *path)
 {
     AUTO(free) char *first = xstrndup(path, strcspn(path, ","));
     AUTO(free) char *real = realpath(first, NULL);
     struct source *source = add(sources, text_basename(real ? real : first));
     source->is_archive = true;
     pcp_option(&source->options, 'a', path);
+}
+
+static void add_archive(struct sources *sources, const char *path)
+{
+    size_t known = names_count(sources->host_directories);
+    if (!logs_add_host_directories(sources->host_directories, path))
+        add_one_archive(sources, path);
+    for (name_id id = known; id < names_count(sources->host_directories); id++)
+        add_one_archive(sources, names_text(sources->host_directories, id));
+}
+
+/* One host of many may have no profiles, or none yet. */
+static bool was_named(const struct sources *sources, const struct source *source)
+{
+    const char *path = *source->options.archives.items;
+    return !names_find(sources->host_directories, path, strlen(path));
 }
 
 static bool is_file(const char *path)
@@ -92,14 +109,19 @@ struct error *sources_init(struct sources *sources, const struct pcp_options *gi
         TRY(token_file_read(given->token_file, &token));
     ARRAY_EACH (host, &given->hosts)
         add_host(sources, *host, given->token_file);
-    ARRAY_EACH (path, &given->archives)
+    sources->host_directories = names_new();
+    ARRAY_EACH (path, &given->archives) {
         add_archive(sources, *path);
-    for (; *more; more++)
+        pcp_option(&sources->logs, 'a', *path);
+    }
+    for (; *more; more++) {
         add_more(sources, *more);
+        pcp_option(&sources->logs, 'a', *more);
+    }
     if (!sources->all.count)
         add_host(sources, NULL, given->token_file);
     ARRAY_EACH (source, &sources->all)
-        if (source->is_archive)
+        if (source->is_archive && was_named(sources, source))
             TRY(check_archives(source));
     return NULL;
 }
@@ -111,5 +133,7 @@ void sources_release(struct sources *sources)
         pcp_options_release(&source->options);
     }
     free(sources->all.items);
+    pcp_options_release(&sources->logs);
+    names_free(sources->host_directories);
     source_search_release(&sources->search);
 }

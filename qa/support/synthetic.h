@@ -31,11 +31,13 @@ static inline const char *synthetic_name(unsigned function)
     return names[function];
 }
 
+/* Another start gives other samples of the same programs. */
+static uint64_t synthetic_draws;
+
 /* One sample of that CPU at that time. Its strings last until the next. */
 static inline struct text_stack synthetic_sample(unsigned cpu, uint64_t time_ns, uint64_t weight)
 {
     static struct buffer stack;
-    static uint64_t draws;
     static char program_name[] = "server0";
     unsigned program = (cpu + time_ns / NS_PER_SECOND / 7) % SYNTHETIC_PROGRAMS, function = 0;
     program_name[6] = '0' + program;
@@ -44,7 +46,7 @@ static inline struct text_stack synthetic_sample(unsigned cpu, uint64_t time_ns,
     for (unsigned depth = 0; depth < 12 || (depth < 35 && function % 8); depth++) {
         buffer_add_text(&stack, synthetic_name(program * SYNTHETIC_FUNCTIONS + function));
         unsigned callee = 0;
-        while (depth > 4 && callee < 5 && synthetic_mix(draws++) % 7 == 0)
+        while (depth > 4 && callee < 5 && synthetic_mix(synthetic_draws++) % 7 == 0)
             callee++;
         function = synthetic_mix((uint64_t)function << 8 | callee) % SYNTHETIC_FUNCTIONS;
     }

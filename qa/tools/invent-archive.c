@@ -1,7 +1,7 @@
 /* invent-archive NAME CPUS MINUTES [START+SECONDS...]: the archive that the shipped pmlogconf group
  * would leave of a continuous job on that many busy CPUs, from 2026-03-14 00:00 UTC on, without its
  * start record. In each such stretch, in seconds from then, a backup keeps one more CPU busy.
- * CPUS may be a fraction.
+ * CPUS may be a fraction. With another $SEED, the same programs give other samples.
  *
  * libpcp_import cannot write events, and pmlogger would take that long. See LOGARCHIVE(5). */
 #include "blocks/writer.h"
@@ -208,6 +208,7 @@ int main(int argc, char **argv)
                   .first_sequence = 1 },
     };
     job.backups = argv + 4;
+    synthetic_draws = strtoull(getenv("SEED") ?: "0", NULL, 10) << 40;
     job.writer = block_writer_new(START_SECONDS * NS_PER_SECOND, NS_PER_SECOND / RATE);
     for (uint64_t passed = 0; passed <= seconds; passed++) {
         if (passed && passed % (FETCH_SECONDS * FETCHES_PER_INDEX_ENTRY) == 0)

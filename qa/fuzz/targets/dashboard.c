@@ -17,7 +17,7 @@ static bool passes_guards(struct cursor *input)
     HOLDS(has_token ==
           (!strncasecmp(authorization, "bearer ", 7) && text_equal(authorization + 7, TOKEN)));
     HOLDS(!is_loopback || !host[strspn(host, "0123456789.:[]localhstLOCALHST")]);
-    return guard_is_own_site(host, origin, NULL) && has_token && is_loopback;
+    return guard_is_own_site("http", host, origin, NULL) && has_token && is_loopback;
 }
 
 /* A refusal quotes the request, and must still be JSON that a page can hold. */

@@ -22,6 +22,8 @@ enum {
     SHORTEST_COUNT_MS = 5,
     BURST_US = 2000,
     BURST_EVERY_MS = 50,
+    SWITCHES_FOR_WAKERS = 48, /* in one burst */
+    LONGEST_BURST_US = 30000,
     REPORT_SECONDS = 2,
 };
 
@@ -211,13 +213,22 @@ static void hold_trials(struct polling *all)
     all->on_trial.count = 0;
 }
 
+/* Only a sleep that lies within a burst shows its waker. */
+static uint64_t burst_ns(const struct polling *all)
+{
+    if (!all->waits->wakes || all->bursts.has_clock || polling_load(all).switches_a_second <= 0)
+        return BURST_US * NS_PER_US;
+    double length_us = SWITCHES_FOR_WAKERS * 1e6 / MAX(polling_load(all).switches_a_second, 1);
+    return (uint64_t)MIN(MAX(length_us, BURST_US), LONGEST_BURST_US) * NS_PER_US;
+}
+
 static void run_bursts(struct polling *all)
 {
     uint64_t began_ns = sampler_cpu_ns();
     if (!all->bursts.under_way) {
         bursts_begin(&all->bursts, &all->busy.tids, rand_r(&all->random));
         all->burst.cost_ns = sampler_cpu_ns() - began_ns;
-        all->burst.due_ns = clock_monotonic_ns() + BURST_US * NS_PER_US;
+        all->burst.due_ns = clock_monotonic_ns() + burst_ns(all);
         return;
     }
     bursts_end(&all->bursts);

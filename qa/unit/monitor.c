@@ -76,6 +76,8 @@ TEST(an_owners_job_gets_no_whole_cpu_tracepoint_or_container_file)
 {
     expect_refused(of_stranger, event_on(-1, dummy));
     expect_refused(of_stranger, event_on(0, (struct perf_event_attr){ PERF_TYPE_TRACEPOINT }));
+    expect_refused(of_stranger,
+                   (struct monitor_call){ MONITOR_OPEN_TRACEPOINT, .text = "sched:sched_switch" });
     expect_refused(of_stranger, (struct monitor_call){ MONITOR_BEGIN_PROBES });
     expect_refused(of_stranger, (struct monitor_call){ MONITOR_READ_CONTAINERS });
     expect_refused(of_stranger, (struct monitor_call){ MONITOR_KEEP_KERNEL });

@@ -82,7 +82,9 @@ static void check_reply(unsigned setting, const struct monitor_call *call,
     bool reads_process = (call->type >= MONITOR_OPEN_PROC && call->type <= MONITOR_LOCATE_MAPPED) ||
                          call->type == MONITOR_ATTACH;
     HOLDS(!reads_process || (call->pid == getpid() && !(setting & (RESTRICTED | DENIED))));
-    if (call->type >= MONITOR_OPEN_TRACEPOINT && call->type <= MONITOR_ADD_PROBE)
+    bool is_for_all =
+        call->type == MONITOR_OPEN_TRACEPOINT && !strcmp(call->text, WAKING_TRACEPOINT);
+    if (call->type >= MONITOR_OPEN_TRACEPOINT && call->type <= MONITOR_ADD_PROBE && !is_for_all)
         HOLDS(setting & TRACES && !(setting & RESTRICTED));
     if (call->type == MONITOR_KEEP_KERNEL || call->type == MONITOR_READ_CONTAINERS)
         HOLDS(!(setting & RESTRICTED));

@@ -46,6 +46,14 @@ measure "2,000 threads in Python" 2000 ';await_reply ' 1 "${python[@]}" crowd 20
 measure "10,000 virtual threads" 7500 ';Stuck.awaitReply ' 1 "${java[@]}" virtual 10000
 measure "10,000 asyncio tasks" 7500 ';query ' 1 "${python[@]}" tasks 10000
 measure "10,000 goroutines" 7500 ';main.awaitReply' 1 ./parked 10000
+start_stuck "${python[@]}" restless 1000
+pmflamegraph record --local "pid=$TARGET" kind=wall seconds=10 -o wall.folded &>wall.log
+stop_workload
+figure "1,000 asyncio tasks, each replaced 5 times a second: error of a share" \
+    "$(calculate "sqrt(($(folded_share wall.folded ';long_wait ' ';(long|short)_wait ') - 75) ^ 2)")" points at-most 3
+figure "  error of their total" \
+    "$(calculate "sqrt((100 * $(folded_count wall.folded ';(long|short)_wait ') / 1e10 - 100) ^ 2)")" % at-most 5
+
 measure "20,000 threads in C" 20000 ';await_work;' '' ./stuck crowd 20000
 measure "100,000 virtual threads" 75000 ';Stuck.awaitReply ' '' "${java[@]}" virtual 100000
 measure "100,000 asyncio tasks" 75000 ';query ' '' "${python[@]}" tasks 100000

@@ -28,6 +28,15 @@ test_the_agent_profiles_the_whole_host_with_its_kernel() {
     expect_equal "$(job_value "$job" lost)" 0
 }
 
+test_a_dump_of_the_whole_host_has_the_kernels_threads_and_not_its_own_collector() {
+    spawn sleep 600
+    wait_until grep -q '(sleep) S' "/proc/$SPAWNED/stat"
+    pmflamegraph dump scope=host -o host.folded >report
+    expect_contains "$(<report)" "of kthreadd: idle"
+    expect_share host.folded '^\[host\];sleep;.*\[waits for a timer\];\[sleeping\]$' 0.1 10
+    expect_files_lack flamegraph-help host.folded
+}
+
 test_debian_lets_an_owner_sample_only_through_the_agent() {
     local owner=(setpriv --reuid 60001 --regid 60001 --clear-groups)
     cp "$BUILT/bin/pmflamegraph" "$BUILT"/bin/flamegraph-{helper,monitor} .

@@ -1,4 +1,4 @@
-"""Threads and tasks that wait in known ways: "waits", "crowd N" or "tasks N".
+"""Threads and tasks that wait in known ways: "waits", "crowd N", "tasks N" or "restless N".
 
 It writes the file `ready` once all have been started.
 """
@@ -6,6 +6,7 @@ It writes the file `ready` once all have been started.
 import asyncio
 import concurrent.futures
 import pathlib
+import random
 import sys
 import threading
 import time
@@ -108,7 +109,30 @@ async def tasks(count: int) -> None:
     await server
 
 
-if sys.argv[1] == "waits":
+async def long_wait(scale: float) -> None:
+    await asyncio.sleep(0.3 * scale)
+
+
+async def short_wait(scale: float) -> None:
+    await asyncio.sleep(0.1 * scale)
+
+
+async def client() -> None:
+    while True:
+        scale = 0.5 + random.random()
+        await asyncio.ensure_future(long_wait(scale))
+        await asyncio.ensure_future(short_wait(scale))
+
+
+async def restless(count: int) -> None:
+    """Tasks come and go. Of their time, three quarters are in long_wait()."""
+    asyncio.get_running_loop().call_later(1, pathlib.Path("ready").touch)
+    await asyncio.gather(*(client() for _ in range(count)))
+
+
+if sys.argv[1] == "restless":
+    asyncio.run(restless(int(sys.argv[2])))
+elif sys.argv[1] == "waits":
     waits()
 elif sys.argv[1] == "tasks":
     asyncio.run(tasks(int(sys.argv[2])))

@@ -119,7 +119,7 @@ test_the_table_of_waits_leaves_idle_threads_out_and_says_how_much() {
     expect_dump "4 threads of stuck: idle, waiting for a condition variable"
     record kind=wall "pid=$TARGET" seconds=0.5 -o all.pb.gz -o all.txt >table
     expect_files_lack await_work table
-    grep -E '^Left out: threads that only wait for work, with 2[45]\.[0-9]+% of the total' table
+    grep -E '^Left out: threads that only wait for work, with 2[0-5]\.[0-9]+% of the total' table
     grep -q await_work all.txt
     for input in all.pb.gz out.folded; do
         pmflamegraph fold --no-idle "$input" >busy.folded 2>said

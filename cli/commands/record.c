@@ -363,7 +363,7 @@ const struct command record_command = {
         "Job:     seconds=15  hz=99  overhead=5%  attach=auto|task|cpu|host  dryrun=no|yes\n"
         "         name=LABEL  token=WORD\n"
         "Graph:   title=TEXT  colors=mixed|offcpu|wall|vfs|hot|mem|io|wakeup|chain|java|js|perl\n"
-        "         or colors=lock|offwake|red|green|blue|aqua|yellow|purple|orange\n"
+        "         or colors=lock|offwake|dump|red|green|blue|aqua|yellow|purple|orange\n"
         "\n"
         "  --local              run the collector here, with no pmcd\n"
         "  --detach             print the job's id, and do not wait for it\n"

@@ -42,7 +42,8 @@ static const struct {
       "poll_dispatch select_dispatch aeApiPoll gomp_barrier_wait_end "
       /* Java */
       "ThreadPoolExecutor.getTask ForkJoinPool.awaitWork Reference.waitForReferencePendingList "
-      "ReferenceQueue.remove VirtualThread.takeVirtualThreadListToUnblock "
+      "ReferenceQueue.remove NativeReferenceQueue.remove "
+      "VirtualThread.takeVirtualThreadListToUnblock "
       /* Go */
       "runtime.stopm runtime.stoplockedm runtime.findRunnable runtime.findrunnable runtime.sysmon "
       "runtime.templateThread signal.signal_recv runtime.ensureSigM.func1 runtime.gcBgMarkWorker "

@@ -53,7 +53,7 @@ const struct profile_kind profile_kinds[] = {
       .pprof_type = "alloc_space", .value = "bytes", .second = &allocation_count },
     { "heap", "Held Memory Flame Graph", "mem", "bytes", UNIT_BYTES, .ignores_hz = true,
       .pprof_type = "inuse_space", .value = "bytes", .second = &held_count },
-    { "dump", "Thread Dump", "wall", "threads", UNIT_COUNT, .ignores_hz = true, .is_dump = true },
+    { "dump", "Thread Dump", "dump", "threads", UNIT_COUNT, .ignores_hz = true, .is_dump = true },
 };
 const size_t profile_kind_count = COUNT_OF(profile_kinds);
 

@@ -106,6 +106,17 @@ static unsigned classify_sides(const char *frame, char mark)
     return mark == 'k' ? 2 : mark == 'j';
 }
 
+static unsigned classify_dump(const char *frame, char mark)
+{
+    if (text_equal(frame, FRAME_DEADLOCK))
+        return 5;
+    if (text_starts_with(frame, FRAME_LOCK) || text_starts_with(frame, FRAME_HOLDER))
+        return 4;
+    if (*frame == '[' && spelling_is_state(frame))
+        return 3;
+    return mark == 'k' ? 2 : mark == 'j';
+}
+
 static unsigned classify_vfs(const char *frame, char mark)
 {
     if (text_equal(frame, FRAME_BUFFERED) || text_equal(frame, FRAME_SYNC))
@@ -141,6 +152,10 @@ const struct palette palettes[] = {
       { { 0x86a4f0, 0xb4c8fa, "native" }, { 0x62c8bc, 0x9ce2d4, "language" },
         { 0x8ed477, 0x8ed477, "read" }, { 0xf6a05c, 0xf6a05c, "written" },
         { 0xeed964, 0xeed964, "copied in the kernel" }, { 0xd6a0dc, 0xd6a0dc, "truncated stacks" } } },
+    { "dump", "blue", classify_dump,
+      { { 0x86a4f0, 0xb4c8fa, "native" }, { 0x62c8bc, 0x9ce2d4, "language" },
+        { 0xb0a4e8, 0xcec6f4, "kernel" }, { 0xc9cfd8, 0xc9cfd8, "states" },
+        { 0xf6b45c, 0xf6b45c, "locks and their holders" }, { 0xf4705a, 0xf4705a, "deadlocks" } } },
     SIDES("lock", "the lock, and states", "holder"),
     SIDES("offwake", "states", "waker"),
     PLAIN("hot", "yellow", HOT),

@@ -103,17 +103,17 @@ struct request {
     enum request_io io;
     uint64_t period; /* events to a sample; 0 leaves it to the collector */
     uint64_t min_wait_ns;
-    bool wakers; /* kind=lock may use a tracepoint, for locks that do not record their holders */
     uint64_t every_ns; /* between dumps; 0 for one */
-    bool tasks;        /* those without a thread too */
     double seconds;    /* 0 runs until stopped */
     unsigned hz;
     double overhead; /* the most that the job may slow its target; 1 takes every event */
-    bool probes;
     enum request_stacks stacks;
     enum request_frames frames;
     enum request_attach attach;
     bool threads, inlines, lines, dry_run;
+    bool wakers; /* kind=lock may use a tracepoint, for locks that do not record their holders */
+    bool tasks;  /* a dump shows those without a thread too */
+    bool probes; /* kind=alloc and heap may probe the allocator */
 
     char *name, *title, *colors, *token;
 };

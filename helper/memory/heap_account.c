@@ -21,6 +21,8 @@ enum {
     OFTEN_ONE_IN = 10,   /* of survivors */
     HUGE_PAGE_PERIOD = 32, /* up to which a lone sample in a full extent shows a huge page */
     CLAIM_SLACK_SAMPLES = 4,
+    MARK_STRIDE_WORDS = 17, /* a prime, so that the words are different fields of objects */
+    OVERWRITTEN_ONE_IN = 4, /* of a stack's pages, from which it is taken to have lent them */
 };
 
 static uint64_t page_of(const struct heap_account *account, uint64_t address)
@@ -97,6 +99,37 @@ void heap_account_touch(struct heap_account *account, struct survivor page)
         const struct survivor *block = survivors_find(&account->blocks, account->latest_large[i]);
         if (block && block->watch == account->watch && address - block->address < block->bytes)
             mark_toucher(account, survivors_find(&account->pages, page.address));
+    }
+}
+
+uint64_t heap_account_marks(const uint64_t words[MARKED_WORDS])
+{
+    uint64_t marks = 0;
+    for (size_t i = 0; i < sizeof(marks); i++) {
+        uint64_t word = words[MARKED_WORDS - 1 - i * MARK_STRIDE_WORDS];
+        marks = marks << 8 | (word ? word * 0x9e3779b97f4a7c15ULL >> 56 ?: 1 : 0);
+    }
+    return marks;
+}
+
+/* An object that lives on changes in a few words, such as its reference count. */
+static bool is_overwritten(uint64_t before, uint64_t now)
+{
+    int balance = 0;
+    for (; before; before >>= 8, now >>= 8)
+        if (before & 0xff)
+            balance += (before ^ now) & 0xff ? 1 : -1;
+    return balance > 0;
+}
+
+void heap_account_compare_pages(struct heap_account *account, size_t count, marks_reader *read,
+                                void *context)
+{
+    size_t all = account->pages.all.count;
+    for (size_t i = 0; i < count && i < all; i++) {
+        struct survivor *page = &account->pages.all.items[account->next_compared_page++ % all];
+        uint64_t now = page->marks && !page->is_overwritten ? read(context, page->address) : 0;
+        page->is_overwritten |= now && is_overwritten(page->marks, now);
     }
 }
 
@@ -213,7 +246,9 @@ static void judge_pages(struct heap_account *account, double growth, struct heap
         double own_slack = CLAIM_SLACK_SAMPLES * group->bytes / fmax((double)group->count, 1);
         bool is_temporary = group->bytes < group->entered_bytes * LEAST_KEPT_PART ||
                             group->bytes > growth * MOST_CLAIM + own_slack;
-        if (group->is_allocators || (account->has_sampled_pages && is_temporary))
+        bool is_lent = group->overwritten * OVERWRITTEN_ONE_IN > group->marked;
+        totals->has_reused |= is_lent && !group->is_allocators;
+        if (is_lent || group->is_allocators || (account->has_sampled_pages && is_temporary))
             group->believed = 0;
         totals->first_touch += group->bytes * group->believed;
         slack = fmax(slack, own_slack * group->believed);

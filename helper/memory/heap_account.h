@@ -10,6 +10,7 @@
 enum {
     EXTENT_PAGES = 512,
     LATEST_LARGE_BLOCKS = 4,
+    MARKED_WORDS = 128, /* at the start of a page */
 };
 
 /* A bit for each page of an aligned run. */
@@ -31,7 +32,7 @@ struct heap_account {
     double latest_times; /* that a block stood for */
     /* In bursts: the blocks that have outlived theirs, and those freed that came before theirs. */
     double outliving, freed_late;
-    size_t next_compared;
+    size_t next_compared, next_compared_page;
     bool has_sampled_pages;
 };
 
@@ -53,6 +54,17 @@ void heap_account_compare(struct heap_account *account, size_t count, fingerprin
 /* The account sets `watch`, `is_resident` and `bytes`. */
 void heap_account_touch(struct heap_account *account, struct survivor page);
 
+/* A byte for each of eight words among those: a hash of it, or 0 if it is not written yet. */
+uint64_t heap_account_marks(const uint64_t words[MARKED_WORDS]);
+
+/* Returns those of a page, or 0 if it cannot be read. */
+typedef uint64_t marks_reader(void *context, uint64_t address);
+
+/* Compares up to `count` pages with their `marks`, in turn. A stack whose pages are overwritten
+ * has only lent them to temporaries. */
+void heap_account_compare_pages(struct heap_account *account, size_t count, marks_reader *read,
+                                void *context);
+
 /* Drops the pages that have been given back. A page counts only once a check has found it. Returns
  * false, and changes nothing, if the process has ended. */
 bool heap_account_check(struct heap_account *account, extent_reader *read, void *context);
@@ -67,6 +79,7 @@ typedef void holding_visitor(void *context, struct holding holding);
 
 struct heap_totals {
     double exact, estimated, first_touch; /* bytes */
+    bool has_reused;                      /* pages that were overwritten do not count */
     bool has_doubted;                     /* some survivors were not believed */
 };
 

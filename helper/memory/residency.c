@@ -108,6 +108,13 @@ bool residency_read_extent(void *context, uint64_t address, struct extent *out)
     return true;
 }
 
+bool residency_is_held(const struct residency *residency, uint64_t address)
+{
+    uint64_t entry;
+    read_entries(residency, address / getpagesize(), &entry, 1);
+    return (entry & (PAGE_PRESENT | PAGE_OF_FILE)) == PAGE_PRESENT;
+}
+
 bool residency_may_be_new(const struct residency *residency, uint64_t address)
 {
     uint64_t entry, number = address / getpagesize();

@@ -26,6 +26,9 @@ void residency_start(struct residency *residency, int maps);
 /* An extent_reader, for a struct residency. */
 bool residency_read_extent(void *residency, uint64_t address, struct extent *out);
 
+/* Whether that page is anonymous, and in memory. */
+bool residency_is_held(const struct residency *residency, uint64_t address);
+
 /* False if that page is a file's, or was held at the start. */
 bool residency_may_be_new(const struct residency *residency, uint64_t address);
 

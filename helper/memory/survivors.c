@@ -44,7 +44,7 @@ void survivors_sum(struct survivors *survivors, uint32_t certain_watch)
     MAP_EACH (entry, &survivors->groups) {
         struct survivor_group *group = entry->value.pointer;
         group->bytes = 0;
-        group->count = 0;
+        group->count = group->marked = group->overwritten = 0;
     }
     ARRAY_EACH (survivor, &survivors->all) {
         if (!survivor->is_resident || survivor->times == 0 ||
@@ -53,6 +53,8 @@ void survivors_sum(struct survivors *survivors, uint32_t certain_watch)
         struct survivor_group *group = survivors_group(survivors, survivor);
         group->bytes += survivor->times * (double)survivor->bytes;
         group->count++;
+        group->marked += survivor->marks != 0;
+        group->overwritten += survivor->is_overwritten;
     }
     MAP_EACH (entry, &survivors->groups) {
         struct survivor_group *group = entry->value.pointer;

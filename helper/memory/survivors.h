@@ -23,7 +23,9 @@ struct survivor {
         uint32_t fingerprint; /* of a block, or 0 */
         uint32_t forks;       /* that the process had made when a page last faulted */
     };
-    bool is_resident; /* for a block: it has not been found changed */
+    uint64_t marks;      /* of a page when it was first read: see heap_account_marks() */
+    bool is_overwritten; /* since then */
+    bool is_resident;    /* for a block: it has not been found changed */
 };
 
 struct survivor_group {
@@ -36,7 +38,8 @@ struct survivor_group {
     /* Of its survivors, as of survivors_sum(). */
     double bytes;
     uint64_t count;
-    double believed; /* the part of them that is taken to be in use */
+    uint64_t marked, overwritten; /* of that count */
+    double believed;              /* the part of them that is taken to be in use */
 };
 
 /* All zeros is empty. */

@@ -289,6 +289,20 @@ static void add_block(struct memory_job *job, struct memory_process *memory,
         heap_account_free(&memory->account, event->address, 1, false);
 }
 
+static void add_page(struct memory_job *job, struct memory_process *memory,
+                     const struct feed_allocation *event, const struct composed *stack)
+{
+    if (!job->is_heap && !residency_may_be_new(&memory->residency, event->address))
+        return;
+    struct survivor page = survivor_of(job, event, stack);
+    /* V8's space for young objects is rewritten all the time, by those who have made it grow. A
+     * file's page is not read, as that might wait for its file system. */
+    if (job->is_heap && !(memory->traits & (TRAIT_MOVES_YOUNG | TRAIT_OPAQUE_HEAP)) &&
+        residency_is_held(&memory->residency, event->address))
+        page.marks = memory_process_marks(memory, event->address);
+    heap_account_touch(&memory->account, page);
+}
+
 void memory_job_add(struct memory_job *job, const struct feed_allocation *event,
                     const struct composed *stack)
 {
@@ -303,7 +317,7 @@ void memory_job_add(struct memory_job *job, const struct feed_allocation *event,
         add_block(job, memory, event, stack);
     else if (event->event == BLOCK_FREED)
         heap_account_free(&memory->account, event->address, event->times, event->is_early);
-    else if (stack && (job->is_heap || residency_may_be_new(&memory->residency, event->address)))
-        heap_account_touch(&memory->account, survivor_of(job, event, stack));
+    else if (stack)
+        add_page(job, memory, event, stack);
     memory_job_progress(job, event->time_ns);
 }

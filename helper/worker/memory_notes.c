@@ -159,6 +159,13 @@ void memory_notes_of_heap(const struct memory_findings *findings,
         notes_add("The target frees many blocks later than a burst lasts, so it cannot be told of "
                   "all whether they are kept; that memory is " FRAME_UNATTRIBUTED
                   ". overhead=100%% follows every block, and slows the target severely.");
+    if (summary->has_reused && summary->unattributed > noted)
+        notes_add("Pages that were overwritten after their first touch are " FRAME_UNATTRIBUTED
+                  ": a temporary may have touched them, and a leak have taken them over.%s",
+                  findings->traits & TRAIT_INTERPRETER
+                      ? " Probes can tell if the interpreter takes each object from malloc(), as "
+                        "Python does with PYTHONMALLOC=malloc."
+                      : "");
     if (findings->lacks_go_collection)
         notes_add("Go's collector did not run during the job, so nothing is known to be held; "
                   "profile for 4 minutes or more, or use kind=alloc.");

@@ -106,6 +106,15 @@ static uint32_t read_fingerprint(void *context, uint64_t address, uint64_t size)
     return got ? allocation_fingerprint(bytes, MAX(got, 0)) : 0;
 }
 
+uint64_t memory_process_marks(void *context, uint64_t address)
+{
+    const struct memory_process *memory = context;
+    uint64_t words[MARKED_WORDS], page = address & ~(memory->account.page_bytes - 1);
+    return pread(memory->memory_fd, words, sizeof(words), (off_t)page) == sizeof(words)
+               ? heap_account_marks(words)
+               : 0;
+}
+
 void memory_process_look(struct memory_process *memory, struct process *process,
                          struct memory_means *means)
 {
@@ -121,8 +130,9 @@ void memory_process_look(struct memory_process *memory, struct process *process,
         memory->exit_ns = clock_monotonic_ns();
         return;
     }
-    heap_account_compare(&memory->account, means->is_last_look ? SIZE_MAX : COMPARED_IN_LOOK,
-                         read_fingerprint, memory);
+    size_t compared = means->is_last_look ? SIZE_MAX : COMPARED_IN_LOOK;
+    heap_account_compare(&memory->account, compared, read_fingerprint, memory);
+    heap_account_compare_pages(&memory->account, compared, memory_process_marks, memory);
     if (memory->residency.pagemap < 0 ||
         heap_account_check(&memory->account, residency_read_extent, &memory->residency))
         memory->latest = size;
@@ -286,5 +296,6 @@ void memory_process_charge_held(struct memory_process *memory, struct memory_mea
     summary->go += go;
     summary->headroom += headroom;
     summary->unattributed += rest;
+    summary->has_reused |= totals.has_reused;
     summary->has_doubted |= totals.has_doubted;
 }

@@ -40,6 +40,9 @@ void memory_process_free(struct memory_process *memory);
 void memory_process_look(struct memory_process *memory, struct process *process,
                          struct memory_means *means);
 
+/* A marks_reader, for a struct memory_process. */
+uint64_t memory_process_marks(void *memory, uint64_t address);
+
 /* Looks again, and takes that for the start. */
 void memory_process_start(struct memory_process *memory, struct process *process,
                           struct memory_means *means);
@@ -52,7 +55,7 @@ void memory_process_charge_arenas(struct memory_process *memory, struct memory_m
 /* In bytes. */
 struct memory_summary {
     double exact, estimated, first_touch, moved, go, headroom, unattributed;
-    bool has_doubted;
+    bool has_doubted, has_reused;
 };
 
 /* For kind=heap: charges all that it holds and the rest of its growth, and adds to the summary. */

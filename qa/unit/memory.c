@@ -166,6 +166,26 @@ TEST(a_temporary_is_not_blamed_for_pages_that_it_touched_before_a_leak_got_them)
     EXPECT(blame.bytes[TEMPORARY] == 0);
 }
 
+static uint64_t read_marks(void *context, uint64_t address)
+{
+    (void)context;
+    return address == PAGE ? 0x01020309 : 0x01070809;
+}
+
+TEST(a_page_that_is_overwritten_is_not_blamed_on_its_first_touch)
+{
+    struct heap_account account = { PAGE, .watch = 1 };
+    for (uint32_t stack = LEAK; stack <= TEMPORARY; stack++) {
+        struct survivor page = of(stack, (uint64_t)stack * PAGE, 0, 1);
+        page.marks = 0x01020304;
+        heap_account_touch(&account, page);
+    }
+    heap_account_compare_pages(&account, SIZE_MAX, read_marks, NULL);
+    EXPECT(heap_account_check(&account, all_is_held, NULL));
+    struct blame blame = settle(&account, 2 * PAGE);
+    EXPECT(blame.bytes[LEAK] == PAGE && blame.all == PAGE);
+}
+
 TEST(a_page_keeps_its_owner_when_it_faults_again_after_a_fork)
 {
     struct heap_account account = { PAGE, .watch = 1 };

@@ -92,17 +92,17 @@ struct heap_array heap_array(const struct heap *heap, struct remote *memory, uin
                                 array ? remote_u32(memory, array + length_at) : 0 };
 }
 
-uint64_t heap_well_known_class(const struct vm *vm, const char *wanted)
+uint64_t heap_well_known_class(const struct vm *vm, const char *name)
 {
     uint64_t first =
         vmstructs_find(&vm->structs,
                        "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]")
             .place;
     for (size_t i = 0; first && i < MAX_WELL_KNOWN_CLASSES; i++) {
-        char name[VM_LABEL_BYTES];
+        char its[VM_LABEL_BYTES];
         uint64_t class = remote_u64(vm->memory, first + i * sizeof(class));
-        if (vm_symbol(vm, vm_read(vm->memory, class, vm->layout.class.name), name, sizeof(name)) &&
-            text_equal(name, wanted))
+        if (vm_symbol(vm, vm_read(vm->memory, class, vm->layout.class.name), its, sizeof(its)) &&
+            text_equal(its, name))
             return class;
     }
     return 0;

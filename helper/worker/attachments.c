@@ -192,10 +192,11 @@ static void capture_if_needed(struct attachments *all, struct process *process,
 static void publish(struct attachments *all, struct process *process, struct attachment *attachment)
 {
     const struct lock_reader *reader = attachment->runtime->locks;
-    if (reader && is_of_locks(all->setup->request))
+    if (reader && is_of_locks(all->setup->request)) {
         attachment->locks = xcalloc(1, sizeof(*attachment->locks));
-    if (attachment->locks && reader->prepare)
-        reader->prepare(attachment->state);
+        if (reader->prepare)
+            reader->prepare(attachment->state);
+    }
     pthread_rwlock_wrlock(&all->lock);
     *ARRAY_PUSH(&process->attachments) = attachment;
     pthread_rwlock_unlock(&all->lock);

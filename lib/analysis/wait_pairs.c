@@ -95,7 +95,7 @@ void wait_pairs_add_table(const struct profile *profile, size_t limit, struct bu
             !find_pair(profile, facts, owners, others, id, &pair))
             continue;
         name_id key = names_intern(keys, (const char *)&pair, offsetof(struct pair, weight));
-        if (key > pairs.count)
+        if (!pairs.items || key > pairs.count)
             *ARRAY_PUSH(&pairs) = pair;
         pairs.items[key - 1].weight += profile->nodes.items[id].weight;
     }

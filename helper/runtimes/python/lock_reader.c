@@ -53,9 +53,11 @@ static bool awaits_gil(struct python_lock_reader *reader, struct remote *memory,
     uint64_t gil = reader->gil;
     if (wait.address - gil >= sizeof(struct gil))
         gil = wait.is_plain ? 0 : find_gil(reader->main->build, memory, wait.address);
-    if (gil)
-        out->awaited = lock_id_of(LOCK_GIL, reader->gil = gil);
-    return gil;
+    if (!gil)
+        return false;
+    reader->gil = gil;
+    out->awaited = lock_id_of(LOCK_GIL, gil);
+    return true;
 }
 
 static uint64_t hash_of(uint64_t first, uint64_t second)

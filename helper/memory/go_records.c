@@ -11,7 +11,7 @@ enum {
     DEFAULT_RATE = 512 << 10,
     MEMORY_BUCKET = 1,
     MOST_DEPTH = 1040,
-    MOST_BUCKETS = 1 << 20,
+    MOST_WORDS = 1 << 24, /* of all buckets, should their list be a loop */
     MOST_SEARCHED_BYTES = 64 << 20,
     CYCLES = 4, /* the published one, and three to come */
     /* A cycle counts objects allocated and freed, and in most versions their bytes too. */
@@ -117,8 +117,11 @@ static bool add_new_buckets(struct go_records *records, struct go_target target)
     if (!remote_read(target.memory, records->head_address, &newest, sizeof(newest)))
         return false;
     struct bucket_head head;
-    for (uint64_t at = newest; at != records->newest && records->buckets.count < MOST_BUCKETS &&
-                               read_head(target, at, &head);
+    for (uint64_t at = newest;
+         at != records->newest &&
+         records->pcs.count + records->buckets.count * (sizeof(struct go_bucket) / 8) <
+             MOST_WORDS &&
+         read_head(target, at, &head);
          at = head.next) {
         *ARRAY_PUSH(&records->buckets) =
             (struct go_bucket){ at, head.object_bytes, records->pcs.count, .depth = head.depth };

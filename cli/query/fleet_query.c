@@ -82,7 +82,10 @@ static struct error *ask_agent(const struct run *run, const struct pcp_options *
 
 static struct error *take_turns(const struct run *run, struct query_result *result, size_t *answers)
 {
-    for (struct turn *turn = run->turns; turn < run->turns + run->turn_count; turn++) {
+    /* Queries that run at once begin at different hosts, and so fill the cache for each other. */
+    size_t first = (uint32_t)getpid() * 0x9e3779b1U >> 8;
+    for (size_t i = first; i < first + run->turn_count; i++) {
+        struct turn *turn = &run->turns[i % run->turn_count];
         if (!atomic_compare_exchange_strong(&turn->taken_by, &(pid_t){ 0 }, getpid()))
             continue;
         turn->is_under_way = true;

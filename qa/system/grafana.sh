@@ -111,7 +111,8 @@ test_the_agent_and_its_archive_count_once_and_so_do_jobs_that_overlap() {
     pmflamegraph record "pid=$$" seconds=1 name=inner -o inner.svg 2>inner.log
     pmflamegraph stop "$outer" &>stop.log
     wait_until has_logged_the_end_of "$outer" logged
-    kill "$logger" && wait "$logger" || true
+    kill "$logger"
+    wait "$logger" || true
     pmflamegraph record "pid=$$" seconds=0.3 name=later title=start,oddities,run,finish -o later.svg 2>later.log
     total_of() { ask SelectMergeStacktraces "$1" 0 900 | jq -r .flamegraph.total; }
 

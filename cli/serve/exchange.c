@@ -209,7 +209,9 @@ static enum MHD_Result begin(struct exchanges *all, struct MHD_Connection *conne
 {
     unsigned status = 0;
     struct error *err = check(all, connection, method, path, &status);
-    if (err)
+    /* An early answer ends the connection, and a Connect client that is still sending its body
+     * would report that instead. */
+    if (err && (!route_is_query(path) || err->kind == ERROR_LIMIT))
         return respond_with_error(connection, path, status, err);
     struct exchange *exchange = xmalloc(sizeof(*exchange));
     *exchange = (struct exchange){
@@ -218,6 +220,8 @@ static enum MHD_Result begin(struct exchanges *all, struct MHD_Connection *conne
         .call = { all->sources, xstrdup(path),
                   .body_is_json = has_media_type(connection, MEDIA_JSON) },
         .request_process.fd = -1,
+        .refusal = err,
+        .refusal_status = status,
     };
     *slot = *ARRAY_PUSH(&all->open) = exchange;
     return MHD_YES;
@@ -232,13 +236,18 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connectio
     if (!exchange)
         return begin(context, connection, method, path, slot);
     /* A body in chunks tells its size too late for an answer. */
-    if (exchange->is_abandoned || exchange->call.body.size + *upload_size > max_body_bytes(path))
+    if (exchange->is_abandoned || exchange->body_bytes + *upload_size > max_body_bytes(path))
         return MHD_NO;
     if (*upload_size) {
-        buffer_add(&exchange->call.body, upload, *upload_size);
+        if (!exchange->refusal)
+            buffer_add(&exchange->call.body, upload, *upload_size);
+        exchange->body_bytes += *upload_size;
         *upload_size = 0;
         return MHD_YES;
     }
+    if (exchange->refusal)
+        return respond_with_error(connection, path, exchange->refusal_status,
+                                  take(&exchange->refusal));
     if (!exchange->route)
         return respond_with_asset(connection, asset_find(path));
     if (exchange->request_process.pid)
@@ -263,5 +272,6 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **slot,
             all->open.items[i] = all->open.items[--all->open.count];
     request_process_release(&exchange->request_process);
     call_release(&exchange->call);
+    error_free(exchange->refusal);
     wake_next_query(all);
 }

@@ -13,6 +13,9 @@ struct exchange {
     struct request_process request_process;
     bool is_waiting; /* for its request process, with its connection suspended */
     bool is_abandoned;
+    struct error *refusal; /* to give once the body has come; or NULL */
+    unsigned refusal_status;
+    size_t body_bytes;
     uint64_t turn; /* if not 0, it is a query that waits for others to end, the lowest first */
 };
 

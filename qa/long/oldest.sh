@@ -33,5 +33,5 @@ test_without_libcurl_all_but_the_s3_store_is_built() {
 
     cp "$BUILT/bin/pmdaflamegraph" .
     printf '[store]\ntype = s3\n[s3]\nbucket = b\n' >s3.conf
-    expect_failure 1 "is built only with libcurl" ./pmdaflamegraph --check -c s3.conf
+    expect_failure 2 "is built only with libcurl" ./pmdaflamegraph --check -c s3.conf
 }

@@ -37,8 +37,9 @@ export function runName(scene, run) {
 function changeInWords({ graph, before, after }, change) {
   const sign = change > 0 ? "+" : change < 0 ? "-" : "";
   if (Math.abs((before?.whole ?? 0) - after.whole) > after.whole * 1e-9) {
-    const rate = before?.scale === 1 ? "" : " at the later rate";
-    return sign + amount(graph, Math.abs(change)) + rate;
+    if (!before || before.scale === 1) return sign + amount(graph, Math.abs(change));
+    const rounded = Math.round(Math.abs(change) * graph.countPerWeight) / graph.countPerWeight;
+    return `${sign}${amount(graph, rounded)} against ${Number(before.scale.toPrecision(3))} \u00d7 before`;
   }
   const size = ((100 * Math.abs(change)) / after.whole).toFixed(2);
   return `${Number(size) ? sign : ""}${size} points`;

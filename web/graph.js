@@ -195,5 +195,8 @@ export function splitMark(frame) {
 export function shortLabel(label, letters) {
   if (label.length <= letters) return label;
   const gap = letters > 16 ? "\u2026" : "";
-  return label.slice(0, 1000).replace(/^[\w./-]+\/(?=\w)|^(?:[a-z]\w*\.){2,}(?=[A-Z])/, gap);
+  return label
+    .slice(0, 1000)
+    .replace(/^[\w./-]+\/(?=\w)|^(?:[a-z]\w*\.){2,}(?=[A-Z])/, gap)
+    .replace(/ \([^()]*\/(?=[^()/]+:\d+\)$)/, " (\u2026");
 }

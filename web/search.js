@@ -41,9 +41,9 @@ export class Search {
    */
   constructor(frames, text, ignoreCase) {
     const flags = ignoreCase ? "i" : "";
-    // A shortened label begins or ends with an ellipsis, and pasted text often with a blank.
+    // A shortened label has an ellipsis for what it lacks, and pasted text often ends in a blank.
     const plain = text.replace(/^[\s\u2026]+|[\s\u2026]+$/g, "") || text;
-    const literal = escapeRegExp(plain);
+    const literal = escapeRegExp(plain).replace("\u2026", ".*");
     // By name.
     this.hits = hitsOf(frames, new RegExp(literal, flags));
     this.isLiteral = literal !== plain;

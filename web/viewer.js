@@ -270,6 +270,11 @@ export class Viewer {
     this.#describe(true);
   }
 
+  /** @param {string} label Its widest frame is scrolled to. */
+  reveal(label) {
+    this.#flame.revealWidest((node) => this.scene.label(node) === label);
+  }
+
   /** @param {number} direction */
   stepThroughMatches(direction) {
     const { matches, scene } = this;

@@ -137,7 +137,7 @@ static void describe(const struct comparison *comparison, struct profile *profil
         profile->info.title = xasprintf("When %s is %s", why->question.metric, state);
     profile_notef(profile,
                   "After is %.0f s in which the metric was %s. Before is %.0f s in which it was "
-                  "not, scaled to the same length.%s It shows association, not cause.",
+                  "not, and is compared as if it were as long.%s It shows association, not cause.",
                   comparison->high.seconds, state, comparison->low.seconds,
                   comparison->high.is_thinned || comparison->low.is_thinned
                       ? " They are an even choice from all such times."
@@ -169,5 +169,6 @@ struct error *why_compare(const struct why *why, struct archives *archives,
     low->info.sample_weight *= scale;
     struct noise_run runs[2] = { noise_run_of(low), noise_run_of(*profile) };
     *difference = difference_between(low, *profile, runs, false, true);
+    difference->before_scale *= scale;
     return NULL;
 }

@@ -105,6 +105,14 @@ scenario("a name that is typed as it is shown finds that name", async (open) => 
   assert.match(await inner.text(".result"), /^Matched 25.00%/);
 });
 
+scenario("a long label loses its folders, and is found as it is shown", async (open) => {
+  const folders = "/srv/shop".repeat(20);
+  const tab = await open(render(`run (${folders}/cart.py:3)_[j] 1\nrun (/b.py:3)_[j] 3\n`));
+  assert.equal(await tab.rows(), "all 100 | run (/b.py:3) 75, run (\u2026cart.py:3) 25");
+  await tab.search("run (\u2026cart.py:3)");
+  assert.match(await tab.text(".result"), /25.00%/);
+});
+
 const tower = (name) => Array.from({ length: 200 }, (_, i) => `${name}${i}`).join(";");
 
 scenario("a match beyond the rows in view is scrolled to", async (open) => {

@@ -73,6 +73,11 @@ export class Pane {
     this.#viewer?.change(changes);
   }
 
+  /** @param {string} label */
+  reveal(label) {
+    this.#viewer?.reveal(label);
+  }
+
   // Back and Forward leave the search and the looks as they are.
   #return() {
     if (!this.#viewer || !this.#initial) return;

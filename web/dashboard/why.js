@@ -1,7 +1,7 @@
 // Choosing the timeline's metric, and asking which functions ran when it was high.
 import { element, refill } from "../dom.js";
 import { escapeRegExp } from "../search.js";
-import { splitMark } from "../graph.js";
+import { shortLabel, splitMark } from "../graph.js";
 import { get } from "./api.js";
 import { place } from "./place.js";
 import { Latest } from "./tasks.js";
@@ -31,8 +31,24 @@ import { brief, inOwnZone, sentence } from "./words.js";
  * @property {{ start: string, end: string }[]} high_periods
  */
 
+const CALLER_LETTERS = 32;
+
 // What the timeline shows unless a metric is chosen.
 export const HOST_CPU = "kernel.all.cpu.user + kernel.all.cpu.sys";
+
+/**
+ * Its path goes on into its callees.
+ * @param {Cause} cause
+ */
+function placeInPath({ function: name, path }) {
+  const labels = path.map((frame) => splitMark(frame).label);
+  const at = labels.findIndex((label) => label === name || label.startsWith(`${name} (`));
+  return {
+    frame: path[at] ?? name,
+    label: labels[at] ?? name,
+    callers: labels.slice(0, Math.max(0, at)),
+  };
+}
 
 export class MetricChooser {
   #names = element("datalist", { id: "metrics" });
@@ -108,6 +124,7 @@ export class WhyPanel {
     );
     if (graph) pane.showGraph(graph);
     else pane.showNotice(notice("", "No graph", sentence(noGraph)));
+    if (why.causes.length) pane.reveal(placeInPath(why.causes[0]).label);
   }
 
   end() {
@@ -143,17 +160,19 @@ export class WhyPanel {
   }
 
   /** @param {Cause} cause */
-  #row({ function: name, file, process, path, high, low, correlation }) {
-    // The path goes on into the function's callees.
-    const labels = path.map((frame) => splitMark(frame).label);
-    const at = labels.findIndex((label) => label === name || label.startsWith(`${name} (`));
+  #row(cause) {
+    const { function: name, file, process, high, low, correlation } = cause;
+    const { frame, label, callers } = placeInPath(cause);
     const show = () => {
-      const search = `^${escapeRegExp(labels[at] ?? name)}$`;
-      this.#stage.pane.change({ search, zoom: "", lines: file ? (path[at] ?? name) : "" });
+      const search = `^${escapeRegExp(label)}$`;
+      this.#stage.pane.change({ search, zoom: "", lines: file ? frame : "" });
     };
     const find = control(name, `Find ${name} in the graph, and show its lines`, show, "quiet");
-    const callers = labels.slice(0, Math.max(0, at)).reverse().join(" \u2190 ");
-    const cells = [process, brief(high), brief(low), correlation.toFixed(2), callers];
+    const calledFrom = callers
+      .reverse()
+      .map((it) => shortLabel(it, CALLER_LETTERS))
+      .join(" \u2190 ");
+    const cells = [process, brief(high), brief(low), correlation.toFixed(2), calledFrom];
     return element(
       "tr",
       {},

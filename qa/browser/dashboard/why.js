@@ -14,6 +14,15 @@ scenario("a metric's spikes lead to the function, and to its slow line", async (
   assert.match(await tab.text(".why tr:nth-child(2)"), /^export_orders python3 .* serve \(/);
   assert.ok((await tab.page.$$(".highs i")).length >= 5);
   await tab.until(".flamegraph h1", metric);
+  const found = (await tab.frames()).find(({ label }) => label.startsWith("export_orders "));
+  const box = await (await tab.page.$(".flame")).boundingBox();
+  assert.ok(found.y > box.y && found.y < box.y + box.height, "the finding is in view");
+  await tab.page.mouse.move(found.x, found.y);
+  await tab.until(".tooltip", "export_orders");
+  assert.match(
+    await tab.text(".tooltip"),
+    /Total \d+ [\d.]+% [\d,]+ [\d.]+% \+\d+ samples against [\d.]+ . before/,
+  );
   await tab.page.click(".why td button");
   await tab.until(".result", "Matched");
   await tab.until(".lines .hottest", "# the slow line");

@@ -5,10 +5,19 @@
 
 #include <string.h>
 
+static void make_slots(struct nodes *nodes, size_t count)
+{
+    free(nodes->slots);
+    free(nodes->tags);
+    nodes->slot_count = count;
+    nodes->slots = xreallocarray(NULL, count, sizeof(*nodes->slots));
+    nodes->tags = xcalloc(count, sizeof(*nodes->tags));
+}
+
 struct nodes nodes_new(void)
 {
-    struct nodes nodes = { .slot_count = 256 };
-    nodes.slots = xcalloc(nodes.slot_count, sizeof(node_id));
+    struct nodes nodes = { 0 };
+    make_slots(&nodes, 256);
     *ARRAY_PUSH(&nodes) = (struct node){ 0 };
     return nodes;
 }
@@ -17,38 +26,43 @@ void nodes_release(struct nodes *nodes)
 {
     free(nodes->items);
     free(nodes->slots);
+    free(nodes->tags);
 }
 
-static inline size_t home_of(const struct nodes *nodes, node_id parent, uint32_t name)
+struct place {
+    size_t at;
+    uint8_t tag;
+};
+
+/* The slot that holds the node, or the free one where it belongs. */
+static inline struct place place_of(const struct nodes *nodes, node_id parent, uint32_t name)
 {
+    size_t mask = nodes->slot_count - 1;
     uint64_t hash = parent * 0x9e3779b97f4a7c15ULL + name * 0xc2b2ae3d27d4eb4fULL;
-    return (hash >> 32) & (nodes->slot_count - 1);
+    struct place place = { (hash >> 32) & mask, (hash >> 24) | 1 };
+    for (; nodes->tags[place.at]; place.at = (place.at + 1) & mask) {
+        if (nodes->tags[place.at] != place.tag)
+            continue;
+        const struct node *node = &nodes->items[nodes->slots[place.at]];
+        if (node->parent == parent && node->name == name)
+            break;
+    }
+    return place;
 }
 
-static inline node_id *slot_of(const struct nodes *nodes, node_id parent, uint32_t name)
+static inline void fill_slot(struct nodes *nodes, struct place place, node_id id)
 {
-    for (size_t at = home_of(nodes, parent, name);; at = (at + 1) & (nodes->slot_count - 1)) {
-        node_id *slot = &nodes->slots[at];
-        const struct node *node = &nodes->items[*slot];
-        if (*slot == PROFILE_ROOT || (node->parent == parent && node->name == name))
-            return slot;
-    }
+    nodes->tags[place.at] = place.tag;
+    nodes->slots[place.at] = id;
 }
 
 static void grow_slots(struct nodes *nodes)
 {
-    free(nodes->slots);
-    nodes->slot_count *= 2;
-    nodes->slots = xcalloc(nodes->slot_count, sizeof(node_id));
+    make_slots(nodes, 2 * nodes->slot_count);
     for (node_id id = 1; id < nodes->count; id++) {
         const struct node *node = &nodes->items[id];
-        if (node->parent == id - 1)
-            continue;
-        /* All differ, so the nodes of the slots on the way need not be fetched. */
-        size_t at = home_of(nodes, node->parent, node->name);
-        while (nodes->slots[at])
-            at = (at + 1) & (nodes->slot_count - 1);
-        nodes->slots[at] = id;
+        if (node->parent != id - 1)
+            fill_slot(nodes, place_of(nodes, node->parent, node->name), id);
     }
 }
 
@@ -62,7 +76,10 @@ static bool is_followed_by(const struct nodes *nodes, node_id parent, uint32_t n
 
 node_id nodes_find_child(const struct nodes *nodes, node_id parent, uint32_t name)
 {
-    return is_followed_by(nodes, parent, name) ? parent + 1 : *slot_of(nodes, parent, name);
+    if (is_followed_by(nodes, parent, name))
+        return parent + 1;
+    size_t at = place_of(nodes, parent, name).at;
+    return nodes->tags[at] ? nodes->slots[at] : PROFILE_ROOT;
 }
 
 node_id nodes_child(struct nodes *nodes, node_id parent, uint32_t name)
@@ -77,10 +94,10 @@ node_id nodes_child(struct nodes *nodes, node_id parent, uint32_t name)
         return parent + 1;
     node_id id = nodes->count;
     if (id != parent + 1) {
-        node_id *slot = slot_of(nodes, parent, name);
-        if (*slot != PROFILE_ROOT)
-            return *slot;
-        *slot = id;
+        struct place place = place_of(nodes, parent, name);
+        if (nodes->tags[place.at])
+            return nodes->slots[place.at];
+        fill_slot(nodes, place, id);
         nodes->used_slots++;
     }
     *ARRAY_PUSH(nodes) = (struct node){ .parent = parent, .name = name };
@@ -91,7 +108,8 @@ node_id nodes_child(struct nodes *nodes, node_id parent, uint32_t name)
 
 size_t nodes_bytes(const struct nodes *nodes)
 {
-    return nodes->capacity * sizeof(struct node) + nodes->slot_count * sizeof(node_id);
+    return nodes->capacity * sizeof(struct node) +
+           nodes->slot_count * (sizeof(*nodes->slots) + sizeof(*nodes->tags));
 }
 
 struct node *nodes_take(struct nodes *nodes)

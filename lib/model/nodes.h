@@ -24,6 +24,9 @@ struct nodes {
     struct node *items;
     size_t count, capacity;
     node_id *slots; /* finds a node by parent and name */
+    /* A byte of each slot's hash, or 0 if it is free. A search reads these, which fit in a cache
+     * where the slots and the nodes of a large tree do not. */
+    uint8_t *tags;
     size_t slot_count, used_slots;
     /* Once set, a node that would be new is the child of this name instead. */
     bool is_full;

@@ -10,12 +10,13 @@ done
 figure "a small input" "$(calculate "$(wc -c <runaa.small) / 1e6" 0)" MB
 figure "its distinct stacks" "$(wc -l <runaa.small)" stacks
 
-# elapsed_ms SIZE OPTION...: what is printed is thrown away, as a disk's speed is not at issue.
-elapsed_ms() {
-    local began=$EPOCHREALTIME
-    /usr/bin/time -f %M -o "$1.peak" pmflamegraph diff "${@:2}" "runaa.$1" "runab.$1" >/dev/null 2>log ||
+# cpu_ms SIZE OPTION...: what is printed is thrown away, as a disk's speed is not at issue.
+cpu_ms() {
+    local user system
+    /usr/bin/time -f '%U %S %M' -o used pmflamegraph diff "${@:2}" "runaa.$1" "runab.$1" >/dev/null 2>log ||
         fail "$(<log)"
-    calculate "($EPOCHREALTIME - $began) * 1000" 0
+    read -r user system _ <used
+    calculate "($user + $system) * 1000" 0
 }
 
 taskset -cp "$(taskset -cp $$ | grep -o '[0-9]*$')" $$ >log
@@ -23,12 +24,12 @@ for options in "" "--top 15" "-o diff.svg"; do
     read -ra words <<<"$options"
     smalls=() larges=() ratios=()
     for _ in $(seq "${DIFF_ROUNDS:-5}"); do
-        smalls+=("$(elapsed_ms small "${words[@]}")")
-        larges+=("$(elapsed_ms large "${words[@]}")")
+        smalls+=("$(cpu_ms small "${words[@]}")")
+        larges+=("$(cpu_ms large "${words[@]}")")
         ratios+=("$(calculate "${larges[-1]} / ${smalls[-1]}" 1)")
     done
-    median_figure "diff${options:+ $options}: 100 MB" ms "" "" "${smalls[@]}"
-    median_figure "1 GB" ms "" "" "${larges[@]}"
+    median_figure "diff${options:+ $options}: CPU time for 100 MB" ms "" "" "${smalls[@]}"
+    median_figure "for 1 GB" ms "" "" "${larges[@]}"
     median_figure "the one against the other" times at-most 11 "${ratios[@]}"
-    figure "peak memory for 1 GB" "$(($(<large.peak) / 1024))" MB
+    figure "peak memory for 1 GB" "$(($(cut -d ' ' -f 3 used) / 1024))" MB
 done

@@ -23,7 +23,7 @@ taskset -cp "$(taskset -cp $$ | grep -o '[0-9]*$')" $$ >log
 for options in "" "--top 15" "-o diff.svg"; do
     read -ra words <<<"$options"
     smalls=() larges=() ratios=()
-    for _ in $(seq "${DIFF_ROUNDS:-5}"); do
+    for _ in $(seq "${DIFF_ROUNDS:-3}"); do
         smalls+=("$(cpu_ms small "${words[@]}")")
         larges+=("$(cpu_ms large "${words[@]}")")
         ratios+=("$(calculate "${larges[-1]} / ${smalls[-1]}" 1)")

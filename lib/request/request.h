@@ -91,10 +91,10 @@ struct request {
 
     ARRAY(pid_t) pids;
     bool listing_pids; /* the last key was pid=, so a bare number adds to it */
+    bool children;     /* with pid=: also the descendants that exist already */
     pid_t tid;
     char *comm, *cgroup, *unit, *container; /* scope=host is KEY_SCOPE's bit alone */
     char *pod, *namespace;                  /* `pod` may be NAMESPACE/NAME */
-    bool children;                          /* with pid=: also the descendants that exist already */
     char *from;  /* in place of a target: the job whose `last` seconds are wanted */
     double last; /* 0 for all that is kept */
 
@@ -105,8 +105,8 @@ struct request {
     uint64_t min_wait_ns;
     uint64_t every_ns; /* between dumps; 0 for one */
     double seconds;    /* 0 runs until stopped */
+    double overhead;   /* the most that the job may slow its target; 1 takes every event */
     unsigned hz;
-    double overhead; /* the most that the job may slow its target; 1 takes every event */
     enum request_stacks stacks;
     enum request_frames frames;
     enum request_attach attach;

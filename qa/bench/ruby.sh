@@ -37,6 +37,8 @@ page=$(spent_percent "$before" "$(curl --silent "$URL/spent")")
 kill "$load"
 # Before 3.4, Ruby's own labels have no class.
 sed -E 's/(;|; in |\) in |block in |rescue in |ensure in )[A-Z][A-Za-z0-9_:]*[#.]/\1/g' puma.folded >labels.folded
+# The parentheses would be taken for the start of a place.
+sed -Ei 's/block \([0-9]+ levels\) in ([A-Z][A-Za-z0-9_:]*[#.])?/block in /g' labels.folded puma.calls
 accuracy_figures puma labels.folded 'block in (spawn_thread|run|start!)|<main>' puma.calls \
     ';page \(' "$page" ';report \(' "$(calculate "100 - $page")"
 cost_figure puma

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/spell.h"
 #include "base/text.h"
 #include "s3/upload_attempt.h"
-#include "base/spell.h"
 
 #include <curl/curl.h>
 #include <inttypes.h>
@@ -219,7 +219,7 @@ struct error *http_exchange(struct http *http, struct http_request request,
     return code == CURLE_OK || reply->status >= 300 ? NULL : failure_of(http, code);
 }
 
-const char *http_header(struct http *http, const char *name)
+const char *http_reply_header(struct http *http, const char *name)
 {
     size_t length = strlen(name);
     for (size_t at = 0; at < http->headers.size; at += strlen(http->headers.data + at) + 1) {

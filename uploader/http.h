@@ -40,4 +40,4 @@ struct error *http_exchange(struct http *http, struct http_request request,
                             struct http_reply *reply);
 
 /* A header of the latest reply, or NULL. It lasts until the next call. */
-const char *http_header(struct http *http, const char *name);
+const char *http_reply_header(struct http *http, const char *name);

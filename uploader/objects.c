@@ -81,12 +81,12 @@ static struct error *put(struct object object, enum store_file file, struct http
                                     object.bytes, object.size, .direct = false };
     TRY(http_exchange(http, request, &reply));
     if (reply.status / 100 != 2) {
-        const char *region = http_header(http, "x-amz-bucket-region");
+        const char *region = http_reply_header(http, "x-amz-bucket-region");
         return s3_error_explain((struct s3_error){ reply.status, reply.body.data, region },
                                 upload_attempt);
     }
     /* Some web servers and portals say yes to anything. */
-    if (!http_header(http, "ETag"))
+    if (!http_reply_header(http, "ETag"))
         return error_new(UPLOAD_REFUSED,
                          "the answer has no ETag, so it is not from S3: check endpoint under [s3]");
     return NULL;

@@ -51,7 +51,7 @@ static void scene_free(struct scene *scene)
 {
     lock_join_release(&scene->locks);
     wake_join_release(&scene->wakes);
-    causes_release(&scene->causes);
+    causes_forget(&scene->causes);
     free(scene);
 }
 DEFINE_AUTO(scene_free, struct scene *)

@@ -32,7 +32,7 @@ static void hotspot_free(void *state)
     virtual_threads_forget(&hotspot->virtual_threads);
     java_threads_release(&hotspot->threads);
     free(hotspot->locks);
-    objects_release(&hotspot->objects);
+    heap_objects_release(&hotspot->objects);
     vm_release(&hotspot->vm);
     free(hotspot);
 }

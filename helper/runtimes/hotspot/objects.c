@@ -20,7 +20,7 @@ void objects_open(struct objects *objects)
     map_release(&objects->offsets);
 }
 
-void objects_release(struct objects *objects)
+void heap_objects_release(struct objects *objects)
 {
     map_release(&objects->offsets);
 }

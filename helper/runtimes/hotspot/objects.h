@@ -13,7 +13,7 @@ struct objects {
 
 /* Call it before each batch of reads: classes may have been unloaded since the last. */
 void objects_open(struct objects *objects);
-void objects_release(struct objects *objects);
+void heap_objects_release(struct objects *objects);
 
 /* The address of a field of the object's class or of a superclass, or 0. Names must be literals. */
 uint64_t objects_field(struct objects *objects, uint64_t object, const char *name);

@@ -166,7 +166,7 @@ void causes_age(struct causes *causes)
     causes->usual = kept;
 }
 
-void causes_release(struct causes *causes)
+void causes_forget(struct causes *causes)
 {
     MAP_EACH (entry, &causes->usual)
         forget(entry->value.pointer);

@@ -47,7 +47,7 @@ struct causes {
     unsigned short random[3];
 };
 
-void causes_release(struct causes *causes);
+void causes_forget(struct causes *causes);
 
 /* Outputs parts that add up to the wait. Of very many causes it takes a fair sample. */
 void causes_divide(struct causes *causes, const struct waited *waited, cause_list *list);

@@ -18,6 +18,10 @@ qa/grafana/node_modules/.installed: qa/grafana/package-lock.json
 	@cmp -s $< $@ || npm ci --loglevel=error --prefix $(<D)
 	@cp $< $@
 
+.PHONY: check-grafana-panel
+check-grafana-panel:
+	@$(MAKE) test ONLY=qa/grafana/panel.sh
+
 install: install-grafana
 .PHONY: install-grafana
 install-grafana:

@@ -38,6 +38,19 @@ question() {
 # ask METHOD SELECTOR FROM UNTIL [MORE_JSON]
 ask() { post "$1" "$(question "${@:2}")" --fail-with-body; }
 
+# run_grafana_scenarios PATTERN COUNT: those of qa/grafana/scenarios.js with such a name.
+run_grafana_scenarios() {
+    make -s -C "$ROOT" qa/grafana/node_modules/.installed
+    invent_host web1 0.3 2 70+30
+    SEED=1 invent_host web2 0.2 2
+    pmflamegraph replay -a logs -o replayed.folded 2>replay.log
+    start_serve -a logs
+    node --test-name-pattern="$1" --test-reporter=tap "$ROOT/qa/grafana/scenarios.js" >report 2>&1 ||
+        fail "$(grep -A 20 '^not ok' report || cat report)"
+    expect_contains "$(<report)" "# pass $2"
+    stop_serve
+}
+
 # Of the reply on standard input, in samples.
 graph_samples() { jq "(.flamegraph.total // 0 | tonumber) / $SAMPLE_NS"; }
 series_samples() { jq "[.series[].points[].value / $SAMPLE_NS] | add // 0"; }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Grafana's API, in JSON with curl. qa/long/grafana.sh has Grafana's own client library and panel.
+# Grafana's API, in JSON with curl. qa/long/grafana.sh has an independent Connect client.
 # shellcheck source=qa/support/commands.sh
 source "$ROOT/qa/support/commands.sh"
 # shellcheck source=qa/support/grafana.sh

@@ -1,0 +1,11 @@
+# shellcheck shell=bash
+# A reply, drawn by Grafana's own panel in Chromium. `make check-grafana-panel` runs it.
+# shellcheck source=qa/support/grafana.sh
+source "$ROOT/qa/support/grafana.sh"
+
+test_grafanas_panel_draws_a_reply() {
+    make -s -C "$ROOT" qa/grafana/node_modules/.installed
+    esbuild --bundle --log-level=error --define:process.env.NODE_ENV='"production"' --define:global=window \
+        --loader:.{css,svg,png}=empty "$ROOT/qa/grafana/panel.js" >panel.js
+    run_grafana_scenarios panel 1
+}

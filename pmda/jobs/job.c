@@ -15,6 +15,7 @@
 #include <syslog.h>
 
 enum {
+    TURN_MS = 10,
     MAX_TARGET_BYTES = 1024,
     MAX_PLAN_BYTES = 65536,
 };
@@ -24,6 +25,7 @@ struct run {
     bool begun;
     struct collector_process *collector; /* NULL before and after */
     struct publisher_process *publisher; /* NULL for a dry run */
+    bool has_backlog;                    /* of messages that have been read */
     const char *interruption;
     struct error *failure;     /* of collecting */
     struct recorder *recorder; /* from the start of sampling */
@@ -223,8 +225,11 @@ static void take_message(struct job *job, struct agent_context *context,
 static void collect(struct job *job, struct agent_context *context, uint64_t now_ns)
 {
     struct run *run = job->run;
-    collector_process_read(run->collector, now_ns);
-    for (;;) {
+    if (!run->has_backlog)
+        collector_process_read(run->collector, now_ns);
+    /* A few kilobytes of blocks can hold millions of frames, and pmcd may be waiting. */
+    uint64_t until_ns = clock_monotonic_ns() + TURN_MS * NS_PER_MS;
+    while (!(run->has_backlog = clock_monotonic_ns() > until_ns)) {
         struct message message = { 0 };
         struct cursor bytes;
         struct error *err = collector_process_next(run->collector, now_ns, &message, &bytes);
@@ -311,6 +316,8 @@ bool job_tend(struct job *job, struct agent_context *context, uint64_t now_ns,
     bool published = !run->publisher || publisher_process_tend(run->publisher, now_ns, wakeup);
     if (may_collect(run))
         collector_process_watch(run->collector, wakeup);
+    if (may_collect(run) && run->has_backlog)
+        wakeup_at(wakeup, now_ns);
     if (run->collector || !published)
         return false;
     finish(job, context);

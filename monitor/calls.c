@@ -53,8 +53,8 @@ static const struct {
     [MONITOR_READ_CONTAINERS] = { state_read_containers, FROM_SAMPLER, NOT_RESTRICTED, 0 },
     [MONITOR_OPEN_KERNEL] = { state_open_kernel, FROM_SAMPLER, 0, 0 },
     [MONITOR_KEEP_KERNEL] = { state_keep_kernel, FROM_SAMPLER, NOT_RESTRICTED, 1 },
-    /* It makes the checks of NOT_RESTRICTED and TRACES by itself, but for WAKING_TRACEPOINT. */
-    [MONITOR_OPEN_TRACEPOINT] = { tracing_open_format, FROM_SAMPLER, 0, 0 },
+    /* WAKING_TRACEPOINT has no requirements. */
+    [MONITOR_OPEN_TRACEPOINT] = { tracing_open_format, FROM_SAMPLER, NOT_RESTRICTED | TRACES, 0 },
     [MONITOR_BEGIN_PROBES] = { tracing_begin_probes, FROM_SAMPLER, NOT_RESTRICTED | TRACES, 0 },
     [MONITOR_ADD_PROBE] = { tracing_add_probe, FROM_SAMPLER, NOT_RESTRICTED | TRACES, 1 },
     [MONITOR_SCHEDULE] = { collector_schedule, FROM_SAMPLER, 0, 0 },
@@ -107,7 +107,9 @@ static struct error *dispatch(struct exchange *exchange, size_t size)
     if (size <= offsetof(struct monitor_call, text) || call->text[exchange->text_bytes - 1] ||
         call->type >= MONITOR_CALL_COUNT)
         return exchange_refuse();
-    unsigned requires = calls[call->type].requires;
+    bool for_all =
+        call->type == MONITOR_OPEN_TRACEPOINT && text_equal(call->text, WAKING_TRACEPOINT);
+    unsigned requires = for_all ? 0 : calls[call->type].requires;
     const struct monitor_job *job = monitor->caller == FROM_AGENT ? &call->job : &monitor->job;
     exchange->owner = job->restricted ? &job->owner : NULL;
     if (!(calls[call->type].callers & monitor->caller) ||

@@ -29,6 +29,24 @@ static bool copy_into(int copy, int source)
            sendfile(copy, source, &offset, status.st_size) == status.st_size;
 }
 
+static int open_configured(const void *path)
+{
+    return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+/* As in its home directory. The agent could put a link to any file there. */
+static bool is_below_own_directory(const char *path, uid_t own)
+{
+    AUTO(free) char *directory = xstrdup(path);
+    struct stat status;
+    for (char *slash; own && (slash = strrchr(directory, '/'));) {
+        *slash = '\0';
+        if (stat(directory, &status) == 0 && status.st_uid == own)
+            return true;
+    }
+    return false;
+}
+
 /* A copy, so that the agent never touches the file system that it lies on. */
 struct error *state_read_configured(struct exchange *exchange)
 {
@@ -38,7 +56,11 @@ struct error *state_read_configured(struct exchange *exchange)
     if (!path)
         return exchange_refuse();
     AUTO(close) int copy = memfd_create("configured", MFD_CLOEXEC);
-    AUTO(close) int source = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct identity own = exchange->monitor->policy->own_user;
+    AUTO(close)
+    int source = is_below_own_directory(path, own.uid)
+                     ? identity_open_as(own, open_configured, path)
+                     : open_configured(path);
     bool copied = copy_into(copy, source) && lseek(copy, 0, SEEK_SET) == 0;
     return exchange_give(exchange, copied ? take_fd(&copy) : -1, path);
 }

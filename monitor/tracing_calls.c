@@ -83,15 +83,10 @@ static struct error *find_tracefs(void)
     return error_errno("cannot mount tracefs privately");
 }
 
-static bool allows_all(const struct exchange *exchange)
-{
-    return exchange->monitor->job.traces && !exchange->owner;
-}
-
 bool tracing_allows(const struct exchange *exchange, uint64_t id)
 {
     char text[32];
-    return allows_all(exchange) ||
+    return (exchange->monitor->job.traces && !exchange->owner) ||
            (file_read_text(tracefs, "events/sched/sched_waking/id", text, sizeof(text)) &&
             strtoull(text, NULL, 10) == id);
 }
@@ -100,8 +95,7 @@ struct error *tracing_open_format(struct exchange *exchange)
 {
     const char *event = exchange->call->text;
     int colon = (int)strspn(event, NAME_CHARACTERS);
-    if (event[colon] != ':' || event[colon + 1 + strspn(event + colon + 1, NAME_CHARACTERS)] ||
-        !(allows_all(exchange) || text_equal(event, WAKING_TRACEPOINT)))
+    if (event[colon] != ':' || event[colon + 1 + strspn(event + colon + 1, NAME_CHARACTERS)])
         return exchange_refuse();
     if (restriction_locks_tracefs())
         return error_new(ERROR_DENIED,

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 enum {
     STRANGER = 60009
@@ -22,10 +23,10 @@ static const struct monitor_job of_stranger = { .restricted = true,
 /* Returns the errno, or 0. */
 static int ask(struct monitor_job job, struct monitor_call call, int fd)
 {
-    bool in_fork = call.type == MONITOR_CHECK ||
+    bool in_fork = call.type == MONITOR_CHECK || call.type == MONITOR_READ_CONFIGURED ||
                    (call.type >= MONITOR_OPEN_ROOT && call.type <= MONITOR_REOPEN);
     struct monitor monitor = { &policy,
-                               FROM_SAMPLER,
+                               call.type == MONITOR_READ_CONFIGURED ? FROM_AGENT : FROM_SAMPLER,
                                in_fork,
                                .job = job,
                                .members = { getpid() },
@@ -96,6 +97,20 @@ TEST(no_job_gets_more_than_profiling_needs)
     expect_refused(of_root, (struct monitor_call){ MONITOR_SIGNAL, .pid = getpid() });
     expect_refused(
         of_root, (struct monitor_call){ MONITOR_READ_CONTAINERS, DOCKER_CONTAINERS, .text = "/*" });
+}
+
+TEST(a_link_that_the_agent_could_have_made_leads_only_where_it_may_read)
+{
+    /* Without privilege the monitor reads nothing that the agent cannot. */
+    bool is_root = geteuid() == 0;
+    EXPECT(file_write_private("roots", "key", 3));
+    EXPECT_INT(mkdir("home", 0755) || symlink("../roots", "home/credentials"), 0);
+    policy.own_user = (struct identity){ STRANGER, STRANGER };
+    policy.configured[CONFIGURED_CREDENTIALS] = "home/credentials";
+    struct monitor_call call = { MONITOR_READ_CONFIGURED, CONFIGURED_CREDENTIALS };
+    EXPECT_INT(ask(of_root, call, -1), 0);
+    EXPECT_INT(chown("home", STRANGER, STRANGER) == 0, is_root);
+    EXPECT_INT(ask(of_root, call, -1), is_root ? EACCES : 0);
 }
 
 TEST(by_path_a_job_gets_only_code_and_the_names_of_generated_code)

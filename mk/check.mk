@@ -27,25 +27,30 @@ $(BUILD)/tools/%: $(BUILD)/obj/qa/tools/%.o $(ARCHIVES)
 .PHONY: check check-long test test-programs bench
 test-programs: all $(UNIT_TESTS) $(QA_TOOLS)
 
+SYSTEM_TESTS := $(wildcard qa/system/*.sh)
+# `make check` leaves these to `make check-long`.
+SLOW_TESTS := $(patsubst %,qa/system/%.sh,access-matrix blocks churn compressed dashboard faults fuzz \
+	install pmproxy s3 symbol-tables)
+LONG_TESTS := $(SLOW_TESTS) $(filter-out %/sanitizers.sh,$(wildcard qa/long/*.sh))
+
 # Most tests wait more than they compute. So twice as many run at once as there are CPUs, and the
 # lint goes on beside them.
 check check-long: export QA_JOBS ?= $(shell echo $$((2 * $(JOBS))))
 check:
 	qa/install-packages build test
 	$(MAKE) -j$(JOBS) test-programs $(NODE_TOOLS)
-	$(MAKE) -j$(JOBS) --keep-going test lint
+	$(MAKE) -j$(JOBS) --keep-going test lint-quick ONLY="$(UNIT_TESTS) $(filter-out $(SLOW_TESTS),$(SYSTEM_TESTS))"
 
 check-long:
-	qa/install-packages build test firefox
+	qa/install-packages build test firefox distribution-host
 	$(MAKE) -j$(JOBS) test-programs $(NODE_TOOLS)
-	$(MAKE) -j$(JOBS) --keep-going test sanitized ONLY="$(filter-out %/sanitizers.sh,$(wildcard qa/long/*.sh))"
-	$(MAKE) $(SANITIZED) test ONLY="qa/long/sanitizers.sh $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/%) $(wildcard qa/system/*.sh)"
-	$(MAKE) check-guest
-	$(MAKE) check-distributions
+	$(MAKE) -j$(JOBS) --keep-going test sanitized lint-tidy ONLY="$(LONG_TESTS)"
+	$(MAKE) $(SANITIZED) test ONLY="qa/long/sanitizers.sh $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/%) $(SYSTEM_TESTS)"
+	$(MAKE) -j2 --keep-going check-guest check-distributions
 
 # `make test ONLY=qa/system/agent.sh` runs one file.
 test: test-programs
-	@env -u CC -u CFLAGS BUILD=$(BUILD) qa/run $(or $(ONLY),$(UNIT_TESTS) $(wildcard qa/system/*.sh))
+	@env -u CC -u CFLAGS BUILD=$(BUILD) qa/run $(or $(ONLY),$(UNIT_TESTS) $(SYSTEM_TESTS))
 
 # `make bench ONLY=qa/bench/redis.sh` likewise.
 bench:

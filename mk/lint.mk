@@ -6,8 +6,9 @@ SHELL_FILES = $(shell grep -rlIE '^\#!.*(/| )(ba)?sh$$|^\# shellcheck shell=' \
 	--exclude-dir=.git --exclude-dir=build --exclude-dir=node_modules .)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(FOREIGN),$(filter %.c %.cc,$(C_FILES))))
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-checks format
-lint: lint-format lint-tidy lint-shell lint-checks
+.PHONY: lint lint-quick lint-format lint-tidy lint-shell lint-checks format
+lint: lint-quick lint-tidy
+lint-quick: lint-format lint-shell lint-checks
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)

@@ -34,11 +34,13 @@ check-arm64:
 	@$(MAKE) test-arm64-units
 	@BUILD=$(BUILD)/arm64 qa/guest/run arm64 qa/run $(ARM64_KERNEL_UNIT_TESTS) $(call guest_tests,arm64)
 
-# `make check-guest GUEST_RELEASE=bullseye` boots the kernel of another release.
+# `make check-guest GUEST_RELEASE=bullseye` boots the kernel of another release. A guest has one CPU, so
+# the tests are dealt out to several.
 check-guest:
 	qa/install-packages build test
 	$(MAKE) -j$(JOBS) portable-programs
-	@BUILD=$(BUILD) qa/guest/run amd64 qa/run $(call guest_tests,amd64)
+	@printf '%s\n' $(call guest_tests,amd64) | split --number=r/$(JOBS) --elide-empty-files \
+		--filter='paste -sd " "' | BUILD=$(BUILD) xargs -r -L 1 -P $(JOBS) qa/guest/run amd64 qa/run
 
 .PHONY: check-oldest
 check-oldest:

@@ -51,7 +51,7 @@ $(NODE_TOOLS): package-lock.json
 	@cp $< $@
 
 .PHONY: lint-web format-web
-lint: lint-web
+lint-quick: lint-web
 test bench: | $(NODE_TOOLS)
 
 lint-web: $(NODE_TOOLS)

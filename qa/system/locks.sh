@@ -36,7 +36,7 @@ test_a_mutex_is_named_and_its_holders_share_the_blame() {
 
 test_a_holder_that_runs_is_sampled_where_it_runs() {
     build_locks
-    record_workload "$LOCK hz=999" ./locks spin 1000 1000 2
+    record_workload "$LOCK hz=999 overhead=100%" ./locks spin 1000 1000 2
     expect_blame '\[lock ledger_lock\]' 15 10
     expect_share out.folded '\[held by\];.*;hold_(long|short)_\[w\];.*(clock_gettime|vdso)' 30 100
 }
@@ -83,7 +83,8 @@ test_an_ordinary_user_sees_the_locks_of_their_own_program() {
     record_as_ordinary_user
     record kind=lock wakers=no -- ./locks sleep 1000 10000 >truth
     expect_only_lock ledger_lock
-    expect_share out.folded '\[held by\];.*;hold_long_' 50 95
+    # Without holding, a busy machine leaves some holders unsampled.
+    expect_between "$(long_share)" 50 95 "the long side's share"
 }
 
 # expect_java_locks VERSION [OPTION...]

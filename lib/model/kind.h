@@ -19,8 +19,8 @@ struct profile_kind {
     enum unit unit;
     unsigned hz; /* its own default for hz=, or 0 for the usual one */
     bool ignores_hz;
-    const char *other_side; /* the frame that the stack of a wait's cause follows, or NULL */
     bool is_dump;           /* each thread counts once, whatever it does */
+    const char *other_side; /* the frame that the stack of a wait's cause follows, or NULL */
     const char *pprof_type; /* where pprof's users know another name than `name` */
 
     /* A kind whose samples have two values has a row for each. They have the same name, and only

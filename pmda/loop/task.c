@@ -37,9 +37,10 @@ static void *run_thread(void *argument)
     task->run(task->data);
     task->done = true;
     eventfd_write(done_fd, 1);
-    while (holds)
+    if (!holds)
+        return NULL;
+    for (;;)
         poll(NULL, 0, -1);
-    return NULL;
 }
 
 static struct task *start(struct task model)

@@ -20,7 +20,10 @@ compare() {
     median_figure "  $1" us at-most $((2 * $(median "${idle[@]}"))) "${faulty[@]}"
 }
 
-end_client() { kill -KILL "$SPAWNED" && wait "$SPAWNED" 2>/dev/null || true; }
+end_client() {
+    kill -KILL "$SPAWNED" || true
+    wait "$SPAWNED" 2>/dev/null || true
+}
 
 hang_store() {
     stall

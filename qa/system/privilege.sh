@@ -99,9 +99,9 @@ test_the_monitor_is_small() {
     local object files=() objects=("$BUILT"/obj/monitor/*.o)
     # The linker says which of the library's files it takes.
     "${CC:-gcc}" "${objects[@]}" "$BUILT/obj/lib.a" -pthread -Wl,-Map=map -o monitor
-    for object in $(grep -oP '^\S*lib\.a\(\K[^)]+' map | sort -u); do
+    while read -r object; do
         mapfile -t -O ${#objects[@]} objects < <(find "$BUILT/obj/lib" -name "$object")
-    done
+    done < <(grep -oP '^\S*lib\.a\(\K[^)]+' map | sort -u)
     mapfile -t files < <(cat "${objects[@]/%.o/.d}" | grep -oP '(?<![\w/])(lib|monitor)/\S+\.[ch]\b' | sort -u)
     expect_contains "${files[*]}" "lib/os/deny.c"
     expect_between "$(cd "$ROOT" && cat "${files[@]}" | wc -l)" 1000 3500 "its lines, with headers"

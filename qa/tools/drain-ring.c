@@ -35,8 +35,9 @@ static struct error *start_monitor(void)
     pid_t sampler = getpid(),
           child = socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0 ? -1 : fork();
     if (child == 0 && close(ends[0]) == 0)
-        calls_serve(&(struct monitor){ &(struct policy){ .serve = calls_serve }, FROM_SAMPLER, .socket = ends[1],
-                                       .members = { sampler }, .member_dirs = { -1, -1, -1 } });
+        calls_serve(&(struct monitor){ &(struct policy){ .serve = calls_serve }, FROM_SAMPLER,
+                                       .socket = ends[1], .members = { sampler },
+                                       .member_dirs = { -1, -1, -1 } });
     return child < 0 ? error_errno("cannot start a monitor") : monitor_connect(ends[0]);
 }
 

@@ -140,7 +140,9 @@ int main(int argc, char **argv)
     top = open(argv[1], O_RDONLY | O_DIRECTORY);
     gate = argv[2];
     umask(0);
-    char *words[] = { argv[0], "-f", "-o", "allow_other,default_permissions,max_threads=200,max_idle_threads=200",
-                      argv[3], NULL };
+    char *words[] = {
+        argv[0], "-f", "-o", "allow_other,default_permissions,max_threads=200,max_idle_threads=200",
+        argv[3], NULL
+    };
     return fuse_main(5, words, &operations, NULL);
 }

@@ -112,7 +112,9 @@ function compileWebAssembly() {
   const text = (name) => sized(Buffer.from(name));
   const inner = [0, 0x0b];
   // loop; inner(n); n -= 1; again unless n is 0
-  const outer = [0, 3, 0x40, 0x20, 0, 0x10, 0, 0x20, 0, 0x41, 1, 0x6b, 0x22, 0, 0x0d, 0, 0x0b, 0x0b];
+  const outer = [
+    0, 3, 0x40, 0x20, 0, 0x10, 0, 0x20, 0, 0x41, 1, 0x6b, 0x22, 0, 0x0d, 0, 0x0b, 0x0b,
+  ];
   const sections = [
     [1, [1, 0x60, 1, 0x7f, 0]],
     [3, [2, 0, 0]],

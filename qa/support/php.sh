@@ -32,7 +32,8 @@ start_fpm() {
     php_options "$1"
     printf '%s\n' '[global]' "error_log = $PWD/fpm.log" '[www]' "listen = $PWD/fpm.socket" \
         'pm = static' 'pm.max_children = 2' "${@:3}" >fpm.conf
-    spawn "$fpm" "${OPTIONS[@]}" --allow-to-run-as-root --nodaemonize --fpm-config fpm.conf
+    # It leaves the test's session, and so would outlive it.
+    spawn setpriv --pdeathsig TERM "$fpm" "${OPTIONS[@]}" --allow-to-run-as-root --nodaemonize --fpm-config fpm.conf
     MASTER=$SPAWNED
     PORT=$(free_port)
     echo "listen 127.0.0.1:$PORT; root $2;" >site.conf

@@ -92,16 +92,22 @@ static struct error *remove_jobs(const struct store *store, char **ids)
     return first;
 }
 
+static struct error *refuse_by_hand(void)
+{
+    return error_new(ERROR_USAGE, "this program is run by pmdaflamegraph(1), not by hand");
+}
+
 static struct error *run(int argc, char **argv)
 {
-    const char *mode = argc >= 4 ? argv[1] : "";
+    if (argc < 4)
+        return refuse_by_hand();
+    const char *mode = argv[1];
     if (text_equal(mode, "render"))
         renderer_run();
     TRY(privilege_drop(REACH_FILES, false));
     uint64_t group = 0;
-    struct store store = { .directory = *mode ? argv[3] : "" };
-    if (*mode)
-        TRY(store_type_find(argv[2], &store.type));
+    struct store store = { .directory = argv[3] };
+    TRY(store_type_find(argv[2], &store.type));
     if (text_equal(mode, "publish") && argc == 5 && text_to_u64(argv[4], &group)) {
         store.group = group;
         return publish(&store);
@@ -112,7 +118,7 @@ static struct error *run(int argc, char **argv)
         return remove_jobs(&store, argv + 4);
     if (text_equal(mode, "offer"))
         return argv[4] ? offer_job(&store, argv[4]) : NULL;
-    return error_new(ERROR_USAGE, "this program is run by pmdaflamegraph(1), not by hand");
+    return refuse_by_hand();
 }
 
 int main(int argc, char **argv)

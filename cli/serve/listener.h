@@ -25,7 +25,7 @@ struct error *listener_load_tls(struct listener *listener, const char *certifica
 bool listener_is_on_loopback(const struct listener *listener);
 
 /* A port of 0 becomes the one that was free. */
-struct error *listener_open(struct listener *listener, int *fd);
+struct error *listener_open(struct listener *listener, int *out);
 
 /* With a slash at its end. The caller frees it. */
 char *listener_url(const struct listener *listener);

@@ -3,6 +3,7 @@
 
 #include "export/protobuf.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 enum {
@@ -232,7 +233,7 @@ static struct error *set_step(struct query *query, double seconds)
 {
     if (!(seconds > 0))
         return error_new(ERROR_USAGE, "step must be a number of seconds above 0");
-    query->step_ns = (uint64_t)(MIN(MAX(seconds, 1), UINT32_MAX) * 1000 + 0.5) * NS_PER_MS;
+    query->step_ns = llround(MIN(MAX(seconds, 1), UINT32_MAX) * 1000) * NS_PER_MS;
     if ((query->window.end_ns - query->window.start_ns) / query->step_ns > MAX_STEPS)
         return error_new(ERROR_USAGE, "a series may have %d steps: take a longer step", MAX_STEPS);
     return NULL;

@@ -20,7 +20,7 @@ bool attributes_open_each(const struct perf_event_attr *attr, struct event_subje
     struct monitor_call call = { MONITOR_OPEN_EVENTS, .pid = subject.tid,
                                  .number = subject.ring_bytes,
                                  .events = { *attr, .cpu_count = MIN(count, PACKET_MAX_FDS) } };
-    for (size_t i = 0; i < call.events.cpu_count; i++)
+    for (size_t i = 0; i < count && i < PACKET_MAX_FDS; i++)
         call.events.cpus[i] = (int16_t)cpus[i];
     struct monitor_result result;
     monitor_set_text(&call, subject.filter ?: "");

@@ -41,7 +41,7 @@ void memory_process_look(struct memory_process *memory, struct process *process,
                          struct memory_means *means);
 
 /* A marks_reader, for a struct memory_process. */
-uint64_t memory_process_marks(void *memory, uint64_t address);
+uint64_t memory_process_marks(void *context, uint64_t address);
 
 /* Looks again, and takes that for the start. */
 void memory_process_start(struct memory_process *memory, struct process *process,

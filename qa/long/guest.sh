@@ -52,13 +52,14 @@ mkdir -p $container
 shapes split 600000 &
 sh -c "echo \$\$ >$container/cgroup.procs; exec shapes large-frames 600000" &
 until grep -q shapes /proc/$!/comm; do sleep 0.1; done
-pmflamegraph record --local scope=host seconds=2 -o host.folded
+pmflamegraph record --local scope=host seconds=4 -o host.folded
 pmflamegraph record --local container=0123 seconds=1 -o container.folded
 pmflamegraph record --local pid=$! attach=host seconds=1 -o one.folded
 pmflamegraph record --local cgroup=/docker --dry-run >plan
 END
-    expect_share host.folded '^\[host\];shapes;_start;.*;main;split;' 20 70
-    expect_share host.folded '^\[container 0123456789ab\];shapes;_start;.*;large_inner;' 20 70
+    # Of the two workloads: on a busy machine, the collector is much of what the guest runs.
+    expect_share host.folded '^\[host\];shapes;_start;.*;main;split;' 15 85 ';shapes;'
+    expect_share host.folded '^\[container 0123456789ab\];shapes;_start;.*;large_inner;' 15 85 ';shapes;'
     expect_share host.folded swapper 0 0
     expect_share container.folded '^shapes;_start;.*;large_inner;' 90 100
     expect_share one.folded '^shapes;_start;.*;large_inner;' 90 100

@@ -69,7 +69,8 @@ static void skip_set(struct scan *scan)
     for (c += *c == ']'; *c && *c != ']'; c++) {
         if (c[0] != '[' || !c[1] || !strchr(":=.", c[1]))
             continue;
-        const char *end = strstr(c + 2, (char[]){ c[1], ']', 0 });
+        const char closing[] = { c[1], ']', 0 };
+        const char *end = strstr(c + 2, closing);
         c = end ? end + 1 : c + strlen(c) - 1;
     }
     scan->at = c + (*c == ']');

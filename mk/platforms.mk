@@ -47,11 +47,12 @@ check-oldest:
 	qa/install-packages build test
 	@$(MAKE) test ONLY=qa/long/oldest.sh
 
-# The guest's tests of each allocator, which take too long for .ci/run.
-.PHONY: check-allocators
-check-allocators:
+# All tests of tracepoints and probes. .ci/run has time for only some.
+PROBE_TESTS := bursts disk latency-recipe memory postgres probes probes-agent restrictions wakes wakes-agent
+.PHONY: check-probes
+check-probes:
 	qa/install-packages bench
-	$(MAKE) check-guest ONLY=qa/guest/memory.sh
+	$(MAKE) check-guest ONLY="$(PROBE_TESTS:%=qa/guest/%.sh)"
 
 # `make check-headers PCP_INCLUDE=DIR` compiles against the pcp/pmapi.h and pcp/pmda.h in DIR.
 HEADER_CHECKS = $(addprefix $(BUILD)/headers/,$(foreach c,lib $(filter-out helper,$(COMPONENTS)),$(call sources_of,$c)))

@@ -8,7 +8,7 @@ ifdef SANITIZE
 WARNINGS := -w
 INSTRUMENTED := $(PROGRAMS) $(UNIT_TESTS) $(QA_TOOLS) $(BUILD)/tools/fuzz-cases
 $(INSTRUMENTED): $(BUILD)/obj/qa/support/sanitizer.o
-$(INSTRUMENTED): LINKING += -Wl,--wrap=setrlimit,--wrap=privilege_drop,--undefined=capabilities_set
+$(INSTRUMENTED): LINKING += -Wl,--wrap=setrlimit,--wrap=privilege_drop
 endif
 
 # The counters lie in a mapped file from the start, so a process need not live to write them: it may

@@ -5,8 +5,8 @@
  * outlasts fork, chroot, a change of user, seccomp and SIGKILL. qa/run reads the file. */
 #include <fcntl.h>
 
-#include "os/capability.h"
 #include "os/privilege.h"
+#include <linux/capability.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -15,6 +15,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* qa/run makes the file, of this size. */
@@ -77,7 +78,8 @@ int __lsan_is_turned_off(void)
  * and have no filter. The plain build tests those two things. */
 struct error *__wrap_privilege_drop(enum reach reach, bool stays_traceable)
 {
-    capabilities_set((struct capabilities){ 0 });
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+    syscall(SYS_capset, &(struct __user_cap_header_struct){ _LINUX_CAPABILITY_VERSION_3 }, none);
     prctl(PR_SET_DUMPABLE, 1);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     return NULL;

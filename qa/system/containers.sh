@@ -147,7 +147,7 @@ test_the_collector_runs_in_a_container_of_its_own() {
     # It shares the host's PID namespace, and cannot see the target's files.
     RECORDER=(bwrap --ro-bind /usr /usr --ro-bind /etc /etc --ro-bind /sys /sys --bind /proc /proc
         --symlink usr/lib /lib --symlink usr/lib64 /lib64 --dev /dev --bind results /work --chdir /work
-        --bind "$QA_SANITIZER_REPORT" "$QA_SANITIZER_REPORT"
+        --dir "${QA_SANITIZER_REPORT%/*}" --bind "$QA_SANITIZER_REPORT" "$QA_SANITIZER_REPORT"
         --cap-add ALL ./pmflamegraph)
     record pid="$SPAWNED" seconds=0.5
     mv results/out.* .

@@ -48,6 +48,8 @@ test_a_time_without_records_is_not_taken_for_an_idle_one() {
 }
 
 test_why_reads_counters_instances_levels_and_expressions() {
+    # libpcp's parser of expressions leaks.
+    export ASAN_OPTIONS=detect_leaks=0
     make_archives
     for metric in 'disk.dev.write_bytes[sdb]' 'rate(disk.dev.write_bytes)' 'delta(disk.dev.write_bytes) / hinv.ndisk' \
         'matchinst(/^sdb$/, disk.dev.write_bytes)' disk.dev.write_bytes; do

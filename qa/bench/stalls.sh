@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# How long a fetch takes while something else has stopped. Each figure is the median of five
+# How long a fetch takes while something else has stopped. Each figure is the median of three
 # measurements of the 99th percentile, which alternate with those of the same agent at rest.
 need_root "mounts a file system"
 [[ -n ${FLAMEGRAPH_STORE:-} ]] ||
@@ -10,7 +10,7 @@ source "$ROOT/qa/support/stalls.sh"
 # compare WHAT BEGIN END: the last two are commands.
 compare() {
     local idle=() faulty=()
-    for _ in {1..5}; do
+    for _ in {1..3}; do
         idle+=("$(time-agent fetch 2)")
         "$2"
         faulty+=("$(time-agent fetch 2)")
@@ -27,6 +27,10 @@ end_client() {
 
 hang_store() {
     stall
+    use_store
+}
+
+use_store() {
     start_job "pid=$$ seconds=0.1" >/dev/null
     spawn bash -c "while sleep 0.1; do talk-to-agent local: control.select=job=$STORED graph.svg; done >asked"
 }
@@ -72,7 +76,9 @@ suspend_pmlogger() {
 cp "$FLAMEGRAPH_CONF" plain.conf
 use_stalling_store 60s
 STORED=$(run_job "pid=$$ seconds=0.1")
+compare "with the store hung, and nothing asking for it" stall recover
 compare "with the store hung, a job ending and a graph asked for" hang_store free_store
+compare "with the same requests, and the store answering" use_store free_store
 
 cp "$(command -v sleep)" mounted/file
 spawn mounted/file 600

@@ -221,14 +221,14 @@ void python_locks_explain(struct python_locks *locks, const struct walk *walk, u
     bool is_recursive = false;
     uint64_t lock = python_locks_awaited(locks, sample, &walk->process->mappings, &is_recursive);
     char name[32];
-    if (!lock)
-        return;
-    /* Each waiter of a Condition has a lock of its own, that nobody holds. */
+    /* Each waiter of a Condition has a lock of its own, that nobody holds. It need not be found. */
     if (!is_recursive && in_threading(locks, frame, name, sizeof(name)) &&
         text_equal(name, "wait")) {
         WAIT_DESCRIBE(out, WAITS_FOR_CONDITION);
         return;
     }
+    if (!lock)
+        return;
     out->lock = lock;
     if (is_recursive)
         out->owner = remote_u64(locks->memory, lock + layout->object.head + sizeof(uint64_t));

@@ -29,8 +29,8 @@ test-programs: all $(UNIT_TESTS) $(QA_TOOLS)
 
 SYSTEM_TESTS := $(wildcard qa/system/*.sh)
 # `make check` leaves these to `make check-long`.
-SLOW_TESTS := $(patsubst %,qa/system/%.sh,access-matrix blocks churn compressed dashboard faults fuzz \
-	install pmproxy s3 symbol-tables)
+SLOW_TESTS := $(patsubst %,qa/system/%.sh,access-matrix blocks churn compressed dashboard faults fleet \
+	fuzz install java luajit node pmproxy s3 s3-faults s3-roles symbol-tables viewer)
 LONG_TESTS := $(SLOW_TESTS) $(filter-out %/sanitizers.sh,$(wildcard qa/long/*.sh))
 
 # Most tests wait more than they compute. So twice as many run at once as there are CPUs, and the

@@ -72,10 +72,11 @@ test_a_deadlock_that_began_earlier_shows_both_sides_in_a_container() {
 
 test_a_flood_of_handovers_is_estimated() {
     build_locks
-    record_workload "$LOCK" ./locks sleep 1500 30
+    record_workload "$LOCK" ./locks sleep 3000 30
     expect_contains "$(notes)" "are estimates"
-    expect_between "$(percent_of_truth '\[lock ledger_lock\]' waited)" 75 125
-    expect_share out.folded '\[held by\];.*;hold_long_' 50 95
+    # Polling sees only a few dozen holders in this time. qa/bench/locks.sh measures the errors.
+    expect_between "$(percent_of_truth '\[lock ledger_lock\]' waited)" 60 140
+    expect_share out.folded '\[held by\];.*;hold_long_' 25 98
 }
 
 test_an_ordinary_user_sees_the_locks_of_their_own_program() {

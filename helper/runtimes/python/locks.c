@@ -222,7 +222,7 @@ void python_locks_explain(struct python_locks *locks, const struct walk *walk, u
     uint64_t lock = python_locks_awaited(locks, sample, &walk->process->mappings, &is_recursive);
     char name[32];
     /* Each waiter of a Condition has a lock of its own, that nobody holds. It need not be found. */
-    if (!is_recursive && in_threading(locks, frame, name, sizeof(name)) &&
+    if (!(lock && is_recursive) && in_threading(locks, frame, name, sizeof(name)) &&
         text_equal(name, "wait")) {
         WAIT_DESCRIBE(out, WAITS_FOR_CONDITION);
         return;

@@ -179,7 +179,9 @@ static bool serve(struct cursor input)
     int ends[2];
     HOLDS(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
     AUTO(close) int worker = ends[0], calls = ends[1];
+    struct request request = { .kind = profile_kinds };
     struct sampler sampler = { .arguments = &arguments,
+                               .request = &request,
                                .calls = calls,
                                .kind = &cpu_kind,
                                .kernel_table = -1,

@@ -152,6 +152,8 @@ struct sample {
     uint32_t flags;
     uint32_t kernel_depth;
     uint32_t stack_bytes; /* a multiple of 8 */
+    uint32_t far_bytes;   /* the last of those, which are from `far_start` */
+    uint64_t far_start;
     uint32_t capture_bytes;
     uint32_t kernel_text_bytes; /* in place of return addresses */
     uint32_t kept; /* unless 0, it has no weight yet: FEED_CHARGE names it by this number */

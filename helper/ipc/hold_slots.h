@@ -28,12 +28,23 @@ enum {
     HOLD_SLOTS_SHALLOW = 1, /* for a top: the kernel's copy is enough, wherever the stack is */
 };
 
+/* The inside of a huge frame near a thread's root, which no walk reads. Ruby has one of 1 MB in
+ * each thread. A wrong one costs a truncated stack. */
+struct stack_hole {
+    _Atomic uint64_t start, end;
+    _Atomic uint64_t top; /* it is in use only while this is the thread's */
+    /* For the worker alone. */
+    pid_t tid;
+    int sightings; /* in a row; negative once a walk has needed what was left out */
+};
+
 struct hold_slots {
     /* How much of a stack to read at most; 0 while the kernel's copy has been enough. */
     _Atomic uint32_t deep_bytes;
     /* Where a thread's last whole stack ended, by tid modulo the size. A wrong entry costs a longer
      * read or one truncated stack. */
     _Atomic uint64_t stack_tops[HOLD_SLOTS_STACK_TOPS];
+    struct stack_hole stack_holes[HOLD_SLOTS_STACK_TOPS];
     struct pid_set wants_capture;
     struct pid_set wants_again; /* the threads of a dump whose stacks are to be taken once more */
     _Atomic bool reads_memory;  /* the worker has met a language runtime */
@@ -47,11 +58,17 @@ struct hold_slots {
  * `fd` is as for shared_memory_map(). */
 struct error *hold_slots_new(size_t cpu_count, int *fd, struct hold_slots **out);
 
-/* How much more of a thread's stack may be needed than the `bytes` from `sp` up. */
-size_t hold_slots_missing_stack(const struct hold_slots *hold_slots, pid_t tid, uint64_t sp,
-                                size_t bytes);
+struct missing_stack {
+    size_t bytes;     /* in all; those that are not far go on where the copy ends */
+    size_t far_bytes; /* beyond a hole */
+    uint64_t far_start;
+};
 
-/* How many of those `bytes` lie below the end of the thread's last whole stack. */
+/* What more of a thread's stack may be needed than the `bytes` from `sp` up. */
+struct missing_stack hold_slots_missing_stack(const struct hold_slots *hold_slots, pid_t tid,
+                                              uint64_t sp, size_t bytes);
+
+/* How many of those `bytes` lie below the end of the thread's last whole stack, or its hole. */
 size_t hold_slots_used_stack(const struct hold_slots *hold_slots, pid_t tid, uint64_t sp,
                              size_t bytes);
 

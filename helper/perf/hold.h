@@ -16,6 +16,8 @@ struct hold {
      * that. More of the stack and the capture lie after its room. */
     struct sample *sample;
     uint32_t room_bytes, deep_bytes, capture_bytes;
+    uint32_t far_bytes; /* of the deep ones */
+    uint64_t far_start;
 };
 
 void hold_note_switch(struct hold *hold, const struct ring_record *record);

@@ -121,6 +121,21 @@ static void ask_worker(struct holder *holder, struct ring_sample *taken, struct 
     holder->unanswered = hold;
 }
 
+static void read_deep(struct target_memory *memory, const struct sample *sample,
+                      struct missing_stack missing, struct hold *hold)
+{
+    uint8_t *rest = (uint8_t *)hold->sample + hold->room_bytes;
+    uint64_t sp = sample->user.value[REGISTER_SP];
+    size_t near = target_memory_read_stack(memory, sample->pid, sp, sp + sample->stack_bytes, rest,
+                                           missing.bytes - missing.far_bytes) &
+                  ~7UL;
+    hold->far_start = missing.far_start;
+    hold->far_bytes = target_memory_read_stack(memory, sample->pid, sp, missing.far_start,
+                                               rest + near, missing.far_bytes) &
+                      ~7UL;
+    hold->deep_bytes = near + hold->far_bytes;
+}
+
 static void hold_thread(struct holder *holder, const struct ring_record *record,
                         uint64_t sample_type, struct hold facts)
 {
@@ -132,10 +147,10 @@ static void hold_thread(struct holder *holder, const struct ring_record *record,
     await_answer(holder);
     bool asks = pid_set_has(&all->hold_slots->wants_capture, record->by.pid) &&
                 holder->mailbox->state == MAILBOX_IDLE;
-    size_t missing =
+    struct missing_stack missing =
         hold_slots_missing_stack(all->hold_slots, taken.sample.tid,
                                  taken.sample.user.value[REGISTER_SP], taken.sample.stack_bytes);
-    if (!asks && !missing)
+    if (!asks && !missing.bytes)
         return;
 
     const struct sample *sample = &taken.sample;
@@ -143,15 +158,11 @@ static void hold_thread(struct holder *holder, const struct ring_record *record,
     *hold = facts;
     hold->position = record->position;
     hold->room_bytes = sample_size(sample);
-    hold->sample = xmalloc(hold->room_bytes + missing);
-    uint8_t *rest = (uint8_t *)hold->sample + hold->room_bytes;
+    hold->sample = xmalloc(hold->room_bytes + missing.bytes);
     /* Only an ordinary holder can be a little late. A system call may write to the stack anyway. */
     hold->stack_unchanged = !hold->realtime && !(sample->flags & SAMPLE_IN_KERNEL) &&
                             stack_top_unchanged(holder, &taken);
-    uint64_t sp = sample->user.value[REGISTER_SP];
-    hold->deep_bytes = target_memory_read_stack(all->memory, sample->pid, sp,
-                                                sp + sample->stack_bytes, rest, missing) &
-                       ~7UL;
+    read_deep(all->memory, sample, missing, hold);
     hold->end_ns = clock_monotonic_ns();
     if (asks)
         ask_worker(holder, &taken, hold);
@@ -252,7 +263,8 @@ bool holders_want_memory(const struct holders *holders, const struct sample *sam
             pid_set_has(&holders->hold_slots->wants_capture, sample->pid)) ||
            (sample->user.known &&
             hold_slots_missing_stack(holders->hold_slots, sample->tid,
-                                     sample->user.value[REGISTER_SP], sample->stack_bytes));
+                                     sample->user.value[REGISTER_SP], sample->stack_bytes)
+                .bytes);
 }
 
 struct holders *holders_start(struct events *events, struct hold_slots *hold_slots,

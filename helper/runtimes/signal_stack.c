@@ -31,7 +31,7 @@ static bool has_address(const stack_t *stack, uint64_t address)
 static uint64_t interrupted_sp(const struct sample *sample)
 {
     uint64_t sp = sample->user.value[REGISTER_SP], found = 0, saved;
-    struct stack copy = { sp, sample_stack(sample), sample->stack_bytes, 0 };
+    struct stack copy = { sp, sample_stack(sample), .size = sample->stack_bytes };
     size_t slot = 0;
     while (registers_in_signal_context[slot] != REGISTER_SP)
         slot++;

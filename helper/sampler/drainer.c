@@ -38,6 +38,8 @@ static void decide_hold(struct drainer *drainer, struct hold *hold, bool complet
     struct sample *sample = hold->sample;
     if (complete && hold_was_exact(hold)) {
         sample->stack_bytes += hold->deep_bytes;
+        sample->far_bytes = hold->far_bytes;
+        sample->far_start = hold->far_start;
         sample->capture_bytes = hold->capture_bytes;
     }
     void *room = queue_sample(drainer, sample);

@@ -146,9 +146,11 @@ void walk_run(struct walk *walk)
     const struct sample *sample = walk->sample;
     walk->registers = sample->user;
     walk->arrival = sample->flags & SAMPLE_IN_KERNEL ? ARRIVAL_IN_KERNEL : ARRIVAL_INTERRUPTED;
-    walk->stack = (struct stack){ .start = sample->user.value[REGISTER_SP],
-                                  .bytes = sample_stack(sample),
-                                  .size = sample->flags & SAMPLE_32_BIT ? 0 : sample->stack_bytes };
+    walk->stack = (struct stack){ sample->user.value[REGISTER_SP], sample_stack(sample),
+                                  sample->stack_bytes - sample->far_bytes,
+                                  .far_start = sample->far_start, sample->far_bytes };
+    if (sample->flags & SAMPLE_32_BIT)
+        walk->stack.size = walk->stack.far_size = 0;
     walk->interrupted_stack = (struct stack){ 0 };
     walk->depth = walk->frames.count = 0;
     walk->miss = SCRIPT_NOT_MISSED;

@@ -51,6 +51,17 @@ test_a_deep_stack_of_a_thread_with_untouched_pages_is_whole() {
     expect_share out.folded ';deep_thread;(deep;)?recurse;' 60 100
 }
 
+test_a_huge_frame_is_crossed_and_so_are_the_frames_that_take_its_place() {
+    need_root "for real-time holders"
+    build_shapes
+    record hz=199 -- ./shapes huge-frame 1500
+    expect_share out.folded ';huge_then_deep;huge_frame;recurse;burn' 30 55
+    expect_share out.folded ';huge_then_deep;recurse;recurse;' 30 55
+    sed -i '/;huge_frame;/d' out.folded
+    awk '/;burn/ && !/\[truncated\]/ && gsub(/;recurse/, "") != 300 { exit 1 }' out.folded ||
+        fail "a stack that is not marked has the wrong depth"
+}
+
 test_a_stack_past_the_limit_is_marked_and_counted() {
     build_shapes
     record hz=99 -- ./shapes deep 500 20000 16

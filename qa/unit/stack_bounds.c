@@ -14,7 +14,10 @@ static struct process process;
 /* Of a walk that began at SP. */
 static bool learn(struct walk walk)
 {
-    struct sample sample = { .tid = TID, .user.value[REGISTER_SP] = SP };
+    struct sample sample = { .tid = TID,
+                             .stack_bytes = FAR,
+                             .far_bytes = walk.stack.far_size,
+                             .user.value[REGISTER_SP] = SP };
     walk.sample = &sample;
     walk.process = &process;
     return stack_bounds_learn(&hold_slots, &walk);
@@ -29,7 +32,7 @@ static void begin_job(uint32_t deep_bytes)
 
 static size_t read_in_a_hold(void)
 {
-    return hold_slots_missing_stack(&hold_slots, TID, SP, SAMPLE_STACK_BYTES);
+    return hold_slots_missing_stack(&hold_slots, TID, SP, SAMPLE_STACK_BYTES).bytes;
 }
 
 TEST(a_deep_stack_starts_the_holders_once_and_is_then_read_to_its_top)
@@ -40,6 +43,24 @@ TEST(a_deep_stack_starts_the_holders_once_and_is_then_read_to_its_top)
     EXPECT(!learn(cut));
     EXPECT(read_in_a_hold() > 2 * FAR);
     learn((struct walk){ .whole = true, .registers.value[REGISTER_SP] = SP + FAR });
+    EXPECT_INT(read_in_a_hold(), FAR + 64 - SAMPLE_STACK_BYTES);
+}
+
+TEST(a_huge_frame_is_left_out_once_it_has_stayed_and_until_a_walk_needs_it)
+{
+    begin_job(HOLD_SLOTS_FIRST_DEEP_BYTES);
+    struct walked_frame frames[] = { { .sp = SP }, { .sp = SP + 100 }, { .sp = SP + FAR } };
+    struct walk whole = { .whole = true, .registers.value[REGISTER_SP] = SP + FAR };
+    whole.frames.items = frames;
+    whole.frames.count = COUNT_OF(frames);
+    learn(whole);
+    EXPECT_INT(read_in_a_hold(), FAR + 64 - SAMPLE_STACK_BYTES);
+    for (int i = 0; i < 9; i++)
+        learn(whole);
+    EXPECT(read_in_a_hold() > 64 && read_in_a_hold() < 4096);
+    learn((struct walk){ .stack = { .start = SP, .missed = SP + FAR / 2, .far_size = 64 } });
+    for (int i = 0; i < 9; i++)
+        learn(whole);
     EXPECT_INT(read_in_a_hold(), FAR + 64 - SAMPLE_STACK_BYTES);
 }
 

@@ -117,6 +117,26 @@ FRAME void deep_in_thread(void)
     run_thread(deep_thread, NULL);
 }
 
+FRAME void huge_frame(void)
+{
+    recurse(1, 1 << 20, 0);
+    STAY();
+}
+
+/* Small frames take the place of a huge one. */
+FRAME void *huge_then_deep(void *unused)
+{
+    huge_frame();
+    recurse(300, 1000, 1);
+    STAY();
+    return unused;
+}
+
+FRAME void huge_in_thread(void)
+{
+    run_thread(huge_then_deep, NULL);
+}
+
 static volatile sig_atomic_t handled;
 
 FRAME void handler(int number)
@@ -356,6 +376,7 @@ int main(int argc, char **argv)
         { "split", split },
         { "deep", deep },
         { "deep-thread", deep_in_thread },
+        { "huge-frame", huge_in_thread },
         { "large-frames", large_outer },
         { "signal", in_handler },
         { "coroutine", in_coroutine },

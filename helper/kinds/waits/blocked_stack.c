@@ -22,8 +22,8 @@ bool blocked_stack_falls_short(const struct waits *waits, const struct blocked_s
         return false;
     return (!blocked_stack->captured && pid_set_has(&hold_slots->wants_capture, pid)) ||
            (blocked_stack->stack_bytes >= SAMPLE_STACK_BYTES &&
-            hold_slots_missing_stack(hold_slots, tid, blocked_stack->sp,
-                                     blocked_stack->stack_bytes));
+            hold_slots_missing_stack(hold_slots, tid, blocked_stack->sp, blocked_stack->stack_bytes)
+                .bytes);
 }
 
 /* For a thread whose registers are not to be had. */
@@ -68,12 +68,31 @@ static enum sighting read_registers(struct waits *waits, struct thread_files *fi
 }
 
 /* Appends up to `size` bytes; fewer where the stack's mapping ends. */
-static void read_stack(int memory, struct sample *sample, size_t size)
+static size_t read_stack(int memory, struct sample *sample, uint64_t address, size_t size)
 {
     uint8_t *end = (uint8_t *)sample_stack(sample) + sample->stack_bytes;
-    ssize_t got =
-        size ? pread(memory, end, size, sample->user.value[REGISTER_SP] + sample->stack_bytes) : 0;
-    sample->stack_bytes += got < 0 ? 0 : got & ~7L;
+    ssize_t got = size ? pread(memory, end, size, (off_t)address) : 0;
+    size = got < 0 ? 0 : got & ~7L;
+    sample->stack_bytes += size;
+    return size;
+}
+
+static void read_deep_stack(const struct hold_slots *hold_slots, int memory, struct sample *sample)
+{
+    uint64_t sp = sample->user.value[REGISTER_SP];
+    struct missing_stack missing =
+        hold_slots_missing_stack(hold_slots, sample->tid, sp, sample->stack_bytes);
+    read_stack(memory, sample, sp + sample->stack_bytes, missing.bytes - missing.far_bytes);
+    sample->far_start = missing.far_start;
+    sample->far_bytes = read_stack(memory, sample, missing.far_start, missing.far_bytes);
+}
+
+/* From the stack pointer to the end of what was read. */
+static uint32_t extent_of(const struct sample *sample)
+{
+    return sample->far_bytes
+               ? sample->far_start + sample->far_bytes - sample->user.value[REGISTER_SP]
+               : sample->stack_bytes;
 }
 
 static bool has_stood_still(struct thread_files *files, const struct schedstat *before)
@@ -95,9 +114,7 @@ static void read_more(struct sampler *sampler, int memory, struct sample *sample
         captured = mailbox_answer(mailbox).bytes;
     }
     if (sample->stack_bytes == SAMPLE_STACK_BYTES)
-        read_stack(memory, sample,
-                   hold_slots_missing_stack(sampler->hold_slots, sample->tid,
-                                            sample->user.value[REGISTER_SP], sample->stack_bytes));
+        read_deep_stack(sampler->hold_slots, memory, sample);
     memcpy((uint8_t *)sample_capture(sample), mailbox->capture, captured);
     sample->capture_bytes = captured;
 }
@@ -126,7 +143,7 @@ static bool read_user_mode(struct waits *waits, struct thread_files *files,
         sample->flags |= SAMPLE_UNSEEN;
         return true;
     }
-    read_stack(memory, sample, SAMPLE_STACK_BYTES);
+    read_stack(memory, sample, sample->user.value[REGISTER_SP], SAMPLE_STACK_BYTES);
     if (!has_stood_still(files, before))
         return false;
     if (!waits->hurried)
@@ -171,7 +188,7 @@ enum sighting blocked_stack_take(struct waits *waits, struct thread_files *files
     uint64_t took_ns = MIN(clock_monotonic_ns() - sample->time_ns, 2 * waits->snapshot_ns);
     waits->snapshots++;
     waits->snapshot_ns = (7 * waits->snapshot_ns + took_ns) / 8;
-    *out = (struct blocked_stack){ drainer_keep_own(&sampler->drainer, sample), sample->stack_bytes,
+    *out = (struct blocked_stack){ drainer_keep_own(&sampler->drainer, sample), extent_of(sample),
                                    sample->user.value[REGISTER_SP], sample->capture_bytes > 0, 0 };
     return SEEN_BLOCKED;
 }

@@ -208,9 +208,9 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
     bool on_goroutine = g && runs_on(memory, g, sp);
     if (!on_goroutine && (!m || !g || remote_u64(memory, g + G_M) != m))
         return;
-    struct stack stack = on_goroutine
-                             ? (struct stack){ sp, sample_stack(sample), sample->stack_bytes, 0 }
-                             : add_goroutine(memory, g, out);
+    struct stack stack =
+        on_goroutine ? (struct stack){ sp, sample_stack(sample), .size = sample->stack_bytes }
+                     : add_goroutine(memory, g, out);
     if (!may_be_called_back(go, sample, stack, remote_u64(memory, g + G_STACK_HIGH)))
         return;
     if (on_goroutine) {

@@ -8,6 +8,7 @@ enum {
     /* Of the program's own frames above a wait on a queue or a condition. */
     POOL_DEPTH = 1,
     NAMED_POOL_DEPTH = 3, /* if one of them is named as a pool's are */
+    LOOP_DEPTH = 2,       /* of those between an event loop and its wait */
 };
 
 enum role {
@@ -27,6 +28,8 @@ enum role {
     PASSED_PROCESS = 1 << 13,
     POLLS = 1 << 14, /* an event loop, or a client that awaits an answer */
     NAMED_AS_LOOP = 1 << 15,
+    POLLS_MANY = 1 << 16, /* likewise, but more often the former */
+    HANDLES_EVENTS = 1 << 17,
     INHERITED = ~(IDLE_IF_LAST | IDLE_IF_NEXT_TO_LAST),
 };
 
@@ -37,8 +40,8 @@ static const struct {
     const char *words;
 } functions[] = {
     { WAITS_FOR_WORK,
-      "accept accept4 Accept accept0 epoll_wait epoll_pwait epoll_pwait2 EPoll.wait epollWait "
-      "kevent pause sigsuspend sigtimedwait sigwait sigwaitinfo g_poll g_main_context_poll "
+      "accept accept4 Accept accept0 secure_read uv__io_poll pause sigsuspend sigtimedwait sigwait "
+      "sigwaitinfo g_poll g_main_context_poll "
       "poll_dispatch select_dispatch aeApiPoll gomp_barrier_wait_end "
       /* Java */
       "ThreadPoolExecutor.getTask ForkJoinPool.awaitWork Reference.waitForReferencePendingList "
@@ -71,6 +74,7 @@ static const struct {
       "PriorityBlockingQueue.take SynchronousQueue.take LinkedTransferQueue.take DelayQueue.take "
       "get@/queue.py get@/queues.py" },
     { POLLS, "poll ppoll select pselect" },
+    { POLLS_MANY, "epoll_wait epoll_pwait epoll_pwait2 EPoll.wait epollWait kevent" },
     { JOINS, "pthread_join pthread_clockjoin_ex" },
     /* PostgreSQL waits for locks and replicas with epoll too. */
     { IS_BUSY, "PortalRun ProcSleep SyncRepWaitForLSN secure_write" },
@@ -81,6 +85,9 @@ static const struct {
 
 /* In a function's name, in any case. */
 static const char *const pool_words[] = { "work", "pool", "queue", "job", "task", "background" };
+
+static const char *const event_words[] = { "loop",   "event",    "reactor", "poller",
+                                           "uv_run", "dispatch", "selector" };
 
 static bool ends_in_word(const char *name, size_t length, const char *word, size_t word_length)
 {
@@ -146,6 +153,8 @@ static unsigned role_of(const char *name, struct name_facts facts)
     AUTO(free) char *function = xstrndup(name, parts.function_length);
     for (size_t i = 0; i < COUNT_OF(pool_words); i++)
         role |= strcasestr(function, pool_words[i]) ? NAMED_AS_POOL : 0;
+    for (size_t i = 0; i < COUNT_OF(event_words); i++)
+        role |= strcasestr(function, event_words[i]) ? HANDLES_EVENTS : 0;
     role |=
         strcasestr(function, "loop") || text_equal(function, "PostmasterMain") ? NAMED_AS_LOOP : 0;
     const char *last_part = strrchr(function, '.') ?: function;
@@ -154,9 +163,10 @@ static unsigned role_of(const char *name, struct name_facts facts)
 
 /* What is known of a stack down to one of its frames. */
 struct path {
-    uint16_t roles;
+    uint32_t roles;
     uint8_t own_frames;
-    bool is_settled; /* the frames from here on are another thread's */
+    uint8_t loop_frames; /* what that was at the last that HANDLES_EVENTS */
+    bool is_settled;     /* the frames from here on are another thread's */
 };
 
 static struct path extend(struct path path, const char *name, unsigned role,
@@ -182,6 +192,7 @@ static struct path extend(struct path path, const char *name, unsigned role,
         path.roles = (path.roles & INHERITED) | (was_next ? IDLE_IF_LAST : 0);
     }
     path.own_frames += is_own && !facts.is_inlined && path.own_frames < UINT8_MAX;
+    path.loop_frames = role & HANDLES_EVENTS ? path.own_frames : path.loop_frames;
     path.roles |= role | PASSED_PROCESS;
     path.is_settled = frame_starts_other_side(name);
     return path;
@@ -201,6 +212,9 @@ static bool is_idle(struct path path, bool all_wait, bool switches_wait)
            ((roles & (WAITS_ON_QUEUE | IS_MAIN)) == WAITS_ON_QUEUE &&
             path.own_frames <= pool_depth) ||
            (roles & POLLS && roles & NAMED_AS_LOOP && path.own_frames <= NAMED_POOL_DEPTH) ||
+           (roles & POLLS_MANY &&
+            (path.own_frames <= pool_depth ||
+             (roles & HANDLES_EVENTS && path.own_frames - path.loop_frames <= LOOP_DEPTH))) ||
            (roles & JOINS && roles & IS_MAIN && path.own_frames <= POOL_DEPTH);
 }
 

@@ -45,6 +45,17 @@ TEST(waits_for_locks_timers_and_cpus_are_not_idle)
     EXPECT(!is_idle("postgres;PostgresMain;PortalRun;ProcSleep;epoll_wait;[sleeping]"));
 }
 
+TEST(an_event_loop_is_idle_in_epoll_and_a_client_that_awaits_an_answer_there_is_not)
+{
+    EXPECT(is_idle("nginx;main;ngx_master_process_cycle;ngx_spawn_process;[nginx+0x10];"
+                   "ngx_process_events_and_timers;[nginx+0x20];epoll_wait;[sleeping]"));
+    EXPECT(is_idle(
+        "node;main;node::Start;node::SpinEventLoop;uv_run;[node+0x10];epoll_pwait;[sleeping]"));
+    EXPECT(is_idle(THREAD "serve;epoll_wait;[sleeping]"));
+    EXPECT(!is_idle("client;main;ask_database;epoll_wait;[sleeping]"));
+    EXPECT(!is_idle(THREAD "event_loop;handle;pay;ask_database;epoll_wait;[sleeping]"));
+}
+
 TEST(work_on_a_cpu_is_never_idle_but_an_idle_cpu_is)
 {
     EXPECT(!is_idle(THREAD "loop;epoll_wait;do_epoll_wait_[k]"));

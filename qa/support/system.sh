@@ -144,15 +144,16 @@ free_port() {
     echo "$port"
 }
 
-# folded_count FILE [REGEX]: the sum of the counts of the stacks that match.
+# folded_count FILE [REGEX [REGEX]]: the sum of the counts of the stacks that match both.
 folded_count() {
-    PATTERN=${2:-.} awk '{ n = $NF; sub(/ [^ ]*$/, "") } $0 ~ ENVIRON["PATTERN"] { sum += n }
+    PATTERN=${2:-.} OTHER=${3:-.} awk '{ n = $NF; sub(/ [^ ]*$/, "") }
+        $0 ~ ENVIRON["PATTERN"] && $0 ~ ENVIRON["OTHER"] { sum += n }
         END { printf "%.0f\n", sum }' "$1"
 }
 
 # folded_share FILE REGEX [OF_REGEX]: those stacks as a percentage of all, or of OF_REGEX's.
 folded_share() {
-    awk -v part="$(folded_count "$1" "$2")" -v all="$(folded_count "$1" "${3:-.}")" \
+    awk -v part="$(folded_count "$1" "$2" "${3:-.}")" -v all="$(folded_count "$1" "${3:-.}")" \
         'BEGIN { if (all) printf "%.2f\n", 100 * part / all }'
 }
 

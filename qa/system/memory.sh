@@ -66,7 +66,8 @@ test_go_allocations_come_from_its_records_with_their_count() {
 test_a_leak_of_a_stripped_go_program_is_found_among_temporaries_of_its_size() {
     build_objects -ldflags=-s
     record_memory kind=heap -- ./objects same 1500
-    expect_share out.folded ';main.leak' 70 100
+    # The rest is garbage, of which a collector that lacks CPUs leaves more.
+    expect_share out.folded ';main.leak' 90 100 ';main\.'
     expect_between "$(percent_of leaked ';main.leak$')" 40 160
     expect_contains "$(notes)" "Method for Go"
 }

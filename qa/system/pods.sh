@@ -4,10 +4,11 @@
 # shellcheck source=qa/support/collector.sh
 source "$ROOT/qa/support/collector.sh"
 
-# Each test has a /var/log of its own.
+# Each test has a /var/log of its own. They take turns, as a job on a namespace would find the pods of
+# the others.
 wrap_test() {
     need_root "to mount /var/log"
-    unshare --mount sh -ec 'mount -t tmpfs -o mode=755 none /var/log; mkdir /var/log/containers; exec "$@"' - "$@"
+    flock --close "${BASH_SOURCE[0]}" unshare --mount sh -ec 'mount -t tmpfs -o mode=755 none /var/log; mkdir /var/log/containers; exec "$@"' - "$@"
 }
 
 new_id() {

@@ -32,7 +32,7 @@ expect_threads_apart() {
         record_held threads.folded 300
     done
     expect_share threads.folded ';digest \(.*(SHA256|sha256)' 90 100 '(SHA256|sha256)'
-    expect_share threads.folded 'clone.*;right \(' 0 0
+    expect_share threads.folded ';start_thread;.*;right \(' 0 0
     record_held named.folded 200 threads=yes
     expect_share named.folded '^[^;]*;the digest of many bytes \(tid [0-9]+\);' 95 100 ';digest \('
     expect_share named.folded '^[^;]*;größe 計算 \(tid [0-9]+\);' 95 100 ';left \('

@@ -314,10 +314,11 @@ bool job_tend(struct job *job, struct agent_context *context, uint64_t now_ns,
         collect(job, context, now_ns);
     /* A job whose publisher has failed goes on, for the sake of its events. */
     bool published = !run->publisher || publisher_process_tend(run->publisher, now_ns, wakeup);
-    if (may_collect(run))
+    if (may_collect(run)) {
         collector_process_watch(run->collector, wakeup);
-    if (may_collect(run) && run->has_backlog)
-        wakeup_at(wakeup, now_ns);
+        if (run->has_backlog)
+            wakeup_at(wakeup, now_ns);
+    }
     if (run->collector || !published)
         return false;
     finish(job, context);

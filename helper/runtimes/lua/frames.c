@@ -125,7 +125,7 @@ static void search_for_names(struct puc_frames *frames, uint64_t time_ns)
         if (call->facts)
             puc_names_search_definitions(&frames->names, heap, call->function.address, last_read);
     }
-    puc_names_search_holders(&frames->names, heap, roots.items, roots.count, last_read);
+    puc_names_search_fields(&frames->names, heap, roots.items, roots.count, last_read);
     puc_names_end_search(&frames->names, heap.memory, last_read);
     free(roots.items);
 }

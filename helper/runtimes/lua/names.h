@@ -37,7 +37,8 @@ void puc_names_end_search(struct puc_names *names, const struct remote *memory, 
 void puc_names_search_definitions(struct puc_names *names, struct puc_heap heap, uint64_t prototype,
                                   unsigned last_read);
 
-/* holders.c: names those that can be reached from these tables and closures, any of which may be 0.
+/* field_names.c: names those that can be reached from these tables and closures, any of which may
+ * be 0.
  */
-void puc_names_search_holders(struct puc_names *names, struct puc_heap heap, const uint64_t *roots,
-                              size_t root_count, unsigned last_read);
+void puc_names_search_fields(struct puc_names *names, struct puc_heap heap, const uint64_t *roots,
+                             size_t root_count, unsigned last_read);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "runtimes/php/code.h"
-#include "runtimes/php/generated.h"
+#include "runtimes/php/jit_unwind.h"
 #include "runtimes/recognition.h"
 
 enum {

@@ -2,8 +2,8 @@
  * unwind tables nor exported symbols. Each isolate may run them from a copy near its own code. */
 #pragma once
 
-#include "runtimes/v8/embedded.h"
 #include "runtimes/v8/machine.h"
+#include "runtimes/v8/table_search.h"
 
 struct v8_builtins {
     const struct runtime_target *target;

@@ -1,6 +1,6 @@
 #include "runtimes/v8/positions.h"
 
-#include "runtimes/v8/embedded.h"
+#include "runtimes/v8/table_search.h"
 
 enum {
     PREFIX_BYTECODES = 4, /* the first ones: twice and four times as wide, by turns */

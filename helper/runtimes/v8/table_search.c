@@ -1,4 +1,4 @@
-#include "runtimes/v8/embedded.h"
+#include "runtimes/v8/table_search.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "runtimes/php/generated.h"
+#include "runtimes/php/jit_unwind.h"
 
 enum {
     WORD_BYTES = 8,

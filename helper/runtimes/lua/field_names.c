@@ -120,8 +120,8 @@ static void search_closure(struct search *search, uint64_t closure)
     }
 }
 
-void puc_names_search_holders(struct puc_names *names, struct puc_heap heap, const uint64_t *roots,
-                              size_t root_count, unsigned last_read)
+void puc_names_search_fields(struct puc_names *names, struct puc_heap heap, const uint64_t *roots,
+                             size_t root_count, unsigned last_read)
 {
     struct search search = { .names = names, .heap = heap, .last_read = last_read };
     for (size_t i = 0; i < root_count; i++)

@@ -49,8 +49,9 @@ static inline enum lock_type lock_type_of(lock_id lock)
 
 struct thread_locks {
     lock_id awaited;
-    uint64_t detail;     /* for add_name() */
-    bool may_be_unowned; /* the lock's holder may be one that it does not name */
+    uint64_t detail;       /* for add_name() */
+    bool may_be_unowned;   /* the lock's holder may be one that it does not name */
+    bool may_hide_holders; /* likewise, though none such has been met */
     uint32_t alias_count;
     uint64_t aliases[LOCK_MAX_ALIASES];
     uint64_t stack_start, stack_end; /* any address between these is an alias too */

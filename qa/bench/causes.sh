@@ -2,7 +2,7 @@
 # kind=offwake, kind=disk and the locks that record no holder, against the workloads' own clocks and
 # counts. They need tracepoints, and so run in the guest, as bursts.sh does.
 if [[ -z ${QA_GUEST:-} ]]; then
-    cd "$ROOT" && exec qa/guest/run amd64 qa/bench/run qa/bench/causes.sh
+    cd "$ROOT" && exec qa/guest/run amd64 env "CAUSES_PARTS=${CAUSES_PARTS:-}" qa/bench/run qa/bench/causes.sh
 fi
 # shellcheck source=qa/support/locks.sh
 source "$ROOT/qa/support/locks.sh"
@@ -34,10 +34,10 @@ if wanted native; then
     use_guest_disk
     measure_wakers C ./locks ask "$MS" 5000
     ./locks ask 1000 2 >truth
-    alone=$(truth rounds)
+    alone=$(calculate "$(truth rounds) / $(truth ran)" 8)
     measure_wakers "C, a flood" ./locks ask "$MS" 2
     figure "  wake-ups" "$(calculate "2000 * $(truth rounds) / $MS" 0)" "a second"
-    figure "  slowed by" "$(calculate "100 - 100 * $(truth rounds) * 1000 / $MS / $alone" 1)" % at-most 5
+    figure "  rounds for its own CPU time, fewer by" "$(calculate "100 - 100 * $(truth rounds) / $(truth ran) / $alone" 1)" % at-most 5
     measure_disk "C, direct writes" ./disk direct mounted/file 16
     measure_disk "C, reads" ./disk read mounted/file 16
     measure_disk "C, a flood of buffered writes" ./disk buffered mounted/other 200 1024

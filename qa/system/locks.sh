@@ -100,6 +100,10 @@ expect_java_locks() {
     expect_blame '\[lock java.util.concurrent.locks.ReentrantLock\]' 8 8
     record kind=lock wakers=no -- "$java" "${@:2}" Locks monitor 1000 10000 >truth
     expect_share out.folded ';Locks\.hold .*\[lock Locks.Ledger\];\[held by\];.*hold_' 50 100 ';Locks\.hold .*\[lock '
+    spawn "$java" "${@:2}" Locks notify 0 >said
+    wait_until test -s said
+    record kind=lock wakers=no "pid=$SPAWNED" seconds=1
+    expect_share out.folded ';Locks\.await_notice .*\[lock Locks.Ledger\];\[held by\];.*notify_and_stay' 90 100
 }
 
 test_javas_monitors_and_locks_are_named_by_their_classes() {
@@ -114,6 +118,8 @@ expect_python_locks() {
         expect_only_lock '(ledger_lock|GIL)'
         expect_blame ';hold_(long|short) .*\[lock ledger_lock\]' 8 10
     done
+    record_workload "$LOCK" "$1" "${PYTHON_LOCKS[1]}" mixed 1000
+    expect_share out.folded '\[held by\];.*;hold_short' 0 45 '\[lock ledger_lock\]'
     record_workload "$LOCK" "$1" "${PYTHON_LOCKS[1]}" gil 800
     expect_only_lock GIL
     expect_share out.folded ';compute \(.*\[lock GIL\];\[held by\];.*;compute_long ' 50 90

@@ -37,11 +37,16 @@ static int is(const char *name)
     return strcmp(shape, name) == 0;
 }
 
-static uint64_t now_ns(void)
+static uint64_t clock_ns(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static uint64_t now_ns(void)
+{
+    return clock_ns(CLOCK_MONOTONIC);
 }
 
 static void nap(uint64_t ns)
@@ -176,6 +181,8 @@ VISIBLE static void answer_short(int fd)
 static void *serve(void *ends)
 {
     const int *fds = ends;
+    /* So that on one CPU the client goes to sleep, and is not preempted by its own request. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
     for (char is_long; read(fds[0], &is_long, 1) == 1;)
         (is_long ? answer_long : answer_short)(fds[1]);
     return NULL;
@@ -183,18 +190,27 @@ static void *serve(void *ends)
 
 VISIBLE static void await_answer(int in, int out, char is_long)
 {
-    uint64_t began = now_ns();
+    static uint64_t began;
+    began = began ?: now_ns();
     if (write(out, &is_long, 1) != 1 || read(in, &is_long, 1) != 1)
         exit(1);
-    waited_ns += now_ns() - began;
-    blamed_ns[(int)is_long] += now_ns() - began;
+    uint64_t ended = now_ns();
+    waited_ns += ended - began;
+    blamed_ns[(int)is_long] += ended - began;
+    began = ended;
     rounds++;
 }
 
 VISIBLE static void ask(int in, int out)
 {
+    uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (unsigned seed = 1; now_ns() < end_ns;)
         await_answer(in, out, (char)(rand_r(&seed) / 256 % 2));
+    /* It was not asleep while it ran. */
+    uint64_t ran_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+    waited_ns -= ran_ns;
+    blamed_ns[0] -= ran_ns / 2;
+    blamed_ns[1] -= ran_ns / 2;
 }
 
 VISIBLE static void *tick(void *unused)
@@ -247,7 +263,8 @@ int main(int argc, char **argv)
         for (size_t i = 0; i < count; i++)
             pthread_join(threads[i], NULL);
     }
-    printf("waited %lu\nlong %lu\nshort %lu\nrounds %lu\ncontended %lu\n", waited_ns / 1000,
-           blamed_ns[1] / 1000, blamed_ns[0] / 1000, rounds, contended);
+    printf("waited %lu\nlong %lu\nshort %lu\nrounds %lu\ncontended %lu\nran %lu\n",
+           waited_ns / 1000, blamed_ns[1] / 1000, blamed_ns[0] / 1000, rounds, contended,
+           clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000);
     return 0;
 }

@@ -35,9 +35,10 @@ struct java_locks {
     struct vm vm;
     struct heap heap;
     struct vm_field list, list_length, list_items, first, next;
-    struct vm_field stack_base, stack_size, object, virtual_object, entered, lock_stack;
+    struct vm_field stack_base, stack_size, object, virtual_object, entered, awaited, lock_stack;
     struct vm_field lock_stack_top, lock_stack_base, owner, stack_locker, monitor_object;
     uint32_t blocker_at, number_at, mirrored_at;
+    uint32_t holder_at, status_at; /* from 19 on, a thread's status is in its holder */
 
     _Atomic uint32_t owner_at;
     /* By a piece of a stack: its JavaThread, or else an odd number that tells which thread had
@@ -66,6 +67,7 @@ static void find_fields(struct java_locks *locks, const struct vm *vm)
     locks->object = java_thread_member(vm, "_threadObj");
     locks->virtual_object = java_thread_member(vm, "_vthread");
     locks->entered = java_thread_member(vm, "_current_pending_monitor");
+    locks->awaited = java_thread_member(vm, "_current_waiting_monitor");
     locks->lock_stack = java_thread_member(vm, "_lock_stack");
     locks->lock_stack_top = vmstructs_find(structs, "LockStack::_top");
     locks->lock_stack_base = vmstructs_find(structs, "LockStack::_base[0]");
@@ -88,8 +90,12 @@ void java_locks_prepare(struct java_locks *locks)
     uint64_t thread = java_threads_object(locks->threads, locks->threads->all.items[0]);
     uint64_t blocker = objects_field(objects, thread, "parkBlocker"),
              number = objects_field(objects, thread, "tid");
-    if (!blocker || !number)
+    uint64_t holder = objects_reference(objects, thread, "holder"),
+             status = objects_field(objects, holder ?: thread, "threadStatus");
+    if (!blocker || !number || !status)
         return;
+    locks->holder_at = holder ? objects_field(objects, thread, "holder") - thread : 0;
+    locks->status_at = status - (holder ?: thread);
     locks->vm = *objects->vm;
     locks->heap = objects->heap;
     locks->blocker_at = blocker - thread;
@@ -248,6 +254,18 @@ static void read_monitor(const struct java_locks *locks, struct remote *memory, 
         out->detail = remote_u64(memory, object + locks->mirrored_at) | OF_MIRROR;
 }
 
+/* A thread that has been notified in wait() has to enter the monitor again. */
+static uint64_t reentered_monitor(const struct java_locks *locks, struct remote *memory,
+                                  uint64_t thread)
+{
+    uint64_t monitor = vm_read(memory, thread, locks->awaited);
+    uint64_t object = monitor ? referred_to(locks, memory, thread, locks->object) : 0;
+    if (object && locks->holder_at)
+        object = heap_reference(&locks->heap, memory, object + locks->holder_at);
+    return object && remote_u32(memory, object + locks->status_at) & JAVA_STATUS_BLOCKED ? monitor
+                                                                                         : 0;
+}
+
 void java_locks_read_thread(struct java_locks *locks, const struct sample *sample,
                             struct remote *memory, struct thread_locks *out)
 {
@@ -262,7 +280,8 @@ void java_locks_read_thread(struct java_locks *locks, const struct sample *sampl
     thread_locks_add_alias(out, alias_of_thread(locks, memory, object));
     add_lock_stack(locks, memory, thread, out);
 
-    uint64_t monitor = vm_read(memory, thread, locks->entered);
+    uint64_t monitor =
+        vm_read(memory, thread, locks->entered) ?: reentered_monitor(locks, memory, thread);
     uint64_t blocker =
         object ? heap_reference(&locks->heap, memory, object + locks->blocker_at) : 0;
     if (monitor)

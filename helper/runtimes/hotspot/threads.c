@@ -13,12 +13,6 @@ enum {
     FIRST_WITH_HANDLES = 16,
     FIRST_WITH_OWNER_IDS = 24,
     ANONYMOUS_OWNER = 1,
-
-    /* Thread.threadStatus has JVMTI's bits. */
-    STATUS_TIMED = 0x20,
-    STATUS_SLEEPING = 0x40,
-    STATUS_PARKED = 0x200,
-    STATUS_BLOCKED = 0x400,
 };
 
 struct vm_field java_thread_member(const struct vm *vm, const char *name)
@@ -191,15 +185,15 @@ void java_threads_explain(const struct java_threads *threads, pid_t inner_tid, s
                                java_thread_member(vm, "_current_pending_monitor")),
              awaited = vm_read(vm->memory, java_thread,
                                java_thread_member(vm, "_current_waiting_monitor"));
-    out->is_timed = status & STATUS_TIMED;
+    out->is_timed = status & JAVA_STATUS_TIMED;
     /* One that has been notified has to enter the monitor again. */
     if (entered || awaited)
         java_threads_explain_monitor(threads, entered ?: awaited,
-                                     entered || status & STATUS_BLOCKED, out);
-    else if (status & STATUS_SLEEPING)
+                                     entered || status & JAVA_STATUS_BLOCKED, out);
+    else if (status & JAVA_STATUS_SLEEPING)
         WAIT_DESCRIBE(out, WAITS_FOR_TIMER);
-    else if (status & STATUS_PARKED)
+    else if (status & JAVA_STATUS_PARKED)
         java_threads_explain_parking(threads, current, out);
-    if (!*out->what && status & STATUS_PARKED)
+    if (!*out->what && status & JAVA_STATUS_PARKED)
         WAIT_DESCRIBE(out, "unpark()");
 }

@@ -4,6 +4,14 @@
 
 #include "runtimes/hotspot/objects.h"
 
+/* Thread.threadStatus has JVMTI's bits. */
+enum {
+    JAVA_STATUS_TIMED = 0x20,
+    JAVA_STATUS_SLEEPING = 0x40,
+    JAVA_STATUS_PARKED = 0x200,
+    JAVA_STATUS_BLOCKED = 0x400,
+};
+
 /* Set `objects`, and leave the rest zero. */
 struct java_threads {
     struct objects *objects;

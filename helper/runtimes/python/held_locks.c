@@ -14,6 +14,10 @@ enum {
     MAX_BLOCKS = 20,
     BLOCK_BYTES = 12,
     BLOCK_LEVEL = 8,
+    SETUP_WITH = 143,
+
+    /* In 3.14 a CALL, with its caches. Anything else before a `with` body is longer. */
+    MOST_ENTERING_UNITS = 4,
 };
 
 /* Six bits to a byte, the highest first. */
@@ -25,21 +29,66 @@ static uint32_t next_number(struct remote *memory, uint64_t *at, uint64_t end)
     return value;
 }
 
-/* An entry has a start, a length, a handler, and the operands that the handler keeps. */
+/* An entry of a code's table of exception handlers. */
+struct handler {
+    uint32_t start, length; /* in code units */
+    uint32_t depth;         /* the operands that it keeps */
+    bool cleans_up;         /* as that of a `with` does, and not that of a `try` */
+};
+
+struct handler_table {
+    uint64_t at, end;
+};
+
+static struct handler_table handlers_of(const struct python_layout *layout, struct remote *memory,
+                                        uint64_t code)
+{
+    uint64_t table = remote_u64(memory, code + layout->code.handlers);
+    uint64_t size = remote_u64(memory, table + layout->bytes.length);
+    uint64_t at = table + layout->bytes.data;
+    return (struct handler_table){ at, at + MIN(size, MAX_TABLE_BYTES) };
+}
+
+static bool next_handler(struct remote *memory, struct handler_table *table, struct handler *out)
+{
+    if (table->at >= table->end)
+        return false;
+    out->start = next_number(memory, &table->at, table->end);
+    out->length = next_number(memory, &table->at, table->end);
+    next_number(memory, &table->at, table->end); /* its own code */
+    uint32_t last = next_number(memory, &table->at, table->end);
+    out->depth = last >> 1;
+    out->cleans_up = last & 1;
+    return true;
+}
+
 static uint32_t depth_by_table(const struct python_layout *layout, struct remote *memory,
                                struct code_position position)
 {
-    uint64_t table = remote_u64(memory, position.code + layout->code.handlers);
-    uint64_t size = remote_u64(memory, table + layout->bytes.length);
-    uint64_t at = table + layout->bytes.data, end = at + MIN(size, MAX_TABLE_BYTES);
-    while (at < end) {
-        uint32_t start = next_number(memory, &at, end), length = next_number(memory, &at, end);
-        next_number(memory, &at, end);
-        uint32_t depth = next_number(memory, &at, end) >> 1;
-        if (position.instruction / CODE_UNIT_BYTES - start < length)
-            return depth;
-    }
+    struct handler_table table = handlers_of(layout, memory, position.code);
+    for (struct handler handler; next_handler(memory, &table, &handler);)
+        if (position.instruction / CODE_UNIT_BYTES - handler.start < handler.length)
+            return handler.depth;
     return 0;
+}
+
+bool python_frame_enters_with(const struct python_layout *layout, struct remote *memory,
+                              uint64_t frame)
+{
+    struct code_position position;
+    if (!python_frame_position(layout, memory, frame, &position))
+        return false;
+    if (!layout_has(layout->code.handlers)) {
+        /* co_code follows the int co_firstlineno. */
+        uint64_t bytecode = remote_u64(memory, position.code + layout->code.first_line + 8);
+        return remote_u8(memory, bytecode + layout->bytes.data + position.instruction) ==
+               SETUP_WITH;
+    }
+    struct handler_table table = handlers_of(layout, memory, position.code);
+    for (struct handler handler; next_handler(memory, &table, &handler);)
+        if (handler.start - position.instruction / CODE_UNIT_BYTES - 1 < MOST_ENTERING_UNITS)
+            return handler.cleans_up;
+    return false;
 }
 
 static uint32_t depth_by_blocks(const struct python_layout *layout, struct remote *memory,

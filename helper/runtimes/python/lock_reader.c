@@ -115,7 +115,13 @@ static void read_awaited(struct python_lock_reader *reader, const struct python_
     uint64_t hash = hash_of(lock, 0);
     out->awaited = lock_id_of(is_recursive ? LOCK_PYTHON_RECURSIVE : LOCK_PYTHON, lock);
     out->detail = remote_u64(locks->memory, frame + reader->main->build->layout.frame.globals);
-    out->may_be_unowned = !is_recursive && reader->held_by_with[hash % PYTHON_LOCK_NOTES] != hash;
+    if (is_recursive)
+        return;
+    size_t note = hash % PYTHON_LOCK_NOTES;
+    if (!python_frame_enters_with(&reader->main->build->layout, locks->memory, frame))
+        reader->acquired[note] = hash;
+    out->may_be_unowned = reader->held_by_with[note] != hash || reader->acquired[note] == hash;
+    out->may_hide_holders = true;
 }
 
 void python_lock_read_thread(struct python_lock_reader *reader, const struct sample *sample,

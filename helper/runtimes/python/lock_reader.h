@@ -13,9 +13,10 @@ struct python_lock_reader {
     const struct python_locks *main; /* with the main thread's memory */
     struct interpreter *interpreter;
     _Atomic uint64_t gil; /* where it keeps its last holder, once it has been waited for */
-    /* Hashes, by themselves: of places in code that are within no `with`, and of locks that one has
-     * held. */
-    _Atomic uint64_t plain_places[PYTHON_LOCK_NOTES], held_by_with[PYTHON_LOCK_NOTES];
+    /* Hashes, by themselves: of places in code that are within no `with`, of locks that one has
+     * held, and of locks that have been waited for without one. */
+    _Atomic uint64_t plain_places[PYTHON_LOCK_NOTES], held_by_with[PYTHON_LOCK_NOTES],
+        acquired[PYTHON_LOCK_NOTES];
 };
 
 /* As in struct lock_reader. */

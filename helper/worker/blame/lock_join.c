@@ -5,7 +5,11 @@
 #include <sys/param.h>
 
 enum {
-    LONGEST_PUT_OFF_SECONDS = 60
+    LONGEST_PUT_OFF_SECONDS = 60,
+    /* A lock's holders are hidden if less than that part of so long a wait has any. */
+    HIDDEN_MS = 50,
+    EXPLAINED_ONE_IN = 4,
+    MOST_HIDING = 1 << 16,
 };
 
 /* So much of the time between two moments, a stack held a lock. */
@@ -47,6 +51,7 @@ void lock_join_release(struct lock_join *join)
     free(join->ownerships.items);
     free(join->wakes.items);
     map_release(&join->by_kept);
+    map_release(&join->hiding);
     map_release(&join->released_ns);
 }
 
@@ -308,7 +313,12 @@ static void output(struct lock_join *join, const hold_list *holds, struct wait_g
 {
     const struct lock_stack *stack = group->stack;
     double missing = (double)group->waited.weight - cause_list_weight(&group->causes);
-    bool is_unknown = stack->may_be_unowned && !join->sees_wakes;
+    bool hides =
+        stack->may_hide_holders && !stack->may_be_unowned && missing > HIDDEN_MS * NS_PER_MS &&
+        cause_list_weight(&group->causes) * EXPLAINED_ONE_IN < (double)group->waited.weight;
+    if (hides && join->hiding.count < MOST_HIDING)
+        map_set_number(&join->hiding, stack->awaited, true);
+    bool is_unknown = hides || (stack->may_be_unowned && !join->sees_wakes);
     AUTO(cause_list_release) cause_list running = { 0 };
     const cause_list *usual = is_unknown ? NULL : causes_usual(join->causes, stack->waiter->place);
     if (!usual && !is_unknown) {
@@ -318,10 +328,10 @@ static void output(struct lock_join *join, const hold_list *holds, struct wait_g
     if (usual)
         cause_list_add_scaled(&group->causes, usual, missing);
     else
-        cause_list_add(
-            &group->causes,
-            (struct cause){ .word = stack->may_be_unowned ? FRAME_UNKNOWN_HOLDER : FRAME_STACKLESS,
-                            .weight = missing });
+        cause_list_add(&group->causes,
+                       (struct cause){ .word = hides || stack->may_be_unowned ? FRAME_UNKNOWN_HOLDER
+                                                                              : FRAME_STACKLESS,
+                                       .weight = missing });
     causes_divide(join->causes, &group->waited, &group->causes);
     cause_list_release(&group->causes);
 }

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "runtimes/lock_reader.h"
-#include "worker/blame/causes.h"
+#include "worker/blame/other_side.h"
 #include "worker/blame/wake.h"
 
 /* Locks and aliases are numbers here that tell processes apart too. */
@@ -24,6 +24,7 @@ struct lock_stack {
     ARRAY(uint64_t) aliases, held;
     uint64_t stack_start, stack_end;
     bool is_discarded, is_in_use;
+    bool may_hide_holders; /* as in struct thread_locks */
 };
 
 /* A lock's owner at one moment. */
@@ -49,6 +50,7 @@ struct lock_join {
     ARRAY(struct ownership) ownerships;
     ARRAY(struct wake) wakes;
     struct map released_ns; /* by lock */
+    struct map hiding; /* the locks that have turned out to have holders that they do not name */
     uint64_t unread_ns;
 };
 

@@ -18,7 +18,7 @@ enum {
 struct awaited {
     lock_id lock;
     frame_id name;
-    bool may_be_unowned;
+    bool may_be_unowned, may_hide_holders;
 };
 
 /* One sample, as it is being read. */
@@ -176,10 +176,11 @@ static void read_runtime(struct reading *reading, struct attachment *attachment,
     const struct thread_locks *thread = &capture.thread;
     if (!thread->awaited)
         return;
-    *out = (struct awaited){ thread->awaited,
-                             name_of(reading, attachment, thread->awaited, thread->detail,
-                                     attachment->runtime->name),
-                             thread->may_be_unowned || !reader->read_owner };
+    *out =
+        (struct awaited){ thread->awaited,
+                          name_of(reading, attachment, thread->awaited, thread->detail,
+                                  attachment->runtime->name),
+                          thread->may_be_unowned || !reader->read_owner, thread->may_hide_holders };
     if (reading->in_futex || !reader->shares_futex)
         remember(reading->waits,
                  reader->shares_futex ? key_of_futex(reading) : key_of_place(reading), *out);
@@ -256,7 +257,8 @@ static void read_native(struct reading *reading, struct awaited *out)
     if (!lock) {
         *out = last ? *last
                     : (struct awaited){ lock_id_of(LOCK_OWNERLESS, 0),
-                                        lock_frame(waits->naming, function->sort), true };
+                                        lock_frame(waits->naming, function->sort),
+                                        .may_be_unowned = true };
         return;
     }
     enum lock_type type = lock_type_of(lock);
@@ -265,7 +267,8 @@ static void read_native(struct reading *reading, struct awaited *out)
     bool by_readers =
         type == LOCK_RWLOCK && (reading->futex.value % 2 == 0 || (reading->was_captured && !owner));
     *out = (struct awaited){ lock, name_of(reading, NULL, lock, 0, function->sort),
-                             type == LOCK_OWNERLESS || by_readers || !reading->native };
+                             .may_be_unowned =
+                                 type == LOCK_OWNERLESS || by_readers || !reading->native };
     if (reading->native && type != LOCK_OWNERLESS)
         contended_locks_add(reading->native->locks, lock, clock_monotonic_ns());
     if (function->waits_throughout)
@@ -311,13 +314,15 @@ void lock_waits_add(struct lock_waits *waits, const struct walk *walk, struct co
     reading.stack.is_unread =
         !awaited.lock && (walk->sample->flags & SAMPLE_UNSEEN || (reading.in_futex && walk->miss));
     if (awaited.lock) {
+        reading.stack.awaited = key_of_lock(&reading, awaited.lock);
+        reading.stack.may_hide_holders = awaited.may_hide_holders;
+        awaited.may_be_unowned |= map_number(&waits->join->hiding, reading.stack.awaited);
         /* They would show only the way into a futex. */
         drop_kernel_frames(waits->naming, stack);
         *ARRAY_PUSH(&stack->frames) = awaited.name;
         uint64_t place =
             hash_combine(reading.place, (uint64_t)awaited.name << 1 | awaited.may_be_unowned);
         reading.stack.waiter = shared_stack_new(stack, place);
-        reading.stack.awaited = key_of_lock(&reading, awaited.lock);
         reading.stack.may_be_unowned = awaited.may_be_unowned;
         waits->met_unowned |= awaited.may_be_unowned && (!reading.was_missed || !reading.native ||
                                                          ++waits->missed > FEW_MISSED);

@@ -137,6 +137,23 @@ public class Locks {
         });
     }
 
+    static void await_notice() throws InterruptedException {
+        synchronized (ledger) {
+            waiting.incrementAndGet();
+            ledger.wait();
+        }
+    }
+
+    static void notify_and_stay() throws InterruptedException {
+        start(Locks::await_notice);
+        while (waiting.get() == 0) pass(unit);
+        synchronized (ledger) {
+            ledger.notify();
+            System.out.println("notified");
+            Thread.sleep(3_600_000);
+        }
+    }
+
     public static void main(String[] arguments) throws Exception {
         String shape = arguments[0];
         if (arguments.length > 2) unit = (long) (Double.parseDouble(arguments[2]) * 1000);
@@ -148,6 +165,7 @@ public class Locks {
         if (System.getenv("GATE") != null) new FileInputStream(System.getenv("GATE")).read();
         end = System.nanoTime() + Long.parseLong(arguments[1]) * 1_000_000;
         if (shape.equals("disk")) writeFile();
+        if (shape.equals("notify")) notify_and_stay();
         if (shape.equals("ask")) {
             start(() -> {
                 while (true) {

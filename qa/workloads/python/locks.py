@@ -140,7 +140,11 @@ def main() -> None:
         while time.monotonic() < end:
             await_answer(answers[0], asks[1], random.choice(["long", "short"]))
     else:
-        others = {"gil": [compute_long, compute_short], "acquire": [acquire_long, acquire_short]}
+        others = {
+            "gil": [compute_long, compute_short],
+            "acquire": [acquire_long, acquire_short],
+            "mixed": [acquire_long, hold_short],
+        }
         calls = others.get(shape, [hold_long, hold_short])
         threads = [threading.Thread(target=contend, args=(calls, end)) for _ in range(4)]
         for thread in threads:

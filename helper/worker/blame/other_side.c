@@ -1,4 +1,4 @@
-#include "worker/blame/causes.h"
+#include "worker/blame/other_side.h"
 
 #include "base/clock.h"
 

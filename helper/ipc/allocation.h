@@ -72,6 +72,7 @@ struct feed_allocation {
     uint64_t time_ns, address, bytes;
     uint64_t objects;
     uint32_t fingerprint; /* as its burst ended, or 0 */
+    bool is_resize;       /* the block that realloc() was given, or that it returned in its place */
     bool is_early; /* a free so early in its burst that the block may be a temporary from just
                       before */
     double times;  /* how many such events it stands for; 0 if it only shows that an address is

@@ -13,10 +13,13 @@
 #define LEAST_KEPT_PART 0.5
 /* Of the blocks that outlive bursts: by how many more may be believed than the frees leave. */
 #define BALANCE_SLACK 0.2
+/* Of the growth: what other blocks may explain if resized ones are to be believed. */
+#define MOST_BESIDE_RESIZED 0.25
 
 enum {
     LARGE_BYTES = 64 << 10, /* from which a block may be a mapping of its own */
     NEAR_PAGES = 16,
+    SPREAD_PAGES = 4,    /* a survivor that stands for this much is far from the last burst's */
     FEWEST_BELIEVED = 8, /* survivors of a stack, in a process whose blocks are often freed late */
     OFTEN_ONE_IN = 10,   /* of survivors */
     HUGE_PAGE_PERIOD = 32, /* up to which a lone sample in a full extent shows a huge page */
@@ -50,14 +53,43 @@ void heap_account_allocate(struct heap_account *account, struct survivor block)
         mark_toucher(account, survivors_find(&account->pages, page_of(account, block.address)));
 }
 
-void heap_account_free(struct heap_account *account, uint64_t address, double times, bool is_early)
+/* NULL unless it came in this stretch of watching. */
+static const struct survivor *watched_block(const struct heap_account *account, uint64_t address)
 {
     const struct survivor *block = survivors_find(&account->blocks, address);
-    if (block && block->watch == account->watch)
+    return block && block->watch == account->watch ? block : NULL;
+}
+
+static void release_block(struct heap_account *account, uint64_t address, double times,
+                          bool may_be_late)
+{
+    const struct survivor *block = watched_block(account, address);
+    if (block)
         account->outliving -= block->times > 1 ? block->times : 0;
-    else if (times > 1 && !is_early)
+    else if (times > 1 && may_be_late)
         account->freed_late += times;
     survivors_remove(&account->blocks, address, account->watch, times);
+}
+
+void heap_account_free(struct heap_account *account, uint64_t address, double times, bool is_early)
+{
+    const struct survivor *block = watched_block(account, address);
+    if (block)
+        resizes_free(&account->resizes, block);
+    release_block(account, address, times, !is_early);
+}
+
+void heap_account_begin_resize(struct heap_account *account, pid_t tid, uint64_t address,
+                               double times)
+{
+    resizes_begin(&account->resizes, tid, watched_block(account, address));
+    release_block(account, address, times, true);
+}
+
+void heap_account_end_resize(struct heap_account *account, pid_t tid, struct survivor block)
+{
+    resizes_end(&account->resizes, tid, &block);
+    heap_account_allocate(account, block);
 }
 
 static bool frees_late(const struct heap_account *account)
@@ -200,10 +232,34 @@ static double belief_in(const struct heap_account *account, const struct survivo
     return block->is_resident ? survivors_group(&account->blocks, block)->believed : 0;
 }
 
+/* A burst can itself make a program allocate, as for a log of slow requests. Such blocks stand for
+ * no others, and so those of different bursts lie side by side. */
+static void find_crowded(struct heap_account *account)
+{
+    struct survivors *blocks = &account->blocks;
+    AUTO(map_release) struct map first_watch = { 0 };
+    survivors_sum(blocks, account->watch);
+    ARRAY_EACH (block, &blocks->all) {
+        if (!block->is_resident || block->times <= 1 ||
+            bytes_of(block) < (double)(SPREAD_PAGES * account->page_bytes))
+            continue;
+        uint64_t key = page_of(account, block->address) ^ block->group * 0x9e3779b97f4a7c15ULL;
+        uint64_t first = map_number(&first_watch, key) ?: block->watch;
+        map_set_number(&first_watch, key, first);
+        survivors_group(blocks, block)->crowded += first != block->watch;
+    }
+    ARRAY_EACH (block, &blocks->all) {
+        const struct survivor_group *group = survivors_group(blocks, block);
+        if (2 * group->crowded > group->count)
+            block->times = fmin(block->times, 1);
+    }
+}
+
 /* A stack with few survivors has had little chance to be seen freeing one. */
 static void judge_blocks(struct heap_account *account, struct heap_totals *totals)
 {
     struct survivors *blocks = &account->blocks;
+    find_crowded(account);
     survivors_sum(blocks, account->watch);
     MAP_EACH (entry, &blocks->groups) {
         struct survivor_group *group = entry->value.pointer;
@@ -284,6 +340,24 @@ static double scale_of(const struct heap_account *account, double bytes, double 
     return fmin(room / bytes, fmax(MOST_RAISING, fmin(in_allocator / bytes, RATE_DOUBT)));
 }
 
+/* Returns the bytes that it has visited. `rest` is what no other block explains of `room`. */
+static double settle_resized(const struct heap_account *account, double room, double rest,
+                             holding_visitor *visit, void *context)
+{
+    double all = 0;
+    MAP_EACH (entry, &account->resizes.groups)
+        all += resized_bytes(entry->value.pointer);
+    if (all <= 0 || all > rest * MOST_RAISING || room - rest > room * MOST_BESIDE_RESIZED)
+        return 0;
+    double scale = fmin(rest / all, MOST_RAISING);
+    MAP_EACH (entry, &account->resizes.groups) {
+        const struct resized_group *group = entry->value.pointer;
+        if (resized_bytes(group) > 0)
+            visit(context, (struct holding){ group->stack, .bytes = resized_bytes(group) * scale });
+    }
+    return all * scale;
+}
+
 struct heap_totals heap_account_settle(struct heap_account *account, double growth,
                                        bool trusts_pages, holding_visitor *visit, void *context)
 {
@@ -304,6 +378,7 @@ struct heap_totals heap_account_settle(struct heap_account *account, double grow
             visit(context,
                   (struct holding){ block->stack, times * (double)block->bytes, times, false });
     }
+    totals.estimated += settle_resized(account, room, room - totals.estimated, visit, context);
     totals.first_touch *= trusts_pages;
     ARRAY_EACH (page, &account->pages.all) {
         double believed = survivors_group(&account->pages, page)->believed;
@@ -333,4 +408,5 @@ void heap_account_release(struct heap_account *account)
 {
     survivors_release(&account->blocks);
     survivors_release(&account->pages);
+    resizes_release(&account->resizes);
 }

@@ -5,7 +5,7 @@
  * stacks that were never seen to touch an allocator's memory. */
 #pragma once
 
-#include "memory/survivors.h"
+#include "memory/resizes.h"
 
 enum {
     EXTENT_PAGES = 512,
@@ -28,6 +28,7 @@ struct heap_account {
     uint32_t watch; /* goes up whenever frees may have been missed */
     uint32_t forks; /* for the owner to count */
     struct survivors blocks, pages;
+    struct resizes resizes;
     uint64_t latest_large[LATEST_LARGE_BLOCKS], large_count;
     double latest_times; /* that a block stood for */
     /* In bursts: the blocks that have outlived theirs, and those freed that came before theirs. */
@@ -41,6 +42,11 @@ void heap_account_allocate(struct heap_account *account, struct survivor block);
 
 /* `is_early` is as in struct feed_allocation. */
 void heap_account_free(struct heap_account *account, uint64_t address, double times, bool is_early);
+
+/* In place of those two, for the block that realloc() is given and the one that it returns. */
+void heap_account_begin_resize(struct heap_account *account, pid_t tid, uint64_t address,
+                               double times);
+void heap_account_end_resize(struct heap_account *account, pid_t tid, struct survivor block);
 
 /* Returns 0 if the process has ended. */
 typedef uint32_t fingerprint_reader(void *context, uint64_t address, uint64_t bytes);

@@ -23,7 +23,10 @@ struct survivor {
         uint32_t fingerprint; /* of a block, or 0 */
         uint32_t forks;       /* that the process had made when a page last faulted */
     };
-    uint64_t marks;      /* of a page when it was first read: see heap_account_marks() */
+    union {
+        uint64_t marks;     /* of a page when it was first read: see heap_account_marks() */
+        double grown_bytes; /* of a block: see resizes.h */
+    };
     bool is_overwritten; /* since then */
     bool is_resident;    /* for a block: it has not been found changed */
 };
@@ -33,6 +36,7 @@ struct survivor_group {
     double entered_bytes; /* of all that have come */
     double unseen_bytes;  /* that are thought to have been released unseen */
     uint64_t late_releases;
+    uint64_t crowded;   /* survivors that share a page with one of another burst */
     bool is_allocators; /* it touches pages that an allocator hands out */
 
     /* Of its survivors, as of survivors_sum(). */

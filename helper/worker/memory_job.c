@@ -283,7 +283,9 @@ static void add_block(struct memory_job *job, struct memory_process *memory,
                                                    (double)event->objects * event->times, 1 });
     if (!event->address || !(job->is_heap || memory->traits & TRAIT_INTERPRETER))
         return;
-    if (stack)
+    if (stack && event->is_resize)
+        heap_account_end_resize(&memory->account, event->tid, survivor_of(job, event, stack));
+    else if (stack)
         heap_account_allocate(&memory->account, survivor_of(job, event, stack));
     else
         heap_account_free(&memory->account, event->address, 1, false);
@@ -315,6 +317,8 @@ void memory_job_add(struct memory_job *job, const struct feed_allocation *event,
         return;
     if (event->event == BLOCK_ALLOCATED)
         add_block(job, memory, event, stack);
+    else if (event->event == BLOCK_FREED && event->is_resize)
+        heap_account_begin_resize(&memory->account, event->tid, event->address, event->times);
     else if (event->event == BLOCK_FREED)
         heap_account_free(&memory->account, event->address, event->times, event->is_early);
     else if (stack)

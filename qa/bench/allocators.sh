@@ -12,13 +12,15 @@ source "$ROOT/qa/support/memory-figures.sh"
 
 RUN_MS=${MEMORY_MS:-10000} ALONE_MS=1000
 
-# fill_redis COMMAND WORD...: as redis-benchmark takes them.
+# fill_redis FUNCTION COMMAND WORD...: as redis-benchmark takes them.
 fill_redis() {
-    redis-cli "${REDIS_AT[@]}" flushall >/dev/null
+    local function=$1
+    shift
+    printf 'flushall\nmemory purge\n' | redis-cli "${REDIS_AT[@]}" >/dev/null
     start_recording "pid=$REDIS" kind=heap >top
     redis-benchmark "${REDIS_AT[@]}" -q -c 2 -P 64 -r 100000000 -n "$((RUN_MS * 15))" "$@" >/dev/null
     stop_recording
-    figure "heap, redis filled by $1: that command's share" "$(folded_share out.folded ";${1,,}Command")" % at-least 70
+    figure "heap, redis filled by $1: that command's share" "$(folded_share out.folded ";$function")" % at-least 70
     figure "  the share of reading requests" "$(folded_share out.folded ";processMultibulkBuffer")" %
 }
 
@@ -62,7 +64,7 @@ fi
 if wants redis; then
     own_libraries libjemalloc.so.2
     LD_LIBRARY_PATH=$PWD/own start_redis
-    fill_redis SADD set "member:__rand_int__:$(printf %080d 0)"
-    fill_redis RPUSH list "$(printf %0200d 0)"
-    fill_redis SET key:__rand_int__ value
+    fill_redis saddCommand SADD set "member:__rand_int__:$(printf %080d 0)"
+    fill_redis pushGenericCommand RPUSH list "$(printf %0200d 0)"
+    fill_redis setCommand SET key:__rand_int__ value
 fi

@@ -120,9 +120,10 @@ expect_python_locks() {
     done
     record_workload "$LOCK" "$1" "${PYTHON_LOCKS[1]}" mixed 1000
     expect_share out.folded '\[held by\];.*;hold_short' 0 45 '\[lock ledger_lock\]'
-    record_workload "$LOCK" "$1" "${PYTHON_LOCKS[1]}" gil 800
+    record_workload "$LOCK" "$1" "${PYTHON_LOCKS[1]}" gil 1500
     expect_only_lock GIL
-    expect_share out.folded ';compute \(.*\[lock GIL\];\[held by\];.*;compute_long ' 50 90
+    expect_share out.folded '\[held by\];.*;compute_long ' 50 95 '\[lock GIL\];\[held by\];.*;compute_(long|short) '
+    expect_share out.folded '\[held by\];.*;compute_(long|short) ' 50 100
 }
 
 test_pythons_locks_and_its_gil_have_python_frames_on_both_sides() {

@@ -113,6 +113,38 @@ TEST(bursts_blame_a_leak_and_not_temporaries_of_its_size_however_long_they_live)
     }
 }
 
+TEST(a_block_that_each_burst_itself_causes_stands_for_no_others)
+{
+    struct heap_account account = { PAGE, .watch = 1 };
+    for (uint64_t burst = 0; burst < 20; burst++, account.watch++)
+        heap_account_allocate(&account, of(TEMPORARY, (1 << 20) + burst * BYTES, BYTES, TIMES));
+    EXPECT(settle(&account, leaked).all <= 20 * BYTES);
+}
+
+/* In each burst, a block grows by ten steps. */
+static struct blame watch_resizing(bool frees, double growth)
+{
+    struct heap_account account = { PAGE, .watch = 1 };
+    for (uint64_t burst = 0; burst < 20; burst++, account.watch++) {
+        for (uint64_t step = 0; step <= 10; step++) {
+            heap_account_begin_resize(&account, 7, (step + 1) << 20, TIMES);
+            heap_account_end_resize(&account, 7,
+                                    of(LEAK, (step + 2) << 20, (step + 5) * BYTES, TIMES));
+        }
+        if (frees)
+            heap_account_free(&account, 12 << 20, TIMES, false);
+    }
+    return settle(&account, growth);
+}
+
+TEST(blocks_that_keep_growing_are_blamed_if_that_fits_the_growth)
+{
+    const double gained = 20.0 * 10 * BYTES * TIMES;
+    EXPECT_NEAR(watch_resizing(false, gained).bytes[LEAK], gained, 0.01);
+    EXPECT(watch_resizing(false, gained / 10).all < gained / 100);
+    EXPECT(watch_resizing(true, gained).all == 0);
+}
+
 TEST(bursts_blame_nobody_where_the_leak_cannot_be_told_from_the_temporaries)
 {
     struct blame blame = watch_in_bursts((struct program){ 301, 299, true, true }, leaked);

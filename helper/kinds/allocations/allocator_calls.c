@@ -50,12 +50,14 @@ static struct feed_allocation block_of(const struct sample *sample, enum probe_r
 }
 
 /* delete and realloc() may go on to free(). */
-static void add_free(struct allocator_calls *calls, const struct sample *sample)
+static void add_free(struct allocator_calls *calls, const struct sample *sample, bool is_resize)
 {
     struct open_call *open = call_of(calls, sample->tid);
     uint64_t address = probe_argument(&sample->user, 0);
+    struct feed_allocation freed = event_of(sample, BLOCK_FREED, address);
+    freed.is_resize = is_resize;
     if (address && address != open->freed && calls->pairs)
-        *ARRAY_PUSH(&calls->events) = event_of(sample, BLOCK_FREED, address);
+        *ARRAY_PUSH(&calls->events) = freed;
     open->freed = address;
 }
 
@@ -80,8 +82,10 @@ static bool enter(struct allocator_calls *calls, struct sample *sample, struct u
         return false;
     drainer_discard(calls->drainer, open->block.kept);
     *open = call;
+    call.block.is_resize =
+        role == ROLE_REALLOCATES && call.block.bytes && probe_argument(&sample->user, 0);
     if (role == ROLE_REALLOCATES)
-        add_free(calls, sample);
+        add_free(calls, sample, call.block.is_resize);
     if (!call.block.bytes)
         return false;
     call.block.kept = drainer_keep(calls->drainer, sample);
@@ -113,7 +117,7 @@ bool allocator_calls_hit(struct allocator_calls *calls, struct sample *sample,
     if (role == ROLE_RETURNS)
         leave(calls, sample, hit);
     else if (role == ROLE_FREES)
-        add_free(calls, sample);
+        add_free(calls, sample, false);
     else
         return enter(calls, sample, hit);
     return false;

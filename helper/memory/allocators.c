@@ -3,10 +3,13 @@
 #include "base/text.h"
 #include "symbols/elf_symbols.h"
 #include "unwind/code/flow.h"
+#include <sys/param.h>
 
 enum {
     MOST_JUMPS = 4,
     MOST_FOLLOWERS = 8,
+    LONGEST_FUNCTION_BYTES = 16 << 10,
+    NEAR_BYTES = 2 << 10, /* a longer jump is taken for a tail call */
 };
 
 struct known_function {
@@ -126,12 +129,30 @@ static void add_followers(struct allocator *allocator, struct image *image, uint
     }
 }
 
+/* musl has no unwind tables. A function then ends at the first way out that no branch passes over.
+ * Returns `start` if that is not found. */
+static uint64_t end_of_function(struct image *image, uint64_t start)
+{
+    uint64_t from, end, reach = start;
+    if (image_function_bounds(image, start, &from, &end))
+        return from == start ? end : start;
+    struct flow flow;
+    for (uint64_t at = start; at - start < LONGEST_FUNCTION_BYTES && flow_at(image, at, &flow);) {
+        at += flow.bytes;
+        if (flow.kind == FLOW_JUMP_IF || (flow.kind == FLOW_JUMP && flow.target < at + NEAR_BYTES))
+            reach = MAX(reach, flow.target);
+        if (flow.kind != FLOW_ON && flow.kind != FLOW_PADDING && flow.kind != FLOW_JUMP_IF &&
+            at > reach)
+            return at;
+    }
+    return start;
+}
+
 /* Returns whether its returns can be probed. */
 static bool add_function(struct allocator *allocator, struct image *image,
                          struct address_range function, enum probe_role role)
 {
     struct flow first;
-    uint64_t start, end;
     /* One that only jumps to another of the file has the same arguments. */
     for (int jumps = 0; flow_at(image, function.start, &first) && first.kind == FLOW_JUMP;
          jumps++) {
@@ -142,9 +163,8 @@ static bool add_function(struct allocator *allocator, struct image *image,
     if (!flow_at(image, function.start, &first) || first.kind == FLOW_COMPUTED ||
         first.kind == FLOW_RETURN)
         return false;
-    if (function.end == function.start &&
-        image_function_bounds(image, function.start, &start, &end))
-        function.end = start == function.start ? end : function.end;
+    if (function.end == function.start)
+        function.end = end_of_function(image, function.start);
     bool gives_address =
         role > ROLE_FREES && role < ROLE_JAVA_BUFFER && role != ROLE_ALLOCATES_THIRD;
     bool has_returns = gives_address && add_returns(allocator, image, function);

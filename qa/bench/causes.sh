@@ -7,7 +7,9 @@ fi
 # shellcheck source=qa/support/locks.sh
 source "$ROOT/qa/support/locks.sh"
 
-MS=${CAUSES_MS:-5000}
+MS=${CAUSES_MS:-15000}
+# The emulated collector takes that long to read a runtime.
+export LOCKS_SETTLING=2
 
 wanted() {
     [[ ${CAUSES_PARTS:-$1} == *$1* ]]
@@ -33,6 +35,7 @@ if wanted native; then
     build_disk
     use_guest_disk
     measure_wakers C ./locks ask "$MS" 5000
+    measure_wakers "C, above the budget" ./locks ask "$MS" 200
     ./locks ask 1000 2 >truth
     alone=$(calculate "$(truth rounds) / $(truth ran)" 8)
     measure_wakers "C, a flood" ./locks ask "$MS" 2
@@ -46,7 +49,7 @@ if wanted languages; then
     [[ -d mounted ]] || use_guest_disk
     measure_wakers Python "${PYTHON_LOCKS[@]}" ask "$MS"
     measure_disk Python "${PYTHON_LOCKS[@]}" disk 0 mounted/python
-    record_workload kind=lock "${PYTHON_LOCKS[@]}" acquire "$MS"
+    record_workload kind=lock "${PYTHON_LOCKS[@]}" acquire "$MS" 10000
     blame_figures "lock, Python's acquire()" '\[lock ledger_lock\]'
     build_java_workloads
     measure_wakers Java "$java" -Xshare:auto -XX:TieredStopAtLevel=1 Locks ask "$MS" 10000

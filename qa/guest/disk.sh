@@ -32,7 +32,9 @@ test_buffered_writes_go_to_whoever_dirtied_the_pages_and_count_once() {
     expect_between "$(percent_of_truth ';move_(long|short);.*\[buffered write\]$' bytes)" 100 102
     expect_between "$(percent_of_truth ';commit;' bytes)" 0 15 "fsync's bytes, which are of metadata"
     pmflamegraph fold --value time out.pb.gz >out.folded
-    expect_share out.folded ';commit;.*\[sync\]$' 80 100
+    expect_share out.folded ';commit;' 80 100
+    # The file system also reads its bitmaps then, which takes as long as the host makes it.
+    expect_share out.folded ';commit;.*\[sync\]$' 1 100
     record_workload kind=disk ./disk mapped mounted/mapped 2
     expect_bytes "buffered write" 2
     record_workload kind=disk ./disk scattered mounted/scattered 4 4

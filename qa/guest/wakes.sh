@@ -32,7 +32,7 @@ test_a_waker_outside_the_target_has_its_stack_and_none_of_its_own_sleeps() {
 
 test_a_flood_of_wake_ups_is_estimated() {
     build_locks
-    record_workload kind=offwake ./locks ask 5000 200
+    record_workload kind=offwake ./locks ask 10000 200
     expect_contains "$(notes)" "are estimates"
     expect_share out.folded ';await_answer;.*\[woken by\];.*;answer_long_' 55 90 ';await_answer;'
     expect_between "$(percent_of_truth ';await_answer;' waited)" 70 110

@@ -25,7 +25,13 @@ record_workload() {
     read -ra keys <<<"$1"
     [[ $1 == *hz=* ]] || keys+=(hz=199)
     spawn_gated "${@:2}" >truth
-    record_gated "pid=$TARGET" "${keys[@]}" >table
+    local workload=$SPAWNED
+    start_recording "pid=$TARGET" "${keys[@]}" >table
+    sleep "${LOCKS_SETTLING:-0}"
+    open_gate
+    wait "$workload"
+    kill -TERM "$RECORDING" 2>/dev/null || true
+    await_recording
 }
 
 # long_share [REGEX]: of those stacks, the percentage whose other side is the long one of the two.

@@ -22,8 +22,9 @@ static enum flow_kind kind_of_instruction(const struct instruction *instruction)
     case ZYDIS_MNEMONIC_INT3:
         return FLOW_PADDING;
     case ZYDIS_MNEMONIC_UD2:
-    case ZYDIS_MNEMONIC_HLT:
         return FLOW_TRAP;
+    /* musl crashes with this, and its compiler takes it to go on. */
+    case ZYDIS_MNEMONIC_HLT:
     case ZYDIS_MNEMONIC_CALL:
         return FLOW_ON;
     case ZYDIS_MNEMONIC_JMP:

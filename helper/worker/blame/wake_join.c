@@ -11,6 +11,8 @@ enum {
     KEPT_WAKES_MS = 1000,
     LAST_MOMENT_MS = 2,
     RETAKEN_WITHIN_MS = 1000,
+    LONGEST_BURST_MS = 50,
+    BRIEF_SLEEP_US = 500,
 };
 
 struct sleep {
@@ -20,6 +22,7 @@ struct sleep {
     uint64_t left_ns, woken_ns;
     struct waited owed;
     bool at_switch, has_slept, is_discarded, is_learnt;
+    bool ended_in_burst;  /* its wake-up was seen by chance */
     bool is_waker_hidden; /* if no wake-up is told, it was one that the job may not see */
 };
 
@@ -148,6 +151,7 @@ static void find_wakers(struct wake_join *join)
         if (wake) {
             sleep->waker = shared_stack_use(wake->waker);
             sleep->woken_ns = wake->time_ns;
+            sleep->ended_in_burst = wake->watched_ns + LONGEST_BURST_MS * NS_PER_MS > wake->time_ns;
         }
         claimed_ns = sleep->woken_ns ?: claimed_ns;
     }
@@ -171,14 +175,22 @@ static void pass_on_to_retakes(struct wake_join *join)
     }
 }
 
+/* One look at a busy thread stands for hundreds of its sleeps, and has the waker of only one. */
+static bool is_single_look(const struct sleep *sleep)
+{
+    return !sleep->at_switch && !sleep->asleep_ns;
+}
+
 /* A snapshot is a sample by time already. A switch's is one by number, and so weighs its length. */
 static void learn(struct wake_join *join, struct sleep *sleep)
 {
-    if (!sleep->waker || !sleep->has_slept || (sleep->at_switch && sleep->is_learnt))
+    if (!sleep->waker || !sleep->has_slept ||
+        ((sleep->at_switch || is_single_look(sleep)) && sleep->is_learnt))
         return;
     uint64_t weight = sleep->at_switch
                           ? MAX(sleep->woken_ns, sleep->left_ns + NS_PER_US) - sleep->left_ns
-                          : sleep->owed.weight;
+                      : is_single_look(sleep) ? BRIEF_SLEEP_US * NS_PER_US
+                                              : sleep->owed.weight;
     causes_learn(join->causes, sleep->stack->place,
                  (struct cause){ sleep->waker, .weight = (double)weight });
     sleep->is_learnt = true;
@@ -192,7 +204,9 @@ static void find_causes(struct wake_join *join, const struct sleep *sleep, uint6
     bool goes_on = is_last ? sleep->asleep_ns + LAST_MOMENT_MS * NS_PER_MS >= now
                            : !sleep->is_discarded && sleep->asleep_ns == sleep->owed.to_ns;
     const cause_list *usual = causes_usual(join->causes, sleep->stack->place);
-    if (sleep->waker)
+    if (usual && is_single_look(sleep) && sleep->ended_in_burst)
+        cause_list_add_scaled(out, usual, 1);
+    else if (sleep->waker)
         cause_list_add(out, (struct cause){ sleep->waker, .weight = 1 });
     else if (goes_on && (is_last || age_seconds >= LONGEST_SLEEP_SECONDS))
         cause_list_add(out, (struct cause){ .word = FRAME_STILL_ASLEEP, .weight = 1 });

@@ -1,4 +1,4 @@
-"""As ../locks.c: locks.py SHAPE MILLISECONDS. As ../disk.c: locks.py disk 0 FILE."""
+"""As ../locks.c: locks.py SHAPE MILLISECONDS [UNIT_MICROSECONDS]. As ../disk.c: locks.py disk 0 FILE."""
 
 import concurrent.futures
 import os
@@ -9,8 +9,8 @@ import threading
 import time
 from collections.abc import Callable
 
-UNIT = 0.002
 shape = sys.argv[1]
+UNIT = int(sys.argv[3]) / 1e6 if len(sys.argv) > 3 and shape != "disk" else 0.002
 ledger_lock = threading.RLock() if shape == "rlock" else threading.Lock()
 waiting: set[int] = set()
 waited: list[float] = []

@@ -4,7 +4,6 @@
  * sampled. The kernel tells how long it ran as it exits, and what has no sample of that goes to
  * FRAME_UNSAMPLED under its process. Where that is much, the job moves to each CPU's clock, which
  * runs on from one thread to the next. */
-#include "kinds/cpu/clock_bursts.h"
 #include "model/frame.h"
 #include "sampler/sampler.h"
 
@@ -23,15 +22,16 @@ struct cpu_time {
     int64_t owed_ns;       /* less than a period, and not charged yet */
     uint64_t all_ns, unsampled_ns;
     bool tried_moving;
-    struct clock_bursts bursts;
 };
 
 static struct error *plan(struct sampler *sampler, void **state)
 {
     struct cpu_time *cpu = *state = xcalloc(1, sizeof(*cpu));
-    cpu->sampler = cpu->bursts.sampler = sampler;
-    clock_bursts_plan(&cpu->bursts);
-    sampler->plan.later_sources = 1;
+    cpu->sampler = sampler;
+    struct event_source clock = source_cpu_clock(sampler->plan.period_ns);
+    /* The count is of both modes, so it says nothing of the time in one. */
+    clock.reports_exits = sampler->plan.stacks == STACKS_BOTH;
+    plan_add(&sampler->plan, clock);
     sampler->weight_per_count = sampler->plan.period_ns;
     return NULL;
 }
@@ -40,7 +40,6 @@ static void release(void *state)
 {
     struct cpu_time *cpu = state;
     map_release(&cpu->sampled_ns);
-    clock_bursts_release(&cpu->bursts);
     free(cpu);
 }
 
@@ -53,12 +52,8 @@ static bool take_sample(void *state, const struct taken *taken)
 {
     struct cpu_time *cpu = state;
     const struct sample *sample = &taken->data->sample;
-    bool is_of_burst = clock_bursts_sample(&cpu->bursts, taken);
     cpu->all_ns += sample->weight;
-    /* Events that are attached afterwards count from 0. */
-    if (is_of_burst)
-        map_release(&cpu->sampled_ns);
-    if (is_of_burst || cpu->sampler->scope.per_cpu)
+    if (cpu->sampler->scope.per_cpu)
         return true;
     /* Threads that were there before the job never report, and so are never taken out. */
     if (cpu->sampled_ns.count >= MAX_REMEMBERED)
@@ -104,9 +99,9 @@ static void take_exit(void *state, const struct ring_record *record, struct curs
 
 static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
 {
+    (void)now, (void)next_ns;
     struct cpu_time *cpu = state;
     struct sampler *sampler = cpu->sampler;
-    TRY(clock_bursts_tick(&cpu->bursts, now, next_ns));
     if (cpu->tried_moving || cpu->unsampled_ns < MOVE_AFTER_PERIODS * sampler->plan.period_ns ||
         cpu->unsampled_ns * 100 < MOVE_AT_PERCENT * cpu->all_ns)
         return NULL;
@@ -123,8 +118,8 @@ static struct error *tick(void *state, uint64_t now, uint64_t *next_ns)
 
 static void finish(void *state, uint64_t end_ns)
 {
+    (void)end_ns;
     const struct cpu_time *cpu = state;
-    clock_bursts_finish(&cpu->bursts, end_ns);
     uint64_t percent = cpu->unsampled_ns * 100 / MAX(cpu->all_ns, 1);
     if (percent >= MOVE_AT_PERCENT)
         queue_note(cpu->sampler->queue,

@@ -80,7 +80,7 @@ struct perf_event_attr attributes_of(const struct event_source *source,
     attr.type = source->type;
     attr.config = source->config;
     attr.freq = source->hz != 0;
-    attr.sample_period = source->hz ? source->hz : source->period / MAX(source->one_in, 1);
+    attr.sample_period = source->hz ? source->hz : source->period;
     attr.sample_type = sample_type_of(source);
     attr.read_format = allowed->reads_lost ? FORMAT_LOST : 0;
     attr.sample_regs_user = source->stack || source->registers ? REGISTERS_SAMPLED : 0;

@@ -210,8 +210,7 @@ static struct perf_event_attr attr_for(const struct events *events,
     attr.inherit = subject.inherit;
     attr.inherit_stat = subject.inherit && source->reports_exits;
     attr.enable_on_exec = plan->from_exec && index < PLAN_MAX_SOURCES;
-    attr.disabled =
-        attr.enable_on_exec || source->filter || source->limit || source->one_in || index == LISTED;
+    attr.disabled = attr.enable_on_exec || source->filter || source->limit || index == LISTED;
     /* Nobody may be waiting for this wake-up yet, but it cannot be turned on later. */
     size_t in_ring = events->rings[0].size / (SAMPLE_STACK_BYTES + 1024);
     /* A wake-up would lengthen one of the few waits that a limited source measures. */
@@ -284,8 +283,7 @@ static bool attach_source(struct events *events, const struct event_source *sour
         for (size_t i = 0; i < fds.count; i++)
             remember(events,
                      (struct event){ fds.items[i], .role = role, .counts = !index,
-                                     .is_tracepoint = source->type == PERF_TYPE_TRACEPOINT,
-                                     .is_for_bursts = source->one_in },
+                                     .is_tracepoint = source->type == PERF_TYPE_TRACEPOINT },
                      facts);
         for (size_t i = 0; i < fds.count; i++)
             if (!start_event(fds.items[i], &events->rings[at++], source,
@@ -368,13 +366,6 @@ void events_switch_list(const event_list *list, bool on)
 {
     ARRAY_EACH (event, list)
         ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-}
-
-void events_switch_bursts(const struct events *events, bool on)
-{
-    ARRAY_EACH (event, &events->open)
-        if (event->is_for_bursts)
-            ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void events_close_list(struct events *events, event_list *list)

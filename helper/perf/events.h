@@ -26,7 +26,7 @@ struct event {
     uint64_t id;
     enum event_role role;
     bool counts; /* it is of the first source */
-    bool is_tracepoint, is_for_bursts;
+    bool is_tracepoint;
 };
 
 typedef ARRAY(struct event) event_list;
@@ -81,9 +81,6 @@ struct error *events_open_list(struct events *events, const struct event_source 
                                event_list *list);
 void events_switch_list(const event_list *list, bool on);
 void events_close_list(struct events *events, event_list *list);
-
-/* Those of the sources that have `one_in`. */
-void events_switch_bursts(const struct events *events, bool on);
 
 /* Closes the events whose threads have exited and left no heirs. */
 void events_close_finished(struct events *events);

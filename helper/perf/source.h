@@ -18,9 +18,7 @@ struct event_source {
     uint64_t period;    /* events to a sample, unless `hz` is set */
     unsigned hz;        /* the kernel varies the period, to give each thread or CPU this rate */
     unsigned limit; /* unless 0, each copy stops after so many samples; it cannot be inherited */
-    /* Unless 0, it is off but for events_switch_bursts(), and its period is divided by this. */
-    unsigned one_in;
-    bool stack; /* the registers, the kernel's frames and the user stack */
+    bool stack;     /* the registers, the kernel's frames and the user stack */
     bool registers, raw;
     bool address;       /* that a page fault was on */
     bool reports_exits; /* a thread that has inherited it writes its count as it exits */

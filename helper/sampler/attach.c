@@ -204,7 +204,7 @@ void sampler_detach(struct sampler *sampler)
 
 struct error *sampler_set_period(struct sampler *sampler, uint64_t period_ns)
 {
-    struct event_source *clock = &sampler->plan.sources[sampler->plan.source_count - 1];
+    struct event_source *clock = sampler->plan.sources;
     if (!sampler->kind->has_rate)
         return NULL;
     sampler->plan.period_ns = clock->period = period_ns;

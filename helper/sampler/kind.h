@@ -59,7 +59,7 @@ struct kind {
     /* The weights add up to what the first source counts, so that a shortfall can be told. */
     bool adds_up;
 
-    /* Its last source is the CPU clock, so a budget can lower its rate. */
+    /* Its one source is the CPU clock, so a budget can lower its rate. */
     bool has_rate;
 
     /* In place of sample(), for the events of events_open_list(). The sample may be of any process,

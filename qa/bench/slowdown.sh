@@ -6,7 +6,7 @@
 # shellcheck source=qa/support/collector.sh
 source "$ROOT/qa/support/collector.sh"
 own_cgroup
-cc -O2 -pthread -o steady "$WORKLOADS/steady.c"
+cc -O2 -pthread -o steady "$ROOT/qa/workloads/steady.c"
 
 # loss SHAPE [KEY=VALUE...]: in percent. Without keys, nothing is profiled.
 loss() {
@@ -43,5 +43,5 @@ for shape in together apart bare; do
     loss_figure "two threads, $shape: not profiled" '' "$shape"
     figure "  their switches" "$(median $(<b.log))" "a second"
     loss_figure "  by default" 2 "$shape" kind=cpu
-    loss_figure "  with overhead=100%" '' "$shape" overhead=100%
+    loss_figure "  with events for each thread, as beside other processes" 2 "$shape" attach=task
 done

@@ -182,23 +182,6 @@ test_events_for_each_cpu_drop_the_neighbours_of_a_pid() {
     expect_samples ';large_inner;' 200
 }
 
-test_a_process_that_switches_all_the_time_is_sampled_in_bursts_that_add_up() {
-    need_root "to sample in the kernel"
-    cc -O2 -pthread -o steady "$ROOT/qa/workloads/steady.c"
-    spawn ./steady together
-    local target=$SPAWNED used
-    wait_until has_run_ms "$target" 50
-    start_recording "pid=$target" hz=199 overhead=2%
-    used=$(cpu_ms "$target")
-    wait_until has_run_ms "$target" $((used + 1200))
-    kill -STOP "$target"
-    stop_recording
-    expect_contains "$(notes)" "taken in short bursts"
-    # Its two threads run alike, and a sample stands for 5 ms.
-    expect_between $((100 * $(folded_count out.folded) * 5 / 2 / ($(cpu_ms "$target") - used))) 60 140 "the total, in percent,"
-    expect_share out.folded three_quarters 60 90 'three_quarters|one_quarter'
-}
-
 test_a_process_that_switches_often_gets_events_for_each_cpu_if_alone_in_its_cgroup() {
     own_cgroup
     plan_of() { pmflamegraph record --local --dry-run "$@"; }

@@ -7,8 +7,8 @@ need_root "to sample in the kernel"
 
 MS=${LOCKS_MS:-10000}
 ROUNDS=${LOCKS_ROUNDS:-10}
-# Spins of 3 and 1 times this many microseconds, by so many threads, contend as often as they can.
-read -ra FLOOD <<<"${LOCKS_FLOOD:-0.05 8}"
+# Spins of 3 and 1 times this many microseconds, by so many threads, contend over 100,000 times a second.
+read -ra FLOOD <<<"${LOCKS_FLOOD:-0.5 8}"
 
 # measure WHAT LOCK COMMAND...
 measure() {

@@ -15,14 +15,16 @@ enum {
     WAKE_US = 20,   /* around a tick, in which the collector has a CPU too */
 };
 
-void bursts_begin(struct bursts *bursts, const pid_list *tids, size_t first)
+void bursts_begin(struct bursts *bursts, const pid_list *tids, size_t first, uint64_t clock_span_ns)
 {
     struct waits *waits = bursts->table->waits;
     struct sampler *sampler = waits->sampler;
     /* In turns, as the clock would mostly find the cost of sampling switches. */
     bursts->has_clock = !waits->samples_switches || (waits->with_cpu && !bursts->has_clock);
     struct event_source source =
-        bursts->has_clock ? source_cpu_clock(BURST_CLOCK_US * NS_PER_US) : source_switches();
+        bursts->has_clock
+            ? source_cpu_clock(MAX(BURST_CLOCK_US * NS_PER_US, clock_span_ns / BURST_SAMPLES))
+            : source_switches();
     source.limit = BURST_SAMPLES;
     source.both_modes = source.switches = true;
     struct event_plan own_plan = sampler->plan;

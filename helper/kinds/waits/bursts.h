@@ -15,7 +15,8 @@ struct bursts {
 };
 
 /* Puts events on some of those threads, from the one at `first` on. */
-void bursts_begin(struct bursts *bursts, const pid_list *tids, size_t first);
+void bursts_begin(struct bursts *bursts, const pid_list *tids, size_t first,
+                  uint64_t clock_span_ns);
 
 /* Closes the events, if a burst is under way. */
 void bursts_end(struct bursts *bursts);

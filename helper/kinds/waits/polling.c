@@ -24,6 +24,8 @@ enum {
     BURST_EVERY_MS = 50,
     SWITCHES_FOR_WAKERS = 48, /* in one burst */
     LONGEST_BURST_US = 30000,
+    BURST_FOR_HOLDERS_US = 24000,
+    MOST_SWITCHES_FOR_HOLDERS = 1200, /* in one burst, or it is halved */
     REPORT_SECONDS = 2,
 };
 
@@ -32,6 +34,8 @@ enum {
 #define BURST_PART 0.19
 #define SEARCH_PART 0.19
 #define COUNT_PART 0.02
+/* Goes from looks to bursts where holders or wakers are wanted, as few but bursts see them. */
+#define OTHER_SIDE_PART 0.25
 
 /* Threads that are looked at in turn. */
 struct round {
@@ -79,6 +83,11 @@ static uint64_t pay(struct polling *all, struct chore *chore, uint64_t began_ns,
     all->accounted_ns += cost_ns;
     chore->cost_ns = cpu_share_smooth(chore->cost_ns, cost_ns);
     return (uint64_t)((double)chore->cost_ns / (part * cpu_share_of(all->waits->sampler, 1)));
+}
+
+static double other_side_part(const struct polling *all)
+{
+    return all->waits->sampler->request->kind->other_side ? OTHER_SIDE_PART : 0;
 }
 
 static void search(struct polling *all)
@@ -188,7 +197,8 @@ static void look(struct polling *all, uint64_t now)
     all->accounted_ns = own_ns;
     all->look.cost_ns = cpu_share_smooth(all->look.cost_ns, cost_ns);
     /* A crowd is spread over the CPUs, so each of them bears only a part of the cost. */
-    double part = LOOK_PART * cpu_share_of(all->waits->sampler, is_crowd ? 2 : 1);
+    double part =
+        (LOOK_PART - other_side_part(all)) * cpu_share_of(all->waits->sampler, is_crowd ? 2 : 1);
     if (all->advance_ns > 0 && is_crowd) {
         all->advance_ns -= (int64_t)cost_ns;
         part *= ADVANCE_SPEEDUP;
@@ -213,10 +223,23 @@ static void hold_trials(struct polling *all)
     all->on_trial.count = 0;
 }
 
+/* Attaching costs more than the samples do, and a running holder needs many of those. */
+static uint64_t clock_burst_ns(const struct polling *all)
+{
+    if (!all->waits->sampler->request->kind->other_side)
+        return BURST_US * NS_PER_US;
+    bool floods = polling_load(all).switches_a_second * BURST_FOR_HOLDERS_US >
+                  MOST_SWITCHES_FOR_HOLDERS * 1e6;
+    return BURST_FOR_HOLDERS_US * NS_PER_US / (floods ? 2 : 1);
+}
+
 /* Only a sleep that lies within a burst shows its waker. */
 static uint64_t burst_ns(const struct polling *all)
 {
-    if (!all->waits->wakes || all->bursts.has_clock || polling_load(all).switches_a_second <= 0)
+    /* A lock's total depends on which threads waited for a CPU, and such waits are long. */
+    if (all->bursts.has_clock || (all->waits->with_cpu && !all->waits->wakes))
+        return clock_burst_ns(all);
+    if (!all->waits->wakes || polling_load(all).switches_a_second <= 0)
         return BURST_US * NS_PER_US;
     double length_us = SWITCHES_FOR_WAKERS * 1e6 / MAX(polling_load(all).switches_a_second, 1);
     return (uint64_t)MIN(MAX(length_us, BURST_US), LONGEST_BURST_US) * NS_PER_US;
@@ -226,7 +249,7 @@ static void run_bursts(struct polling *all)
 {
     uint64_t began_ns = sampler_cpu_ns();
     if (!all->bursts.under_way) {
-        bursts_begin(&all->bursts, &all->busy.tids, rand_r(&all->random));
+        bursts_begin(&all->bursts, &all->busy.tids, rand_r(&all->random), clock_burst_ns(all));
         all->burst.cost_ns = sampler_cpu_ns() - began_ns;
         all->burst.due_ns = clock_monotonic_ns() + burst_ns(all);
         return;
@@ -235,7 +258,8 @@ static void run_bursts(struct polling *all)
     all->burst.cost_ns += sampler_cpu_ns() - began_ns;
     all->accounted_ns += all->burst.cost_ns;
     uint64_t pause_ns = cpu_share_pause_ns(&all->share, all->burst.cost_ns,
-                                           BURST_PART * cpu_share_of(all->waits->sampler, 1));
+                                           (BURST_PART + other_side_part(all)) *
+                                               cpu_share_of(all->waits->sampler, 1));
     all->burst.due_ns =
         clock_monotonic_ns() + about(all, MAX(pause_ns, BURST_EVERY_MS * NS_PER_MS));
 }

@@ -4,21 +4,34 @@
 
 enum {
     LEAST_EXCESS_NS = 2000, /* what the events cost at two switches, besides the samples */
-    MOST_EXCESS_NS = 6000
+    MOST_EXCESS_NS = 6000,
+    /* Of earlier bursts, where only the other side's shares matter and not their moments. A burst
+     * that has few samples would otherwise give them all the weight until the next. */
+    KEPT_FOR_OTHER_SIDE = 24,
 };
+
+static void keep_latest(struct waits *waits, struct pool *pool, size_t count)
+{
+    struct candidate *items = pool->candidates.items;
+    size_t dropped = pool->candidates.count - MIN(count, pool->candidates.count);
+    for (size_t i = 0; i < dropped; i++)
+        waits_replace(waits, &items[i].kept, 0);
+    pool->candidates.count -= dropped;
+    if (dropped)
+        memmove(items, items + dropped, pool->candidates.count * sizeof(*items));
+    pool->stale = false;
+}
 
 void pool_empty(struct waits *waits, struct pool *pool)
 {
-    ARRAY_EACH (candidate, &pool->candidates)
-        waits_replace(waits, &candidate->kept, 0);
-    pool->candidates.count = 0;
-    pool->stale = false;
+    keep_latest(waits, pool, 0);
 }
 
 void pool_add(struct waits *waits, struct pool *pool, struct candidate candidate)
 {
     if (pool->stale)
-        pool_empty(waits, pool);
+        keep_latest(waits, pool,
+                    waits->sampler->request->kind->other_side ? KEPT_FOR_OTHER_SIDE : 0);
     *ARRAY_PUSH(&pool->candidates) = candidate;
 }
 

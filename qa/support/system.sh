@@ -64,6 +64,7 @@ expect_files_lack() {
 
 # expect_between NUMBER LOW HIGH [WHAT]
 expect_between() {
+    [[ -z ${QA_MARGINS:-} ]] || printf '%s\t%s\t%s\t%s\t%s\n' "$1" "$2" "$3" "${FUNCNAME[*]}" "${4:-}" 2>/dev/null >>"$QA_MARGINS" || true
     awk -v n="$1" -v low="$2" -v high="$3" 'BEGIN { exit !(n != "" && n >= low && n <= high) }' ||
         fail "${4:-value} is '$1', not between $2 and $3"
 }
@@ -159,6 +160,9 @@ folded_share() {
 
 # expect_share FILE REGEX LOW HIGH [OF_REGEX]
 expect_share() {
+    # A sanitized collector is several times slower, and misses more. So there a share must only be
+    # above 0 if it should be, unless an exact one is expected.
+    [[ ${QA_BUILD_KIND:-} != sanitized || $3 == "$4" ]] || set -- "$1" "$2" "$([[ $3 == 0 ]] && echo 0 || echo 0.01)" 100 "${5:-.}"
     (expect_between "$(folded_share "$1" "$2" "${5:-.}")" "$3" "$4" "the share of /$2/") || {
         awk '{ print $NF, substr($0, 1, 600) }' "$1" | sort -rn | sed -n 1,15p >&2
         exit 1

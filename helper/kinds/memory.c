@@ -10,8 +10,9 @@
 #include "monitor/client.h"
 #include <sys/param.h>
 
-/* Of overhead=. The rest is for probes, or else for the faults that are only counted. */
-#define FAULTS_PART 0.4
+/* Of overhead=, where both are taken. The rest is for the faults that are only counted. */
+#define FAULTS_PART 0.25
+#define PROBES_PART 0.4
 
 enum {
     MOST_SOURCES = 6,
@@ -180,7 +181,7 @@ static struct error *grant_wishes(struct memory_watch *watch)
     double share = watch->sampler->request->overhead;
     if (share < 1 && watch->granted & WISH_FAULTS) {
         watch->faults.overhead.share = share * FAULTS_PART;
-        watch->bursts.overhead.share = share * (1 - FAULTS_PART);
+        watch->bursts.overhead.share = share * PROBES_PART;
     }
     plan_stage(watch, watch->bursts.stage);
     return NULL;

@@ -66,6 +66,8 @@ test("Grafana's panel draws a reply", async (context) => {
   const page = await browser.newPage();
   const errors = [];
   page.on("pageerror", (error) => errors.push(error));
+  // Grafana's code reads localStorage, which a page without an origin lacks.
+  await page.goto(`file://${process.cwd()}/panel.html`);
   await page.evaluate(() => {
     const { fillText } = CanvasRenderingContext2D.prototype;
     window.drawn = [];
@@ -75,11 +77,12 @@ test("Grafana's panel draws a reply", async (context) => {
     };
   });
   await page.addScriptTag({ path: "panel.js" });
+  assert.deepEqual(errors, []);
   const bars = depthFirst(flamegraph).map((bar) => ({ ...bar, callees: undefined }));
   await page.evaluate((given) => window.draw(given), bars);
   // The backup keeps a CPU busy for 30 s.
   await page.waitForFunction(
-    () => window.drawn.some((text) => /^backup.*\(30(\.0)? s\)/.test(text)),
+    () => window.drawn.some((text) => /backup \(30\.0 s\)/.test(text)),
     { timeout: 120_000 },
   );
   await page.waitForFunction(() => /memcpy\s+15\.8 s/.test(document.body.innerText));

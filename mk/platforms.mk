@@ -19,8 +19,8 @@ arm64:
 # The tests that qa/guest/$1.tests lists, or those of ONLY.
 guest_tests = $(or $(ONLY),$(shell grep -v '^#' qa/guest/$1.tests))
 
-# qemu-user has no seccomp filters, but it can make pages seem larger.
-ARM64_KERNEL_UNIT_TESTS := $(BUILD)/arm64/unit/privilege
+# qemu-user has no seccomp filters or robust futexes, and a /proc of its own. But it can make pages seem larger.
+ARM64_KERNEL_UNIT_TESTS := $(addprefix $(BUILD)/arm64/unit/,monitor privilege query)
 test-arm64-units:
 	@for bytes in 4096 65536; do \
 		QEMU_LD_PREFIX=$(ARM64_ROOT) QEMU_PAGESIZE=$$bytes QEMU_CPU=max,pauth-impdef=on \

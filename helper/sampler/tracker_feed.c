@@ -59,6 +59,9 @@ void tracker_tell_from_proc(struct tracker *tracker, struct tracked_process *pro
     if (!process->is_outsider && !scope_wants_name(tracker->scope, process->comm))
         return;
     tracker_tell_process(tracker, process, 0);
+    /* The monitor would refuse a denied process's mappings, which is no fault to note. */
+    if (!process->told)
+        return;
     struct mapping_news news = { tracker,
                                  process,
                                  { tid, process->root, process->user, UINT64_MAX } };

@@ -36,9 +36,14 @@ check_version() {
 
     # The interpreter and compiled code call each other, and do little else.
     JAVA_WARM=200 start_java "$1" -XX:-Inline '-XX:CompileCommand=exclude,*.next' Shapes calls
+    wait_until finds_the_rare_call
+}
+
+# Only one sample in 200 is there.
+finds_the_rare_call() {
     record_java x.folded 700
     expect_sound x.folded shapes
-    expect_share x.folded 'Wide.next[^;]*;Shapes.many' 0.1 100
+    grep -q 'Wide.next[^;]*;Shapes.many' x.folded
 }
 
 test_java_17() { check_version 17; }

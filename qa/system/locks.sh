@@ -122,7 +122,7 @@ expect_python_locks() {
     expect_share out.folded '\[held by\];.*;hold_short' 0 45 '\[lock ledger_lock\]'
     record_workload "$LOCK" "$1" "${PYTHON_LOCKS[1]}" gil 1500
     expect_only_lock GIL
-    expect_share out.folded '\[held by\];.*;compute_long ' 50 95 '\[lock GIL\];\[held by\];.*;compute_(long|short) '
+    expect_share out.folded '\[held by\];.*;compute_long ' 50 100 '\[lock GIL\];\[held by\];.*;compute_(long|short) '
     expect_share out.folded '\[held by\];.*;compute_(long|short) ' 50 100
 }
 

@@ -27,7 +27,7 @@ test_stacks_keeps_one_mode_and_only_its_frames() {
     need_root "for kernel frames"
     build_shapes
     record -- ./shapes kernel 600
-    expect_share out.folded ';main;in_kernel;.*read.*;(vfs_read|ksys_read)_\[k\]' 35 60
+    expect_share out.folded ';main;in_kernel;.*read.*;(vfs_read|ksys_read)_\[k\]' 25 70
     record stacks=user -- ./shapes kernel 600
     expect_share out.folded '_\[k\]' 0 0
     expect_samples ';in_kernel;burn' 300

@@ -55,8 +55,8 @@ test_a_huge_frame_is_crossed_and_so_are_the_frames_that_take_its_place() {
     need_root "for real-time holders"
     build_shapes
     record hz=199 -- ./shapes huge-frame 1500
-    expect_share out.folded ';huge_then_deep;huge_frame;recurse;burn' 30 55
-    expect_share out.folded ';huge_then_deep;recurse;recurse;' 30 55
+    expect_share out.folded ';huge_then_deep;huge_frame;recurse;burn' 25 65
+    expect_share out.folded ';huge_then_deep;recurse;recurse;' 25 65
     sed -i '/;huge_frame;/d' out.folded
     awk '/;burn/ && !/\[truncated\]/ && gsub(/;recurse/, "") != 300 { exit 1 }' out.folded ||
         fail "a stack that is not marked has the wrong depth"

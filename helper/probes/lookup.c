@@ -106,9 +106,3 @@ void lookup_add_similar(const struct lookup *lookup, struct buffer *out)
     for (size_t i = 0; i < lookup->similar_count; i++)
         buffer_printf(out, "%s%s", i ? ", " : "", lookup->similar[i].name);
 }
-
-void lookup_release(struct lookup *lookup)
-{
-    while (lookup->similar_count)
-        free(lookup->similar[--lookup->similar_count].name);
-}

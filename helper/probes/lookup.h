@@ -29,5 +29,3 @@ void lookup_in(struct lookup *lookup, struct image *image, range_list *found);
 
 /* Appends the similar names, with commas between them. */
 void lookup_add_similar(const struct lookup *lookup, struct buffer *out);
-
-void lookup_release(struct lookup *lookup);

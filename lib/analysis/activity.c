@@ -434,12 +434,3 @@ double *activity_rates(const struct activity *activity, const bool *is_chosen)
     }
     return rates;
 }
-
-double *activity_load(const struct activity *activity)
-{
-    double *load = xcalloc(activity->intervals.count + 1, sizeof(*load));
-    ARRAY_EACH (batch, &activity->batches)
-        if (activity->seconds[batch->interval] > 0)
-            load[batch->interval] += batch->weight / activity->seconds[batch->interval];
-    return load;
-}

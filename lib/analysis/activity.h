@@ -90,9 +90,6 @@ double activity_sample_weight(const struct activity *activity);
  * caller frees it. */
 double *activity_rates(const struct activity *activity, const bool *is_chosen);
 
-/* By interval, the weight per second of all samples. The caller frees it. */
-double *activity_load(const struct activity *activity);
-
 /* The share of an entry's samples that were taken in the interval. */
 double interval_share(struct interval interval, const struct block *block,
                       const struct block_entry *entry);

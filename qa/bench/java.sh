@@ -44,6 +44,24 @@ measure_cost() {
     stop_workload
 }
 
+# ASYNC_PROFILER is as in memory-peers.sh, and has bin/asprof beside its own directory.
+measure_peer() {
+    if [[ ! -e ${ASYNC_PROFILER:-} ]]; then
+        echo "  async-profiler is NOT MEASURED: set ASYNC_PROFILER to its libasyncProfiler.so"
+        return
+    fi
+    local attach=("${ASYNC_PROFILER%/*}/../bin/asprof" -e cpu)
+    build_java_workloads
+    start_workload "$(java_home 17)/bin/java" -Dwarm=30000 Requests
+    "${attach[@]}" -i 1001us -d 5 -o collapsed -f "$PWD/peer.folded" "$TARGET" >/dev/null
+    figure "async-profiler: largest error of a share" "$(split_error peer.folded "${JAVA_SPLIT[@]}")" points
+    figure "async-profiler: whole language stacks" "$(folded_share peer.folded 'Requests\.main')" %
+    figure "async-profiler: throughput lost at 99 Hz" \
+        "$(throughput_loss 1999 "${attach[@]}" -i 500us -d 60 -o collapsed -f "$PWD/cost.folded" "$TARGET")" %
+    stop_workload
+}
+
 measure_accuracy
 measure_hard_cases
 measure_cost
+measure_peer

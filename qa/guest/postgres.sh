@@ -25,9 +25,10 @@ test_what_postgresql_waits_for() {
     [[ -n ${POSTGRES_DATA:-} ]] || "${as[@]}" "$bin/pgbench" -h /tmp -i -q postgres
     spawn "${as[@]}" "$bin/pgbench" -h /tmp -n -c 8 -T 600 -P 1 postgres 2>progress
     wait_until grep -q progress: progress
-    ADAPTATION='s/record /&--local seconds=10 /' follow "What PostgreSQL waits for" 1
+    ADAPTATION='s/record /&--local seconds=10 /; s/-o locks.svg/& -o locks.folded/' follow "What PostgreSQL waits for" 1
     has said '[lock Lock:transactionid]' '[held by] postgres: '
     has locks.svg CommitTransactionCommand
-    has wakers.svg '[woken by]' SetLatch
+    expect_share locks.folded '\[held by\];postgres_' 60 100
+    has wakers.svg '[woken by]' ProcReleaseLocks
     has disk.svg XLogFlush '[buffered write]'
 }

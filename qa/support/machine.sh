@@ -45,7 +45,7 @@ KillMode=process
 WantedBy=multi-user.target
 END
     # Emulation is slow, so the machine starts only what a test needs.
-    in_root root sh -ec 'systemctl -q enable test.service; systemctl -q mask getty.target timers.target pmlogger_farm.service e2scrub_reap.service
+    in_root root sh -ec 'systemctl -q enable test.service; systemctl -q mask getty.target timers.target e2scrub_reap.service
         rm -f /etc/systemd/system/*.wants/pmie* /etc/systemd/system/*.wants/pmproxy* /etc/systemd/system/*.wants/lxc* \
             /etc/systemd/system/*.wants/podman* /etc/systemd/system/*.wants/containerd*'
     echo node1 >"$top/etc/hostname"

@@ -30,7 +30,10 @@ check_version() {
     hot=$(grep -n 'the hot line' "$WORKLOADS/java/Requests.java" | cut -d: -f1)
     call=$(grep -n 'the call of query' "$WORKLOADS/java/Requests.java" | cut -d: -f1)
     expect_share x.folded "serve \\(Requests.java:$call\\)_\\[[ij]\\];Requests.query" 90 100 query
-    expect_share x.folded "spin \\(Requests.java:($((hot - 1))|$hot)\\)" 80 100
+    local lines="$((hot - 1))|$hot"
+    # There the JVM records no point after this loop, which leaves the method's first line.
+    [[ $(uname -m) != aarch64 ]] || lines+="|$((hot - 2))"
+    expect_share x.folded "spin \\(Requests.java:($lines)\\)" 80 100
     expect_share x.folded '^java;[^;]*;start_thread.*;\[call_stub\];Requests.main' 90 100
     stop_workload
 
@@ -117,7 +120,7 @@ test_the_library_with_its_intrinsics_and_system_calls() {
 }
 
 test_java_calls_c_which_calls_java() {
-    cc -O2 -shared -fPIC -o libshapes.so "$WORKLOADS/java/shapes.c"
+    gcc -O2 -shared -fPIC -o libshapes.so "$WORKLOADS/java/shapes.c"
     start_java 17 Shapes jni
     record_java x.folded 300
     expect_sound x.folded shapes

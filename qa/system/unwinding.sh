@@ -205,7 +205,7 @@ expect_callbacks() {
 ${any}c_inner;${any}main.innerCallback[^;]*;"
     expect_share "$1" "${chain}main.spin" 80 100 ';main.innerCallback[^;]*;main.spin'
     expect_share "$1" "$chain${any}c_leaf" 80 100 ';c_leaf'
-    expect_share "$1" ";start_thread;c_thread;${any}main.threadCallback[^;]*;main.spin" 80 100 \
+    expect_share "$1" ";c_thread;${any}main.threadCallback[^;]*;main.spin" 80 100 \
         ';main.threadCallback[^;]*;main.spin'
 }
 

@@ -79,6 +79,8 @@ void lock_join_charge(struct lock_join *join, const struct feed_charge *charge)
     struct lock_stack *stack = map_pointer(&join->by_kept, charge->kept);
     if (charge->reason == CHARGE_STACKLESS || !stack || stack->is_unread)
         join->unread_ns += charge->weight;
+    if (stack && charge_is_continuous(charge))
+        stack->asleep_ns = MAX(stack->asleep_ns, charge->to_ns);
     if (stack && charge->weight)
         *ARRAY_PUSH(&join->spans) = (struct lock_span){ stack, *charge };
 }
@@ -185,8 +187,15 @@ static int compare_stacks(const void *left, const void *right)
     return COMPARE(tid_of(a), tid_of(b)) ?: COMPARE(a->time_ns, b->time_ns);
 }
 
+/* A thread that is polled may have run on since its last stack, and be woken from another sleep. */
+static bool was_still_waiting(const struct lock_stack *stack, const struct wake *wake)
+{
+    return stack->waiter && !stack->was_woken &&
+           MAX(stack->time_ns, stack->asleep_ns) >= wake->watched_ns;
+}
+
 /* The stack that the woken thread had, if it is a waiter's. The stacks are sorted. */
-static const struct lock_stack *woken_stack(const struct lock_join *join, const struct wake *wake)
+static struct lock_stack *woken_stack(const struct lock_join *join, const struct wake *wake)
 {
     struct lock_stack *const *stacks = join->stacks.items;
     size_t first = 0;
@@ -198,7 +207,8 @@ static const struct lock_stack *woken_stack(const struct lock_join *join, const 
         else
             end = middle;
     }
-    if (first && tid_of(stacks[first - 1]) == wake->woken && stacks[first - 1]->waiter)
+    if (first && tid_of(stacks[first - 1]) == wake->woken &&
+        was_still_waiting(stacks[first - 1], wake))
         return stacks[first - 1];
     return first < join->stacks.count && tid_of(stacks[first]) == wake->woken &&
                    stacks[first]->waiter &&
@@ -219,9 +229,10 @@ static void add_holds_of_wakers(struct lock_join *join, hold_list *holds)
     qsort(join->stacks.items, join->stacks.count, sizeof(struct lock_stack *), compare_stacks);
     qsort(join->wakes.items, join->wakes.count, sizeof(struct wake), compare_wakes);
     ARRAY_EACH (wake, &join->wakes) {
-        const struct lock_stack *woken = woken_stack(join, wake);
+        struct lock_stack *woken = woken_stack(join, wake);
         if (!woken)
             continue;
+        woken->was_woken = true;
         /* Only a waiter that is known to have slept on can tell of the time before the watch. */
         uint64_t known_ns = woken->is_in_use ? 1 : wake->watched_ns;
         uint64_t from_ns = MAX(map_number(&join->released_ns, woken->awaited), known_ns);

@@ -25,6 +25,8 @@ struct lock_stack {
     uint64_t stack_start, stack_end;
     bool is_discarded, is_in_use;
     bool may_hide_holders; /* as in struct thread_locks */
+    bool was_woken;
+    uint64_t asleep_ns; /* its wait is known to have lasted until then */
 };
 
 /* A lock's owner at one moment. */

@@ -41,7 +41,8 @@ loss_figure() {
 loss_figure "a thread that never waits" 0.5 alone kind=cpu
 for shape in together apart bare; do
     loss_figure "two threads, $shape: not profiled" '' "$shape"
-    figure "  their switches" "$(median $(<b.log))" "a second"
+    mapfile -t rates <b.log
+    figure "  their switches" "$(median "${rates[@]}")" "a second"
     loss_figure "  by default" 2 "$shape" kind=cpu
     loss_figure "  with events for each thread, as beside other processes" 2 "$shape" attach=task
 done

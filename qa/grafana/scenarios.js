@@ -81,10 +81,9 @@ test("Grafana's panel draws a reply", async (context) => {
   const bars = depthFirst(flamegraph).map((bar) => ({ ...bar, callees: undefined }));
   await page.evaluate((given) => window.draw(given), bars);
   // The backup keeps a CPU busy for 30 s.
-  await page.waitForFunction(
-    () => window.drawn.some((text) => /backup \(30\.0 s\)/.test(text)),
-    { timeout: 120_000 },
-  );
+  await page.waitForFunction(() => window.drawn.some((text) => /backup \(30\.0 s\)/.test(text)), {
+    timeout: 120_000,
+  });
   await page.waitForFunction(() => /memcpy\s+15\.8 s/.test(document.body.innerText));
   if (SCREENSHOT) await page.screenshot({ path: SCREENSHOT });
   assert.deepEqual(errors, []);

@@ -10,7 +10,7 @@ wrap_test() {
 
 # start_logger ARCHIVE [OPTION...]: sets $LOGGER.
 start_logger() {
-    echo "log mandatory on 100 msec { ${LOGGED:-flamegraph.event} }" >logger.conf
+    echo "log mandatory on ${INTERVAL:-100 msec} { ${LOGGED:-flamegraph.event} }" >logger.conf
     spawn pmlogger -h local: -c logger.conf -l logger.log "${@:2}" "$1"
     LOGGER=$SPAWNED
     wait_until pmdumplog -l "$1" &>/dev/null
@@ -183,12 +183,12 @@ test_jobs_of_different_kinds_are_never_added_up() {
 
 test_a_gap_is_reported_and_its_samples_count_as_lost() {
     local live
-    start_logger archive
+    # The job's last stacks fill the log ten times over, far sooner than this. A pmlogger that was
+    # suspended instead might connect anew, and so miss nothing.
+    INTERVAL="2 sec" start_logger archive
     start_job "pid=$$" title=start,run,stacks:5000,finish
     wait_until job_has_more_samples "$JOB" 0 -a archive
-    kill -STOP "$LOGGER"
     live=$(stop_job)
-    kill -CONT "$LOGGER"
     wait_until is_logged_to_its_end archive
     # The job's end and its last stacks are of two metrics, and need not come in one fetch.
     wait_until eval 'pmflamegraph replay -a archive 2>&1 >/dev/null | grep "pmlogger fell behind"'

@@ -34,7 +34,7 @@ check_version() {
     # There the JVM records no point after this loop, which leaves the method's first line.
     [[ $(uname -m) != aarch64 ]] || lines+="|$((hot - 2))"
     expect_share x.folded "spin \\(Requests.java:($lines)\\)" 80 100
-    expect_share x.folded '^java;[^;]*;[^;]*;ThreadJavaMain.*;\[call_stub\];Requests.main' 90 100
+    expect_share x.folded '^java;[^;]*;[^;]*;(Thread)?JavaMain.*;\[call_stub\];Requests.main' 90 100
     stop_workload
 
     # The interpreter and compiled code call each other, and do little else.

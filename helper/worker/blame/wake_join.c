@@ -204,9 +204,11 @@ static void find_causes(struct wake_join *join, const struct sleep *sleep, uint6
     bool goes_on = is_last ? sleep->asleep_ns + LAST_MOMENT_MS * NS_PER_MS >= now
                            : !sleep->is_discarded && sleep->asleep_ns == sleep->owed.to_ns;
     const cause_list *usual = causes_usual(join->causes, sleep->stack->place);
-    if (usual && is_single_look(sleep) && sleep->ended_in_burst)
+    if (usual && is_single_look(sleep) && sleep->ended_in_burst) {
         cause_list_add_scaled(out, usual, 1);
-    else if (sleep->waker)
+        return;
+    }
+    if (sleep->waker)
         cause_list_add(out, (struct cause){ sleep->waker, .weight = 1 });
     else if (goes_on && (is_last || age_seconds >= LONGEST_SLEEP_SECONDS))
         cause_list_add(out, (struct cause){ .word = FRAME_STILL_ASLEEP, .weight = 1 });

@@ -113,7 +113,7 @@ test_processes_of_20_ms_are_named() {
 test_a_parallel_c_build_is_whole_and_named() {
     need_root "for real-time holders"
     for i in {1..24}; do echo "int f$i(int x) { return x * $i + f$i(x / 2); }" >"unit$i.c"; done
-    record -- make -s -j 2 CFLAGS=-O2 unit{1..24}.o
+    CCACHE_DISABLE=1 record -- make -s -j 2 CFLAGS=-O2 unit{1..24}.o
     expect_share out.folded '^cc1;_start;.*;main;toplev::main' 15 100
     expect_between "$(folded_count out.folded '^as;')" 1 1e9
     expect_share out.folded '\[unknown\]|;\[(cc1|libc.so.6|ld-linux-x86-64.so.2)\]' 0 1

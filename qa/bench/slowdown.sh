@@ -28,7 +28,6 @@ loss() {
             printf "%.2f\n", 100 - 100 * sum / n }'
     if (($# > 1)); then stop_recording; fi
     kill "$profiled" "$SPAWNED" 2>/dev/null || true
-    pkill -s 0 -x steady || true
 }
 
 # loss_figure LABEL TARGET SHAPE [KEY=VALUE...]

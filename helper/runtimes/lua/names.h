@@ -38,7 +38,6 @@ void puc_names_search_definitions(struct puc_names *names, struct puc_heap heap,
                                   unsigned last_read);
 
 /* field_names.c: names those that can be reached from these tables and closures, any of which may
- * be 0.
- */
+ * be 0. */
 void puc_names_search_fields(struct puc_names *names, struct puc_heap heap, const uint64_t *roots,
                              size_t root_count, unsigned last_read);

@@ -6,6 +6,7 @@ import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
 
 const { FIREFOX } = process.env;
+export const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 120_000);
 const COMMON = { timeout: 120_000, defaultViewport: { width: 1400, height: 800 } };
 
 function launchFirefox(isDark) {
@@ -62,7 +63,7 @@ export class Tab {
   static async open(browser, url, prepare = () => {}) {
     const tab = new Tab();
     tab.page = await browser.newPage();
-    tab.page.setDefaultTimeout(Number(process.env.PATIENCE_MS ?? 120_000));
+    tab.page.setDefaultTimeout(PATIENCE_MS);
     tab.page.on("pageerror", (error) => tab.errors.push(error));
     await prepare(tab.page);
     await tab.page.goto(url);

@@ -16,7 +16,8 @@ wrap_test() {
         export SANDBOX_WITH=proc
         ;;
     *_continuous_*)
-        printf '[access]\nread = everyone\n[continuous]\n' >flamegraph.conf
+        # The restarted job's first block must not come while the test runs.
+        printf '[access]\nread = everyone\n[events]\nblock_age = 5m\n[continuous]\n' >flamegraph.conf
         echo 'request = name=always comm=any title=start,stacks:400,run,finish' >>flamegraph.conf
         ;;
     *_archive_*)

@@ -49,8 +49,10 @@ scenario("a baseline and a link keep their minutes, while the comparison grows",
     "title=start,stacks:30,run,finish",
     "seconds=0.2",
   ]);
-  await tab.until(".jobs", "short");
-  await tab.page.click(".jobs a:last-child");
+  // The list may still have it as running, and so in another place.
+  await tab.until('.jobs [data-state="done"]', "short");
+  await tab.page.click('.jobs [data-state="done"]');
+  await tab.until(".flamegraph header", "short");
   await until(async () => (await compared(tab))[1] === named("short")[0].samples);
   assert.equal((await compared(tab))[0], baseline);
 

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, readdirSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { pmflamegraph } from "../harness.js";
+import { PATIENCE_MS, pmflamegraph } from "../harness.js";
 
 export const { SITE, TOKEN, TARGET } = process.env;
 
@@ -34,7 +34,7 @@ export function offered(tab) {
 }
 
 export async function until(isSo) {
-  for (const end = Date.now() + 120_000; !(await isSo()); await setTimeout(20)) {
+  for (const end = Date.now() + PATIENCE_MS; !(await isSo()); await setTimeout(20)) {
     if (Date.now() > end) throw new Error(`it never came true: ${isSo}`);
   }
 }
@@ -73,12 +73,9 @@ export async function download(tab, words, extension) {
   await session.send("Page.setDownloadBehavior", { behavior: "allow", downloadPath: directory });
   await tab.page.click("summary");
   await tab.pressButton(words + extension);
-  for (; ; await setTimeout(20)) {
-    const name = readdirSync(directory).find((it) => it.endsWith(extension));
-    if (name && !existsSync(`${directory}/${name}.crdownload`)) {
-      return readFileSync(`${directory}/${name}`, "utf8");
-    }
-  }
+  const name = () => readdirSync(directory).find((it) => it.endsWith(extension));
+  await until(() => name() && !existsSync(`${directory}/${name()}.crdownload`));
+  return readFileSync(`${directory}/${name()}`, "utf8");
 }
 
 export function isWiderThanWindow(tab) {

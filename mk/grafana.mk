@@ -19,7 +19,7 @@ qa/grafana/node_modules/.installed: qa/grafana/package-lock.json
 	@cp $< $@
 
 .PHONY: check-grafana-panel
-check-grafana-panel:
+check-grafana-panel: qa/grafana/node_modules/.installed node_modules/.installed
 	@$(MAKE) test ONLY=qa/grafana/panel.sh
 
 install: install-grafana

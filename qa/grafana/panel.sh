@@ -4,7 +4,6 @@
 source "$ROOT/qa/support/grafana.sh"
 
 test_grafanas_panel_draws_a_reply() {
-    make -s -C "$ROOT" qa/grafana/node_modules/.installed
     # Grafana's packages bring copies of React, which works only as one.
     esbuild --bundle "--alias:react=$ROOT/qa/grafana/node_modules/react" --log-level=error --define:process.env.NODE_ENV='"production"' --define:global=window \
         --loader:.{css,svg,png}=empty "$ROOT/qa/grafana/panel.js" >panel.js

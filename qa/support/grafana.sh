@@ -40,7 +40,6 @@ ask() { post "$1" "$(question "${@:2}")" --fail-with-body; }
 
 # run_grafana_scenarios PATTERN COUNT: those of qa/grafana/scenarios.js with such a name.
 run_grafana_scenarios() {
-    make -s -C "$ROOT" qa/grafana/node_modules/.installed
     invent_host web1 0.3 2 70+30
     SEED=1 invent_host web2 0.2 2
     pmflamegraph replay -a logs -o replayed.folded 2>replay.log

@@ -243,7 +243,8 @@ static void find_crowded(struct heap_account *account)
         if (!block->is_resident || block->times <= 1 ||
             bytes_of(block) < (double)(SPREAD_PAGES * account->page_bytes))
             continue;
-        uint64_t key = page_of(account, block->address) ^ block->group * 0x9e3779b97f4a7c15ULL;
+        uint64_t key =
+            hash_combine(hash_combine(0, block->group), page_of(account, block->address));
         uint64_t first = map_number(&first_watch, key) ?: block->watch;
         map_set_number(&first_watch, key, first);
         survivors_group(blocks, block)->crowded += first != block->watch;

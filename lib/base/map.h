@@ -22,6 +22,13 @@ struct map {
     size_t count, capacity;
 };
 
+/* Makes a key of several numbers. */
+static inline uint64_t hash_combine(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+    return (hash ^ hash >> 29) + 1;
+}
+
 /* Frees the table, not what its values point to. */
 void map_release(struct map *map);
 DEFINE_AUTO_VALUE(map_release, struct map)

@@ -1,5 +1,7 @@
 #include "worker/blame/shared_stack.h"
 
+#include "base/map.h"
+
 struct shared_stack *shared_stack_new(const struct composed *stack, uint64_t place)
 {
     struct shared_stack *shared = xmalloc(sizeof(*shared));

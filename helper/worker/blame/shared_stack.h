@@ -17,9 +17,3 @@ struct shared_stack *shared_stack_new(const struct composed *stack, uint64_t pla
 struct shared_stack *shared_stack_use(struct shared_stack *stack);
 void shared_stack_free(struct shared_stack *stack);
 DEFINE_AUTO(shared_stack_free, struct shared_stack *)
-
-static inline uint64_t hash_combine(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
-    return (hash ^ hash >> 29) + 1;
-}

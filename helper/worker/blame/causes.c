@@ -1,4 +1,4 @@
-#include "worker/blame/other_side.h"
+#include "worker/blame/causes.h"
 
 #include "base/clock.h"
 

@@ -46,7 +46,7 @@ sources_of = $(filter-out $(FOREIGN),$(sort $(if $(wildcard $1),$(shell find $1 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $1/main.c,$(call sources_of,$1)))
 
 # A component sees its own headers and lib's, never another's.
-$(BUILD)/obj/%.o: %.c
+$(BUILD)/obj/%.o: %.c VERSION
 	@mkdir -p $(@D)
 	@echo "  CC  $<"
 	@$(CC) $(LANGUAGE) -I$(firstword $(subst /, ,$<)) $(INCLUDES) $(WARNINGS) $(HARDENING) \

@@ -24,6 +24,7 @@ deb:
 	@ls $(BUILD)/pmdaflamegraph_$(VERSION)_*.deb
 
 check-release: deb
+	for suite in bookworm trixie; do qa/release/build-packages $$suite $(BUILD)/packages/$$suite || exit; done
 	qa/install-packages test release
 	$(MAKE) $(NODE_TOOLS)
 	@BUILD=$(BUILD) QA_TIME_LIMIT=1800 qa/run $(or $(ONLY),$(wildcard qa/release/*.sh))

@@ -5,7 +5,7 @@
 %global policy %{_datadir}/selinux/packages/targeted/%{name}.pp
 
 Name:           pmdaflamegraph
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Performance Co-Pilot agent that profiles processes as flame graphs
 License:        GPL-2.0-or-later
@@ -157,5 +157,8 @@ fi
 %{policy}
 
 %changelog
+* Thu Dec 31 2026 pmdaflamegraph maintainers <maintainers@pmdaflamegraph.invalid> - 0.2.0-1
+- Locks, wakers, disks, memory and dumps; more languages; Kubernetes and Grafana.
+- Read CHANGELOG.md before you upgrade.
 * Fri Dec 25 2026 pmdaflamegraph maintainers <maintainers@pmdaflamegraph.invalid> - 0.1.0-1
 - First release.

@@ -19,6 +19,18 @@ test_code_that_yjit_compiled() {
     expect_yjit_frames
 }
 
+test_a_frame_that_is_being_pushed_is_not_taken_for_its_predecessor() {
+    local jit
+    for jit in --yjit --disable-jit; do
+        start_workload "${RUBY[@]}" "$jit" "$SCRIPTS/brief.rb"
+        record_held brief.folded 1000
+        expect_share brief.folded ';Object#calls ' 50 100
+        grep ';Object#calls ' brief.folded >calls.folded
+        expect_possible_pairs calls.folded "$SCRIPTS/brief.calls"
+        stop_workload
+    done
+}
+
 test_threads_in_a_container() {
     cp "$SCRIPTS/shapes.rb" .
     start_contained_workload "${RUBY[@]}" shapes.rb threads

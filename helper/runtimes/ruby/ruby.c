@@ -75,7 +75,7 @@ static struct error *attach(const struct runtime_target *target, struct buffer *
     /* Code is freed only by the garbage collector, which shuffles what is reused. */
     name_cache_trust_sooner(ruby->interpreter.name_cache);
     ruby->interpreter.stack.find_line = find_line;
-    ruby->yjit = (struct yjit){ .target = target, .vm = &ruby->vm };
+    ruby->yjit = yjit_new(target, &ruby->vm, buffer_text(version));
     *state = take(&owned);
     return NULL;
 }
@@ -139,6 +139,8 @@ static void capture(void *state, const struct sample *sample, struct remote *mem
         captured_stack_reject(&captured_stack);
     uint64_t end = ruby_frames_end(layout, memory, context);
     uint64_t frame = remote_u64(memory, context + layout->context.frame);
+    if (yjit_is_filling_frame(&ruby->yjit, &sample->user, memory, context, frame))
+        frame += layout->frame.size;
     /* Methods in C that no Ruby code called belong to no call of the loop. */
     while (frame < end && captured_stack_continues(&captured_stack) &&
            !runs_code(remote_u64(

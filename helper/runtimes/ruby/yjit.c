@@ -1,10 +1,45 @@
 #include "runtimes/ruby/yjit.h"
 
+#include "base/text.h"
 #include "runtimes/interpreter/generated_code.h"
 
 enum {
-    CONTEXT_REGISTER = BY_ARCHITECTURE(12, 20) /* r12 or x20 */
+    CONTEXT_REGISTER = BY_ARCHITECTURE(12, 20), /* r12 or x20 */
+    FRAME_REGISTER = BY_ARCHITECTURE(13, 19),
+    FILLING_CODE_BYTES = 48,
 };
+
+/* The YJIT of 3.1, which is only for x86-64, makes a frame the innermost before it fills it in. */
+struct yjit yjit_new(const struct runtime_target *target, const struct ruby_vm *vm,
+                     const char *version)
+{
+    return (struct yjit){ target, vm,
+                          .pushes_early =
+                              BY_ARCHITECTURE(true, false) && text_starts_with(version, "3.1.") };
+}
+
+static bool comes_without(struct cursor code, const char *instruction, const char *earlier)
+{
+    const uint8_t *found = memmem(code.data, code.size, instruction, strlen(instruction));
+    return found && !memmem(code.data, found - code.data, earlier, strlen(earlier));
+}
+
+bool yjit_is_filling_frame(const struct yjit *yjit, const struct registers *registers,
+                           struct remote *memory, uint64_t context, uint64_t frame)
+{
+    uint64_t above = registers->value[FRAME_REGISTER] - frame;
+    if (!yjit->pushes_early || registers->value[CONTEXT_REGISTER] != context ||
+        (above && above != (uint64_t)yjit->vm->layout.frame.size))
+        return false;
+    uint8_t bytes[FILLING_CODE_BYTES];
+    struct cursor code = cursor_over(
+        bytes, remote_read_some(memory, registers->value[REGISTER_PC], bytes, sizeof(bytes)));
+    /* For a method in C: mov [rcx+environment], rax, which follows sub [r12+frame], size. */
+    if (above)
+        return comes_without(code, "\x48\x89\x41\x20", "\x49\x83\x6c\x24\x10");
+    /* mov [r13+iseq], rax, which follows mov [r12+frame], r13. */
+    return comes_without(code, "\x49\x89\x45\x10", "\x4d\x89\x6c\x24\x10");
+}
 
 /* Other libraries generate code too. YJIT's is in one region, and has the context in a register
  * except just after its entry and before its return. */

@@ -33,6 +33,9 @@ class Agent {
     const options = {
       method: body ? "POST" : "GET",
       body,
+      // PCP 6.3 garbles large replies as it compresses them. A browser asks for a range without
+      // compression, and pmproxy sends it all.
+      headers: { Range: "bytes=0-" },
       cache: /** @type {const} */ ("no-store"),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     };

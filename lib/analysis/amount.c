@@ -32,11 +32,16 @@ void spell_amount(struct buffer *out, double amount, enum unit unit)
     buffer_add_text(out, amount == 0 ? "" : *name);
 }
 
-void spell_weight(struct buffer *out, const struct profile_info *info, double weight)
+bool weight_is_amount(const struct profile_info *info)
 {
     const struct profile_kind *kind = info->kind;
-    if (kind && kind->unit != UNIT_COUNT && !text_equal(kind->count_name, "samples"))
-        spell_amount(out, weight, kind->unit);
+    return kind && kind->unit != UNIT_COUNT && !text_equal(kind->count_name, "samples");
+}
+
+void spell_weight(struct buffer *out, const struct profile_info *info, double weight)
+{
+    if (weight_is_amount(info))
+        spell_amount(out, weight, info->kind->unit);
     else
         spell_grouped(out, weight / info->weight_per_count);
 }

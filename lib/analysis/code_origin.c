@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
+
 /* Each list is of words, with a blank before and after each. */
 
 /* For frames whose module is not known, and for static programs. */
@@ -125,6 +127,15 @@ bool code_is_means_of_waiting(const char *name)
     const char *method = strrchr(name, ':');
     return method ? is_listed(methods, method + 1, MATCH_WHOLE)
                   : is_listed(endings, name, MATCH_ANYWHERE);
+}
+
+bool code_is_means_of_allocating(const char *name)
+{
+    /* Not allocate_buffers(), which knows what they are for. */
+    for (const char *at = name; (at = strcasestr(at, "alloc")); at++)
+        if (!islower((unsigned char)at[strlen("alloc")]))
+            return true;
+    return text_ends_with(name, "strdup") || text_ends_with(name, "strndup");
 }
 
 bool code_enters_kernel(const char *name)

@@ -18,6 +18,9 @@ enum code_origin code_origin_of(const struct function *function);
 /* Whether it is a program's own wrapper of a lock or a condition, as Monitor::wait is. */
 bool code_is_means_of_waiting(const char *name);
 
+/* Whether it is an allocator, or a program's own wrapper of one, as zmalloc and palloc are. */
+bool code_is_means_of_allocating(const char *name);
+
 /* Whether it is the first of the kernel's frames in a stack. */
 bool code_enters_kernel(const char *name);
 

@@ -1,5 +1,6 @@
 #include "analysis/filter.h"
 
+#include "analysis/amount.h"
 #include "analysis/idle.h"
 #include "analysis/pattern.h"
 #include "base/clock.h"
@@ -105,9 +106,17 @@ static void note_removed(struct profile *profile, const char *by, double removed
         profile_note(profile,
                      "The histogram is of all calls, whatever was filtered out of the graph.");
     double whole = profile_total_weight(profile) + removed, unit = profile->info.weight_per_count;
-    profile_notef(profile, "%s removed %.4g%% of the profile (%.15g of %.15g).", by,
-                  100 * removed / whole, round(removed / unit * 1000) / 1000,
-                  round(whole / unit * 1000) / 1000);
+    AUTO(buffer_release) struct buffer amounts = { 0 };
+    if (weight_is_amount(&profile->info)) {
+        spell_weight(&amounts, &profile->info, removed);
+        buffer_add_text(&amounts, " of ");
+        spell_weight(&amounts, &profile->info, whole);
+    } else {
+        buffer_printf(&amounts, "%.15g of %.15g", round(removed / unit * 1000) / 1000,
+                      round(whole / unit * 1000) / 1000);
+    }
+    profile_notef(profile, "%s removed %.4g%% of the profile (%s).", by, 100 * removed / whole,
+                  buffer_text(&amounts));
 }
 
 void filter_note_range(struct profile *profile, double removed_weight)

@@ -5,7 +5,13 @@
 
 #include <sys/param.h>
 
-static struct name_facts facts_of(const struct frame *frame)
+static bool is_of_memory(const struct profile *profile)
+{
+    const struct profile_kind *kind = profile->info.kind;
+    return kind && (text_equal(kind->name, "alloc") || text_equal(kind->name, "heap"));
+}
+
+static struct name_facts facts_of(const struct profile *profile, const struct frame *frame)
 {
     const struct function *function = &frame->function;
     const char *name = function->name;
@@ -19,7 +25,8 @@ static struct name_facts facts_of(const struct frame *frame)
         .is_inlined = frame->flags & FRAME_IS_INLINED,
         .is_unnamed = frame->flags & FRAME_IS_UNNAMED,
         .is_entry = code_is_entry(name),
-        .is_means_of_waiting = code_is_means_of_waiting(name),
+        .is_wrapper = is_of_memory(profile) ? code_is_means_of_allocating(name)
+                                            : code_is_means_of_waiting(name),
         .has_file = function->file,
         .ends_a_wait =
             frame_is_waiting(name) || frame_is_transfer(name) || frame_starts_other_side(name),
@@ -57,7 +64,7 @@ struct name_facts *owners_facts(const struct profile *profile)
         spelling_add(&text, frame_table_get(frames, id));
         name_id name = names_find(names, buffer_text(&text), text.size);
         if (name && !is_known[name])
-            facts[name] = facts_of(frame_table_get(frames, id));
+            facts[name] = facts_of(profile, frame_table_get(frames, id));
         is_known[name] = true;
     }
     for (name_id name = 1; name < names_count(names); name++) {
@@ -66,7 +73,7 @@ struct name_facts *owners_facts(const struct profile *profile)
         text.size = 0;
         buffer_add_text(&text, names_text(names, name));
         struct frame frame = spelling_parse(buffer_text(&text));
-        facts[name] = facts_of(&frame);
+        facts[name] = facts_of(profile, &frame);
     }
     find_other_sides_kernel(profile, facts);
     return facts;
@@ -81,7 +88,7 @@ static uint8_t rank_of(struct name_facts facts, bool of_wait)
 {
     uint8_t rank = MIN(facts.origin, CODE_PACKAGE);
     if (!facts.is_language)
-        return facts.is_means_of_waiting ? MIN(rank, CODE_STANDARD) : rank;
+        return facts.is_wrapper ? MIN(rank, CODE_STANDARD) : rank;
     /* All work is below the entry, and a function without a file is built in. */
     bool says_little = (facts.is_entry && !of_wait) || !facts.has_file;
     return LANGUAGE_RANK + (says_little ? MIN(rank, CODE_STANDARD) : rank);
@@ -99,8 +106,8 @@ static node_id *find_callers(const struct profile *profile, const struct name_fa
         struct name_facts own = facts[nodes[id].name];
         /* Text does not say in which language an inlined function is, but its caller does. */
         in_language[id] = own.is_language |= own.is_inlined && in_language[parent];
-        /* A function without a name is a means of waiting if one of those calls it. */
-        in_means[id] = own.is_means_of_waiting |= own.is_unnamed && in_means[parent];
+        /* A function without a name is a wrapper if one of those calls it. */
+        in_means[id] = own.is_wrapper |= own.is_unnamed && in_means[parent];
         uint8_t rank = rank_of(own, of_wait);
         uint8_t best = facts[nodes[parent].name].starts_other_side ? 0 : ranks[parent];
         callers[id] = rank >= best ? id : callers[parent];
@@ -122,7 +129,8 @@ node_id *owners_of(const struct profile *profile)
     node_id *owners = find_callers(profile, facts, false, ranks);
     AUTO(free) node_id *waiters = NULL;
     name_id running = names_find(profile->names, FRAME_RUNNING, strlen(FRAME_RUNNING));
-    bool all_wait = profile->info.kind == profile_kind_find("csw");
+    bool all_wait = profile->info.kind == profile_kind_find("csw"),
+         of_memory = is_of_memory(profile);
     AUTO(free) bool *is_past = xcalloc(profile->nodes.count, sizeof(*is_past));
     for (node_id id = 1; id < profile->nodes.count; id++) {
         node_id parent = profile->nodes.items[id].parent;
@@ -134,7 +142,8 @@ node_id *owners_of(const struct profile *profile)
             owners[id] = waiters[id];
         } else if (running && profile->nodes.items[id].name == running) {
             owners[id] = owners[profile->nodes.items[id].parent];
-        } else if (ranks[id] < LANGUAGE_RANK) {
+        } else if (ranks[id] < LANGUAGE_RANK &&
+                   (!of_memory || facts[profile->nodes.items[id].name].origin == CODE_NONE)) {
             owners[id] = id;
         }
     }

@@ -1,8 +1,8 @@
 /* Whose own time a stack is, in a list of functions.
  *
  *   - If it has language frames, the last one outside the language's standard library.
- *   - Otherwise, of a wait or a transfer, the code that asked for it: the last frame outside the
- *     kernel, the C library, a standard library and wrappers of locks.
+ *   - Otherwise, of a wait, a transfer or memory, the code that asked for it: the last frame
+ * outside the kernel, the C library, a standard library and wrappers of locks or allocators.
  *   - Otherwise, the last frame.
  *
  * A stack that goes on with a lock's holder or a waker is the waiter's. */
@@ -18,7 +18,8 @@ node_id *owners_of(const struct profile *profile);
 /* What is known of one of a profile's names. */
 struct name_facts {
     uint8_t origin; /* an enum code_origin */
-    bool is_language, is_inlined, is_unnamed, is_entry, is_means_of_waiting, has_file;
+    bool is_language, is_inlined, is_unnamed, is_entry, has_file;
+    bool is_wrapper;  /* of a lock, or in a profile of memory of an allocator */
     bool ends_a_wait; /* or a transfer */
     bool starts_other_side, is_other_side;
 };

@@ -100,3 +100,15 @@ TEST(wrong_patterns_and_ranges_are_refused)
     EXPECT_OK(filter_set_range(&filter, "0.5,"));
     EXPECT(!filter_admits(&filter, 499999999) && filter_admits(&filter, UINT64_MAX));
 }
+
+TEST(what_is_removed_from_waits_is_told_as_a_time)
+{
+    AUTO(profile_free) struct profile *profile = stacks_from_text("a 3000000000\nb 1500000\n");
+    profile->info.kind = profile_kind_find("offcpu");
+    struct filter filter = { 0 };
+    EXPECT_OK(filter_add_pattern(&filter.drop, "b"));
+    filter_apply(&filter, profile);
+    filter_release(&filter);
+    EXPECT_STR(profile->notes.items[0],
+               "Filters removed 0.04998% of the profile (1.50 ms of 3.00 s).");
+}

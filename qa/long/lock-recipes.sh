@@ -18,7 +18,8 @@ load_server() {
 
 jvm_recipe_works() {
     follow "The locks of a JVM server" 1
-    grep -A 1 -F '[lock java.util.logging.FileHandler]' said | grep -qF '[held by] java: ' && has locks.svg Server.serve
+    grep -A 1 -E '\[lock java.util.(logging.FileHandler|concurrent.locks.ReentrantLock)\]' said | grep -qF '[held by] java: ' &&
+        has locks.svg Server.serve FileHandler.publish
 }
 
 test_the_locks_of_a_jvm_server() {

@@ -22,7 +22,7 @@ step() {
         cd "/home/$1" || exit
         "$1"
         # shellcheck disable=SC2046
-        kill -KILL $(jobs -p) 2>/dev/null || true
+        kill -KILL $(jobs -p) $(cat /sys/fs/cgroup/system.slice/docker-*/cgroup.procs 2>/dev/null) 2>/dev/null || true
     )
 }
 
@@ -60,12 +60,15 @@ click() {
     make_bucket
     save_credentials "$SECRET"
     install -D -m 600 credentials ~/.aws/credentials
+    cp /etc/pcp/flamegraph/flamegraph.conf .
     ADAPTATION="s/acme-profiles/graphs/; s|^region = .*|endpoint = $S3_URL|" follow "From a click" 1
     wait_until curl -so /dev/null localhost:44322/pmapi/context
     touch ready
     until [[ -s address ]]; do sleep 0.1; done
     curl -sSf "$(<address)" -o stored.svg
     has stored.svg processCommand
+    # The bucket ends with this step, and the next one restarts the agent.
+    cp flamegraph.conf /etc/pcp/flamegraph
 }
 
 spike_is_archived() {

@@ -111,7 +111,7 @@ latency_recipe_works() {
     follow "Redis on and off" 2
     kill "$SPAWNED"
     kill -CONT "$REDIS_LOAD"
-    grep -E '^lookupKeyReadOrReply: [1-9][0-9,]* calls' said && has lookup.svg processCommand
+    grep -E '^processCommand: [1-9][0-9,]* calls' said && has commands.svg readQueryFromClient
 }
 
 # What breaks redis is a client that lists all its keys, again and again.

@@ -126,6 +126,7 @@ static struct error *render(int argc, char **argv)
         return NULL;
     }
 
+    memory_expect_large_tables();
     AUTO(input_release) struct input input = { 0 };
     arguments.input.differential = !arguments.graph_options.chart;
     TRY(input_read_aloud(argv + optind, argc - optind, &arguments.input, &input));

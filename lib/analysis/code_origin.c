@@ -1,26 +1,34 @@
 #include "analysis/code_origin.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <ctype.h>
 
-/* Each list is of words, with a blank before and after each. */
+/* For frames whose module is not known, and for static programs. Sorted bytewise. */
+// clang-format off
+static const char *const c_functions[] = {
+    "accept", "accept4", "bcmp", "brk", "calloc", "cfree", "clock_gettime", "clock_nanosleep",
+    "clone", "clone3", "close", "connect", "copy_file_range", "do_futex_wait", "epoll_pwait",
+    "epoll_pwait2", "epoll_wait", "execve", "fclose", "fcntl", "fcntl64", "fdatasync", "fflush",
+    "fgets", "flock", "fopen", "fopen64", "fork", "fprintf", "fputs", "fread", "free", "fstat",
+    "fstat64", "fsync", "ftruncate", "ftruncate64", "fwrite", "getc", "getchar", "getdelim",
+    "getline", "gettimeofday", "ioctl", "lseek", "lseek64", "madvise", "malloc",
+    "malloc_consolidate", "memchr", "memcmp", "memcpy", "memmove", "mempcpy", "memset", "mmap",
+    "mmap64", "mprotect", "mremap", "msync", "munmap", "nanosleep", "new_do_write", "open",
+    "open64", "openat", "openat64", "pause", "poll", "ppoll", "pread", "pread64", "preadv",
+    "preadv64", "printf", "pselect", "putc", "puts", "pwrite", "pwrite64", "pwritev", "pwritev64",
+    "qsort", "read", "readv", "realloc", "recv", "recvfrom", "recvmmsg", "recvmsg", "sched_yield",
+    "select", "sem_clockwait", "sem_timedwait", "sem_wait", "semop", "semtimedop", "send",
+    "sendfile", "sendfile64", "sendmmsg", "sendmsg", "sendto", "sigsuspend", "sigtimedwait",
+    "sigwait", "sleep", "snprintf", "splice", "sprintf", "start_thread", "stat", "stat64", "strchr",
+    "strcmp", "strcpy", "strlen", "strncmp", "strstr", "syscall", "sysmalloc", "tcache_get",
+    "tcache_put", "unlink", "unlink_chunk", "usleep", "vfork", "vfprintf", "vsnprintf", "wait",
+    "wait4", "waitid", "waitpid", "write", "writev",
+};
+// clang-format on
 
-/* For frames whose module is not known, and for static programs. */
-static const char c_functions[] =
-    " accept accept4 bcmp brk calloc cfree clock_gettime clock_nanosleep clone clone3 close connect"
-    " copy_file_range do_futex_wait epoll_pwait epoll_pwait2 epoll_wait execve fclose fcntl fcntl64"
-    " fdatasync fflush fgets flock fopen fopen64 fork fprintf fputs fread free fstat fstat64 fsync"
-    " ftruncate ftruncate64 fwrite getc getchar getdelim getline gettimeofday ioctl lseek lseek64"
-    " madvise malloc malloc_consolidate memchr memcmp memcpy memmove mempcpy memset mmap mmap64"
-    " mprotect mremap msync munmap nanosleep new_do_write open open64 openat openat64 pause poll"
-    " ppoll pread pread64 preadv preadv64 printf pselect putc puts pwrite pwrite64 pwritev"
-    " pwritev64 qsort read readv realloc recv recvfrom recvmmsg recvmsg sched_yield select"
-    " sem_clockwait sem_timedwait sem_wait semop semtimedop send sendfile sendfile64 sendmmsg"
-    " sendmsg sendto sigsuspend sigtimedwait sigwait sleep snprintf splice sprintf start_thread "
-    "stat"
-    " stat64 strchr strcmp strcpy strlen strncmp strstr syscall sysmalloc tcache_get tcache_put"
-    " unlink unlink_chunk usleep vfork vfprintf vsnprintf wait wait4 waitid waitpid write writev ";
+/* Each other list is of words, with a blank before and after each. */
 static const char c_prefixes[] = " __ _IO_ _dl_ _int_ _start futex_ lll_ pthread_ runtime. runtime/"
                                  " syscall. internal/ std::sys:: std::sys_common:: ";
 static const char c_modules[] = " libc. libc- libpthread. libpthread- libm. libm- librt. libgcc_s."
@@ -77,12 +85,18 @@ static enum code_origin origin_of_script(const struct function *function)
     return is_standard ? CODE_STANDARD : CODE_OWN;
 }
 
+static int by_text(const void *text, const void *entry)
+{
+    return strcmp(text, *(const char *const *)entry);
+}
+
 static enum code_origin origin_of_native(const struct function *function)
 {
     const char *name = function->name, *path = function->module.path;
     /* An unnamed function is called after its module. */
     const char *module = *name == '[' ? name + 1 : path ? text_basename(path) : "";
-    if (is_listed(c_modules, module, MATCH_START) || is_listed(c_functions, name, MATCH_WHOLE) ||
+    if (is_listed(c_modules, module, MATCH_START) ||
+        bsearch(name, c_functions, COUNT_OF(c_functions), sizeof(*c_functions), by_text) ||
         is_listed(c_prefixes, name, MATCH_START) || text_equal(name, FRAME_UNKNOWN))
         return CODE_SYSTEM;
     if (is_listed(standard_modules, module, MATCH_START) ||

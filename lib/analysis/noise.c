@@ -90,7 +90,7 @@ struct noise_run noise_run_of(const struct profile *profile)
             continue;
         double count = node->weight / info->weight_per_count;
         whole &= count == floor(count);
-        factor = whole ? common_factor(count, factor) : 0;
+        factor = !whole ? 0 : factor == 1 ? 1 : common_factor(count, factor);
     }
     bool are_amounts = (info->count_name && !text_equal(info->count_name, "samples")) ||
                        (factor > 0 && fmod(factor, BLOCK_BYTES) == 0) ||
@@ -103,6 +103,17 @@ struct noise_run noise_run_of(const struct profile *profile)
                             ? factor * info->weight_per_count
                             : weight_of_light_stack(profile, run.total);
     return run;
+}
+
+double noise_known_sample_weight(const struct profile *profile)
+{
+    const struct profile_info *info = &profile->info;
+    /* The guess would take a tenth of the time of drawing. */
+    if (info->sample_weight <= 0 &&
+        profile_total_weight(profile) / info->weight_per_count >= MOST_SAMPLES)
+        return 0;
+    struct noise_run run = noise_run_of(profile);
+    return run.guessed ? 0 : run.sample_weight;
 }
 
 static double median_of(double *numbers, size_t count)

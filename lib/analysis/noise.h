@@ -22,6 +22,9 @@ struct noise_run {
  * towards few. */
 struct noise_run noise_run_of(const struct profile *profile);
 
+/* That run's sample_weight, or 0 if it would be guessed. */
+double noise_known_sample_weight(const struct profile *profile);
+
 /* For runs that do not say what a sample weighs. If the typical stack differs between them far more
  * than sampling would make it, a sample weighs more than was thought. `before` has the earlier
  * weights by the nodes of `after`. */

@@ -178,18 +178,18 @@ static void add_owners(struct payload *payload)
     AUTO(free) node_id *owners = owners_of(shape->profile);
     struct buffer steps = { 0 };
     bool any = false;
+    for (node_id id = 0; !any && id < shape->profile->nodes.count; id++)
+        any = owners[id] != id && has_weight(shape, id);
     node_id id = PROFILE_ROOT;
     unsigned depth = 0;
     do {
-        if (!has_weight(shape, id))
+        if (!any || !has_weight(shape, id))
             continue;
         unsigned count = 0;
         for (node_id above = id; above != owners[id]; count++)
             above = shape->tree.nodes[above].parent;
         add_packed(&steps, count);
-        any |= count > 0;
-    } while ((id = tree_next(&shape->tree, id, &depth)));
-    steps.size = any ? steps.size : 0;
+    } while (any && (id = tree_next(&shape->tree, id, &depth)));
     add_gathered(payload, "owners", "\"\"", &steps);
 }
 
@@ -385,8 +385,7 @@ static double sample_weight(const struct graph *graph)
     if (kind ? kind != profile_kinds && !text_equal(kind->name, "wall")
              : !text_equal(graph->options.count_name, "samples"))
         return 0;
-    struct noise_run run = noise_run_of(graph->profile);
-    return run.guessed ? 0 : run.sample_weight;
+    return noise_known_sample_weight(graph->profile);
 }
 
 static bool is_plain(const struct graph *graph)

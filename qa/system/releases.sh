@@ -4,7 +4,7 @@
 source "$ROOT/qa/support/agent.sh"
 wrap_test() { in_sandbox "$@"; }
 
-RELEASES=("$ROOT"/qa/fixtures/releases/*/)
+RELEASES=("$ROOT"/qa/fixtures/releases/*/) FIRST=$ROOT/qa/fixtures/releases/first
 
 # expect_jobs EXPECTED: the list on standard input has all that this one has, but for the URL and
 # the host, which follow whoever serves the jobs.
@@ -54,13 +54,13 @@ test_palette_maps_of_each_release_keep_their_colours() {
 lay_out_old_store() {
     need_root "the first release ran as root"
     install -d -m "$2" "$1"
-    install -m 600 "${RELEASES[0]}"/store/* "$1"
+    install -m 600 "$FIRST"/store/* "$1"
     printf '[store]\nmax_age = 36500d\ndirectory = %s\n' "$PWD/$1" >>"$FLAMEGRAPH_CONF"
 }
 
 expect_store_to_work() {
     restart_agent TERM
-    pmflamegraph jobs --json | expect_jobs "${RELEASES[0]}/expected/store-jobs.json"
+    pmflamegraph jobs --json | expect_jobs "$FIRST/expected/store-jobs.json"
     expect_job "$(start_job "pid=$$ seconds=0.1")" "done"
 }
 

@@ -74,7 +74,7 @@ pmflamegraph replay -a log --job "$job" -S "@$(date -d "@$began" '+%F %T')" -T "
 pmflamegraph replay -a log --job "$job" -o whole.folded 2>/dev/null
 profiled=$(calculate "$(folded_count measured.folded) / 19")
 figure "busy CPUs that were profiled, over $MINUTES min" "$(calculate "$profiled / $seconds")" ""
-figure "CPU of the agent, collector and publisher, of the profiled time" "$(calculate "$ours_ns / 1e7 / $profiled" 3)" % at-most 0.2
+figure "CPU of the agent, collector and publisher, of the profiled time" "$(calculate "$ours_ns / 1e7 / $profiled" 3)" % at-most 0.1
 figure "CPU of pmcd and pmlogger, likewise" "$(calculate "$pcp_ns / 1e7 / $profiled" 3)" %
 figure "their most memory besides rings, with mapped files" "$(printf '%s\n' "${all[@]}" | sort -g | tail -n 1)" MB at-most 64
 figure "the same without mapped files" "$(printf '%s\n' "${owned[@]}" | sort -g | tail -n 1)" MB

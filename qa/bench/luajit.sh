@@ -33,6 +33,6 @@ for compiler in on off; do
     load_nginx /gateway
     gateway_figures "LuaJIT in nginx, compiler $compiler"
     kill "$LOAD"
-    cost_figure "LuaJIT in nginx, compiler $compiler"
+    MOST_LOSS=0.5 cost_figure "LuaJIT in nginx, compiler $compiler"
     kill "$TARGET"
 done

@@ -67,7 +67,7 @@ compare_cost() {
     median_figure "CPU from trigger to SVG" s '' '' "${ours[@]}"
     median_figure "  perf" s '' '' "${peers[@]}"
     figure "  perf's over ours" \
-        "$(calculate "$(median "${peers[@]}") / $(median "${ours[@]}")" 1)" times at-least 20
+        "$(calculate "$(median "${peers[@]}") / $(median "${ours[@]}")" 1)" times at-least 30
 }
 
 # peak_mb SECONDS
@@ -84,7 +84,7 @@ peak_mb() {
 measure_memory() {
     local short
     short=$(peak_mb "$LENGTH")
-    figure "peak RSS of the agent and the job's processes together" "$short" MB at-most 40
+    figure "peak RSS of the agent and the job's processes together" "$short" MB at-most 30
     figure "  at ten times the duration" "$(peak_mb $((10 * LENGTH)))" MB at-most "$short"
 }
 
@@ -121,8 +121,9 @@ measure_cost_of_a_sample() {
     pmflamegraph stop "$job" >/dev/null
     wait_until job_is "$job" state "done"
     for _ in $(seq "$RUNS"); do floors+=("$(drain-ring "$redis" "$RATE" 3)"); done
-    median_figure "the collector's CPU for a sample, once warm" us at-most 5 "${us[@]}"
+    median_figure "the collector's CPU for a sample, once warm" us '' '' "${us[@]}"
     median_figure "  a reader that only drains the same rings" us '' '' "${floors[@]}"
+    figure "  ours over that" "$(calculate "$(median "${us[@]}") / $(median "${floors[@]}")" 1)" times at-most 1.7
 }
 
 # job.samples moves only once a second.

@@ -195,5 +195,5 @@ cost_figure() {
     shift
     LOSS=$(throughput_loss "$hz" pmflamegraph record --local "pid=$TARGET" "hz=$hz" seconds=60 \
         "$@" -o cost.folded)
-    figure "$label: throughput lost at 99 Hz ($(<losses.spread))" "$LOSS" % at-most 1
+    figure "$label: throughput lost at 99 Hz ($(<losses.spread))" "$LOSS" % at-most "${MOST_LOSS:-1}"
 }

@@ -2,7 +2,7 @@
  *
  *   - If it has language frames, the last one outside the language's standard library.
  *   - Otherwise, of a wait, a transfer or memory, the code that asked for it: the last frame
- * outside the kernel, the C library, a standard library and wrappers of locks or allocators.
+ *     outside the kernel, the C library, a standard library and wrappers of locks or allocators.
  *   - Otherwise, the last frame.
  *
  * A stack that goes on with a lock's holder or a waker is the waiter's. */

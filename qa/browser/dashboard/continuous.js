@@ -15,7 +15,7 @@ async function compared(tab) {
   for (const start of ["(before: ", "all ("]) {
     await tab.press("b");
     const status = await tab.text(".status");
-    counts.push(parseInt(status.split(start)[1]));
+    counts.push(parseInt(status.split(start)[1]?.replaceAll(",", "")));
   }
   return counts;
 }
@@ -31,7 +31,8 @@ scenario("a baseline and a link keep their minutes, while the comparison grows",
     for (const button of document.querySelectorAll(".bar button")) {
       if (/Copy link|Compare/.test(button.textContent)) button.click();
     }
-    return Number(/(\d+) samples/.exec(document.querySelector(".flamegraph header").innerText)[1]);
+    const heading = document.querySelector(".flamegraph header").innerText;
+    return Number(/(\d+) samples/.exec(heading.replaceAll(",", ""))[1]);
   });
   await tab.until(".banner", "The two share some of their samples");
   const [, first] = await compared(tab);
@@ -112,7 +113,7 @@ scenario("the archive passes over a kept job, and knows what is yet to be logged
   await tab.page.click(".lanes i:nth-child(2)");
   await tab.until(".flamegraph header", `${short.samples} samples`);
   await tab.page.click(".jobs [title*='from=']");
-  await tab.until(".flamegraph header", `${first.samples} samples`);
+  await tab.until(".flamegraph header", `${first.samples.toLocaleString("en")} samples`);
 
   await drag(tab, ".timeline .plot", [across(pending + 1000), 0.3], [0.999, 0.3]);
   await tab.until(".pane", "Not in the archive yet");

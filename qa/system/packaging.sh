@@ -25,6 +25,8 @@ test_the_tarball_needs_esbuild_only_for_a_changed_viewer() {
     cd "pmdaflamegraph-$(<"$ROOT/VERSION")" || exit
     make -s BUILD=build build/generated/viewer.inc
     expect_contains "$(cat build/generated/viewer.inc)" hashchange
+    # Within one tick of the kernel's clock, the change would have the same time.
+    touch -d '1 second ago' build/generated/viewer.inc
     echo 'console.log(1);' >>web/embedded.js
     expect_failure 2 'viewer-' make -s BUILD=build build/generated/viewer.inc
 }

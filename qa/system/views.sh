@@ -66,7 +66,8 @@ test_go_tool_pprof_is_at_home_with_a_real_job() {
     pprof() { HOME=$PWD go tool pprof -symbolize=none -sample_index=samples "$@" job.pb.gz | tr -s ' \t' ' '; }
     tags=$(pprof -tags)
     for label in host job pid tid comm thread; do expect_contains "$tags" " $label: Total"; done
-    expect_contains "$(pprof -top -tagfocus comm=bash)" "accounting for $(folded_count job.folded '^bash;'),"
+    # From 400 samples on, pprof would leave the rarest functions out of that sum.
+    expect_contains "$(pprof -top -nodefraction=0 -tagfocus comm=bash)" "accounting for $(folded_count job.folded '^bash;'),"
     expect_between "$(pprof -list '^work$' | awk '$3 == "4:" { print $2 }')" \
         $(($(folded_count job.folded ';work ') * 9 / 10)) 1e9 "the samples of the line that ran"
     expect_contains "$(pprof -raw)" "$(readlink -f /usr/bin/python3) $(eu-readelf -n /usr/bin/python3 | sed -n 's/.*Build ID: //p')"

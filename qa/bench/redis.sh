@@ -121,7 +121,7 @@ measure_cost_of_a_sample() {
     pmflamegraph stop "$job" >/dev/null
     wait_until job_is "$job" state "done"
     for _ in $(seq "$RUNS"); do floors+=("$(drain-ring "$redis" "$RATE" 3)"); done
-    median_figure "the collector's CPU for a sample, once warm" us '' '' "${us[@]}"
+    median_figure "the collector's CPU for a sample, once warm" us at-most 5 "${us[@]}"
     median_figure "  a reader that only drains the same rings" us '' '' "${floors[@]}"
     figure "  ours over that" "$(calculate "$(median "${us[@]}") / $(median "${floors[@]}")" 1)" times at-most 1.7
 }

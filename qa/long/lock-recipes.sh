@@ -18,12 +18,15 @@ load_server() {
 
 jvm_recipe_works() {
     follow "The locks of a JVM server" 1
-    grep -A 1 -E '\[lock java.util.(logging.FileHandler|concurrent.locks.ReentrantLock)\]' said | grep -qF '[held by] java: ' &&
+    grep -A 1 -F "[lock $LOG_LOCK]" said | grep -qF '[held by] java: ' &&
         has locks.svg Server.serve FileHandler.publish
 }
 
 test_the_locks_of_a_jvm_server() {
     build_java_workloads
+    # qa/release/recipes.sh runs this on each release's own Java.
+    LOG_LOCK=java.util.logging.FileHandler
+    [[ $("$(java_home 17)/bin/java" -version 2>&1) != *'version "21'* ]] || LOG_LOCK=java.util.concurrent.locks.ReentrantLock
     port=$(free_port)
     spawn "$(java_home 17)/bin/java" -XX:TieredStopAtLevel=1 Server "$port"
     TARGET=$SPAWNED

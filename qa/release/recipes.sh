@@ -37,7 +37,7 @@ readme() {
     has cpu.svg processCommand
     has waits.svg '[sleeping]'
     has said bioProcessBackgroundJobs
-    has again.svg '<svg'
+    has again.svg 'Lock Contention Flame Graph'
     has run.svg sha256sum
     has perf.svg sha256sum
 }

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "runtimes/lock_reader.h"
-#include "worker/blame/causes.h"
+#include "worker/blame/wait_causes.h"
 #include "worker/blame/wake.h"
 
 /* Locks and aliases are numbers here that tell processes apart too. */

@@ -4,7 +4,7 @@
  * whose wake-up was not sampled is divided among the wakers of other sleeps in the same place. */
 #pragma once
 
-#include "worker/blame/causes.h"
+#include "worker/blame/wait_causes.h"
 #include "worker/blame/wake.h"
 
 struct sleep;

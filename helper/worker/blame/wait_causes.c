@@ -1,4 +1,4 @@
-#include "worker/blame/causes.h"
+#include "worker/blame/wait_causes.h"
 
 #include "base/clock.h"
 

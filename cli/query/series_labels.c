@@ -30,7 +30,7 @@ static void add_type(struct buffer *set, const struct profile_kind *kind, const 
 {
     AUTO(free) char *own = as_name(kind->name);
     AUTO(free) char *sample = as_name(counted ?: kind->name);
-    bool is_memory = text_equal(own, "alloc") || text_equal(own, "heap");
+    bool is_memory = profile_kind_is_memory(kind);
     const char *name = is_memory ? "memory" : text_equal(own, "cpu") ? "process_cpu" : own;
     const char *unit = unit_names[kind->unit];
     AUTO(free)

@@ -112,7 +112,7 @@ static struct reply open_memory(struct sampler *sampler, const struct call *call
 {
     const struct tracked_process *process = tracker_find(sampler->tracker, call->subject);
     struct process_facts facts;
-    if (call->detail != PROC_MEMORY && !request_is_of_memory(sampler->request))
+    if (call->detail != PROC_MEMORY && !profile_kind_is_memory(sampler->request->kind))
         return with_number(-EPERM);
     struct reply reply = process ? with_descriptor(tracked_open_file(process, call->detail, &facts))
                                  : with_number(-ESRCH);

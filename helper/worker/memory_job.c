@@ -34,7 +34,7 @@ struct memory_job {
 struct memory_job *memory_job_new(const struct worker_setup *setup, struct tally *tally,
                                   struct map *processes)
 {
-    if (!request_is_of_memory(setup->request))
+    if (!profile_kind_is_memory(setup->request->kind))
         return NULL;
     bool is_heap = text_equal(setup->request->kind->name, "heap");
     struct memory_job *job = xmalloc(sizeof(*job));

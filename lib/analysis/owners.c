@@ -5,12 +5,6 @@
 
 #include <sys/param.h>
 
-static bool is_of_memory(const struct profile *profile)
-{
-    const struct profile_kind *kind = profile->info.kind;
-    return kind && (text_equal(kind->name, "alloc") || text_equal(kind->name, "heap"));
-}
-
 static struct name_facts facts_of(const struct profile *profile, const struct frame *frame)
 {
     const struct function *function = &frame->function;
@@ -25,8 +19,8 @@ static struct name_facts facts_of(const struct profile *profile, const struct fr
         .is_inlined = frame->flags & FRAME_IS_INLINED,
         .is_unnamed = frame->flags & FRAME_IS_UNNAMED,
         .is_entry = code_is_entry(name),
-        .is_wrapper = is_of_memory(profile) ? code_is_means_of_allocating(name)
-                                            : code_is_means_of_waiting(name),
+        .is_wrapper = profile_kind_is_memory(profile->info.kind) ? code_is_means_of_allocating(name)
+                                                                 : code_is_means_of_waiting(name),
         .has_file = function->file,
         .ends_a_wait =
             frame_is_waiting(name) || frame_is_transfer(name) || frame_starts_other_side(name),
@@ -130,7 +124,7 @@ node_id *owners_of(const struct profile *profile)
     AUTO(free) node_id *waiters = NULL;
     name_id running = names_find(profile->names, FRAME_RUNNING, strlen(FRAME_RUNNING));
     bool all_wait = profile->info.kind == profile_kind_find("csw"),
-         of_memory = is_of_memory(profile);
+         of_memory = profile_kind_is_memory(profile->info.kind);
     AUTO(free) bool *is_past = xcalloc(profile->nodes.count, sizeof(*is_past));
     for (node_id id = 1; id < profile->nodes.count; id++) {
         node_id parent = profile->nodes.items[id].parent;

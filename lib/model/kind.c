@@ -65,6 +65,11 @@ const struct profile_kind *profile_kind_find(const char *name)
     return NULL;
 }
 
+bool profile_kind_is_memory(const struct profile_kind *kind)
+{
+    return kind && (text_equal(kind->name, "alloc") || text_equal(kind->name, "heap"));
+}
+
 const struct profile_kind *profile_kind_other(const struct profile_kind *kind)
 {
     if (!kind || !kind->value)

@@ -36,6 +36,9 @@ extern const size_t profile_kind_count;
 /* NULL if there is none of that name. */
 const struct profile_kind *profile_kind_find(const char *name);
 
+/* Whether it is alloc or heap. `kind` may be NULL. */
+bool profile_kind_is_memory(const struct profile_kind *kind);
+
 /* The row of a kind's other value, or NULL if it has only one. `kind` may be NULL. */
 const struct profile_kind *profile_kind_other(const struct profile_kind *kind);
 

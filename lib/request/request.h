@@ -128,11 +128,6 @@ static inline bool request_has(const struct request *request, enum request_key k
     return request->given >> key & 1;
 }
 
-static inline bool request_is_of_memory(const struct request *request)
-{
-    return !strcmp(request->kind->name, "alloc") || !strcmp(request->kind->name, "heap");
-}
-
 /* The rate that was asked for, or else the default for its kind. */
 static inline unsigned request_hz(const struct request *request)
 {

@@ -67,7 +67,8 @@ bool request_needs_grant(const struct request *request)
 
 bool request_may_trace(const struct request *request)
 {
-    return request_needs_grant(request) || (request_is_of_memory(request) && request->probes);
+    return request_needs_grant(request) ||
+           (profile_kind_is_memory(request->kind) && request->probes);
 }
 
 struct error *request_refuse_probes(uid_t uid)
@@ -83,7 +84,7 @@ static struct error *check_kind(const struct request *request)
     for (enum request_key id = 0; id < KEY_COUNT; id++)
         if (request_has(request, id))
             TRY(check_key_suits_kind(id, request->kind));
-    if (is_of_calls(request) || request_is_of_memory(request))
+    if (is_of_calls(request) || profile_kind_is_memory(request->kind))
         return check_calls(request);
     if (text_equal(request->kind->name, "lock") && request->stacks == STACKS_KERNEL)
         return error_new(ERROR_USAGE, "kind=lock tells locks by the program's own frames: leave "

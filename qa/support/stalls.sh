@@ -46,7 +46,7 @@ spawn_stuck_caller() {
     mkfifo go
     exec 3<>go
     spawn "./$1" go "${@:2}" >called 3>&-
-    wait_until eval "readlink /proc/$SPAWNED/fd/* | grep -q '/go\$'"
+    wait_until grep -q connected called
 }
 
 # store_many_jobs COUNT: copies of one that has run, which a new agent lists.

@@ -1,5 +1,6 @@
 /* stuck-caller FIFO [FILE]: a client of pmcd that calls itself pmlogger, which makes the agent look
- * at its program. When a line comes from the FIFO, it fetches a metric and prints "answered".
+ * at its program. It prints "connected" once it needs its files no more. When a line comes from the
+ * FIFO, it fetches a metric and prints "answered".
  *
  * With a FILE, its child does that on its connection, while its own address space is locked until
  * the file's system has answered. That blocks whoever reads its memory or command line in /proc. */
@@ -43,6 +44,8 @@ int main(int argc, char **argv)
     void *page = child ? mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(argv[2], O_RDONLY), 0) : NULL;
     if (page == MAP_FAILED)
         return 1;
+    if (child || argc == 2)
+        dprintf(STDOUT_FILENO, "connected\n");
     /* Each of the two takes one byte. */
     if (read(open(argv[1], O_RDONLY), &line, 1) != 1)
         return 1;

@@ -78,10 +78,10 @@ agent_answers() {
     [[ -n $(value_of agent.version) ]]
 }
 
-# A SIGHUP that comes while pmcd is starting an agent would make it start yet another.
+# pmcd answers nobody while it starts an agent, so no SIGHUP comes in the middle of that.
 agent_is_back() {
     agent_answers || {
-        [[ -n $(agent_pid) ]] || kill -HUP "$SANDBOX_PMCD_PID"
+        kill -HUP "$SANDBOX_PMCD_PID"
         false
     }
 }

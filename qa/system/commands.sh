@@ -65,17 +65,11 @@ test_a_real_detached_job_can_be_read_while_it_runs_and_stopped_by_name() {
         "$(folded_count whole.folded)"
 }
 
-agent_answers() {
-    kill -HUP "$SANDBOX_PMCD_PID"
-    pmflamegraph jobs &>/dev/null
-}
 
 test_get_reads_the_store_once_the_event_records_are_gone() {
     pmflamegraph record "pid=$$" title=start,oddities,stacks:100000,finish -o before.json >/dev/null
-    local agent
-    agent=$(pgrep --parent "$SANDBOX_PMCD_PID")
-    kill -KILL "$agent"
-    wait_until agent_answers
+    # shellcheck source=qa/support/agent.sh
+    (source "$ROOT/qa/support/agent.sh" && restart_agent KILL)
     pmflamegraph get latest -o after.json
     cmp before.json after.json
     expect_equal "$(jq -c .quality after.json)" \

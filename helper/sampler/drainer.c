@@ -172,6 +172,16 @@ static bool take_sample(struct drainer *drainer, const struct reading *reading, 
                                   &(struct taken){ out, event, reading->ring, held }));
 }
 
+static void weigh_sample_after_end(struct drainer *drainer, const struct reading *reading)
+{
+    const struct event_facts *event = original_event(drainer, reading);
+    struct ring_sample read;
+    if (event && ring_read_sample(&drainer->events->rings[reading->ring], &reading->next,
+                                  event->sample_type, &read))
+        drainer->weight_after_end +=
+            event->sample_type & PERF_SAMPLE_PERIOD ? read.sample.weight : event->period;
+}
+
 /* The kernel's copy of a first stack goes on through the environment, and a random gap before it:
  * often several times the frames themselves. */
 static void trim_stack(const struct drainer *drainer, struct sample *sample)
@@ -188,6 +198,8 @@ static void handle_sample(struct drainer *drainer, const struct reading *reading
     struct hold *hold = drainer->holders
                             ? holders_take(drainer->holders, reading->ring, reading->next.position)
                             : NULL;
+    if (reading->next.by.time_ns >= drainer->end_ns)
+        weigh_sample_after_end(drainer, reading);
     struct ring_sample taken;
     bool wanted = take_sample(drainer, reading, hold, &taken);
     if (wanted && hold && hold->room_bytes == sample_size(&taken.sample)) {

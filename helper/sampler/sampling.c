@@ -158,7 +158,8 @@ static struct error *drain(struct sampler *sampler, struct schedule *schedule, u
     if (schedule->started && sampler->kind->tick && now < drainer->end_ns)
         TRY(sampler->kind->tick(sampler->kind_state, clock_monotonic_ns(), &tick_ns));
     if (schedule->started && now >= schedule->progress_ns) {
-        struct feed_progress progress = { drainer->drained_ns, drainer_lost(drainer) };
+        struct feed_progress progress = { MIN(drainer->drained_ns, drainer->end_ns),
+                                          drainer_lost(drainer) };
         queue_put(sampler->queue, FEED_PROGRESS, &progress, sizeof(progress), NULL);
         schedule->progress_ns = next_progress_ns(sampler, now);
     }
@@ -283,8 +284,9 @@ static void finish(struct sampler *sampler, const struct schedule *schedule,
     bool comparable = sampler->kind->adds_up && !sampler->scope.per_cpu && !sampler->scope.comm &&
                       sampler->plan.stacks == STACKS_BOTH && sampler->events->kernel_allowed &&
                       !sampler->tracker->counts_strangers;
+    uint64_t counted = totals.counted - schedule->at_start.counted;
     struct feed_end end = { { drainer->end_ns, drainer_lost(drainer) },
-                            comparable ? totals.counted - schedule->at_start.counted : 0,
+                            comparable ? counted - MIN(drainer->weight_after_end, counted) : 0,
                             comparable ? MAX(totals.counters, inherited_counters(sampler)) : 0,
                             err ? err->kind : ERROR_FAILED };
     queue_put(sampler->queue, FEED_END, &end, offsetof(struct feed_end, failure),

@@ -25,11 +25,11 @@ record() {
 
 # start_recording KEY=VALUE...: returns once sampling has begun.
 start_recording() {
-    local rate=(hz=999)
-    [[ $* != *hz=* ]] || rate=()
+    local keys=("$@")
+    [[ $* == *hz=* ]] || keys=(hz=999 "${keys[@]}")
+    [[ $* == *seconds=* ]] || keys=(seconds=0 "${keys[@]}")
     : >out.log
-    spawn "${RECORDER[@]}" record --local -o out.folded -o out.json seconds=0 "${rate[@]}" "$@" \
-        2>>out.log
+    spawn "${RECORDER[@]}" record --local -o out.folded -o out.json "${keys[@]}" 2>>out.log
     RECORDING=$SPAWNED
     wait_until test -s out.log
     expect_contains "$(cat out.log)" "Sampling has begun"

@@ -71,6 +71,42 @@ test_wall_gives_each_thread_the_length_of_the_job_and_tells_preemption_from_slee
     expect_share out.folded "$SLEEPING" 0 1
 }
 
+# record_with_late_end KEY=VALUE...: for 1 s, as on a host so busy that the collector waits longer.
+record_with_late_end() {
+    local collector
+    start_recording seconds=1 "$@"
+    if collector=$(pgrep -P "$RECORDING" flamegraph) && kill -STOP "$collector"; then
+        sleep 1.1
+        open_gate
+        sleep 1
+        kill -CONT "$collector" || true
+    fi
+    await_recording
+    expect_between "$(job_length)" 999000 1001000 "the job's length"
+}
+
+test_events_after_the_end_do_not_count_however_late_the_collector_is() {
+    build_waits
+    spawn_gated ./waits faults 100 >truth
+    record_with_late_end kind=pagefault "pid=$TARGET"
+    expect_between "$(folded_count out.folded)" 0 10 "the faults before the gate"
+}
+
+# An ordinary user's threads are polled.
+test_time_after_the_end_does_not_count_however_late_the_collector_is() {
+    build_waits
+    record_as_ordinary_user
+    spawn "${AS_USER[@]}" ./waits crowd 600000
+    target=$SPAWNED
+    wait_until grep -q '^Threads:.2' "/proc/$target/status"
+    for _ in polled followed; do
+        record_with_late_end kind=wall "pid=$target"
+        expect_between "$(folded_count out.folded)" 1800000 2200000 "the two threads' time"
+        expect_share out.folded ';\[waiting for CPU\]' 30 100
+        RECORDER=(pmflamegraph)
+    done
+}
+
 test_a_minimum_leaves_out_shorter_waits() {
     build_waits
     record kind=offcpu minwait=50ms -- ./waits naps 3 >truth
@@ -155,10 +191,10 @@ test_events_come_back_after_a_rush_and_reach_children_born_meanwhile() {
 
 test_the_time_of_2000_waking_threads_adds_up() {
     build_waits
-    spawn ./waits many 2000 600000 100 >truth
+    spawn ./waits many 2000 600000 400 >truth
     wait_until grep -q ready truth
     record kind=wall hz=99 "pid=$SPAWNED" seconds=4 >/dev/null
-    expect_between $(($(folded_count out.folded) / 2001 / 40000)) 85 115 "the share of the threads' time"
+    expect_between $(($(folded_count out.folded) / 2001 / 40000)) 95 105 "the share of the threads' time"
     expect_contains "$(notes)" estimates
 }
 

@@ -114,10 +114,20 @@ static void retake(struct waits *waits, struct watched *thread)
     thread->sleep.retakes = retakes;
 }
 
+/* On a busy host that may be long after `end_ns`, where the thread's time ends. */
+static bool read_totals(struct watched *thread, uint64_t end_ns)
+{
+    if (!thread_files_schedstat(&thread->files, &thread->totals))
+        return false;
+    uint64_t now = clock_monotonic_ns();
+    thread->overrun_ns = now - MIN(end_ns, now);
+    return true;
+}
+
 static bool look(struct waits *waits, struct watched *thread, uint64_t now)
 {
     struct schedstat before = thread->totals;
-    if (!thread_files_schedstat(&thread->files, &thread->totals))
+    if (!read_totals(thread, waits->sampler->drainer.end_ns))
         return false;
     bool moved = thread->totals.arrivals != before.arrivals;
     thread->has_run |= moved || thread->totals.ran_ns != before.ran_ns;
@@ -294,14 +304,35 @@ static void measure(struct watched *thread, struct schedstat added)
                       (!thread->asleep && thread->queued_part > 0.5);
 }
 
+/* Of what a total has grown by since the last settling, the part from before the last look. */
+static uint64_t without_overrun(const struct watched *thread, uint64_t added_ns)
+{
+    uint64_t span_ns = thread->looked_ns - thread->settled_ns;
+    return thread->overrun_ns
+               ? (unsigned __int128)added_ns * span_ns / (span_ns + thread->overrun_ns)
+               : added_ns;
+}
+
+/* A wait for a CPU is in the totals whole, though it may have begun before the job. Later sleep
+ * makes up for a little of that. */
+static void trim_queued(struct watched *thread, uint64_t *queued_ns, bool last)
+{
+    int64_t excess_ns = -thread->slept_ns - (last ? 0 : (int64_t)(SETTLING_MS * NS_PER_MS));
+    uint64_t cut_ns = MIN((uint64_t)MAX(excess_ns, 0), *queued_ns);
+    *queued_ns -= cut_ns;
+    thread->slept_ns += (int64_t)cut_ns;
+}
+
 /* Charges its time up to the last look, as spent between those two moments. */
 static void settle(struct waits *waits, struct watched *thread, uint64_t from_ns, uint64_t to_ns,
                    bool last)
 {
-    uint64_t ran_ns = thread->totals.ran_ns - thread->settled.ran_ns;
-    uint64_t queued_ns = thread->totals.queued_ns - thread->settled.queued_ns;
+    uint64_t ran_ns = without_overrun(thread, thread->totals.ran_ns - thread->settled.ran_ns);
+    uint64_t queued_ns =
+        without_overrun(thread, thread->totals.queued_ns - thread->settled.queued_ns);
     uint64_t arrivals = thread->totals.arrivals - thread->settled.arrivals;
     thread->slept_ns += (int64_t)(thread->looked_ns - thread->settled_ns - ran_ns - queued_ns);
+    trim_queued(thread, &queued_ns, last || thread->overrun_ns);
     thread->ran_ns += ran_ns;
     thread->queued_ns += queued_ns;
 
@@ -359,7 +390,7 @@ void watched_settle_if_due(struct waits *waits, struct watched *thread, uint64_t
 void watched_finish(struct waits *waits, struct watched *thread, uint64_t end_ns)
 {
     uint64_t gap_ns = end_ns - MIN(thread->looked_ns, end_ns);
-    if (gap_ns && (thread->gone_ns || !thread_files_schedstat(&thread->files, &thread->totals))) {
+    if (gap_ns && (thread->gone_ns || !read_totals(thread, end_ns))) {
         double ran_part =
             thread->is_measured ? thread->ran_part : thread->was_looked_at && !thread->asleep;
         thread->totals.ran_ns += (uint64_t)((double)gap_ns * MIN(ran_part, 1));

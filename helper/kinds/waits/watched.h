@@ -18,6 +18,7 @@ struct watched {
     struct thread_files files;
     struct schedstat totals, settled; /* at the last look; at the last settling */
     uint64_t looked_ns, settled_ns;
+    uint64_t overrun_ns; /* how long after the end of its time `totals` were read */
     uint64_t named_ns;
     uint64_t gone_ns; /* when it was found to have ended; or 0 */
     bool keeps_files;

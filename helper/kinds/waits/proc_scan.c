@@ -47,6 +47,7 @@ void proc_scan_release(struct proc_scan *proc_scan)
     map_release(&proc_scan->residents);
     map_release(&proc_scan->strangers);
     map_release(&proc_scan->members);
+    map_release(&proc_scan->adopted);
 }
 
 static bool is_later_child(const struct proc_scan *proc_scan, pid_t pid)
@@ -64,8 +65,10 @@ static void search_for_children(struct proc_scan *proc_scan, bool all_known)
     scope_processes(&(struct scope){ 0 }, &pids);
     ARRAY_EACH (pid, &pids) {
         if (!all_known && !tracker_find(tracker, *pid) &&
-            !map_number(&proc_scan->strangers, *pid) && is_later_child(proc_scan, *pid))
+            !map_number(&proc_scan->strangers, *pid) && is_later_child(proc_scan, *pid)) {
             tracker_adopt(tracker, *pid);
+            map_set_number(&proc_scan->adopted, *pid, 1);
+        }
         map_set_number(&strangers, *pid, 1);
     }
     free(pids.items);

@@ -11,6 +11,7 @@ struct proc_scan {
     struct map residents; /* by pid */
     struct map strangers; /* pids that the last search found to be no such children */
     struct map members;   /* whether it found each pid in the cgroup */
+    struct map adopted;   /* the new children that it found, until their threads are listed */
 };
 
 void proc_scan_release(struct proc_scan *proc_scan);

@@ -235,6 +235,15 @@ static struct watched_process *add_process(struct thread_table *table, pid_t pid
     return process;
 }
 
+/* A search found it, but it ended while its files were opened. As a sample, it counts for a gap. */
+static struct watched_process *add_ended_process(struct thread_table *table, pid_t pid,
+                                                 uint64_t now)
+{
+    struct watched_process *process = add_process(table, pid, 0, now);
+    process->brief_ns *= 2;
+    return process;
+}
+
 static void remove_process(struct thread_table *table, struct watched_process *process,
                            uint64_t now)
 {
@@ -264,6 +273,9 @@ void thread_table_list(struct thread_table *table, uint64_t now, bool last)
         bool is_listed = tids.count;
         if (!process && is_listed)
             process = add_process(table, *pid, age_ns, now);
+        else if (!process && map_number(&proc_scan->adopted, *pid) &&
+                 proc_scan_wants(proc_scan, *pid, *pid))
+            process = add_ended_process(table, *pid, now);
         if (process)
             update_process(table, process, &tids, now);
         if (process && (last || !is_listed))
@@ -271,6 +283,7 @@ void thread_table_list(struct thread_table *table, uint64_t now, bool last)
     }
     free(pids.items);
     free(tids.items);
+    map_release(&proc_scan->adopted);
     table->listed_ns = now;
     table->lost_process = false;
     if (last) {

@@ -190,13 +190,18 @@ expect_undisturbed() {
     expect_output_lacks .attach_pid ls -A "/proc/$TARGET/root/tmp"
 }
 
+# A method that is compiled after the map was written has no name, so the compilers must be done.
+most_stacks_are_named() {
+    record_target x.folded 200
+    (expect_share x.folded 'start_thread;.*Requests\.(spin|serve|main).*_\[j\]' 50 100 JavaMain)
+}
+
 test_a_jvm_that_cannot_be_walked_is_asked_for_a_perf_map() {
     start_strange_java -XX:+PreserveFramePointer
     wait_until names_come_from_a_map
     expect_contains "$(<record.log)" 'Java 17 cannot be walked: this build does not describe'
     expect_equal "$(stat -c %u "/proc/$TARGET/root/tmp/perf-1.map")" "$CONTAINED_UID"
-    record_target x.folded 200
-    expect_share x.folded 'start_thread;.*Requests\.(spin|serve|main).*_\[j\]' 50 100 JavaMain
+    wait_until most_stacks_are_named
     expect_undisturbed
 }
 

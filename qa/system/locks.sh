@@ -10,9 +10,9 @@ wrap_test() {
 
 LOCK="kind=lock wakers=no"
 
-# expect_only_lock NAME: idle threads and condition variables add nothing.
+# expect_only_lock NAME [PERCENT]: idle threads and condition variables add nothing.
 expect_only_lock() {
-    expect_share out.folded ";\\[lock $1\\];\\[held by\\];" 97 100
+    expect_share out.folded ";\\[lock $1\\];\\[held by\\];" "${2:-97}" 100
 }
 
 test_a_mutex_is_named_and_its_holders_share_the_blame() {
@@ -93,10 +93,11 @@ expect_java_locks() {
     local java
     java=$(java_home "$1")/bin/java
     record_workload "$LOCK" "$java" "${@:2}" Locks monitor 1200 5000
-    expect_only_lock 'Locks.Ledger'
+    # On a busy machine a few waits end before their lock's class is read. An idle thread has 25%.
+    expect_only_lock 'Locks.Ledger' 85
     expect_blame ';Locks\.hold .*\[lock Locks.Ledger\]' 8 8
     record_workload "$LOCK" "$java" "${@:2}" Locks reentrant 1200 5000
-    expect_only_lock java.util.concurrent.locks.ReentrantLock
+    expect_only_lock java.util.concurrent.locks.ReentrantLock 85
     expect_blame '\[lock java.util.concurrent.locks.ReentrantLock\]' 8 8
     record kind=lock wakers=no -- "$java" "${@:2}" Locks monitor 1000 10000 >truth
     expect_share out.folded ';Locks\.hold .*\[lock Locks.Ledger\];\[held by\];.*hold_' 50 100 ';Locks\.hold .*\[lock '

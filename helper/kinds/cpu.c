@@ -4,10 +4,10 @@
  * sampled. The kernel tells how long it ran as it exits, and what has no sample of that goes to
  * FRAME_UNSAMPLED under its process. Where that is much, the job moves to each CPU's clock, which
  * runs on from one thread to the next. */
+#include "base/clock.h"
 #include "model/frame.h"
 #include "sampler/sampler.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 enum {
@@ -120,13 +120,13 @@ static void finish(void *state, uint64_t end_ns)
 {
     (void)end_ns;
     const struct cpu_time *cpu = state;
-    uint64_t percent = cpu->unsampled_ns * 100 / MAX(cpu->all_ns, 1);
-    if (percent >= MOVE_AT_PERCENT)
+    /* Not as a share, since the worker may yet add to the total. */
+    if (cpu->unsampled_ns * 100 / MAX(cpu->all_ns, 1) >= MOVE_AT_PERCENT)
         queue_note(cpu->sampler->queue,
-                   "%" PRIu64 "%% of the time is under " FRAME_UNSAMPLED ": processes and threads "
+                   "%.2f s of CPU time is under " FRAME_UNSAMPLED ": processes and threads "
                    "ended between two samples. For their stacks, raise hz=, or profile their "
                    "cgroup as root.",
-                   percent);
+                   (double)cpu->unsampled_ns / NS_PER_SECOND);
 }
 
 const struct kind cpu_kind = { "cpu",

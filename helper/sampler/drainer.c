@@ -275,6 +275,7 @@ static void handle_other(struct drainer *drainer, const struct reading *reading)
             decide_holds(drainer, record->by.time_ns, record->by.pid);
         if (is_news)
             tracker_follow(drainer->tracker, record, body);
+        drainer->exits += is_news && record->header.type == PERF_RECORD_EXIT;
     }
     if (is_news && drainer->kind->record && is_within_job(drainer, record->by.time_ns))
         drainer->kind->record(drainer->kind_state, record, whole_body, reading->ring);

@@ -25,6 +25,7 @@ struct drainer {
         double samples, records;
     } recent;         /* those read, with earlier drains' counting for less and less */
     uint64_t foreign; /* samples of processes outside our PID namespace */
+    uint64_t exits;   /* of threads */
     /* Of the samples between the end and the moment when the events were disabled. */
     uint64_t weight_after_end;
 

@@ -285,9 +285,13 @@ static void finish(struct sampler *sampler, const struct schedule *schedule,
                       sampler->plan.stacks == STACKS_BOTH && sampler->events->kernel_allowed &&
                       !sampler->tracker->counts_strangers;
     uint64_t counted = totals.counted - schedule->at_start.counted;
+    /* The kernel swaps a parent's counters with its child's, so a child that exits can take what
+     * the parent had towards its next sample. */
+    uint64_t counters =
+        comparable ? MAX(totals.counters, inherited_counters(sampler)) + drainer->exits : 0;
     struct feed_end end = { { drainer->end_ns, drainer_lost(drainer) },
                             comparable ? counted - MIN(drainer->weight_after_end, counted) : 0,
-                            comparable ? MAX(totals.counters, inherited_counters(sampler)) : 0,
+                            counters,
                             err ? err->kind : ERROR_FAILED };
     queue_put(sampler->queue, FEED_END, &end, offsetof(struct feed_end, failure),
               err ? err->message : "");

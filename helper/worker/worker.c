@@ -306,8 +306,8 @@ static void explain_result(struct worker *worker, const struct feed_end *end)
                   unsampled, end->counted);
     else if (falls_short)
         notes_add("%" PRIu64 "%% of the target's CPU time is under " FRAME_UNSAMPLED
-                  ", most likely from threads that each ran little; raise hz=, or profile its "
-                  "cgroup as root.",
+                  " with no process, most likely from threads that each ran little or started "
+                  "many others; raise hz=, or profile its cgroup as root.",
                   unsampled * 100 / end->counted);
     else if (worker->probing && !worker->saw_calls)
         probing_explain_silence(worker->probing);

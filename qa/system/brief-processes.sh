@@ -3,30 +3,31 @@
 # shellcheck source=qa/support/collector.sh
 source "$ROOT/qa/support/collector.sh"
 
-# record_script KEY=VALUE...: runs true 600 times and then a longer process. Each part's CPU time is
+# record_script KEY=VALUE...: runs true 900 times and then a longer process. Each part's CPU time is
 # left in a file, in milliseconds.
 record_script() {
     build_shapes
     cat >script <<'END'
 TIMEFORMAT='%3U %3S'
-{ time for ((i = 0; i < 600; i++)); do /bin/true; done; } 2>brief.time
+{ time for ((i = 0; i < 900; i++)); do /bin/true; done; } 2>brief.time
 { time ./shapes split 300; } 2>long.time
 END
     record "$@" -- bash script
     for part in brief long; do awk '{ printf "%.0f\n", 1000 * ($1 + $2) }' "$part.time" >"$part.ms"; done
 }
 
-# expect_true_total_and_shares HZ
+# expect_true_total_and_shares HZ [LEAST_PERCENT]
 expect_true_total_and_shares() {
     local all_ms=$(($(<brief.ms) + $(<long.ms))) share
-    expect_between $(($(folded_count out.folded) * 1000 / $1)) $((all_ms * 7 / 10)) $((all_ms * 13 / 10)) "the total"
+    expect_between $(($(folded_count out.folded) * 1000 / $1)) $((all_ms * ${2:-70} / 100)) $((all_ms * 13 / 10)) "the total"
     share=$((100 * $(<long.ms) / all_ms))
     expect_share out.folded '^shapes;' $((share - 15)) $((share + 15))
 }
 
 test_their_time_is_a_frame_where_their_stacks_cannot_be_had() {
     record_script hz=199 attach=task
-    expect_true_total_and_shares 199
+    # A fifth is the shell's own, whose clock its children take with them.
+    expect_true_total_and_shares 199 80
     expect_share out.folded '^true;\[on CPU, not sampled\]$' 40 100 '^(true|bash);'
     expect_contains "$(notes)" "ended between two samples"
 }

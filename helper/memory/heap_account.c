@@ -24,6 +24,7 @@ enum {
     OFTEN_ONE_IN = 10,   /* of survivors */
     HUGE_PAGE_PERIOD = 32, /* up to which a lone sample in a full extent shows a huge page */
     CLAIM_SLACK_SAMPLES = 4,
+    AWAITED_CHECKS = 200,   /* at least ten seconds */
     MARK_STRIDE_WORDS = 17, /* a prime, so that the words are different fields of objects */
     OVERWRITTEN_ONE_IN = 4, /* of a stack's pages, from which it is taken to have lent them */
 };
@@ -112,13 +113,37 @@ void heap_account_compare(struct heap_account *account, size_t count, fingerprin
     }
 }
 
-void heap_account_touch(struct heap_account *account, struct survivor page)
+/* A thread that faults again has ended its earlier fault. */
+static void note_fault(struct heap_account *account, pid_t tid, uint64_t page_address)
+{
+    uint64_t latest = map_number(&account->latest_faults, tid);
+    struct survivor *earlier = latest ? survivors_find(&account->pages, latest - 1) : NULL;
+    if (earlier)
+        earlier->checks_left = 0;
+    map_set_number(&account->latest_faults, tid, page_address + 1);
+}
+
+static void forget_ended_faults(struct heap_account *account)
+{
+    struct map awaited = { 0 };
+    MAP_EACH (entry, &account->latest_faults) {
+        const struct survivor *page = survivors_find(&account->pages, entry->value.number - 1);
+        if (page && page->checks_left)
+            map_set_number(&awaited, entry->key, entry->value.number);
+    }
+    map_release(&account->latest_faults);
+    account->latest_faults = awaited;
+}
+
+void heap_account_touch(struct heap_account *account, pid_t tid, struct survivor page)
 {
     uint64_t address = page.address;
     page.address = page_of(account, address);
     page.bytes = account->page_bytes;
     page.watch = page.is_resident = false;
     page.forks = account->forks;
+    page.checks_left = AWAITED_CHECKS;
+    note_fault(account, tid, page.address);
     /* After a fork, each page faults once more, for whoever writes to it next. */
     struct survivor *known = survivors_find(&account->pages, page.address);
     if (known && known->forks != page.forks) {
@@ -214,9 +239,14 @@ bool heap_account_check(struct heap_account *account, extent_reader *read, void 
         /* After a fork it is shared for a while, and no less held. */
         page->is_resident |= has_bit(extent->bits.own, number);
         page->bytes = is_huge_page(extent, page) ? extent_bytes : account->page_bytes;
-        if (!has_bit(extent->bits.held, number))
+        if (has_bit(extent->bits.held, number))
+            page->checks_left = 0;
+        else if (page->checks_left)
+            page->checks_left--;
+        else
             survivors_remove(&account->pages, page->address, 0, 1);
     }
+    forget_ended_faults(account);
     return true;
 }
 
@@ -402,6 +432,7 @@ void heap_account_take_touched(struct heap_account *account, holding_visitor *vi
     }
     survivors_clear(&account->pages);
     survivors_clear(&account->blocks);
+    map_release(&account->latest_faults);
     account->outliving = account->freed_late = 0;
 }
 
@@ -410,4 +441,5 @@ void heap_account_release(struct heap_account *account)
     survivors_release(&account->blocks);
     survivors_release(&account->pages);
     resizes_release(&account->resizes);
+    map_release(&account->latest_faults);
 }

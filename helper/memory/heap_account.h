@@ -29,6 +29,7 @@ struct heap_account {
     uint32_t forks; /* for the owner to count */
     struct survivors blocks, pages;
     struct resizes resizes;
+    struct map latest_faults; /* by thread: the address of a page that is awaited, plus 1 */
     uint64_t latest_large[LATEST_LARGE_BLOCKS], large_count;
     double latest_times; /* that a block stood for */
     /* In bursts: the blocks that have outlived theirs, and those freed that came before theirs. */
@@ -58,7 +59,7 @@ void heap_account_compare(struct heap_account *account, size_t count, fingerprin
                           void *context);
 
 /* The account sets `watch`, `is_resident` and `bytes`. */
-void heap_account_touch(struct heap_account *account, struct survivor page);
+void heap_account_touch(struct heap_account *account, pid_t tid, struct survivor page);
 
 /* A byte for each of eight words among those: a hash of it, or 0 if it is not written yet. */
 uint64_t heap_account_marks(const uint64_t words[MARKED_WORDS]);
@@ -71,8 +72,9 @@ typedef uint64_t marks_reader(void *context, uint64_t address);
 void heap_account_compare_pages(struct heap_account *account, size_t count, marks_reader *read,
                                 void *context);
 
-/* Drops the pages that have been given back. A page counts only once a check has found it. Returns
- * false, and changes nothing, if the process has ended. */
+/* Drops the pages that have been given back. A page counts only once a check has found it. A fault
+ * is sampled as it begins, and may take long to clear a huge page or to reclaim memory, so each
+ * thread's latest is waited for. Returns false, and changes nothing, if the process has ended. */
 bool heap_account_check(struct heap_account *account, extent_reader *read, void *context);
 
 struct holding {

@@ -29,6 +29,7 @@ struct survivor {
     };
     bool is_overwritten; /* since then */
     bool is_resident;    /* for a block: it has not been found changed */
+    uint8_t checks_left; /* for which a page is awaited, as its fault may still be under way */
 };
 
 struct survivor_group {

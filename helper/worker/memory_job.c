@@ -302,7 +302,7 @@ static void add_page(struct memory_job *job, struct memory_process *memory,
     if (job->is_heap && !(memory->traits & (TRAIT_MOVES_YOUNG | TRAIT_OPAQUE_HEAP)) &&
         residency_is_held(&memory->residency, event->address))
         page.marks = memory_process_marks(memory, event->address);
-    heap_account_touch(&memory->account, page);
+    heap_account_touch(&memory->account, event->tid, page);
 }
 
 void memory_job_add(struct memory_job *job, const struct feed_allocation *event,

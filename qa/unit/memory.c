@@ -187,8 +187,8 @@ TEST(a_temporary_is_not_blamed_for_pages_that_it_touched_before_a_leak_got_them)
     struct heap_account account = { PAGE, .watch = 1 };
     const uint32_t mapper = 3;
     for (uint64_t page = 1; page <= 100; page++) {
-        heap_account_touch(&account, of(TEMPORARY, page * PAGE, 0, 1));
-        heap_account_touch(&account, of(mapper, (page + 1024) * PAGE + 8, 0, 1));
+        heap_account_touch(&account, 1, of(TEMPORARY, page * PAGE, 0, 1));
+        heap_account_touch(&account, 1, of(mapper, (page + 1024) * PAGE + 8, 0, 1));
         heap_account_allocate(&account, of(LEAK, page * PAGE, PAGE, 1));
     }
     EXPECT(heap_account_check(&account, all_is_held, NULL));
@@ -196,6 +196,35 @@ TEST(a_temporary_is_not_blamed_for_pages_that_it_touched_before_a_leak_got_them)
     struct blame blame = settle(&account, 200 * PAGE);
     EXPECT(blame.bytes[LEAK] == 100 * PAGE && blame.bytes[mapper] == 100 * PAGE);
     EXPECT(blame.bytes[TEMPORARY] == 0);
+}
+
+static bool none_is_held(void *context, uint64_t address, struct extent *out)
+{
+    *out = (struct extent){ 0 };
+    return true;
+}
+
+TEST(a_page_counts_though_it_was_looked_for_before_its_fault_had_ended)
+{
+    struct heap_account account = { PAGE, .watch = 1 };
+    heap_account_touch(&account, 1, of(TEMPORARY, PAGE, 0, 1));
+    heap_account_touch(&account, 1, of(LEAK, 2 * PAGE, 0, 1));
+    heap_account_touch(&account, 2, of(LEAK, 3 * PAGE, 0, 1));
+    for (int check = 0; check < 20; check++)
+        EXPECT(heap_account_check(&account, none_is_held, NULL));
+    EXPECT(heap_account_check(&account, all_is_held, NULL));
+    struct blame blame = settle(&account, 3 * PAGE);
+    EXPECT(blame.bytes[LEAK] == 2 * PAGE && blame.bytes[TEMPORARY] == 0);
+}
+
+TEST(a_page_that_never_comes_is_not_awaited_for_ever)
+{
+    struct heap_account account = { PAGE, .watch = 1 };
+    heap_account_touch(&account, 1, of(TEMPORARY, PAGE, 0, 1));
+    for (int check = 0; check < 1000; check++)
+        EXPECT(heap_account_check(&account, none_is_held, NULL));
+    EXPECT(!account.pages.all.count && !account.latest_faults.count);
+    heap_account_release(&account);
 }
 
 static uint64_t read_marks(void *context, uint64_t address)
@@ -210,7 +239,7 @@ TEST(a_page_that_is_overwritten_is_not_blamed_on_its_first_touch)
     for (uint32_t stack = LEAK; stack <= TEMPORARY; stack++) {
         struct survivor page = of(stack, (uint64_t)stack * PAGE, 0, 1);
         page.marks = 0x01020304;
-        heap_account_touch(&account, page);
+        heap_account_touch(&account, 1, page);
     }
     heap_account_compare_pages(&account, SIZE_MAX, read_marks, NULL);
     EXPECT(heap_account_check(&account, all_is_held, NULL));
@@ -221,9 +250,9 @@ TEST(a_page_that_is_overwritten_is_not_blamed_on_its_first_touch)
 TEST(a_page_keeps_its_owner_when_it_faults_again_after_a_fork)
 {
     struct heap_account account = { PAGE, .watch = 1 };
-    heap_account_touch(&account, of(LEAK, PAGE, 0, 1));
+    heap_account_touch(&account, 1, of(LEAK, PAGE, 0, 1));
     account.forks++;
-    heap_account_touch(&account, of(TEMPORARY, PAGE, 0, 1));
+    heap_account_touch(&account, 1, of(TEMPORARY, PAGE, 0, 1));
     EXPECT(heap_account_check(&account, all_is_held, NULL));
     EXPECT(settle(&account, PAGE).bytes[LEAK] == PAGE);
 }
@@ -236,9 +265,10 @@ TEST(sampled_faults_do_not_blame_mappings_that_have_been_replaced)
         struct heap_account account = { PAGE, .watch = 1 };
         const uint64_t mappings = 200, pages = 257;
         for (uint64_t fault = 0; fault < mappings * 20 * pages; fault += period)
-            heap_account_touch(&account, of(fault / pages % 20 == 19 ? LEAK : TEMPORARY,
-                                            (fault / pages / 20 * pages + fault % pages) * PAGE, 0,
-                                            (double)period));
+            heap_account_touch(&account, 1,
+                               of(fault / pages % 20 == 19 ? LEAK : TEMPORARY,
+                                  (fault / pages / 20 * pages + fault % pages) * PAGE, 0,
+                                  (double)period));
         EXPECT(heap_account_check(&account, all_is_held, NULL));
         struct blame blame = settle(&account, (double)(mappings * pages * PAGE));
         EXPECT_NEAR(blame.bytes[LEAK], (double)(mappings * pages * PAGE), 0.15);
@@ -263,7 +293,7 @@ TEST(only_pages_that_are_new_written_and_still_there_are_held)
     EXPECT(((volatile char *)start)[3 * page] == 0);
     struct heap_account account = { page, .watch = 1 };
     for (uint32_t i = 0; i < 4; i++)
-        heap_account_touch(&account, of(i + 1, (uintptr_t)start + i * page, 0, 1));
+        heap_account_touch(&account, 1, of(i + 1, (uintptr_t)start + i * page, 0, 1));
     EXPECT(heap_account_check(&account, residency_read_extent, &residency));
     struct blame blame = settle(&account, 1e9);
     EXPECT(blame.bytes[2] == (double)page && blame.all == (double)page);

@@ -14,6 +14,8 @@ source "$ROOT/qa/support/lua.sh"
 source "$ROOT/qa/support/php.sh"
 # shellcheck source=qa/support/dotnet.sh
 source "$ROOT/qa/support/dotnet.sh"
+# shellcheck source=qa/support/dump.sh
+source "$ROOT/qa/support/dump.sh"
 
 SAMPLE_INPUTS=$ROOT/qa/fixtures/inputs
 
@@ -110,6 +112,12 @@ scenes_of() {
     record_scenes
 }
 
+# waits_of COMMAND...
+waits_of() {
+    start_stuck "$@"
+    record_scenes
+}
+
 # conda_program NAME VERSION [PROGRAM]
 conda_program() {
     "$ROOT/qa/conda-prefix" "$1=$2" | sed "s|\$|/bin/${3:-$1}|"
@@ -129,6 +137,31 @@ seed_go() {
     build_go files/service service.go -ldflags='-s -w'
     spawn files/service 600
     record_scenes
+}
+
+seed_go_records() {
+    local flags
+    for flags in -s ${EVERY_VERSION:+-w}; do
+        build_go "files/objects$flags" memory/objects.go "-ldflags=$flags" "$WORKLOADS/memory/records.go"
+        spawn "files/objects$flags" steady 600000 >said
+        record_scenes
+    done
+}
+
+seed_go_waits() {
+    build_go files/parked parked.go -ldflags=-s
+    waits_of files/parked 4
+}
+
+seed_hotspot_waits() {
+    local version java
+    build_java_workloads
+    for version in 17 ${EVERY_VERSION:+8 21 25}; do
+        java=$(java_home "$version")/bin/java
+        waits_of "$java" -Xmx64m Stuck waits
+        ((version < 21)) || waits_of "$java" -Xmx64m Stuck virtual 4
+        ((version < 25)) || waits_of "$java" -Xmx64m Stuck virtual-monitors
+    done
 }
 
 seed_hotspot() {
@@ -195,6 +228,16 @@ seed_python() {
     scenes_of /usr/bin/python3 "$script" threads
     scenes_of "$(conda_program python 3.14 python3)" "$script" second_interpreter
     scenes_of env PYTHON_JIT=1 "$(conda_program python 3.14 python3)" "$WORKLOADS/python/split.py" 100
+}
+
+seed_python_waits() {
+    local version python
+    for version in system ${EVERY_VERSION:+3.9 3.12 3.13 3.14}; do
+        python=/usr/bin/python3
+        [[ $version == system ]] || python=$(conda_program python "$version" python3)
+        waits_of "$python" "$WORKLOADS/python/stuck.py" waits
+        waits_of "$python" "$WORKLOADS/python/stuck.py" tasks 4
+    done
 }
 
 seed_ruby() {

@@ -4,8 +4,6 @@
 #include "ipc/call.h"
 #include "ipc/output.h"
 #include "model/spelling.h"
-#include "worker/attachments.h"
-#include "worker/compose.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,6 +19,7 @@ enum {
 
 /* The play in progress, for the functions that stand in for the sampler and the kernel. */
 static struct stage {
+    const struct scene_reader *reader;
     struct map pages; /* of the process's memory, by number */
     int memory_fd;
     int live_memory; /* or -1 */
@@ -201,12 +200,17 @@ static void add_mapping(struct process *process, uint64_t start, struct cursor c
 }
 
 /* With the capture that the worker's threads would give it. */
-static struct sample *take_sample(const struct process *process, struct cursor contents)
+static struct sample *take_sample(const struct process *process, pid_t tid, struct cursor contents)
 {
     struct sample head = { .time_ns = 1, .pid = SCENE_PID, .tid = SCENE_PID, .process_name = "a" };
     cursor_copy(&contents, &head.user, sizeof(head.user));
     /* The first thread is told from the others. */
     head.tid += head.user.known != 0;
+    head.inner_tid = tid;
+    if (stage->reader->of_blocked_threads) {
+        head.flags = SAMPLE_OF_BLOCKED;
+        head.system_call = (int16_t)head.user.value[0];
+    }
     head.user.known = (1 << REGISTER_COUNT) - 1;
     head.stack_bytes = MIN(cursor_left(&contents), SAMPLE_STACK_BYTES) & -WORD_BYTES;
     AUTO(buffer_release) struct buffer sample = { 0 }, capture = { 0 }, part = { 0 };
@@ -232,9 +236,11 @@ static struct sample *take_sample(const struct process *process, struct cursor c
     return memcpy(xmalloc(sample.size), sample.data, sample.size);
 }
 
-static struct scene_result walk_sample(struct process *process, struct cursor contents)
+static struct scene_result walk_sample(struct process *process, pid_t tid, struct cursor contents)
 {
-    AUTO(free) struct sample *sample = take_sample(process, contents);
+    if (stage->reader->of_blocked_threads)
+        attachments_survey(worker.attachments, process);
+    AUTO(free) struct sample *sample = take_sample(process, tid, contents);
     struct walk walk = { .request = worker.request,
                          .table = &worker.naming.table,
                          .sample = sample,
@@ -264,17 +270,19 @@ static struct scene_result walk_sample(struct process *process, struct cursor co
     }
     HOLDS(!strpbrk(buffer_text(&text), ";\r\n") && text.size < BLOCK_MAX_STACK_BYTES);
     HOLDS(walk.whole || stack.truncated);
+    if (stage->reader->read)
+        stage->reader->read(&worker.naming, &walk, &result);
     free(stack.frames.items);
     free(walk.frames.items);
     return result;
 }
 
-struct scene_result scene_play_live(struct cursor scene, int memory, struct buffer *attaching,
-                                    struct buffer *walking)
+struct scene_result scene_play_live(const struct scene_reader *reader, struct cursor scene,
+                                    int memory, struct buffer *attaching, struct buffer *walking)
 {
     if (!worker.request)
         start_worker();
-    struct stage now = { .memory_fd = -1, .live_memory = memory };
+    struct stage now = { reader, .memory_fd = -1, .live_memory = memory };
     stage = &now;
     struct process *process = xcalloc(1, sizeof(*process));
     process->pid = SCENE_PID;
@@ -292,8 +300,8 @@ struct scene_result scene_play_live(struct cursor scene, int memory, struct buff
             attachments_examine(worker.attachments, process, 0);
             now.reading = walking;
             /* The second walk finds what the first has kept. */
-            walk_sample(process, contents);
-            result = walk_sample(process, contents);
+            walk_sample(process, (pid_t)part.address, contents);
+            result = walk_sample(process, (pid_t)part.address, contents);
         }
     }
 
@@ -306,7 +314,7 @@ struct scene_result scene_play_live(struct cursor scene, int memory, struct buff
     return result;
 }
 
-struct scene_result scene_play(struct cursor scene)
+struct scene_result scene_play(const struct scene_reader *reader, struct cursor scene)
 {
-    return scene_play_live(scene, -1, NULL, NULL);
+    return scene_play_live(reader, scene, -1, NULL, NULL);
 }

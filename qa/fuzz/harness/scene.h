@@ -6,11 +6,13 @@
 #include "fuzz/harness/fuzz.h"
 
 #include "ipc/feed.h"
+#include "worker/attachments.h"
+#include "worker/compose.h"
 
 enum scene_type {
     SCENE_MAPPING = 1, /* struct scene_mapping */
     SCENE_MEMORY,      /* bytes */
-    SCENE_SAMPLE,      /* struct registers, then the stack */
+    SCENE_SAMPLE,      /* struct registers, then the stack; its address is the thread's id */
 };
 
 /* Its contents follow, padded to 8 bytes. Memory starts as far from a multiple of 8 as its address
@@ -34,16 +36,23 @@ struct scene_result {
     uint64_t stack_bytes; /* that the walk needed */
 };
 
+/* What a target reads of the process, beside the stack. */
+struct scene_reader {
+    bool of_blocked_threads; /* whose samples have their system call in the first register */
+    /* Optional, after each walk. It may decide anew whether the input got all the way. */
+    void (*read)(struct naming *naming, struct walk *walk, struct scene_result *result);
+};
+
 /* Walks the samples as the worker would, with the scene for the process's memory. */
-struct scene_result scene_play(struct cursor scene);
+struct scene_result scene_play(const struct scene_reader *reader, struct cursor scene);
 
 /* Likewise, but the last sample has a real process's memory. What is read of that is added to
  * `attaching` or `walking`. */
-struct scene_result scene_play_live(struct cursor scene, int memory, struct buffer *attaching,
-                                    struct buffer *walking);
+struct scene_result scene_play_live(const struct scene_reader *reader, struct cursor scene,
+                                    int memory, struct buffer *attaching, struct buffer *walking);
 
 /* Whether a play is in progress. Its files stay open and unchanged until the program ends. */
 bool scene_is_playing(void);
 
 /* Makes seeds of a running process, whose pid is the first argument and their number the second. */
-void scene_record(char **arguments);
+void scene_record(const struct scene_reader *reader, char **arguments);

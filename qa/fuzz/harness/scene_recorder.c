@@ -45,6 +45,8 @@ static void add_distinct(struct buffer *scene, const struct buffer *parts, struc
 }
 
 struct stop {
+    const struct scene_reader *reader;
+    pid_t tid;
     int memory;
     size_t stack_bytes;
     struct {
@@ -58,20 +60,21 @@ static struct scene_result add_sample(struct buffer *scene, const struct stop *s
 {
     AUTO(buffer_release) struct buffer attaching = { 0 }, walking = { 0 };
     size_t before = scene->size, registers = sizeof(stop->sample.registers);
-    scene_add(scene, SCENE_SAMPLE, 0, &stop->sample, registers + stop->stack_bytes);
-    struct scene_result result =
-        scene_play_live(cursor_over(scene->data, scene->size), stop->memory, &attaching, &walking);
+    scene_add(scene, SCENE_SAMPLE, stop->tid, &stop->sample, registers + stop->stack_bytes);
+    struct scene_result result = scene_play_live(
+        stop->reader, cursor_over(scene->data, scene->size), stop->memory, &attaching, &walking);
 
     AUTO(names_free) struct names *seen = names_new();
     scene->size = before;
     add_distinct(scene, &attaching, seen);
     add_distinct(scene, &walking, seen);
-    scene_add(scene, SCENE_SAMPLE, 0, &stop->sample,
+    scene_add(scene, SCENE_SAMPLE, stop->tid, &stop->sample,
               registers + MIN(stop->stack_bytes, result.stack_bytes + STACK_MARGIN_BYTES));
     return result;
 }
 
 struct scene_recording {
+    const struct scene_reader *reader;
     pid_t pid;
     int dir;
     struct buffer previous; /* the scene of the stop before */
@@ -83,10 +86,13 @@ static void record_thread(struct scene_recording *recording, pid_t tid)
     struct user_regs_struct r;
     HOLDS(ptrace(PTRACE_GETREGS, tid, 0, &r) == 0);
     AUTO(close) int memory = openat(recording->dir, "mem", O_RDONLY);
-    struct stop stop = { memory, .sample.registers = { { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi,
-                                                         r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
-                                                         r.r12, r.r13, r.r14, r.r15, r.rip },
-                                                       .known = tid != recording->pid } };
+    if (recording->reader->of_blocked_threads)
+        r.rax = r.orig_rax;
+    struct stop stop = { recording->reader, tid, memory,
+                         .sample.registers = { { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp,
+                                                 r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13,
+                                                 r.r14, r.r15, r.rip },
+                                               .known = tid != recording->pid } };
     ssize_t copied = pread(memory, stop.sample.stack, SAMPLE_STACK_BYTES, r.rsp);
     stop.stack_bytes = MAX(copied, 0);
 
@@ -112,7 +118,7 @@ static bool is_running(int dir, pid_t tid)
     return file_read_text(dir, path, stat, sizeof(stat)) && strstr(stat, ") R ");
 }
 
-void scene_record(char **arguments)
+void scene_record(const struct scene_reader *reader, char **arguments)
 {
     uint64_t pid, wanted;
     if (!arguments[0])
@@ -122,13 +128,14 @@ void scene_record(char **arguments)
     SUCCEEDS(procfs_open(pid, &dir));
 
     /* A workload may have fewer stacks than are wanted. */
-    struct scene_recording recording = { pid, dir };
+    struct scene_recording recording = { reader, pid, dir };
     const size_t *made = &recording.signatures.count;
     for (size_t tries = 0; *made < wanted && tries < (*made ? 10 * wanted : MAX_TRIES); tries++) {
         pid_list tids = { 0 };
         scope_threads(&(struct scope){ 0 }, dir, &tids);
         ARRAY_EACH (tid, &tids) {
-            if (!is_running(dir, *tid) || ptrace(PTRACE_SEIZE, *tid, 0, 0) < 0)
+            if (*made == wanted || is_running(dir, *tid) == reader->of_blocked_threads ||
+                ptrace(PTRACE_SEIZE, *tid, 0, 0) < 0)
                 continue;
             int status = 0;
             if (ptrace(PTRACE_INTERRUPT, *tid, 0, 0) == 0 && waitpid(*tid, &status, __WALL) > 0 &&

@@ -1,5 +1,6 @@
 #include "memory/go_records.h"
 #include "arch/registers.h"
+#include "base/map.h"
 #include "unwind/code/flow.h"
 
 #include <gelf.h>
@@ -11,7 +12,7 @@ enum {
     DEFAULT_RATE = 512 << 10,
     MEMORY_BUCKET = 1,
     MOST_DEPTH = 1040,
-    MOST_WORDS = 1 << 24, /* of all buckets, should their list be a loop */
+    MOST_WORDS = 1 << 24, /* of all buckets */
     MOST_SEARCHED_BYTES = 64 << 20,
     CYCLES = 4, /* the published one, and three to come */
     /* A cycle counts objects allocated and freed, and in most versions their bytes too. */
@@ -117,12 +118,15 @@ static bool add_new_buckets(struct go_records *records, struct go_target target)
     if (!remote_read(target.memory, records->head_address, &newest, sizeof(newest)))
         return false;
     struct bucket_head head;
+    /* Should the list be a loop, a bucket still counts once. */
+    AUTO(map_release) struct map seen = { 0 };
     for (uint64_t at = newest;
-         at != records->newest &&
+         at != records->newest && !map_number(&seen, at) &&
          records->pcs.count + records->buckets.count * (sizeof(struct go_bucket) / 8) <
              MOST_WORDS &&
          read_head(target, at, &head);
          at = head.next) {
+        map_set_number(&seen, at, true);
         *ARRAY_PUSH(&records->buckets) =
             (struct go_bucket){ at, head.object_bytes, records->pcs.count, .depth = head.depth };
         for (uint64_t i = 0; i < head.depth; i++)

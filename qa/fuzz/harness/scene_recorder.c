@@ -127,10 +127,11 @@ void scene_record(const struct scene_reader *reader, char **arguments)
     AUTO(close) int dir = -1;
     SUCCEEDS(procfs_open(pid, &dir));
 
-    /* A workload may have fewer stacks than are wanted. */
+    /* A workload may have fewer stacks than are wanted, and blocked threads keep theirs. */
+    size_t enough_tries = reader->of_blocked_threads ? 1 : 10 * wanted;
     struct scene_recording recording = { reader, pid, dir };
     const size_t *made = &recording.signatures.count;
-    for (size_t tries = 0; *made < wanted && tries < (*made ? 10 * wanted : MAX_TRIES); tries++) {
+    for (size_t tries = 0; *made < wanted && tries < (*made ? enough_tries : MAX_TRIES); tries++) {
         pid_list tids = { 0 };
         scope_threads(&(struct scope){ 0 }, dir, &tids);
         ARRAY_EACH (tid, &tids) {

@@ -1,12 +1,16 @@
 /* The records that Go's runtime keeps of its allocations. */
 #include "fuzz/harness/scene.h"
 
+#include "base/map.h"
 #include "memory/go_records.h"
 
 static bool check_buckets(struct go_records *records)
 {
     bool has_allocated = false;
+    AUTO(map_release) struct map seen = { 0 };
     ARRAY_EACH (bucket, &records->buckets) {
+        HOLDS(!map_number(&seen, bucket->address));
+        map_set_number(&seen, bucket->address, true);
         HOLDS(bucket->first_pc + bucket->depth <= records->pcs.count);
         HOLDS(go_records_times(records, bucket) >= 1);
         HOLDS(go_bucket_held(bucket) <= bucket->now.published);

@@ -78,6 +78,11 @@ expect_asyncio_tasks() {
     stop_workload
 }
 
+has_busy_threads() {
+    dump --no-idle
+    [[ $(folded_count dump.folded) == "$1" ]]
+}
+
 # expect_java_waits VERSION [FLAG...]
 expect_java_waits() {
     local lock=java.util.concurrent.locks.ReentrantLock
@@ -89,8 +94,8 @@ expect_java_waits() {
         "1 thread of java: sleeping, waiting for a timer; HOLDS A LOCK that others wait for" \
         "1 thread of java: sleeping, waiting for a java.util.concurrent.CountDownLatch" \
         "3 threads of java: idle, waiting for a condition variable"
-    dump --no-idle
-    expect_stacks 9 .
+    # A dump may find one of the JVM's own threads at work.
+    (wait_until has_busy_threads 9) || expect_stacks 9 .
     expect_stacks 9 ';Stuck\.'
     stop_workload
 }

@@ -121,7 +121,7 @@ expect_python_locks() {
     done
     record_workload "$LOCK" "$1" "${PYTHON_LOCKS[1]}" mixed 1000
     expect_share out.folded '\[held by\];.*;hold_short' 0 45 '\[lock ledger_lock\]'
-    record_workload "$LOCK" "$1" "${PYTHON_LOCKS[1]}" gil 1500
+    record_workload "$LOCK" "$1" "${PYTHON_LOCKS[1]}" gil 2500
     expect_only_lock GIL
     expect_share out.folded '\[held by\];.*;compute_long ' 50 100 '\[lock GIL\];\[held by\];.*;compute_(long|short) '
     expect_share out.folded '\[held by\];.*;compute_(long|short) ' 50 100

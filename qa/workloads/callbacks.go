@@ -12,7 +12,7 @@ static volatile long calls;
 #define FRAME static __attribute__((noinline, noclone))
 FRAME void c_outer(void) { middleCallback(); calls++; }
 FRAME void c_inner(void) { innerCallback(); calls++; }
-FRAME void c_leaf(void) { for (int i = 0; i < 300000; i++) calls++; }
+FRAME void c_leaf(void) { for (int i = 0; i < 3000000; i++) calls++; }
 FRAME void *c_thread(void *unused) { threadCallback(); return unused; }
 
 static void run_thread(void)

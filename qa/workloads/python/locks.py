@@ -12,6 +12,8 @@ from collections.abc import Callable
 shape = sys.argv[1]
 UNIT = int(sys.argv[3]) / 1e6 if len(sys.argv) > 3 and shape != "disk" else 0.002
 ledger_lock = threading.RLock() if shape == "rlock" else threading.Lock()
+# Who holds the GIL is sampled on the CPU, so a busy machine must not leave that with less time.
+clock = time.process_time if shape == "gil" else time.monotonic
 waiting: set[int] = set()
 waited: list[float] = []
 blamed: dict[str, list[float]] = {"long": [], "short": []}
@@ -75,7 +77,7 @@ def compute_short() -> None:
 
 
 def contend(calls: list[Callable[[], None]], end: float) -> None:
-    while time.monotonic() < end:
+    while clock() < end:
         random.choice(calls)()
         if shape != "gil":
             time.sleep(UNIT / 4)
@@ -130,14 +132,14 @@ def main() -> None:
     if "GATE" in os.environ:
         with open(os.environ["GATE"], "rb") as gate:
             gate.read(1)
-    end = time.monotonic() + int(sys.argv[2]) / 1000
+    end = clock() + int(sys.argv[2]) / 1000
     if shape == "disk":
         write_file(sys.argv[3])
         return
     if shape == "ask":
         asks, answers = os.pipe(), os.pipe()
         threading.Thread(target=serve, args=(asks[0], answers[1]), daemon=True).start()
-        while time.monotonic() < end:
+        while clock() < end:
             await_answer(answers[0], asks[1], random.choice(["long", "short"]))
     else:
         others = {

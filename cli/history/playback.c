@@ -239,7 +239,10 @@ static struct quality count_losses(struct playback *playback, const struct liste
                                   job->has_end ? &last : NULL);
     }
     uint64_t missing = job->quality.samples - MIN(job->samples_seen, job->quality.samples);
-    return (struct quality){ .lost = job->quality.lost + (uint64_t)(missing * share) };
+    /* As a double, a damaged count may round up to more than it can hold. */
+    double lost = (double)missing * share;
+    return (struct quality){ .lost = job->quality.lost +
+                                     (lost < (double)missing ? (uint64_t)lost : missing) };
 }
 
 static void count_quality(struct playback *playback, struct quality *quality)

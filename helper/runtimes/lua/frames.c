@@ -173,12 +173,12 @@ static bool calls_within_loop(struct puc_heap heap, const struct puc_call *calle
 static void add_runs(struct puc_frames *frames, struct walk *walk)
 {
     size_t first = 0;
-    const struct puc_call *end = frames->calls.items + frames->calls.count;
     ARRAY_EACH (call, &frames->calls) {
         frame_id frame = frame_of(frames, walk, call);
         if (frame)
             *ARRAY_PUSH(&frames->list) = frame;
-        bool outermost = call + 1 == end || call[1].entry != call->entry;
+        bool outermost =
+            call == &frames->calls.items[frames->calls.count - 1] || call[1].entry != call->entry;
         bool ends_run = call->facts && (outermost || !calls_within_loop(frames->heap, call + 1));
         if (ends_run)
             *ARRAY_PUSH(&frames->runs) =

@@ -256,7 +256,7 @@ static bool read_proc(struct cursor input)
     AUTO(close) int dir = open(".", O_RDONLY | O_DIRECTORY);
 
     AUTO(free) char *cgroup = cgroup_path_of_process(dir);
-    const char *container = cgroup_container_id(cgroup);
+    const char *container = cgroup ? cgroup_container_id(cgroup) : NULL;
     HOLDS(!container || strspn(container, "0123456789abcdef") >= CONTAINER_ID_LENGTH);
     size_t mappings = 0;
     SUCCEEDS(

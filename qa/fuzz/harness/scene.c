@@ -224,8 +224,7 @@ static struct sample *take_sample(const struct process *process, pid_t tid, stru
         if (attachment->runtime->capture)
             attachment->runtime->capture(attachment->state, (void *)sample.data, &worker.remote,
                                          &part);
-        /* The target's thread waits meanwhile, a few microseconds for each. */
-        HOLDS(worker.remote.reads < 20000);
+        HOLDS(worker.remote.reads < SCENE_MAX_HELD_READS);
         if (part.size && part.size <= SAMPLE_MAX_CAPTURE_BYTES) {
             buffer_add(&capture, (uint32_t[]){ attachment->index, part.size }, 8);
             buffer_add(&capture, part.data, part.size);

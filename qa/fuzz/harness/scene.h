@@ -9,6 +9,11 @@
 #include "worker/attachments.h"
 #include "worker/compose.h"
 
+enum {
+    /* Of one capture. The target's thread waits meanwhile, a few microseconds for each. */
+    SCENE_MAX_HELD_READS = 20000
+};
+
 enum scene_type {
     SCENE_MAPPING = 1, /* struct scene_mapping */
     SCENE_MEMORY,      /* bytes */
@@ -56,3 +61,15 @@ bool scene_is_playing(void);
 
 /* Makes seeds of a running process, whose pid is the first argument and their number the second. */
 void scene_record(const struct scene_reader *reader, char **arguments);
+
+/* A target that records and plays scenes with that reader. */
+#define SCENE_TARGET(name, reader)                                                                 \
+    static bool play_##name(struct cursor input)                                                   \
+    {                                                                                              \
+        return scene_play(&(reader), input).reached;                                               \
+    }                                                                                              \
+    static void record_##name(char **arguments)                                                    \
+    {                                                                                              \
+        scene_record(&(reader), arguments);                                                        \
+    }                                                                                              \
+    FUZZ_TARGET(name, play_##name, record_##name, .in_place = true)

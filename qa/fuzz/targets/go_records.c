@@ -38,14 +38,4 @@ static void read_records(struct naming *naming, struct walk *walk, struct scene_
 
 static const struct scene_reader records_reader = { .read = read_records };
 
-static bool play(struct cursor input)
-{
-    return scene_play(&records_reader, input).reached;
-}
-
-static void record(char **arguments)
-{
-    scene_record(&records_reader, arguments);
-}
-
-FUZZ_TARGET(go_records, play, record, .in_place = true)
+SCENE_TARGET(go_records, records_reader)

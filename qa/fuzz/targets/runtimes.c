@@ -3,25 +3,13 @@
 
 static const struct scene_reader only_stacks;
 
-static bool walk_scene(struct cursor input)
-{
-    return scene_play(&only_stacks, input).reached;
-}
-
-static void record(char **arguments)
-{
-    scene_record(&only_stacks, arguments);
-}
-
-#define RUNTIME(name) FUZZ_TARGET(name, walk_scene, record, .in_place = true)
-
-RUNTIME(dotnet)
-RUNTIME(go)
-RUNTIME(hotspot)
-RUNTIME(lua)
-RUNTIME(luajit)
-RUNTIME(perl)
-RUNTIME(php)
-RUNTIME(python)
-RUNTIME(ruby)
-RUNTIME(v8)
+SCENE_TARGET(dotnet, only_stacks)
+SCENE_TARGET(go, only_stacks)
+SCENE_TARGET(hotspot, only_stacks)
+SCENE_TARGET(lua, only_stacks)
+SCENE_TARGET(luajit, only_stacks)
+SCENE_TARGET(perl, only_stacks)
+SCENE_TARGET(php, only_stacks)
+SCENE_TARGET(python, only_stacks)
+SCENE_TARGET(ruby, only_stacks)
+SCENE_TARGET(v8, only_stacks)

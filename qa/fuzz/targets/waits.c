@@ -39,8 +39,7 @@ static void read_locks(const struct lock_reader *reader, void *state, const stru
     AUTO(buffer_release) struct buffer bytes = { 0 }, name = { 0 };
     remote_forget(memory, memory->fd);
     lock_capture_write(reader, state, &(struct contended_locks){ 0 }, sample, memory, &bytes);
-    /* The target's thread waits meanwhile, a few microseconds for each. */
-    HOLDS(memory->reads < 20000);
+    HOLDS(memory->reads < SCENE_MAX_HELD_READS);
     struct lock_capture capture;
     HOLDS(lock_capture_read(cursor_over(bytes.data, bytes.size), &capture));
     if (capture.thread.awaited && reader->add_name)
@@ -73,16 +72,6 @@ static void read_waits(struct naming *naming, struct walk *walk, struct scene_re
 
 static const struct scene_reader waits_reader = { true, read_waits };
 
-static bool play(struct cursor input)
-{
-    return scene_play(&waits_reader, input).reached;
-}
-
-static void record(char **arguments)
-{
-    scene_record(&waits_reader, arguments);
-}
-
-FUZZ_TARGET(go_waits, play, record, .in_place = true)
-FUZZ_TARGET(hotspot_waits, play, record, .in_place = true)
-FUZZ_TARGET(python_waits, play, record, .in_place = true)
+SCENE_TARGET(go_waits, waits_reader)
+SCENE_TARGET(hotspot_waits, waits_reader)
+SCENE_TARGET(python_waits, waits_reader)

@@ -129,6 +129,6 @@ test_stripped_go() {
     TARGET=$SPAWNED
     wait_until grep -qx app "/proc/$TARGET/comm"
     profile_and_replay
-    expect_share replayed.folded ';main\.main;.*;main\.step_\[i\]' 20 100
+    expect_share replayed.folded ';main\.main;.*;main\.step_\[i\]' 40 100
     note_version "Go $(go env GOVERSION | tr -d go)"
 }

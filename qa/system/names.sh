@@ -52,7 +52,7 @@ test_stripped_go_has_names_inlined_frames_and_lines() {
     record_app
     expect_share app.folded ';runtime\.main;main\.main;main\.\(\*cart\)\.total(;|$)' 80 100
     record_app lines=yes
-    expect_share app.folded ";main\.step \([^;]*names.go:$(line_of names.go 'the hot line')\)_\[i\]$" 20 100
+    expect_share app.folded ";main\.step \([^;]*names.go:$(line_of names.go 'the hot line')\)_\[i\]$" 40 100
 }
 
 test_a_debug_file_is_found_by_build_id_and_another_builds_is_not_used() {

@@ -9,13 +9,15 @@ import (
 
 type cart struct{ sum uint64 }
 
+// A sample lands on the instruction after a slow one. With one division, that would be the caller's.
 func step(sum uint64) uint64 {
-	return (sum*6364136223846793005 + 1) / (sum>>60 + 3) // the hot line
+	by := sum>>60 + 3
+	return ^(^(^(^(^(^sum / by) / by) / by) / by) / by) / by // the hot line
 }
 
 //go:noinline
 func (c *cart) total() {
-	for i := 0; i < 200000; i++ {
+	for i := 0; i < 40000; i++ {
 		c.sum = step(c.sum)
 	}
 }

@@ -1,7 +1,7 @@
 #include "history/selection.h"
 
 #include "base/text.h"
-#include "blocks/reader.h"
+#include "collector/assembly.h"
 #include "metrics/records.h"
 
 struct selection selection_of(const struct request *keys, const struct filter *filter)
@@ -116,10 +116,12 @@ struct error *selection_read(const struct selection *selection, const struct lis
 {
     const struct block_head *head = selection_head(job, event);
     struct window window = selection->window;
+    enum block_frames frames =
+        selection->needs_only_names ? BLOCK_NO_FRAMES : assembly_frames_for(selection->detail);
     if (!head)
         read_text(event, block);
     else if (window_meets(window, head->start_ns, head->end_ns))
-        TRY(block_decode(head, detail_has_frames(selection->detail), block));
+        TRY(block_decode(head, frames, block));
     for (size_t i = 0; head && i < block->entries.count; i++) {
         struct block_entry *entry = &block->entries.items[i];
         if (i < job->repeated_entries)

@@ -12,6 +12,7 @@ struct selection {
     struct window window;
     const struct conditions *where; /* may be NULL */
     struct detail detail;           /* that is wanted of the samples */
+    bool needs_only_names;          /* of the shown stacks, and no frames */
 };
 
 /* Of everything, with the detail that the filter needs. That may be NULL. */

@@ -44,9 +44,8 @@ static struct error *know_job(struct event_reader *reader, const struct listed_j
 static bool read_block(struct event_reader *reader, const struct listed_job *job,
                        const struct event *event, struct window window, struct block *block)
 {
-    AUTO(error_free)
-    struct error *damage =
-        selection_read(&(struct selection){ .window = window }, job, event, block);
+    struct selection selection = { .window = window, .needs_only_names = true };
+    AUTO(error_free) struct error *damage = selection_read(&selection, job, event, block);
     const struct block_head *head = selection_head(job, event);
     if (damage) {
         reader->damaged_samples += head->after.samples - head->before.samples;

@@ -38,7 +38,7 @@ static struct error *take_message(void *context, const struct message *message)
         struct block_head head;
         AUTO(block_release) struct block block = { 0 };
         TRY(block_read_head(message->block, &head));
-        TRY(block_decode(&head, true, &block));
+        TRY(block_decode(&head, BLOCK_WHOLE_FRAMES, &block));
         live_table_add(table, &block, NULL);
     }
     return NULL;

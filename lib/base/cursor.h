@@ -77,6 +77,9 @@ DEFINE_CURSOR_READER(cursor_u64, uint64_t)
 /* Unsigned LEB128, which is also the varint of protocol buffers and Go. */
 static inline uint64_t cursor_varint(struct cursor *cursor)
 {
+    /* Most are one byte long. */
+    if (cursor->offset < cursor->size && cursor->data && cursor->data[cursor->offset] < 0x80)
+        return cursor->data[cursor->offset++];
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 70; shift += 7) {
         uint8_t byte = cursor_u8(cursor);

@@ -72,7 +72,8 @@ static void decoder_release(struct decoder *decoder)
 }
 DEFINE_AUTO_VALUE(decoder_release, struct decoder)
 
-static uint32_t add_shown(struct block *block, uint32_t parent, uint32_t name, uint32_t name_bytes)
+static inline uint32_t add_shown(struct block *block, uint32_t parent, uint32_t name,
+                                 uint32_t name_bytes)
 {
     struct shown_node above = block->shown.items[parent];
     const char *text = block->names.items[name];
@@ -175,25 +176,25 @@ static uint64_t read_counts(struct decoder *decoder, struct block_entry *entry)
 static void read_entry(struct decoder *decoder)
 {
     const struct block_head *head = decoder->head;
-    struct block_entry entry = { 0 };
+    struct block_entry *entry = ARRAY_PUSH(&decoder->block->entries);
+    *entry = (struct block_entry){ 0 };
     decoder->tick += zigzag_decode(next_number(&decoder->in, COLUMN_TIMES));
-    entry.time_ns = decoder->tick * BLOCK_TICK_NS;
-    entry.thread = next_thread(decoder);
-    entry.shown_leaf = next_leaf(decoder);
-    uint64_t span = read_counts(decoder, &entry);
-    entry.weight = entry.count * decoder->unit;
+    entry->time_ns = decoder->tick * BLOCK_TICK_NS;
+    entry->thread = next_thread(decoder);
+    entry->shown_leaf = next_leaf(decoder);
+    uint64_t span = read_counts(decoder, entry);
+    entry->weight = entry->count * decoder->unit;
     if (next_number(&decoder->in, COLUMN_WEIGHTS)) {
-        entry.weight = next_number(&decoder->in, COLUMN_WEIGHTS);
-        decoder->unit = entry.count ? entry.weight / entry.count : decoder->unit;
+        entry->weight = next_number(&decoder->in, COLUMN_WEIGHTS);
+        decoder->unit = entry->count ? entry->weight / entry->count : decoder->unit;
     }
     if (cursor_left(&decoder->in.all[COLUMN_SECOND_VALUES]))
-        entry.second = next_number(&decoder->in, COLUMN_SECOND_VALUES);
-    decoder->text_bytes += decoder->block->shown.items[entry.shown_leaf].text_bytes;
+        entry->second = next_number(&decoder->in, COLUMN_SECOND_VALUES);
+    decoder->text_bytes += decoder->block->shown.items[entry->shown_leaf].text_bytes;
     decoder->in.invalid |= decoder->tick < head->start_ns / BLOCK_TICK_NS ||
                            decoder->tick > head->end_ns / BLOCK_TICK_NS ||
                            decoder->tick + span > head->end_ns / BLOCK_TICK_NS ||
                            decoder->text_bytes > BLOCK_MAX_TEXT_BYTES;
-    *ARRAY_PUSH(&decoder->block->entries) = entry;
 }
 
 /* They are for frames that have no detail. */
@@ -254,7 +255,8 @@ static bool are_used_up(const struct decoder *decoder, enum block_column first,
     return first == end && !decoder->in.invalid;
 }
 
-struct error *block_decode(const struct block_head *head, bool detail, struct block *block)
+struct error *block_decode(const struct block_head *head, enum block_frames frames,
+                           struct block *block)
 {
     AUTO(decoder_release) struct decoder decoder = { .head = head, .block = block };
     decoder.tick = head->start_ns / BLOCK_TICK_NS;
@@ -265,20 +267,22 @@ struct error *block_decode(const struct block_head *head, bool detail, struct bl
         read_entry(&decoder);
     if (decoder.in.invalid)
         return damaged("entries");
-    if (block->names.count)
+    if (block->names.count && frames != BLOCK_NO_FRAMES)
         parse_names(block, block->names.items[0], decoder.in.all[COLUMN_NAMES].offset);
     /* Detail of a later version is skipped, as the first release skips this one's. */
-    detail = detail && cursor_varint(&decoder.in.all[COLUMN_DETAIL_VERSION]) == DETAIL_VERSION;
-    read_origins(&decoder, !detail);
+    if (frames == BLOCK_WHOLE_FRAMES &&
+        cursor_varint(&decoder.in.all[COLUMN_DETAIL_VERSION]) != DETAIL_VERSION)
+        frames = BLOCK_SHOWN_FRAMES;
+    read_origins(&decoder, frames == BLOCK_SHOWN_FRAMES);
     while (cursor_left(&decoder.in.all[COLUMN_NOTES]) && block->notes.count < BLOCK_MAX_NOTES)
         *ARRAY_PUSH(&block->notes) = next_text(&decoder.in, COLUMN_NOTES);
     if (!are_used_up(&decoder, 0, COLUMN_DETAIL_VERSION) ||
         !are_used_up(&decoder, COLUMN_CONTAINERS, COLUMN_COUNT))
         return damaged("entries");
-    if (!detail) {
+    if (frames == BLOCK_SHOWN_FRAMES)
         take_shown_stacks(block);
+    if (frames != BLOCK_WHOLE_FRAMES)
         return NULL;
-    }
     detail_read(&decoder.in, block);
     return are_used_up(&decoder, COLUMN_VARIANTS, COLUMN_CONTAINERS) ? NULL : damaged("detail");
 }

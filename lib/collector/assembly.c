@@ -169,7 +169,7 @@ static struct error *add_packed(struct assembly *assembly, const struct block_he
                                 const char *job, struct quality *counted)
 {
     AUTO(block_release) struct block block = { 0 };
-    TRY(block_decode(head, assembly_wants_detail(assembly), &block));
+    TRY(block_decode(head, assembly_frames_for(assembly->profile->recording->detail), &block));
     block_cut(&block, assembly->from_ns, assembly->until_ns);
     assembly_add_block(assembly, &block, job, assembly->profile->info.host, counted);
     assembly->profile->info.end_ns = MAX(assembly->profile->info.end_ns, head->end_ns);

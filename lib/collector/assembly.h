@@ -36,10 +36,9 @@ DEFINE_AUTO(assembly_free, struct assembly *)
 /* FAILED comes back as the collector's error; what was added before it stays. PLAN is ignored. */
 struct error *assembly_add(struct assembly *assembly, const struct message *message);
 
-/* For block_decode(). */
-static inline bool assembly_wants_detail(const struct assembly *assembly)
+static inline enum block_frames assembly_frames_for(struct detail detail)
 {
-    return detail_has_frames(assembly->profile->recording->detail);
+    return detail_has_frames(detail) ? BLOCK_WHOLE_FRAMES : BLOCK_SHOWN_FRAMES;
 }
 
 /* Adds a block's stacks and notes. Counts their samples in `counted`, also as truncated, unnamed or

@@ -157,7 +157,7 @@ static struct error *take_stacks(struct recorder *recorder, struct cursor packed
     struct block_head head;
     AUTO(block_release) struct block block = { 0 };
     TRY(block_read_head(packed, &head));
-    TRY(block_decode(&head, true, &block));
+    TRY(block_decode(&head, BLOCK_WHOLE_FRAMES, &block));
     if (!recorder->compact &&
         recorder->readable_bytes + text_bytes_of(&block) > RECORD_READABLE_BYTES)
         become_compact(recorder);

@@ -31,7 +31,7 @@ static struct error *decode(const struct buffer *bytes, struct block_head *head,
                             struct block *block)
 {
     TRY(block_read_head(cursor_over(bytes->data, bytes->size), head));
-    return block_decode(head, true, block);
+    return block_decode(head, BLOCK_WHOLE_FRAMES, block);
 }
 
 static size_t make_odd_stacks(struct text_stack *messages)
@@ -80,7 +80,7 @@ TEST(a_block_gives_back_every_field_of_its_stacks)
     EXPECT(block.notes.count == 1);
     for (int detail = 0; detail < 2; detail++) {
         block_release(&block);
-        EXPECT_OK(block_decode(&head, detail, &block));
+        EXPECT_OK(block_decode(&head, detail ? BLOCK_WHOLE_FRAMES : BLOCK_SHOWN_FRAMES, &block));
         const struct frame *leaf =
             &block.frames.items[block.nodes.items[block.entries.items[0].leaf].name];
         EXPECT_STR(leaf->function.module.build_id, "c0ffee");
@@ -205,7 +205,7 @@ TEST(no_change_to_a_byte_of_the_columns_yields_a_forged_stack)
         body[step / 256]++;
         head.body = cursor_over(packed, ZSTD_compress(packed, sizeof(packed), body, size, 1));
         AUTO(block_release) struct block block = { 0 };
-        AUTO(error_free) struct error *err = block_decode(&head, true, &block);
+        AUTO(error_free) struct error *err = block_decode(&head, BLOCK_WHOLE_FRAMES, &block);
         refused += err != NULL;
         for (size_t i = 0; !err && i < block.entries.count; i++) {
             const struct block_entry *entry = &block.entries.items[i];

@@ -215,7 +215,7 @@ static struct recorded record(const struct invention *invention, size_t max_byte
         struct block_head head;
         AUTO(block_release) struct block block = { 0 };
         EXPECT_OK(block_read_head(message.block, &head));
-        EXPECT_OK(block_decode(&head, true, &block));
+        EXPECT_OK(block_decode(&head, BLOCK_WHOLE_FRAMES, &block));
         /* Half of the records are as the first release wrote them. */
         event_records_stacks(&recorded.log, &job, &block,
                              i % 2 ? message.block : cursor_over(NULL, 0));

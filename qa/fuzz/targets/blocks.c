@@ -8,6 +8,7 @@
 #include "support/profiles.h"
 #include "support/text_blocks.h"
 
+#include <sys/param.h>
 #include <zstd.h>
 
 /* No mutation would pass the checksum, so an input has its columns unpacked after the head. */
@@ -32,7 +33,8 @@ static bool decode(struct cursor input)
     pack(head.body, &packed);
     head.body = cursor_over(packed.data, packed.size);
     AUTO(block_release) struct block block = { 0 };
-    if (fuzz_refused(block_decode(&head, input.size % 4, &block)))
+    enum block_frames wanted = MIN(input.size % 5, BLOCK_WHOLE_FRAMES);
+    if (fuzz_refused(block_decode(&head, wanted, &block)))
         return false;
 
     HOLDS(block.entries.count == head.entries);
@@ -44,6 +46,8 @@ static bool decode(struct cursor input)
         HOLDS(stack.thread.name && stack.thread.cgroup);
         weight += stack.weight;
     }
+    if (wanted == BLOCK_NO_FRAMES)
+        return true;
 
     AUTO(request_free) struct request *request = request_new();
     AUTO(assembly_free) struct assembly *assembly = assembly_new(request, DETAIL_EVERYTHING);

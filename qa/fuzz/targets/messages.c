@@ -175,7 +175,7 @@ static void seed_events(char **arguments)
             struct cursor packed = text_stack_message(stacks[at], &bytes).block;
             struct block_head head;
             SUCCEEDS(block_read_head(packed, &head));
-            SUCCEEDS(block_decode(&head, true, &block));
+            SUCCEEDS(block_decode(&head, BLOCK_WHOLE_FRAMES, &block));
             event_records_stacks(&samples, &job, &block, i == 1 ? packed : cursor_over(NULL, 0));
         }
         event_records_origin(

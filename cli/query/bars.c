@@ -18,6 +18,8 @@ void bars_release(struct bars *bars)
 struct weights {
     int64_t *totals[2];
     size_t count;
+    const struct node *nodes;
+    name_id rare_frames;
 };
 
 static void weights_release(struct weights *weights)
@@ -43,7 +45,9 @@ static struct weights weigh(struct query_result *left, const struct query_result
     }
     size_t count = left->nodes.count;
     struct weights weights = { { xcalloc(count, sizeof(int64_t)), xcalloc(count, sizeof(int64_t)) },
-                               count };
+                               count,
+                               left->nodes.items,
+                               names_intern_text(left->names, QUERY_RARE_FRAMES) };
     for (node_id id = 1; id < right_count; id++)
         weights.totals[1][places[id]] += whole(right->nodes.items[id].weight);
     for (node_id id = count - 1; id; id--) {
@@ -57,6 +61,8 @@ static struct weights weigh(struct query_result *left, const struct query_result
 
 static int64_t size_of(const struct weights *weights, node_id id)
 {
+    if (weights->nodes[id].name == weights->rare_frames)
+        return 0;
     return MAX(weights->totals[0][id], weights->totals[1][id]);
 }
 

@@ -43,6 +43,7 @@ void query_result_release(struct query_result *result)
 {
     names_free(result->names);
     nodes_release(&result->nodes);
+    map_release(&result->node_of_hash);
     names_free(result->problems);
 }
 

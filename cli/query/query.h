@@ -4,12 +4,16 @@
 #include "history/window.h"
 #include "query/selector.h"
 
+#include "base/map.h"
 #include "base/names.h"
 #include "model/nodes.h"
 
 enum {
     QUERY_MAX_NODES = 16 << 20
 };
+
+/* Ends a stack whose other frames were too rare to keep. No real frame has a semicolon. */
+#define QUERY_RARE_FRAMES ";"
 
 struct query {
     enum query_shape {
@@ -25,6 +29,7 @@ struct query {
     const char *const *kept_labels; /* in the result's sets */
     size_t kept_count;
     bool keeps_all_labels;
+    size_t shown_frames; /* at most, of QUERY_STACKS; with 0, rare frames are kept too */
 };
 
 void query_release(struct query *query);
@@ -39,6 +44,9 @@ struct error *query_admits(const struct query *query, struct cursor set, bool is
 struct query_result {
     struct names *names;
     struct nodes nodes; /* some may have no weight, at or below them */
+    /* For placing.h. */
+    struct map node_of_hash;
+    double placed_weight, rare_weight;
     /* What the total leaves out. */
     uint64_t lost_samples;
     struct names *problems; /* a sentence for each host or archive that could not be read */

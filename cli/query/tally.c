@@ -1,5 +1,7 @@
 #include "query/tally.h"
 
+#include "query/placing.h"
+
 #include "base/text.h"
 
 /* What follows from a set of labels. */
@@ -160,49 +162,11 @@ struct error *tally_add_rollup(struct tally *tally, const struct rollup *rollup,
     return NULL;
 }
 
-/* A block's stacks, as far as they have been found in the result. 0 is not yet. */
-struct placing {
-    const struct block *block;
-    struct query_result *result;
-    name_id *names;
-    node_id *places;
-    ARRAY(uint32_t) path;
-};
-
-static void placing_release(struct placing *placing)
-{
-    free(placing->names);
-    free(placing->places);
-    free(placing->path.items);
-}
-DEFINE_AUTO_VALUE(placing_release, struct placing)
-
-static node_id place(struct placing *placing, uint32_t leaf)
-{
-    const struct shown_node *shown = placing->block->shown.items;
-    uint32_t id = leaf;
-    for (; id && !placing->places[id]; id = shown[id].parent)
-        *ARRAY_PUSH(&placing->path) = id;
-    node_id node = placing->places[id];
-    while (placing->path.count) {
-        id = placing->path.items[--placing->path.count];
-        name_id *name = &placing->names[shown[id].name];
-        if (!*name)
-            *name = names_intern_text(placing->result->names,
-                                      placing->block->names.items[shown[id].name]);
-        node = placing->places[id] = nodes_child(&placing->result->nodes, node, *name);
-    }
-    return node;
-}
-
 struct error *tally_add_stacks(struct tally *tally, const struct series_job *job, unsigned value,
                                const struct block *block)
 {
-    query_result_check_size(tally->result);
     AUTO(placing_release)
-    struct placing placing = { block, tally->result,
-                               xcalloc(block->names.count + 1, sizeof(name_id)),
-                               .places = xcalloc(block->shown.count + 1, sizeof(node_id)) };
+    struct placing placing = placing_new(block, tally->result, tally->query->shown_frames);
     AUTO(buffer_release) struct buffer set = { 0 };
     AUTO(free) struct {
         const struct block_entry *entry;
@@ -215,8 +179,9 @@ struct error *tally_add_stacks(struct tally *tally, const struct series_job *job
             TRY(find_series(tally, labels_in(&set), &thread->series));
             thread->entry = entry;
         }
+        uint64_t weight = series_value(entry, value);
         if (counts(&tally->series.items[thread->series - 1], entry->time_ns / NS_PER_SECOND))
-            hold(tally, place(&placing, entry->shown_leaf), series_value(entry, value));
+            hold(tally, placing_node(&placing, entry, weight), weight);
     }
     return NULL;
 }

@@ -94,7 +94,7 @@ static void keep_call_site(struct query_result *result, const Querier__StackFilt
 }
 
 static struct error *find_stacks(const struct call *call, const Querier__GraphRequest *request,
-                                 struct query_result *result)
+                                 size_t most_bars, struct query_result *result)
 {
     const Querier__StackFilter *filter = request->stack_trace_selector;
     if (filter && filter->base.n_unknown_fields)
@@ -105,6 +105,8 @@ static struct error *find_stacks(const struct call *call, const Querier__GraphRe
                           &query));
     if (request->n_profile_id_selector || request->n_trace_id_selector || request->n_span_selector)
         return NULL;
+    /* What is rare among all stacks may be large below a call site. */
+    query.shown_frames = filter && filter->n_call_site ? 0 : MAX(most_bars, DEFAULT_BARS);
     TRY(question_run(call, &query, result));
     if (filter)
         keep_call_site(result, filter);
@@ -118,10 +120,11 @@ struct error *question_bars(const struct call *call, const Querier__GraphRequest
         return error_new(ERROR_USAGE, "only profiles of one type can be compared");
     AUTO(query_result_release)
     struct query_result first = query_result_new(), second = query_result_new();
-    TRY(find_stacks(call, left, &first));
+    int64_t asked = left->max_nodes ?: right && right->max_nodes ? right->max_nodes : DEFAULT_BARS;
+    size_t most = asked < 0 ? MAX_BARS : MIN(asked, MAX_BARS);
+    TRY(find_stacks(call, left, most, &first));
     if (right)
-        TRY(find_stacks(call, right, &second));
-    int64_t most = left->max_nodes ?: right && right->max_nodes ? right->max_nodes : DEFAULT_BARS;
-    bars_make(&first, right ? &second : NULL, most < 0 ? MAX_BARS : MIN(most, MAX_BARS), bars);
+        TRY(find_stacks(call, right, most, &second));
+    bars_make(&first, right ? &second : NULL, most, bars);
     return NULL;
 }

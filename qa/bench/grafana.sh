@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Grafana's queries, on invented archives (qa/support/synthetic.h). GRAFANA_CPUS (8) were busy on each
-# host. The 100 hosts are 20 copies each of 5 archives.
+# host.
 # shellcheck source=qa/support/grafana.sh
 source "$ROOT/qa/support/grafana.sh"
 
@@ -30,10 +30,7 @@ expect_equal "$(series_samples <answer-0)" $((cpus * 19 * 86400))
 stop_serve
 
 rm -r logs
-for seed in {1..5}; do
-    SEED=$seed invent-archive invented "$cpus" 15
-    for copy in {1..20}; do copy_as_host invented "web$seed-$copy"; done
-done
+for seed in {1..100}; do SEED=$seed invent_host "web$seed" "$cpus" 15; done
 start_serve -a logs
 figure "15 minutes of 100 such hosts: a flame graph" "$(at_once 1 SelectMergeStacktraces 900 '')" s at-most 2
 expect_equal "$(graph_samples <answer-0)" $((100 * cpus * 19 * 900))

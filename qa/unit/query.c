@@ -1,11 +1,14 @@
 #include "blocks/reader.h"
 #include "common/shared_cache.h"
 #include "model/labels.h"
+#include "query/bars.h"
 #include "query/overlaps.h"
+#include "query/placing.h"
 #include "query/selector.h"
 #include "query/series_labels.h"
 #include "support/unit.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -132,4 +135,51 @@ TEST(the_cache_drops_its_oldest_values_and_outlasts_a_killed_process)
     EXPECT(shared_cache_claim(&key, true));
     shared_cache_unclaim(&key);
     waitpid(pid, NULL, 0);
+}
+
+/* Of a bar at that level, or 0. */
+static int64_t total_of(const struct bars *bars, unsigned level, const char *name)
+{
+    int64_t total = 0;
+    ARRAY_EACH (bar, &bars->all)
+        if (bar->level == level && !strcmp(bars->names.items[bar->name], name)) {
+            EXPECT(!total);
+            total = bar->total[0];
+        }
+    return total;
+}
+
+static void place_text(struct query_result *result, size_t shown, const char *text, uint64_t weight)
+{
+    AUTO(block_release) struct block block = { 0 };
+    block_of_text(&(struct block_stack){ .count = 1, .weight = weight }, text, &block);
+    AUTO(placing_release) struct placing placing = placing_new(&block, result, shown);
+    node_id node = placing_node(&placing, block.entries.items, weight);
+    result->nodes.items[node].weight += weight;
+}
+
+TEST(a_large_graph_leaves_out_rare_stacks_and_finds_what_comes_late)
+{
+    const int64_t rare = 100000, late = 20000, heavy = 5000;
+    for (size_t shown = 0; shown <= 100; shown += 100) {
+        AUTO(query_result_release) struct query_result result = query_result_new();
+        for (int64_t i = 0; i < rare; i++) {
+            AUTO(free) char *text = xasprintf("app;main;once_%" PRId64 ";leaf", i);
+            place_text(&result, shown, text, 1);
+            if (i >= rare - late)
+                place_text(&result, shown, "app;main;late;and;deep", 1);
+        }
+        place_text(&result, shown, "newcomer;long_wait", heavy);
+        EXPECT(shown ? result.nodes.count < rare / 5 : result.nodes.count > 2 * rare);
+
+        AUTO(bars_release) struct bars bars = { 0 };
+        bars_make(&result, NULL, 100, &bars);
+        int64_t all = rare + late + heavy, found = total_of(&bars, 5, "deep");
+        EXPECT_INT(bars.all.items->total[0], all);
+        EXPECT_INT(total_of(&bars, 2, "main"), rare + late);
+        EXPECT_INT(total_of(&bars, 2, "long_wait"), heavy);
+        EXPECT(found <= late && late - found <= (shown ? all / 100 : 0));
+        EXPECT(total_of(&bars, 3, "other") >= rare - 100);
+        EXPECT(!total_of(&bars, 3, QUERY_RARE_FRAMES));
+    }
 }

@@ -148,6 +148,8 @@ struct sample {
     pid_t inner_tid;     /* in its own PID namespace; only in kind=lock */
     pid_t woken;         /* the thread that it is waking, or 0 */
     uint64_t watched_ns; /* since when every wake-up of that thread has been sampled */
+    /* Likewise of the waker itself, if the woken thread is watched only at times; otherwise 0. */
+    uint64_t waker_watched_ns;
     char process_name[COMM_BYTES], thread_name[COMM_BYTES];
     uint32_t flags;
     uint32_t kernel_depth;

@@ -41,6 +41,11 @@ if wanted native; then
     measure_wakers "C, a flood" ./locks ask "$MS" 2
     figure "  wake-ups" "$(calculate "2000 * $(truth rounds) / $MS" 0)" "a second"
     figure "  rounds for its own CPU time, fewer by" "$(calculate "100 - 100 * $(truth rounds) / $(truth ran) / $alone" 1)" % at-most 5
+    compile locks rustc -O --edition 2021 "$WORKLOADS/locks.rs"
+    for lock in mutex rwlock; do
+        record_workload kind=lock ./locks $lock "$MS"
+        blame_figures "lock, Rust's $lock, above the budget" '\[lock locks::'
+    done
     measure_disk "C, direct writes" ./disk direct mounted/file 16
     measure_disk "C, reads" ./disk read mounted/file 16
     measure_disk "C, a flood of buffered writes" ./disk buffered mounted/other 200 1024

@@ -45,6 +45,27 @@ test_readers_of_an_rwlock_are_blamed_by_their_releases() {
     expect_share out.folded 'unknown holder' 0 15
 }
 
+test_the_holders_of_rusts_locks_are_blamed_by_their_releases() {
+    compile locks rustc -O --edition 2021 "$WORKLOADS/locks.rs"
+    for lock in mutex rwlock; do
+        LOCKS_SETTLING=2 record_workload "kind=lock overhead=50%" ./locks $lock 8000
+        expect_blame '\[lock locks::(LEDGER|INDEX)' 3 10
+    done
+}
+
+test_above_the_budget_releases_weigh_as_long_as_their_holds() {
+    compile locks rustc -O --edition 2021 "$WORKLOADS/locks.rs"
+    LOCKS_SETTLING=2 record_workload kind=lock ./locks mutex 15000
+    expect_contains "$(notes)" "are estimates"
+    expect_blame '\[lock locks::LEDGER' 5 10
+}
+
+test_threads_in_a_container_have_their_wakers() {
+    build_locks
+    record_workload kind=offwake unshare --pid --mount-proc --fork --kill-child ./locks ask 2000 5000
+    expect_blame ';await_answer;' 3 5
+}
+
 test_a_kernel_without_the_tracepoint_gets_a_refusal() {
     build_locks
     mount -t tracefs none /sys/kernel/tracing

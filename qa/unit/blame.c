@@ -222,6 +222,32 @@ TEST(a_lock_without_an_owner_is_blamed_on_each_release_however_late)
     EXPECT_BLAMED('W', 'B', 600);
 }
 
+/* Four threads take turns, and a hold by L lasts three times as long as one by S. Threads 1 and 2
+ * are watched, and only two of their waits have stacks. */
+TEST(above_the_budget_a_release_weighs_its_own_hold_and_needs_no_waiter)
+{
+    AUTO(scene_free) struct scene *scene = scene_new();
+    scene->locks.sees_wakes = true;
+    uint32_t waiter = add_thread(scene, 'W', 2, 1, LOCK, true);
+    add_thread(scene, 'W', 2, 17, LOCK, true);
+    double now = 1;
+    for (unsigned turn = 0; turn < 200; turn++) {
+        pid_t tid = 1 + turn % 4, woken = 1 + (turn + 1) % 4;
+        bool is_long = (turn + turn / 4) % 2;
+        now += is_long ? 6 : 2;
+        AUTO(shared_stack_free) struct shared_stack *waker = stack_of(is_long ? 'L' : 'S', tid);
+        if (woken <= 2)
+            lock_join_add_wake(&scene->locks,
+                               (struct wake){ woken, MS(now), 1, waker, tid <= 2 ? 1 : MS(now) });
+    }
+    lock_join_charge(&scene->locks,
+                     &(struct feed_charge){ waiter, CHARGE_SLEEPING, MS(now), MS(now),
+                                            .weight = MS(400), .count = 1, .is_spread = true });
+    lock_join_flush(&scene->locks, MS(1000), true);
+    EXPECT_INT(scene->total, MS(400));
+    assert_float_equal(scene->blamed['W']['L'], 300, 2);
+}
+
 TEST(without_wake_ups_such_a_holder_is_unknown_and_never_guessed)
 {
     AUTO(scene_free) struct scene *scene = scene_new();

@@ -52,6 +52,7 @@ struct wake_events {
     struct map watched; /* by tid */
     pid_t above;        /* the filter passes every later tid, unless this is 0 */
     uint64_t updated_ns, own_since_ns, rate;
+    uint64_t burst_end_ns; /* of the latest; UINT64_MAX while it lasts */
     unsigned strange_wakes, random;
 };
 
@@ -121,6 +122,7 @@ void wake_events_set_burst(struct wake_events *wakes, bool under_way)
     struct wake_group *group = &wakes->groups[IN_BURSTS];
     events_switch_list(&group->events, under_way);
     group->on_since_ns = under_way ? clock_monotonic_ns() : group->on_since_ns;
+    wakes->burst_end_ns = under_way ? UINT64_MAX : clock_monotonic_ns();
 }
 
 static void watch(struct map *watched, pid_t tid, struct watched_tid how)
@@ -298,6 +300,23 @@ void wake_events_follow(struct wake_events *wakes, const struct ring_record *rec
         wakes->has_news = true;
 }
 
+static uint64_t watched_since(const struct wake_events *wakes, const struct watched_tid *watched,
+                              uint64_t time_ns)
+{
+    return MAX(watched->since_ns, wakes->groups[watched->group].on_since_ns ?: time_ns);
+}
+
+/* A waker outside the target is never watched, and is taken not to wait for the same locks. */
+static uint64_t waker_watched_since(const struct wake_events *wakes, const struct sample *sample)
+{
+    const struct watched_tid *waker = map_pointer(&wakes->watched, sample->tid);
+    if (!waker)
+        return sample->watched_ns;
+    return waker->group == IN_BURSTS && sample->time_ns > wakes->burst_end_ns
+               ? sample->time_ns
+               : watched_since(wakes, waker, sample->time_ns);
+}
+
 /* Returns false if the woken thread is none of the job's. */
 static bool note_woken(struct wake_events *wakes, struct sample *sample)
 {
@@ -306,7 +325,9 @@ static bool note_woken(struct wake_events *wakes, struct sample *sample)
     struct wake_group *group = &wakes->groups[watched ? watched->group : ALWAYS];
     allowance_spend(&group->allowance, sample->time_ns, wakes->rate);
     if (watched)
-        sample->watched_ns = MAX(watched->since_ns, group->on_since_ns ?: sample->time_ns);
+        sample->watched_ns = watched_since(wakes, watched, sample->time_ns);
+    if (watched && watched->group != ALWAYS)
+        sample->waker_watched_ns = waker_watched_since(wakes, sample);
     return watched;
 }
 
@@ -326,6 +347,7 @@ bool wake_events_sample(struct wake_events *wakes, const struct taken *taken)
         return false;
     if (wakes->are_own) {
         sample->watched_ns = wakes->own_since_ns;
+        sample->waker_watched_ns = wakes->is_polling ? wakes->own_since_ns : 0;
         return !(flags & IN_HARD_INTERRUPT);
     }
     if (!note_woken(wakes, sample))

@@ -84,7 +84,8 @@ struct blame *blame_new(const struct request *request, struct tally *tally,
 static void add_wake(struct blame *blame, const struct sample *sample, const struct composed *stack)
 {
     AUTO(shared_stack_free) struct shared_stack *waker = shared_stack_new(stack, 0);
-    struct wake wake = { sample->woken, sample->time_ns, sample->watched_ns, waker };
+    struct wake wake = { sample->woken, sample->time_ns, sample->watched_ns, waker,
+                         sample->waker_watched_ns };
     if (blame->of_locks)
         lock_join_add_wake(&blame->lock_join, wake);
     else

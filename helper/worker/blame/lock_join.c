@@ -10,6 +10,7 @@ enum {
     HIDDEN_MS = 50,
     EXPLAINED_ONE_IN = 4,
     MOST_HIDING = 1 << 16,
+    MOST_WAKERS = 1 << 16,
 };
 
 /* So much of the time between two moments, a stack held a lock. */
@@ -20,6 +21,7 @@ struct hold {
     uint64_t from_ns, to_ns;
     uint64_t latest_ns; /* the last end of this and the lock's earlier ones */
     struct cause cause;
+    pid_t sampled_for; /* if it is only a sample of the holds that this thread waited for */
 };
 
 typedef ARRAY(struct hold) hold_list;
@@ -52,6 +54,7 @@ void lock_join_release(struct lock_join *join)
     free(join->wakes.items);
     map_release(&join->by_kept);
     map_release(&join->hiding);
+    map_release(&join->lock_of_waker);
     map_release(&join->released_ns);
 }
 
@@ -222,30 +225,63 @@ static int compare_wakes(const void *left, const void *right)
     return COMPARE(((const struct wake *)left)->time_ns, ((const struct wake *)right)->time_ns);
 }
 
+/* What a wake-up ended: a hold of that lock, which began no earlier than that time. */
+struct release {
+    uint64_t lock, earliest_ns;
+    bool is_sampled;
+};
+
+/* If only some threads are watched, the release before may have gone unseen, and long and short
+ * holds would weigh alike. But that release woke this waker, so its watch bounds the hold. */
+static uint64_t start_of_both_watches(const struct wake *wake)
+{
+    return MIN(MAX(wake->watched_ns, wake->waker_watched_ns), wake->time_ns - NS_PER_US);
+}
+
+/* No lock if the woken thread's stack is not known, or is no waiter's. */
+static struct release release_by_waiter(struct lock_join *join, const struct wake *wake)
+{
+    struct lock_stack *woken = woken_stack(join, wake);
+    if (!woken)
+        return (struct release){ 0 };
+    woken->was_woken = true;
+    if (!woken->waits_alone) {
+        if (join->lock_of_waker.count >= MOST_WAKERS)
+            map_release(&join->lock_of_waker);
+        map_set_number(&join->lock_of_waker, wake->waker->hash, woken->awaited);
+        if (wake->waker_watched_ns)
+            return (struct release){ woken->awaited, start_of_both_watches(wake), true };
+    }
+    /* Only a waiter that is known to have slept on can tell of the time before the watch. */
+    return (struct release){ woken->awaited, woken->is_in_use ? 1 : wake->watched_ns, false };
+}
+
 static void add_holds_of_wakers(struct lock_join *join, hold_list *holds)
 {
     if (!join->wakes.count || !join->stacks.count)
         return;
     qsort(join->stacks.items, join->stacks.count, sizeof(struct lock_stack *), compare_stacks);
     qsort(join->wakes.items, join->wakes.count, sizeof(struct wake), compare_wakes);
+    AUTO(free) struct release *releases = xcalloc(join->wakes.count, sizeof(*releases));
+    for (size_t i = 0; i < join->wakes.count; i++)
+        releases[i] = release_by_waiter(join, &join->wakes.items[i]);
     ARRAY_EACH (wake, &join->wakes) {
-        struct lock_stack *woken = woken_stack(join, wake);
-        if (!woken)
+        struct release release = releases[wake - join->wakes.items];
+        if (!release.lock && wake->waker_watched_ns)
+            release = (struct release){ map_number(&join->lock_of_waker, wake->waker->hash),
+                                        start_of_both_watches(wake), true };
+        uint64_t from_ns = MAX(map_number(&join->released_ns, release.lock), release.earliest_ns);
+        if (!release.lock || from_ns >= wake->time_ns)
             continue;
-        woken->was_woken = true;
-        /* Only a waiter that is known to have slept on can tell of the time before the watch. */
-        uint64_t known_ns = woken->is_in_use ? 1 : wake->watched_ns;
-        uint64_t from_ns = MAX(map_number(&join->released_ns, woken->awaited), known_ns);
-        if (from_ns >= wake->time_ns)
-            continue;
-        map_set_number(&join->released_ns, woken->awaited, wake->time_ns);
+        map_set_number(&join->released_ns, release.lock, wake->time_ns);
         *ARRAY_PUSH(holds) =
-            (struct hold){ woken->awaited,
+            (struct hold){ release.lock,
                            true,
                            wake->waker->stack.tid,
                            from_ns,
                            wake->time_ns,
-                           .cause = { wake->waker, .weight = (double)(wake->time_ns - from_ns) } };
+                           .cause = { wake->waker, .weight = (double)(wake->time_ns - from_ns) },
+                           release.is_sampled ? wake->woken : 0 };
     }
 }
 
@@ -275,32 +311,50 @@ static bool needs_wakes(const struct lock_join *join, const struct lock_stack *s
     return stack->may_be_unowned && join->sees_wakes;
 }
 
+/* The index of the first that is not before that one. */
+static size_t find_hold(const hold_list *holds, const struct hold *sought)
+{
+    size_t at = 0;
+    for (size_t end = holds->count; at < end;) {
+        size_t middle = at + (end - at) / 2;
+        if (compare_holds(&holds->items[middle], sought) < 0)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    return at;
+}
+
 /* Adds each hold of the waiter's lock, weighed by how long the wait and the hold were at once. */
 static void add_overlaps(const struct lock_join *join, const hold_list *holds,
                          const struct lock_span *wait, cause_list *out)
 {
     uint64_t from_ns = wait->charge.from_ns, to_ns = MAX(wait->charge.to_ns, from_ns + 1);
     struct hold sought = { wait->stack->awaited, needs_wakes(join, wait->stack), .from_ns = to_ns };
-    size_t at = 0;
-    for (size_t end = holds->count; at < end;) {
-        size_t middle = at + (end - at) / 2;
-        if (compare_holds(&holds->items[middle], &sought) < 0)
-            at = middle + 1;
-        else
-            end = middle;
-    }
+    size_t at = find_hold(holds, &sought);
     double density = (double)wait->charge.weight / (double)(to_ns - from_ns);
     for (; at && !compare_locks(&holds->items[at - 1], &sought) &&
            holds->items[at - 1].latest_ns > from_ns;
          at--) {
         const struct hold *hold = &holds->items[at - 1];
-        if (hold->to_ns <= from_ns || hold->tid == tid_of(wait->stack))
+        if (hold->to_ns <= from_ns || hold->sampled_for || hold->tid == tid_of(wait->stack))
             continue;
         struct cause cause = hold->cause;
         cause.weight *= density * (double)(MIN(hold->to_ns, to_ns) - MAX(hold->from_ns, from_ns)) /
                         (double)(hold->to_ns - hold->from_ns);
         cause_list_add(out, cause);
     }
+}
+
+/* Polled waits have no exact times, so overlaps with them would be few and mostly long. */
+static void learn_sampled_holds(const struct lock_join *join, const hold_list *holds,
+                                const struct lock_stack *waiter)
+{
+    struct hold sought = { waiter->awaited, .is_of_wake = true };
+    for (size_t at = find_hold(holds, &sought);
+         at < holds->count && !compare_locks(&holds->items[at], &sought); at++)
+        if (holds->items[at].sampled_for == tid_of(waiter))
+            causes_learn(join->causes, waiter->waiter->place, holds->items[at].cause);
 }
 
 /* Failing all else: where other threads were seen to run while they held the lock. */
@@ -400,9 +454,12 @@ static void output_waits(struct lock_join *join, const hold_list *holds, uint64_
         add_overlaps(join, holds, &wait, &group->causes);
     }
     join->spans.count = kept;
-    ARRAY_EACH (group, &groups)
+    ARRAY_EACH (group, &groups) {
         ARRAY_EACH (cause, &group->causes)
             causes_learn(join->causes, group->stack->waiter->place, *cause);
+        if (needs_wakes(join, group->stack))
+            learn_sampled_holds(join, holds, group->stack);
+    }
     ARRAY_EACH (group, &groups)
         output(join, holds, group);
     free(groups.items);

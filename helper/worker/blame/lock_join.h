@@ -3,7 +3,8 @@
  * All of each thread's time is charged to its stacks, as in kind=wall. A stack holds a lock if the
  * lock named that thread as its owner, either as the stack was taken, or at any moment while the
  * thread stayed off the CPUs. A lock that names nobody was held, since the handover before, by
- * whoever woke one of its waiters.
+ * whoever woke one of its waiters. Above the budget, most wake-ups come without the waiter's stack,
+ * and are known as releases by the waker's.
  *
  * Time on a CPU is only sampled, and nobody holds a lock while it changes hands. What is left of a
  * wait for these reasons is divided as waits in the same place usually are. */
@@ -20,7 +21,8 @@ struct lock_stack {
     uint64_t time_ns;
     uint64_t awaited;
     bool may_be_unowned;
-    bool is_unread; /* it may be a waiter's, for all that is known */
+    bool waits_alone; /* `awaited` stands for this thread's waits, and not for one lock */
+    bool is_unread;   /* it may be a waiter's, for all that is known */
     ARRAY(uint64_t) aliases, held;
     uint64_t stack_start, stack_end;
     bool is_discarded, is_in_use;
@@ -51,7 +53,8 @@ struct lock_join {
     ARRAY(struct lock_span) spans;
     ARRAY(struct ownership) ownerships;
     ARRAY(struct wake) wakes;
-    struct map released_ns; /* by lock */
+    struct map released_ns;   /* by lock */
+    struct map lock_of_waker; /* by a stack's hash: the lock that it last released */
     struct map hiding; /* the locks that have turned out to have holders that they do not name */
     uint64_t unread_ns;
 };

@@ -59,13 +59,18 @@ void drop_kernel_frames(const struct naming *naming, struct composed *stack)
         stack->frames.count--;
 }
 
+/* Such a wait ends only by a wake-up of that one thread. */
+static bool is_waited_for_alone(lock_id lock)
+{
+    return lock_type_of(lock) == LOCK_POSTGRES || !lock_address(lock);
+}
+
 /* Processes that share memory are taken to have it at one address, as they do after a fork. */
 static uint64_t key_of_lock(const struct reading *reading, lock_id lock)
 {
     const struct process *process = reading->walk->process;
     enum lock_type type = lock_type_of(lock);
-    /* Such a wait ends only by a wake-up of that one thread. */
-    if (type == LOCK_POSTGRES || !lock_address(lock))
+    if (is_waited_for_alone(lock))
         return hash_combine(lock, reading->walk->sample->tid);
     bool is_shared = type == LOCK_SHARED_MUTEX || type == LOCK_MUTEX_OF_WORD;
     return hash_combine(lock, is_shared ? -(uint64_t)process->cgroup : (uint64_t)process->pid);
@@ -315,6 +320,7 @@ void lock_waits_add(struct lock_waits *waits, const struct walk *walk, struct co
         !awaited.lock && (walk->sample->flags & SAMPLE_UNSEEN || (reading.in_futex && walk->miss));
     if (awaited.lock) {
         reading.stack.awaited = key_of_lock(&reading, awaited.lock);
+        reading.stack.waits_alone = is_waited_for_alone(awaited.lock);
         reading.stack.may_hide_holders = awaited.may_hide_holders;
         awaited.may_be_unowned |= map_number(&waits->join->hiding, reading.stack.awaited);
         /* They would show only the way into a futex. */

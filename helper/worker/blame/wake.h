@@ -13,6 +13,7 @@ struct wake {
     uint64_t time_ns;
     uint64_t watched_ns; /* every wake-up of that thread has been told since then */
     struct shared_stack *waker;
+    uint64_t waker_watched_ns; /* as in struct sample */
 };
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -48,7 +48,7 @@ check-oldest:
 	@$(MAKE) test ONLY=qa/long/oldest.sh
 
 # All tests of tracepoints and probes. .ci/run has time for only some.
-PROBE_TESTS := bursts disk latency-recipe memory postgres probes probes-agent restrictions wakes wakes-agent
+PROBE_TESTS := bursts causes-always-on disk latency-recipe memory postgres probes probes-agent restrictions wakes wakes-agent
 .PHONY: check-probes
 check-probes:
 	qa/install-packages bench

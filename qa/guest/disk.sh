@@ -43,6 +43,11 @@ test_buffered_writes_go_to_whoever_dirtied_the_pages_and_count_once() {
     expect_equal "$(folded_count out.folded ';move_')" 0
 }
 
+test_a_container_has_its_writes() {
+    record_workload kind=disk unshare --pid --mount-proc --fork --kill-child ./disk direct mounted/file 8
+    expect_bytes write 0
+}
+
 test_a_flood_of_writes_keeps_its_total() {
     record_workload kind=disk ./disk buffered mounted/file 200 1024
     expect_contains "$(notes)" "are estimates"

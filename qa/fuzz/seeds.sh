@@ -230,6 +230,29 @@ seed_python() {
     scenes_of env PYTHON_JIT=1 "$(conda_program python 3.14 python3)" "$WORKLOADS/python/split.py" 100
 }
 
+postgres_answers() {
+    "$POSTGRES/psql" -XAt -h "$PWD/pg" -U postgres -c "$1" >answer && [[ -s answer ]]
+}
+
+# One backend holds a lock, and the scene is of another that waits for it.
+seed_postgres_locks() {
+    local server as=(setpriv --reuid postgres --regid postgres --clear-groups)
+    POSTGRES=$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1)
+    install -d -o postgres pg
+    "${as[@]}" "$POSTGRES/initdb" -A trust --no-sync -D pg/data >/dev/null
+    spawn "${as[@]}" "$POSTGRES/postgres" -D pg/data -k "$PWD/pg" -h '' -F 2>pg.log
+    server=$SPAWNED
+    wait_until "$POSTGRES/pg_isready" -q -h "$PWD/pg"
+    spawn "$POSTGRES/psql" -X -h "$PWD/pg" -U postgres -c 'select pg_advisory_lock(1), pg_sleep(600)' &>holder.log
+    wait_until postgres_answers "select pid from pg_locks where locktype = 'advisory'"
+    spawn "$POSTGRES/psql" -X -h "$PWD/pg" -U postgres -c 'select pg_advisory_lock(1)' &>waiter.log
+    wait_until postgres_answers "select pid from pg_stat_activity where wait_event = 'advisory'"
+    fuzz-cases seed "$FUZZ_TARGET" "$(<answer)" 1
+    kill -QUIT "$server"
+    wait "$server" || true
+    rm -r pg
+}
+
 seed_python_waits() {
     local version python
     for version in system ${EVERY_VERSION:+3.9 3.12 3.13 3.14}; do

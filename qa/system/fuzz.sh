@@ -4,7 +4,7 @@
 source "$ROOT/qa/fuzz/seeds.sh"
 
 RUNTIME_TARGETS=(go hotspot lua luajit perl php python ruby v8)
-RECORD_TARGETS=(go_records go_waits hotspot_waits python_waits)
+RECORD_TARGETS=(go_records go_waits hotspot_waits postgres_locks python_waits)
 
 test_parsers_keep_their_invariants_on_their_seeds() {
     local targets

@@ -20,7 +20,8 @@ enum {
 /* The play in progress, for the functions that stand in for the sampler and the kernel. */
 static struct stage {
     const struct scene_reader *reader;
-    struct map pages; /* of the process's memory, by number */
+    struct map pages;     /* of the process's memory, by number */
+    struct map is_memory; /* by descriptor: each runtime opens its own */
     int memory_fd;
     int live_memory; /* or -1 */
     bool is_live;
@@ -67,7 +68,7 @@ ssize_t __real_pread(int fd, void *out, size_t size, off_t offset);
 /* What the scene lacks reads as zeros, unless it has nothing of those pages at all. */
 ssize_t __wrap_pread(int fd, void *out, size_t size, off_t offset)
 {
-    if (!stage || fd != stage->memory_fd || stage->is_live)
+    if (!stage || !map_number(&stage->is_memory, fd) || stage->is_live)
         return __real_pread(fd, out, size, offset);
     bool mapped = false;
     for (size_t done = 0, part; done < size; done += part) {
@@ -150,6 +151,7 @@ struct reply __wrap_call_make(int socket, enum call_type type, uint32_t subject,
         AUTO(free) char *link = xasprintf("files/%u", subject);
         fd = open(link, O_RDONLY | O_CLOEXEC);
     }
+    map_set_number(&stage->is_memory, fd, type == CALL_OPEN_MEMORY);
     return (struct reply){ fd < 0 ? -ENOENT : 0, fd };
 }
 
@@ -174,10 +176,12 @@ static struct {
     struct remote remote;
 } worker;
 
-static void start_worker(void)
+static void start_worker(const char *kind)
 {
     worker.setup.request = worker.request = request_new();
     worker.request->lines = true; /* they take the most reading */
+    if (kind)
+        worker.request->kind = profile_kind_find(kind);
     AUTO(close) int slots = -1;
     SUCCEEDS(hold_slots_new(0, &slots, &worker.setup.hold_slots));
     worker.attachments = attachments_new(&worker.setup);
@@ -280,7 +284,7 @@ struct scene_result scene_play_live(const struct scene_reader *reader, struct cu
                                     int memory, struct buffer *attaching, struct buffer *walking)
 {
     if (!worker.request)
-        start_worker();
+        start_worker(reader->kind);
     struct stage now = { reader, .memory_fd = -1, .live_memory = memory };
     stage = &now;
     struct process *process = xcalloc(1, sizeof(*process));
@@ -309,6 +313,7 @@ struct scene_result scene_play_live(const struct scene_reader *reader, struct cu
     MAP_EACH (entry, &now.pages)
         free(entry->value.pointer);
     map_release(&now.pages);
+    map_release(&now.is_memory);
     stage = NULL;
     return result;
 }

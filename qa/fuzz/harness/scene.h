@@ -46,6 +46,7 @@ struct scene_reader {
     bool of_blocked_threads; /* whose samples have their system call in the first register */
     /* Optional, after each walk. It may decide anew whether the input got all the way. */
     void (*read)(struct naming *naming, struct walk *walk, struct scene_result *result);
+    const char *kind; /* of the job, if a runtime is looked for only in that one */
 };
 
 /* Walks the samples as the worker would, with the scene for the process's memory. */

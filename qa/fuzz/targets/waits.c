@@ -2,6 +2,7 @@
 #include "fuzz/harness/scene.h"
 
 #include "runtimes/native_locks.h"
+#include "runtimes/postgres_locks.h"
 #include "worker/native_waits.h"
 #include "worker/tasks.h"
 
@@ -31,7 +32,8 @@ static bool explain(const struct attachment *attachment, const struct walk *walk
     return wait.lock;
 }
 
-static void read_locks(const struct lock_reader *reader, void *state, const struct sample *sample,
+/* Returns whether the thread awaits a lock that has a name. */
+static bool read_locks(const struct lock_reader *reader, void *state, const struct sample *sample,
                        struct remote *memory)
 {
     if (reader->prepare)
@@ -44,6 +46,7 @@ static void read_locks(const struct lock_reader *reader, void *state, const stru
     HOLDS(lock_capture_read(cursor_over(bytes.data, bytes.size), &capture));
     if (capture.thread.awaited && reader->add_name)
         reader->add_name(state, capture.thread.awaited, capture.thread.detail, &name);
+    return name.size;
 }
 
 static void take_task(void *context, const struct composed *stack, const struct wait *wait,
@@ -70,8 +73,21 @@ static void read_waits(struct naming *naming, struct walk *walk, struct scene_re
                (struct task_visitor){ take_task, &result->reached, true });
 }
 
+static void read_postgres(struct naming *naming, struct walk *walk, struct scene_result *result)
+{
+    result->reached = false;
+    ARRAY_EACH (each, &walk->process->attachments)
+        if ((*each)->runtime == &postgres_locks_runtime) {
+            remote_forget((*each)->target.memory, (*each)->memory_fd);
+            result->reached |= read_locks(postgres_locks_runtime.locks, (*each)->state,
+                                          walk->sample, (*each)->target.memory);
+        }
+}
+
 static const struct scene_reader waits_reader = { true, read_waits };
+static const struct scene_reader postgres_reader = { true, read_postgres, "lock" };
 
 SCENE_TARGET(go_waits, waits_reader)
 SCENE_TARGET(hotspot_waits, waits_reader)
+SCENE_TARGET(postgres_locks, postgres_reader)
 SCENE_TARGET(python_waits, waits_reader)

@@ -4,6 +4,7 @@
 #include "top/feeds.h"
 
 #include "base/duration.h"
+#include "base/text.h"
 #include "request/rules.h"
 
 #define DEFAULT_SPAN_NS (10 * NS_PER_SECOND)
@@ -60,6 +61,9 @@ static struct error *check(const struct invocation *invocation)
     if (request->from || request->dry_run || filter_has_range(&invocation->filter))
         return error_new(ERROR_USAGE, "top shows what runs now: from=, dryrun= and --range are for "
                                       "'pmflamegraph record'");
+    if (text_equal(request->kind->name, "heap"))
+        return error_new(ERROR_USAGE, "kind=heap has a result only at its end: use 'pmflamegraph "
+                                      "record', or kind=alloc");
     TRY(request_check_target(request));
     return view_check_labels(&invocation->filter.view, NULL);
 }

@@ -35,6 +35,7 @@ test_a_terminal_is_given_back_and_the_job_ends_when_the_user_quits() {
 }
 
 test_wrong_usage_is_explained() {
+    expect_failure 2 "a result only at its end" pmflamegraph top --local "pid=$$" kind=heap
     expect_failure 2 "give a time from 1s to 10min" pmflamegraph top pid=1 --last 0
     expect_failure 2 "top shows one host" pmflamegraph top pid=1 -h a -h b
     expect_failure 1 4194304 pmflamegraph top pid=4194304

@@ -195,6 +195,9 @@ export class JobWatch {
     if (pane.hasGraph || this.#hasHadGraph) return;
     if (job.state === "queued") {
       pane.showNotice(notice("loading", "Queued", "It starts when one of the running jobs ends."));
+    } else if (job.state === "running" && job.kind === "heap") {
+      const remedy = "The graph shows what is still held when the job ends. Stop ends it now.";
+      pane.showNotice(notice("loading", "Watching allocations", remedy));
     } else if (job.state === "running" && isComparing) {
       pane.showNotice(notice("loading", "Sampling", "The comparison follows the first samples."));
     } else if (job.state === "running") {

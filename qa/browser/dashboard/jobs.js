@@ -75,13 +75,17 @@ scenario("each failure says what to do, and holds nothing else up", async (open)
   await page.type('[aria-label="More keys"]', "title=fail\n");
   await tab.until(".pane", "The job failed The script says to fail.");
   assert.match(jobs().at(-1).request, new RegExp(`^pid=${TARGET} kind=event .*event=cache-misses`));
-  const idle = String(
-    pmflamegraph(["record", "--detach", `pid=${TARGET}`, "seconds=0", "title=start,idle,finish"]),
-  ).trim();
-  await page.goto(`${SITE}/#source=local&job=${idle}`);
-  await tab.until(".pane", "Waiting for the first samples");
-  await tab.pressButton("Stop");
-  await tab.until(".pane", "This profile has no stacks");
+  for (const [kind, words] of [
+    ["cpu", "Waiting for the first samples"],
+    ["heap", "still held when the job ends"],
+  ]) {
+    const keys = [`pid=${TARGET}`, `kind=${kind}`, "seconds=0", "title=start,idle,finish"];
+    const idle = String(pmflamegraph(["record", "--detach", ...keys])).trim();
+    await page.goto(`${SITE}/#source=local&job=${idle}`);
+    await tab.until(".pane", words);
+    await tab.pressButton("Stop");
+    await tab.until(".pane", "This profile has no stacks");
+  }
   await page.goto(`${SITE}/#source=local&job=gone`);
   await tab.until(".pane", "Choose another job");
   await page.goto(`${SITE}/#source=elsewhere`);

@@ -20,7 +20,7 @@ arm64:
 guest_tests = $(or $(ONLY),$(shell grep -v '^#' qa/guest/$1.tests))
 
 # qemu-user has no seccomp filters or robust futexes, and a /proc of its own. But it can make pages seem larger.
-ARM64_KERNEL_UNIT_TESTS := $(addprefix $(BUILD)/arm64/unit/,monitor privilege query)
+ARM64_KERNEL_UNIT_TESTS := $(addprefix $(BUILD)/arm64/unit/,memory monitor privilege query)
 test-arm64-units:
 	@for bytes in 4096 65536; do \
 		QEMU_LD_PREFIX=$(ARM64_ROOT) QEMU_PAGESIZE=$$bytes QEMU_CPU=max,pauth-impdef=on \

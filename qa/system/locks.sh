@@ -82,7 +82,8 @@ test_a_flood_of_handovers_is_estimated() {
 test_an_ordinary_user_sees_the_locks_of_their_own_program() {
     build_locks
     record_as_ordinary_user
-    record kind=lock wakers=no -- ./locks sleep 1000 10000 >truth
+    # Owners are read only once the worker runs, which on a busy machine can take a second.
+    record kind=lock wakers=no -- ./locks sleep 5000 10000 >truth
     expect_only_lock ledger_lock
     # Without holding, a busy machine leaves too few holders for their split.
     expect_share out.folded '\[held by\];locks_\[w\];.*;hold_(long|short)_' 30 100

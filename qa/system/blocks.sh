@@ -28,6 +28,11 @@ count_in() {
     folded_count part.folded
 }
 
+# It compresses nothing until the pmlogger that it has restarted answers again.
+is_compressed_by_daily() {
+    pmlogger_daily -c control -l "$PWD/compression.log" -K -D -V -Z -x 0 && [[ -e $1.xz ]]
+}
+
 test_128_busy_cpus_lose_nothing_at_the_shipped_interval_across_pmlogger_daily() {
     local yesterday live
     yesterday=$(date -d yesterday +%Y%m%d)
@@ -48,9 +53,10 @@ test_128_busy_cpus_lose_nothing_at_the_shipped_interval_across_pmlogger_daily() 
     wait_until test -s "$(pmconfig PCP_TMP_DIR | cut -d = -f 2)/pmlogger/$LOGGER"
     # shellcheck disable=SC2016
     printf '$version=1.1\nlocal: n n %s -c %s\n' "$PWD/logs" "$PWD/logger.conf" >control
-    pmlogger_daily -c control -l "$PWD/daily.log" -D -V -Z -x 0 || fail "$(cat daily.log)"
+    pmlogger_daily -c control -l "$PWD/daily.log" -D -V -Z -x never || fail "$(cat daily.log)"
     expect_contains "$(cat daily.log)" "Sending SIGUSR2 to reexec $LOGGER"
-    [[ -e logs/$yesterday.0.xz && ! -e logs/$yesterday.23.50.index ]] || fail "$(ls logs; cat daily.log)"
+    [[ ! -e logs/$yesterday.23.50.index ]] || fail "$(ls logs; cat daily.log)"
+    wait_until is_compressed_by_daily "logs/$yesterday.0"
     pmflamegraph replay -a "logs/$yesterday" 2>/dev/null | cmp - yesterday.folded
 
     live=$(stop_job)

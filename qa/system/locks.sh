@@ -93,14 +93,16 @@ test_an_ordinary_user_sees_the_locks_of_their_own_program() {
 expect_java_locks() {
     local java
     java=$(java_home "$1")/bin/java
-    record_workload "$LOCK" "$java" "${@:2}" Locks monitor 1200 5000
+    # Waits have no lock's class until the worker has read the JVM.
+    local LOCKS_SETTLING=1
+    record_workload "$LOCK" "$java" "${@:2}" Locks monitor 3000 5000
     # On a busy machine a few waits end before their lock's class is read. An idle thread has 25%.
     expect_only_lock 'Locks.Ledger' 85
     expect_blame ';Locks\.hold .*\[lock Locks.Ledger\]' 8 8
-    record_workload "$LOCK" "$java" "${@:2}" Locks reentrant 1200 5000
+    record_workload "$LOCK" "$java" "${@:2}" Locks reentrant 3000 5000
     expect_only_lock java.util.concurrent.locks.ReentrantLock 85
     expect_blame '\[lock java.util.concurrent.locks.ReentrantLock\]' 8 8
-    record kind=lock wakers=no -- "$java" "${@:2}" Locks monitor 1000 10000 >truth
+    record kind=lock wakers=no -- "$java" "${@:2}" Locks monitor 3000 10000 >truth
     expect_share out.folded ';Locks\.hold .*\[lock Locks.Ledger\];\[held by\];.*hold_' 50 100 ';Locks\.hold .*\[lock '
     spawn "$java" "${@:2}" Locks notify 0 >said
     wait_until test -s said
@@ -115,6 +117,7 @@ test_javas_monitors_and_locks_are_named_by_their_classes() {
 
 # expect_python_locks PYTHON
 expect_python_locks() {
+    local LOCKS_SETTLING=1 # as for Java
     for shape in with rlock; do
         record_workload "$LOCK" "$1" "${PYTHON_LOCKS[1]}" "$shape" 1000
         expect_only_lock '(ledger_lock|GIL)'

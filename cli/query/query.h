@@ -44,7 +44,7 @@ struct error *query_admits(const struct query *query, struct cursor set, bool is
 struct query_result {
     struct names *names;
     struct nodes nodes; /* some may have no weight, at or below them */
-    /* For placing.h. */
+    /* For stack_finder.h. */
     struct map node_of_hash;
     double placed_weight, rare_weight;
     /* What the total leaves out. */

@@ -1,6 +1,6 @@
 #include "query/tally.h"
 
-#include "query/placing.h"
+#include "query/stack_finder.h"
 
 #include "base/text.h"
 
@@ -165,8 +165,8 @@ struct error *tally_add_rollup(struct tally *tally, const struct rollup *rollup,
 struct error *tally_add_stacks(struct tally *tally, const struct series_job *job, unsigned value,
                                const struct block *block)
 {
-    AUTO(placing_release)
-    struct placing placing = placing_new(block, tally->result, tally->query->shown_frames);
+    AUTO(stack_finder_release)
+    struct stack_finder finder = stack_finder_new(block, tally->result, tally->query->shown_frames);
     AUTO(buffer_release) struct buffer set = { 0 };
     AUTO(free) struct {
         const struct block_entry *entry;
@@ -181,7 +181,7 @@ struct error *tally_add_stacks(struct tally *tally, const struct series_job *job
         }
         uint64_t weight = series_value(entry, value);
         if (counts(&tally->series.items[thread->series - 1], entry->time_ns / NS_PER_SECOND))
-            hold(tally, placing_node(&placing, entry, weight), weight);
+            hold(tally, stack_finder_node(&finder, entry, weight), weight);
     }
     return NULL;
 }

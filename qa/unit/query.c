@@ -3,9 +3,9 @@
 #include "model/labels.h"
 #include "query/bars.h"
 #include "query/overlaps.h"
-#include "query/placing.h"
 #include "query/selector.h"
 #include "query/series_labels.h"
+#include "query/stack_finder.h"
 #include "support/unit.h"
 
 #include <inttypes.h>
@@ -153,8 +153,8 @@ static void place_text(struct query_result *result, size_t shown, const char *te
 {
     AUTO(block_release) struct block block = { 0 };
     block_of_text(&(struct block_stack){ .count = 1, .weight = weight }, text, &block);
-    AUTO(placing_release) struct placing placing = placing_new(&block, result, shown);
-    node_id node = placing_node(&placing, block.entries.items, weight);
+    AUTO(stack_finder_release) struct stack_finder finder = stack_finder_new(&block, result, shown);
+    node_id node = stack_finder_node(&finder, block.entries.items, weight);
     result->nodes.items[node].weight += weight;
 }
 

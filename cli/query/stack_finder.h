@@ -5,7 +5,7 @@
 
 #include "blocks/block.h"
 
-struct placing {
+struct stack_finder {
     const struct block *block;
     struct query_result *result;
     size_t shown_frames; /* as a query has them */
@@ -17,11 +17,12 @@ struct placing {
     ARRAY(uint32_t) path;
 };
 
-struct placing placing_new(const struct block *block, struct query_result *result,
-                           size_t shown_frames);
-void placing_release(struct placing *placing);
-DEFINE_AUTO_VALUE(placing_release, struct placing)
+struct stack_finder stack_finder_new(const struct block *block, struct query_result *result,
+                                     size_t shown_frames);
+void stack_finder_release(struct stack_finder *finder);
+DEFINE_AUTO_VALUE(stack_finder_release, struct stack_finder)
 
 /* The node that is to get the weight of one of the block's entries. It is named QUERY_RARE_FRAMES
  * if the end of the stack is left out. */
-node_id placing_node(struct placing *placing, const struct block_entry *entry, uint64_t weight);
+node_id stack_finder_node(struct stack_finder *finder, const struct block_entry *entry,
+                          uint64_t weight);

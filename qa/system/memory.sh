@@ -47,7 +47,8 @@ test_python_objects_are_blamed_under_their_own_frames() {
 }
 
 test_objects_that_v8_has_moved_are_not_blamed_on_what_set_its_collector_off() {
-    record_memory kind=heap -- node "$MEMORY/objects.mjs" small 700
+    # V8 may otherwise decide to allocate them among the old objects, and never move them.
+    record_memory kind=heap -- node --no-allocation-site-pretenuring "$MEMORY/objects.mjs" small 700
     expect_share out.folded ';temporary ' 0 15
     expect_contains "$(notes)" "their owners cannot be told"
 }

@@ -41,15 +41,32 @@ spawn_stuck() {
     wait_until all_asleep "$SPAWNED"
 }
 
+# pprof_length FILE: in microseconds. job_length is only within a millisecond.
+pprof_length() {
+    python3 - "$1" <<'END'
+import gzip, sys
+data = gzip.open(sys.argv[1])
+def varint():
+    byte = data.read(1)[0]
+    return byte if byte < 128 else byte - 128 + (varint() << 7)
+DURATION, LENGTH_DELIMITED = 10 << 3, 2
+while (tag := varint()) != DURATION:
+    value = varint()
+    if tag & 7 == LENGTH_DELIMITED:
+        data.read(value)
+print(varint() / 1000)
+END
+}
+
 test_wall_has_every_wait_and_adds_up_to_the_elapsed_time() {
     build_waits
-    record kind=wall hz=99 -o out.svg -- ./waits naps 4 >truth
+    record kind=wall hz=99 -o out.svg -o out.pb.gz -- ./waits naps 4 >truth
     for function in short_nap middle_nap long_nap; do
         expect_near_truth ";$function;.*;\\[(sleeping|waiting for CPU)" "$function" 8
     done
     expect_between "$(folded_count out.folded ";long_nap;.*$SLEEPING")" 200000 "$(truth elapsed)" "sleep"
     expect_between "$(percent_of_truth . elapsed)" 100 1000 "all, in percent of main's time,"
-    expect_between "$(folded_count out.folded)" 0 "$(job_length)" "all"
+    expect_between "$(folded_count out.folded)" 0 "$(pprof_length out.pb.gz)" "all"
     expect_share out.folded '\[truncated\]' 0 5
     expect_equal "$(jq -r '.count_name, .unit' out.json | xargs)" "microseconds nanoseconds"
     expect_output_lacks estimate notes
